@@ -1,0 +1,1 @@
+"""A source joined to the tracker that suits its mode, all in this process."""

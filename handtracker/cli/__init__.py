@@ -1,0 +1,1 @@
+"""The `handtracker` command: one module for each subcommand."""

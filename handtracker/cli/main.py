@@ -1,0 +1,56 @@
+"""Picks the subcommand, and turns errors into one line and an exit code."""
+
+import argparse
+import importlib
+import logging
+import os
+import sys
+from collections.abc import Sequence
+from importlib.metadata import version
+
+from handtracker.errors import HandTrackerError, InputError
+
+# Each is a module here with `add_arguments(parser)` and `run(args) -> int`.
+COMMANDS = {
+    "demo": "Show tracked hands in a window.",
+    "track": "Print the hands of each frame as a line of JSON.",
+    "monitor": "Guard zones and drive the outputs.",
+    "teach": "Learn the empty scene for a config.",
+    "outputs": "Walk through the wiring of the outputs.",
+    "events": "List or export the journal.",
+    "record": "Record colour and depth to an MCAP file.",
+    "doctor": "Check this computer and its camera.",
+    "models": "Check or build the models and blobs.",
+}
+INTERRUPTED = 130
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    logging.basicConfig(format="%(message)s", level=logging.WARNING)
+    try:
+        return _run(list(sys.argv[1:] if argv is None else argv))
+    except BrokenPipeError:
+        # The reader has gone, as `| head` does. Keep Python from flushing into the pipe again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except (HandTrackerError, OSError) as error:
+        print(f"handtracker: {error}", file=sys.stderr)
+        return 2 if isinstance(error, InputError) else 1
+    except KeyboardInterrupt:
+        return INTERRUPTED
+
+
+def _run(argv: list[str]) -> int:
+    parser = argparse.ArgumentParser(
+        prog="handtracker", description="Hand tracking and safety zones for OAK-D cameras."
+    )
+    parser.add_argument("--version", action="version", version=version("oak-handtracker"))
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary)
+        if argv[:1] == [name]:  # import one command only: some libraries are slow to load
+            module = importlib.import_module(f"handtracker.cli.{name}")
+            module.add_arguments(command)
+            command.set_defaults(run=module.run)
+    args = parser.parse_args(argv)
+    return args.run(args)

@@ -1,0 +1,1 @@
+"""Overlays drawn with OpenCV, for windows, snapshots and saved video."""

@@ -1,0 +1,1 @@
+"""The networks: their catalogue, the CPU runtime and the self-check."""

@@ -1,0 +1,1 @@
+"""The loop that joins camera, safety and outputs, and its journal."""

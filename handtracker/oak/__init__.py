@@ -1,0 +1,1 @@
+"""The OAK camera: pipelines, device script, connection and version policy."""

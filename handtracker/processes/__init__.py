@@ -1,0 +1,1 @@
+"""Child processes and shared memory that leave nothing behind."""

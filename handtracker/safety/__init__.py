@@ -1,0 +1,1 @@
+"""Everything that decides: config, zones, depth intrusion and the state machine."""

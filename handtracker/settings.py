@@ -1,0 +1,103 @@
+"""What to track and with which camera. Plain values, so that they can go to a child process."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from handtracker.errors import InputError
+from handtracker.frames import Mode
+
+MAX_HANDS = 8
+MODEL_SIZES = ("lite", "full")
+BODY_FOCUSES = ("right", "left", "group", "higher")
+
+Outline = tuple[tuple[float, float], ...]  # corners, as fractions of the picture
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrackerSettings:
+    max_hands: int = 4
+    lm_model: str = "full"
+    """The landmark model: "lite", "full" or, on an OAK, the path of a blob."""
+    pd_model: str | None = None
+    """The palm model, likewise. By default it has the size of the landmark model."""
+    models_dir: Path | None = None
+    """A folder of models and blobs to use instead of ours."""
+    provider: str = "cpu"
+    """Where onnxruntime runs the networks in CPU mode."""
+    mirror: bool = False
+    """The picture is mirrored, as a selfie is."""
+    vote_handedness: bool = True
+    palms_only: bool = False
+    body_focus: str | None = None
+    """Find the body first and look for hands at its wrists: one of `BODY_FOCUSES`."""
+    raised_hands_only: bool = True
+    """With `body_focus`, ignore a wrist that is below its elbow."""
+    poses: Mapping[str, str] = field(default_factory=dict)
+    """Gestures of your own: name to five finger states, thumb first, such as "0110?"."""
+    shortcuts: bool = True
+    """Skip network runs where the picture shows that they would find nothing new."""
+    search_every_frames: int = 10
+    """While there is room for another hand, search at least this often."""
+    threads: int = 2
+    """How many networks may run side by side."""
+    zones: tuple[Outline, ...] = ()
+    """Places that deserve a closer search."""
+    guarded_zones: tuple[Outline, ...] = ()
+    """Places that only the hand model guards. In and near them, no shortcut is taken."""
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.max_hands <= MAX_HANDS:
+            raise InputError(f"max_hands is {self.max_hands}: choose 1 to {MAX_HANDS}.")
+        for name in ("lm_model", "pd_model"):
+            model = getattr(self, name)
+            if model not in (None, *MODEL_SIZES) and not str(model).lower().endswith(".blob"):
+                raise InputError(f"{name} is {model!r}: choose lite, full or a .blob file.")
+        if self.body_focus not in (None, *BODY_FOCUSES):
+            choices = ", ".join(BODY_FOCUSES)
+            raise InputError(f"body_focus is {self.body_focus!r}: choose one of {choices}.")
+        for name in ("search_every_frames", "threads"):
+            if getattr(self, name) < 1:
+                raise InputError(f"{name} is {getattr(self, name)}: choose 1 or more.")
+        for name, states in self.poses.items():
+            if len(states) != 5 or set(states) - set("01?"):
+                raise InputError(
+                    f"Pose {name!r} is {states!r}: give five characters, thumb first, "
+                    "each 1 (stretched), 0 (curled) or ? (either)."
+                )
+
+    @property
+    def palm_model(self) -> str:
+        return self.pd_model or (self.lm_model if self.lm_model in MODEL_SIZES else "full")
+
+
+@dataclass(frozen=True, kw_only=True)
+class CameraSettings:
+    source: str = "rgb"
+    """As `-i` takes it: rgb, rgb_laconic, a webcam number, a path or sim:SCENE."""
+    mode: Mode | None = None
+    """By default "host" for an OAK, real or simulated, and "cpu" for anything else."""
+    tracker: TrackerSettings = field(default_factory=TrackerSettings)
+    track_hands: bool = True
+    """False gives picture and depth alone, as teaching and recording need."""
+    depth: bool = True
+    real_time: bool = False
+    """Play a simulated scene by the clock, not in lock step with its reader."""
+    empty_scene: bool = False
+    """Show a simulated scene's bench with nobody at it, for teaching."""
+    device: str | None = None
+    """The id or IP address of one OAK. By default, the first on USB."""
+    search_network: bool = False
+    fps: float | None = None
+    resolution: str = "full"
+    """Of the colour sensor: "full" (1080p) or "ultra" (4K)."""
+    frame_height_px: int | None = None
+    square: bool = False
+    """Keep only the middle square of the picture."""
+    max_crop_px: int | None = 448
+    """The largest turned crop that the device is asked for. None turns this guard off."""
+    step_down: bool = True
+    """After repeated crashes or a failed self-check, go from edge to host to CPU."""
+    allow_any_depthai: bool = False
+    sim_faults: tuple[str, ...] = ()
+    """Each KIND@SECONDS or KIND@always."""

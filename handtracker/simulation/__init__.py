@@ -1,0 +1,1 @@
+"""Rendered scenes, the simulated OAK and injected faults."""

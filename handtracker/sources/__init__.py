@@ -1,0 +1,1 @@
+"""Pictures from photos, clips, webcams, RGB-D folders and recordings."""

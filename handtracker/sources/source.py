@@ -1,0 +1,28 @@
+"""What every source of pictures offers."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from handtracker.frames import Frame
+
+
+@dataclass(frozen=True, kw_only=True)
+class SourceInfo:
+    name: str
+    live: bool
+    """Frames come by the clock, read or not. Otherwise the source waits for its reader."""
+    fps: float
+    frame_count: int | None = None
+    has_depth: bool = False
+    simulated: bool = False
+    device_id: str | None = None
+    warnings: tuple[str, ...] = ()
+
+
+class Source(Protocol):
+    info: SourceInfo
+
+    def read(self) -> Frame | None:
+        """The next frame (the newest, if live) without hands, or None at the end."""
+
+    def close(self) -> None: ...

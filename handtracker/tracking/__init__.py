@@ -1,0 +1,1 @@
+"""From pictures to hands: search, tracks, 3D, gestures and smoothing."""

@@ -1,0 +1,1 @@
+"""The camera in a child process: deadlines, restarts and stepping down."""
