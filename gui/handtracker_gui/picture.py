@@ -1,0 +1,88 @@
+"""A widget that shows the newest picture, as large as fits."""
+
+import cv2
+import numpy as np
+from PyQt6.QtCore import QPointF, QRect, QSize, Qt
+from PyQt6.QtGui import QColor, QImage, QPainter, QPaintEvent
+from PyQt6.QtWidgets import QSizePolicy, QWidget
+
+from handtracker.frames import Picture
+from handtracker_gui import theme
+
+
+class PictureView(QWidget):
+    """Holds one picture only, so frames cannot queue up: a newer one replaces it unseen."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.picture: Picture | None = None
+        self.notice = ""
+        self.setMinimumSize(160, 90)
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
+
+    def show_picture(self, picture: Picture | None) -> None:
+        """Show a BGR picture. It is not copied, so do not write to it afterwards."""
+        self.picture = picture
+        self.update()
+
+    def show_notice(self, notice: str) -> None:
+        """Grey the picture out under a notice, such as that it is stale. "" takes it away."""
+        if notice != self.notice:
+            self.notice = notice
+            self.update()
+
+    def picture_rect(self) -> QRect:
+        """Where the picture lies in the widget."""
+        height, width = (9, 16) if self.picture is None else self.picture.shape[:2]
+        size = QSize(width, height).scaled(self.size(), Qt.AspectRatioMode.KeepAspectRatio)
+        left, top = (self.width() - size.width()) // 2, (self.height() - size.height()) // 2
+        return QRect(left, top, max(size.width(), 1), max(size.height(), 1))
+
+    def to_widget(self, fraction: tuple[float, float]) -> QPointF:
+        """A place in the picture, given as fractions of its size, in the widget's pixels."""
+        rect = self.picture_rect()
+        return QPointF(
+            rect.x() + fraction[0] * rect.width(), rect.y() + fraction[1] * rect.height()
+        )
+
+    def to_fraction(self, point: QPointF) -> tuple[float, float]:
+        """The place in the picture that is nearest to a point of the widget."""
+        rect = self.picture_rect()
+        x, y = (point.x() - rect.x()) / rect.width(), (point.y() - rect.y()) / rect.height()
+        return min(max(x, 0.0), 1.0), min(max(y, 0.0), 1.0)
+
+    def paintEvent(self, event: QPaintEvent | None) -> None:
+        rect = self.picture_rect()
+        with QPainter(self) as painter:
+            if self.picture is None:
+                painter.fillRect(rect, QColor(theme.PANEL))
+            else:
+                self._paint_picture(painter, self.picture, rect)
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            self.paint_over(painter)
+            if self.notice:
+                self._paint_notice(painter, rect)
+
+    def paint_over(self, painter: QPainter) -> None:
+        """For subclasses: draw on top of the picture."""
+
+    def _paint_picture(self, painter: QPainter, picture: Picture, rect: QRect) -> None:
+        # OpenCV scales several times as fast as Qt's smooth transform does.
+        ratio = self.devicePixelRatioF()
+        width, height = round(rect.width() * ratio), round(rect.height() * ratio)
+        scaled = cv2.resize(picture, (width, height), interpolation=cv2.INTER_LINEAR)
+        if self.notice:
+            grey = cv2.cvtColor(scaled, cv2.COLOR_BGR2GRAY) // np.uint8(2)
+            pixels = cv2.cvtColor(grey, cv2.COLOR_GRAY2BGRA)
+        else:
+            pixels = cv2.cvtColor(scaled, cv2.COLOR_BGR2BGRA)
+        painter.drawImage(rect, QImage(pixels.data, width, height, QImage.Format.Format_RGB32))
+
+    def _paint_notice(self, painter: QPainter, rect: QRect) -> None:
+        flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
+        painter.setFont(theme.font(max(rect.width() // 28, 13), bold=True))
+        text = painter.boundingRect(rect.adjusted(12, 0, -12, 0), flags, self.notice)
+        band = QRect(rect.x(), text.y() - 10, rect.width(), text.height() + 20)
+        painter.fillRect(band, QColor(0, 0, 0, 190))
+        painter.setPen(QColor(theme.TEXT))
+        painter.drawText(rect.adjusted(12, 0, -12, 0), flags, self.notice)

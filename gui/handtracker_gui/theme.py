@@ -1,0 +1,116 @@
+"""The look that all our windows share, and labels that keep users' text as text."""
+
+import html
+import sys
+
+from PyQt6.QtCore import Qt
+from PyQt6.QtGui import QColor, QFont, QPalette
+from PyQt6.QtWidgets import QApplication, QLabel
+
+BACKGROUND = "#12161c"
+PANEL = "#1c222b"
+RAISED = "#2a323e"
+LINE = "#3a4452"
+TEXT = "#eef2f6"
+DIM = "#9ba7b6"
+INK = "#10141a"  # text on a bright colour
+
+# Signal colours follow IEC 60204-1, and mean nothing else anywhere in the windows.
+GREEN = "#17934d"
+YELLOW = "#ffc400"
+RED = "#d8232a"
+BLUE = "#1f6fe0"
+VIOLET = "#b79cff"  # not a signal: marks a simulation or a replay
+
+FONT_FAMILIES = [
+    "Segoe UI",
+    "Noto Sans",
+    "Noto Sans CJK TC",
+    "Microsoft JhengHei UI",
+    "DejaVu Sans",
+]
+FONT_PX = 14
+
+_STYLE = f"""
+QLabel[role="caption"] {{ color: {DIM}; }}
+QLabel[role="note"] {{ color: {DIM}; font-size: 12px; }}
+QLabel[role="value"] {{ font-size: 18px; font-weight: bold; }}
+QLabel[role="heading"] {{ font-size: 20px; font-weight: bold; }}
+QLabel[role="badge"] {{
+    background: {VIOLET}; color: {INK}; font-weight: bold; border-radius: 4px; padding: 3px 10px;
+}}
+QFrame[role="card"] {{ background: {PANEL}; border-radius: 6px; }}
+QPushButton {{
+    background: {RAISED}; border: 1px solid {LINE}; border-radius: 4px; padding: 6px 14px;
+}}
+QPushButton:hover, QPushButton:focus {{ border-color: {DIM}; }}
+QPushButton:checked, QPushButton:pressed {{ background: {LINE}; border-color: {TEXT}; }}
+QPushButton[role="primary"] {{ background: {BLUE}; border-color: {BLUE}; font-weight: bold; }}
+QPushButton[role="primary"]:focus {{ border-color: {TEXT}; }}
+QPushButton[role="primary"]:pressed {{ background: #1553ad; }}
+QPushButton:disabled, QPushButton[role="primary"]:disabled {{
+    background: {PANEL}; border-color: {RAISED}; color: #667283;
+}}
+QPushButton[role="tab"] {{
+    background: none; border: none; border-bottom: 3px solid transparent; border-radius: 0;
+    color: {DIM}; padding: 7px 16px; font-weight: bold;
+}}
+QPushButton[role="tab"]:hover, QPushButton[role="tab"]:focus {{ color: {TEXT}; }}
+QPushButton[role="tab"]:checked {{ color: {TEXT}; border-bottom-color: {BLUE}; }}
+QPushButton[role="tab"]:disabled {{ color: #566170; }}
+QHeaderView::section {{ background: {RAISED}; color: {DIM}; border: none; padding: 5px 8px; }}
+QTableView, QListView {{ border: 1px solid {LINE}; gridline-color: {RAISED}; }}
+"""
+
+
+def application() -> QApplication:
+    """The one QApplication of this process, in our look."""
+    app = QApplication.instance()
+    if not isinstance(app, QApplication):
+        app = QApplication(sys.argv[:1])
+    if app.styleSheet() != _STYLE:
+        app.setStyle("Fusion")
+        app.setFont(font(FONT_PX))
+        app.setPalette(_palette())
+        app.setStyleSheet(_STYLE)
+    return app
+
+
+def font(size_px: int, bold: bool = False) -> QFont:
+    result = QFont()
+    result.setFamilies(FONT_FAMILIES)
+    result.setPixelSize(max(size_px, 1))
+    result.setBold(bold)
+    return result
+
+
+def label(text: str = "", role: str | None = None, wrap: bool = False) -> QLabel:
+    """A label that never reads its text as HTML. Roles: caption, note, value, heading, badge."""
+    result = QLabel()
+    result.setTextFormat(Qt.TextFormat.PlainText)
+    result.setText(text)
+    result.setWordWrap(wrap)
+    result.setProperty("role", role)
+    return result
+
+
+def plain_tip(text: str) -> str:
+    """A tooltip that shows `text` as it is: Qt has no plain-text tooltips."""
+    return f'<p style="white-space:pre-wrap">{html.escape(text)}</p>' if text else ""
+
+
+def _palette() -> QPalette:
+    role = QPalette.ColorRole
+    palette = QPalette(QColor(RAISED), QColor(BACKGROUND))
+    for roles, colour in (
+        ((role.WindowText, role.Text, role.ButtonText, role.HighlightedText), TEXT),
+        ((role.Base,), BACKGROUND),
+        ((role.AlternateBase,), PANEL),
+        ((role.Highlight,), BLUE),
+        ((role.PlaceholderText,), DIM),
+    ):
+        for each in roles:
+            palette.setColor(each, QColor(colour))
+    for each in (role.WindowText, role.Text, role.ButtonText):
+        palette.setColor(QPalette.ColorGroup.Disabled, each, QColor("#667283"))
+    return palette
