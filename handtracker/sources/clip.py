@@ -1,0 +1,70 @@
+"""Video files and GIFs, frame by frame on their own clock."""
+
+import time
+from pathlib import Path
+
+import cv2
+
+from handtracker.errors import InputError
+from handtracker.frames import Frame
+from handtracker.sources.containers import is_truncated
+from handtracker.sources.photo import DEFAULT_FPS, check_size, size_of
+from handtracker.sources.quiet import silence_opencv
+from handtracker.sources.source import SourceInfo
+
+MAX_PLAUSIBLE_FPS = 999
+TRIES_PAST_DAMAGE = 100
+
+
+class Clip:
+    def __init__(self, name: str) -> None:
+        if is_truncated(Path(name)):
+            raise InputError(f"{name} is truncated: copy or record it again.")
+        silence_opencv()
+        # An absolute path cannot be taken for a protocol. More threads would only cost CPU time.
+        self._capture = cv2.VideoCapture(
+            str(Path(name).absolute()), cv2.CAP_FFMPEG, [cv2.CAP_PROP_N_THREADS, 1]
+        )
+        get = self._capture.get
+        if not self._capture.isOpened():
+            raise _unreadable(name)
+        check_size(name, int(get(cv2.CAP_PROP_FRAME_WIDTH)), int(get(cv2.CAP_PROP_FRAME_HEIGHT)))
+        self._grabbed = self._capture.grab()
+        if not self._grabbed:
+            raise _unreadable(name)
+        fps, count = get(cv2.CAP_PROP_FPS), int(get(cv2.CAP_PROP_FRAME_COUNT))
+        self.info = SourceInfo(
+            name=name,
+            live=False,
+            fps=fps if 0 < fps <= MAX_PLAUSIBLE_FPS else DEFAULT_FPS,
+            frame_count=count if count > 0 else None,
+        )
+        self._start_ms = get(cv2.CAP_PROP_POS_MSEC)
+        self._index, self._time_s = -1, 0.0
+
+    def read(self) -> Frame | None:
+        found, image = self._capture.retrieve() if self._grabbed else self._capture.read()
+        self._grabbed = False
+        if not found:
+            self._check_end()
+            return None
+        self._index += 1
+        if self._index:
+            stamp_s = (self._capture.get(cv2.CAP_PROP_POS_MSEC) - self._start_ms) / 1000
+            self._time_s = stamp_s if stamp_s > self._time_s else self._time_s + 1 / self.info.fps
+        return Frame(self._index, self._time_s, time.monotonic(), size_of(image), image)
+
+    def close(self) -> None:
+        self._grabbed = False
+        self._capture.release()
+
+    def _check_end(self) -> None:
+        """OpenCV reports a frame that it cannot decode as the end. Only then do more follow."""
+        if any(self._capture.grab() for _ in range(TRIES_PAST_DAMAGE)):
+            raise InputError(
+                f"{self.info.name} is damaged after frame {self._index}: copy or record it again."
+            )
+
+
+def _unreadable(name: str) -> InputError:
+    return InputError(f"{name} is damaged, or not a photo or clip: save it as JPEG, PNG or MP4.")

@@ -1,0 +1,50 @@
+"""Tells from a name, and from a file's first bytes, which kind of source it is."""
+
+import os
+import re
+from pathlib import Path
+
+from handtracker.errors import InputError
+from handtracker.sources.clip import Clip
+from handtracker.sources.photo import Photo, is_photo
+from handtracker.sources.rgbd import RgbdFolder
+from handtracker.sources.source import Source
+from handtracker.sources.webcam import Webcam
+
+URL = re.compile(r"[a-z][a-z0-9+.-]+://", re.IGNORECASE)
+WEBCAM = re.compile(r"(?:/dev/video)?([0-9]{1,4})")
+HEAD_BYTES = 4096
+
+
+def open_source(name: str | int | os.PathLike[str]) -> Source:
+    """Open a webcam by its number, or a photo, clip, recording or RGB-D folder by its path."""
+    text = str(name) if isinstance(name, int) else os.fspath(name)
+    if webcam := WEBCAM.fullmatch(text):
+        return Webcam(int(webcam[1]))
+    if URL.match(text):
+        raise InputError("The source is a URL, and none is opened: save it as a file first.")
+    if not text:
+        raise InputError("The source's name is empty: give a file, a folder or a webcam number.")
+    try:
+        return _open_path(text)
+    except OSError as error:
+        raise InputError(f"Cannot read {text}: {error.strerror}. Check the path.") from error
+
+
+def _open_path(name: str) -> Source:
+    path = Path(name)
+    if path.is_dir():
+        return RgbdFolder(name)
+    if not path.exists():
+        raise InputError(f"{name} does not exist: check the path.")
+    if not path.is_file():
+        raise InputError(f"{name} is not an ordinary file: give a photo, clip or recording.")
+    with path.open("rb") as file:
+        head = file.read(HEAD_BYTES)
+    if not head:
+        raise InputError(f"{name} is empty: copy or record it again.")
+    if is_photo(path):
+        return Photo(name)
+    if b"\0" not in head:  # FFmpeg would film a text file, or follow it as a playlist
+        raise InputError(f"{name} is not a photo, clip or recording: choose another file.")
+    return Clip(name)

@@ -1,0 +1,86 @@
+"""Still pictures. Pillow reads them: it tells a size before decoding, and keeps stderr clean."""
+
+import time
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PIL import Image, ImageOps
+
+from handtracker.errors import InputError
+from handtracker.frames import DepthMap, Frame, Picture
+from handtracker.sources.source import SourceInfo
+
+MAX_PIXELS = 64_000_000
+DEFAULT_FPS = 30.0
+FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "PPM", "GIF")
+PHOTO_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm")
+
+
+class Photo:
+    """A source of one frame."""
+
+    def __init__(self, name: str) -> None:
+        self._image: Picture | None = read_picture(Path(name))
+        self.info = SourceInfo(name=name, live=False, fps=DEFAULT_FPS, frame_count=1)
+
+    def read(self) -> Frame | None:
+        image, self._image = self._image, None
+        return None if image is None else Frame(0, 0.0, time.monotonic(), size_of(image), image)
+
+    def close(self) -> None:
+        self._image = None
+
+
+def is_photo(path: Path) -> bool:
+    return path.suffix.lower() in PHOTO_SUFFIXES
+
+
+def size_of(image: Picture | DepthMap) -> tuple[int, int]:
+    return image.shape[1], image.shape[0]
+
+
+def check_size(name: object, width: int, height: int) -> None:
+    if width * height > MAX_PIXELS:
+        raise _too_large(name)
+
+
+def read_picture(path: Path) -> Picture:
+    """Any photo as 8-bit BGR, the way up that its EXIF tag says."""
+    with _opened(path) as photo:
+        ImageOps.exif_transpose(photo, in_place=True)
+        if photo.mode.startswith("I"):  # 16-bit grey, which Pillow would clip, not scale
+            return cv2.cvtColor((np.asarray(photo) >> 8).astype(np.uint8), cv2.COLOR_GRAY2BGR)
+        return cv2.cvtColor(np.asarray(photo.convert("RGB")), cv2.COLOR_RGB2BGR)
+
+
+def read_depth(path: Path) -> DepthMap:
+    with _opened(path) as photo:
+        if not photo.mode.startswith("I"):
+            raise InputError(f"{path} is not depth: save it as a 16-bit grey PNG, in mm.")
+        return np.array(photo, np.uint16)
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Image.Image]:
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # about odd EXIF tags, palettes and sizes
+            with Image.open(path, formats=FORMATS) as photo:
+                check_size(path, *photo.size)
+                yield photo
+    except InputError:
+        raise
+    except Image.DecompressionBombError as error:
+        raise _too_large(path) from error
+    except Image.UnidentifiedImageError as error:
+        raise InputError(f"{path} is damaged or not a picture: save it as JPEG or PNG.") from error
+    except (OSError, ValueError, SyntaxError, EOFError) as error:
+        raise InputError(f"{path} is truncated or damaged: copy it again.") from error
+
+
+def _too_large(name: object) -> InputError:
+    return InputError(f"{name} has more than {MAX_PIXELS // 10**6} megapixels: scale it down.")
