@@ -1,0 +1,86 @@
+"""What the monitor tells the window, the plant and its callers."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal
+
+from numpy.typing import NDArray
+
+from handtracker.frames import Frame, Mode
+from handtracker.safety.faults import State
+
+ZoneState = Literal["clear", "hand", "object", "unknown"]
+CameraHealth = Literal["starting", "running", "failed"]
+
+
+@dataclass(frozen=True)
+class ResponseTime:
+    """From a frame's capture to the write of the outputs."""
+
+    median_ms: float
+    """Of the recent frames."""
+    worst_ms: float
+    """Of every frame on which the permit rested since the start."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Status:
+    frame: int | None = None
+    """The frame just judged, or None if none has come since the last status."""
+    time_s: float = 0.0
+    """A file's own time; on a live source, the time since the monitor started."""
+    state: State = "fault"
+    permit: bool = False
+    causes: tuple[str, ...] = ("starting",)
+    """Why the state is not clear, the most urgent first: see `safety.faults`."""
+    nearest_mm: float | None = None
+    """From the nearest hand or object to a stop zone."""
+    mode: Mode = "cpu"
+    simulated: bool = False
+    pids: Mapping[str, int | None] = field(default_factory=dict)
+    """Of the "camera", "outputs" and "monitor" processes."""
+    replay: bool = False
+    """The pictures come from a file."""
+    notices: tuple[str, ...] = ()
+    """Troubles that do not touch the permit: see `safety.faults`."""
+    zones: Mapping[str, ZoneState] = field(default_factory=dict)
+    can_reset: bool = False
+    muting_left_s: float | None = None
+    outputs: Mapping[str, bool] = field(default_factory=dict)
+    """Whether "permit", "warning", "fault" and "heartbeat" are asserted."""
+    hands: int = 0
+    fps: float = 0.0
+    """Frames judged a second."""
+    hands_fps: float = 0.0
+    response: ResponseTime | None = None
+    """Measured on live sources only."""
+    safety_distance_mm: float | None = None
+    """Indicative, after ISO 13855: see `safety.distance`."""
+    camera: CameraHealth = "starting"
+    restarts: int = 0
+    detail: str = ""
+    """In English, what the camera or an output last said about its failure."""
+    recording: str | None = None
+    """The file that is being recorded."""
+    config_checksum: str = ""
+
+    def to_json(self) -> dict[str, Any]:
+        return {key: _plain(value) for key, value in asdict(self).items()}
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """What there is to see."""
+
+    frame: Frame
+    """The newest picture and depth, with the newest hands."""
+    intrusion_mask: NDArray[Any] | None = None
+    """Booleans of the depth map's size: the pixels that intrude."""
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, tuple):
+        return list(value)
+    return round(value, 4) if isinstance(value, float) else value

@@ -1,0 +1,99 @@
+"""The one table of what can go wrong: each cause with its effect, its text and what to do.
+
+A cause is written "name" or "name:subject", as in "intrusion:press".
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+State = Literal["clear", "warning", "muted", "stop", "await_reset", "fault"]
+Effect = Literal["fault", "stop", "await_reset", "muted", "warning", "notice"]
+
+PERMITTING: tuple[State, ...] = ("clear", "warning", "muted")
+
+
+@dataclass(frozen=True)
+class Cause:
+    name: str
+    effect: Effect
+    """The state that it leads to. A notice changes no state."""
+    text: str
+    """May hold {subject}."""
+    cure: str
+    latched: bool = False
+    """It stays until a reset, also where the reset is otherwise automatic."""
+
+
+# fmt: off
+_TABLE = (  # the most urgent first
+    Cause("contactor", "fault", "The contactor does not follow the permit",
+          "Isolate the machine. Check for a welded contact or a broken wire, then reset.",
+          latched=True),
+    Cause("output_failed", "fault", "An output or input has failed",
+          "Check its cable and power, then reset.", latched=True),
+    Cause("stopped", "fault", "The monitor is not running", "Start the monitor again."),
+    Cause("camera_failed", "fault", "The camera has failed and is restarting",
+          "Wait. If it happens again, check the cable and power, and see the events."),
+    Cause("starting", "fault", "Waiting for the camera", "Wait for the first picture."),
+    Cause("interrupted", "fault", "The computer slept or stalled",
+          "Turn off sleep, and close other programs."),
+    Cause("frames_missing", "fault", "No pictures are coming",
+          "Check the camera's cable and power."),
+    Cause("frames_late", "fault", "Pictures arrive too late",
+          "Use a USB 3 port, and close other programs."),
+    Cause("frames_frozen", "fault", "The picture is frozen",
+          "Wait for the camera to restart, or plug it in again."),
+    Cause("depth_missing", "fault", "The camera gives no depth",
+          "Use a calibrated stereo camera, and run handtracker doctor."),
+    Cause("hands_late", "fault", "Hand tracking is late or has stopped",
+          "Close other programs, or choose the lite model."),
+    Cause("lens_covered", "fault", "The lens is covered", "Uncover and clean the lens."),
+    Cause("too_dark", "fault", "It is too dark", "Turn the light on."),
+    Cause("glare", "fault", "Glare blinds the camera", "Shade the lens, or move the light."),
+    Cause("camera_moved", "fault", "The camera has moved",
+          "Put it back, or teach the scene again and check the zones."),
+    Cause("intrusion", "stop", "Something is in {subject}", "Clear the zone."),
+    Cause("hand_lost", "stop", "A hand vanished in {subject}",
+          "Make sure that the zone is empty, then reset."),
+    Cause("clearing", "stop", "Checking that the zones stay clear", "Keep out of the zones."),
+    Cause("start_interlock", "await_reset", "Ready to start",
+          "Make sure that the zones are empty, then reset."),
+    Cause("restart_interlock", "await_reset", "The zones are clear again",
+          "Make sure that the zones are empty, then reset."),
+    Cause("muting", "muted", "Muted: the zones do not stop the machine", "Keep out of the zones."),
+    Cause("approach", "warning", "Something is in {subject}", "Keep away from the machine."),
+    Cause("muting_refused", "notice", "Muting was refused or has run out",
+          "Release both muting inputs, and check their sensors."),
+    Cause("reset_stuck", "notice", "The reset button is held down",
+          "Release it, and check its wiring."),
+    Cause("stepped_down", "notice", "Tracking has stepped down to {subject} mode",
+          "See the events for the reason, and run handtracker doctor."),
+    Cause("journal_failed", "notice", "Events are not being saved",
+          "Free some disk space, and check the journal's folder."),
+    Cause("recording_failed", "notice", "The recording is losing frames",
+          "Free some disk space, or record to a faster disk."),
+    Cause("broker_down", "notice", "Reports do not reach the plant",
+          "Check the broker and the network."),
+    Cause("outputs_idle", "notice", "A simulation or replay drives no outputs",
+          "To drive them all the same, add --drive-outputs."),
+)
+# fmt: on
+
+CAUSES = {cause.name: cause for cause in _TABLE}
+
+
+def look_up(cause: str) -> tuple[Cause, str]:
+    """The table's row for "name" or "name:subject", and the subject."""
+    name, _, subject = cause.partition(":")
+    return CAUSES[name], subject
+
+
+def describe(cause: str) -> str:
+    """In English: what is wrong, and what to do."""
+    row, subject = look_up(cause)
+    return f"{row.text.format(subject=subject)}. {row.cure}"
+
+
+def by_urgency(causes: Iterable[str]) -> tuple[str, ...]:
+    return tuple(sorted(set(causes), key=lambda cause: (_TABLE.index(look_up(cause)[0]), cause)))
