@@ -1,8 +1,9 @@
 """What to track and with which camera. Plain values, so that they can go to a child process."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
+from typing import Any
 
 from handtracker.errors import InputError
 from handtracker.frames import Mode
@@ -101,3 +102,11 @@ class CameraSettings:
     allow_any_depthai: bool = False
     sim_faults: tuple[str, ...] = ()
     """Each KIND@SECONDS or KIND@always."""
+
+    @classmethod
+    def from_options(cls, **options: Any) -> "CameraSettings":
+        """From camera and tracker settings given side by side."""
+        names = {setting.name for setting in fields(TrackerSettings)} & set(options)
+        tracker_options = {name: options.pop(name) for name in names}
+        settings = cls(**options)
+        return replace(settings, tracker=replace(settings.tracker, **tracker_options))

@@ -1,0 +1,146 @@
+"""The flags that choose a source and set up the tracker, shared by several commands."""
+
+import argparse
+import math
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+from handtracker.inference.cpu import PROVIDERS
+from handtracker.settings import BODY_FOCUSES, MAX_HANDS, CameraSettings, TrackerSettings
+
+SOURCE_HELP = (
+    "rgb (the OAK), rgb_laconic, a webcam number, a photo, a clip, a .mcap recording, "
+    "an RGB-D folder or sim:SCENE"
+)
+
+
+def add_camera_arguments(parser: argparse.ArgumentParser, source: bool = True) -> None:
+    """Each flag is stored under the name of its setting, and only if it is given."""
+    group = parser.add_argument_group("camera", argument_default=argparse.SUPPRESS)
+    add = group.add_argument
+    if source:
+        add("-i", "--input", dest="source", help=f"{SOURCE_HELP}; default: rgb")
+    modes = group.add_mutually_exclusive_group()
+    for flags, mode, text in (
+        (("-e", "--edge"), "edge", "track on the camera"),
+        (("--oak",), "host", "run the networks on the OAK, also for a file or webcam"),
+        (("--cpu",), "cpu", "run the networks on this computer"),
+    ):
+        modes.add_argument(*flags, dest="mode", action="store_const", const=mode, help=text)
+    add("--device", metavar="ID_OR_IP", help="which OAK; default: the first on USB")
+    add("--search-network", action="store_true", help="also look for the OAK on the network")
+    add("--no-depth", dest="depth", action="store_false", help="leave the stereo cameras off")
+    add("-f", "--internal_fps", dest="fps", type=positive_number, help="the OAK's frame rate")
+    add("-r", "--resolution", choices=("full", "ultra"), help="its sensor mode: 1080p or 4K")
+    add(
+        "--internal_frame_height",
+        dest="frame_height_px",
+        type=positive_integer,
+        metavar="PX",
+        help="the height of its picture; the nearest possible one is used",
+    )
+    add("-c", "--crop", dest="square", action="store_true", help="keep the middle square only")
+    add(
+        "--max-crop-px",
+        type=lambda text: None if text == "off" else positive_integer(text),
+        metavar="PX|off",
+        help="the largest turned crop that the OAK is asked for; default: 448",
+    )
+    add(
+        "--no-step-down",
+        dest="step_down",
+        action="store_false",
+        help="keep the mode even after repeated crashes or a failed self-check",
+    )
+    add("--allow-any-depthai", action="store_true", help="accept a refused version of depthai")
+    add(
+        "--sim-fault",
+        dest="sim_faults",
+        action="append",
+        metavar="KIND@SECONDS",
+        help="inject a fault into a sim: source; KIND@always after every start",
+    )
+    _add_tracker_arguments(parser)
+
+
+def _add_tracker_arguments(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("tracker", argument_default=argparse.SUPPRESS)
+    add = group.add_argument
+    add("--max-hands", type=int, metavar="N", help=f"1 to {MAX_HANDS}; default: 4")
+    add("-s", "--solo", dest="max_hands", action="store_const", const=1, help="one hand only")
+    add("--lm_model", help="the landmark model: lite, full (default) or a .blob file")
+    add("--pd_model", help="the palm model, likewise; default: as the landmark model")
+    add("--models-dir", type=Path, metavar="FOLDER", help="models and blobs of your own")
+    add("--provider", choices=PROVIDERS, type=str.lower, help="where onnxruntime runs them")
+    add("--mirror", action="store_true", help="the picture is mirrored, as a selfie is")
+    add("--no_lm", dest="palms_only", action="store_true", help="find palms, but no landmarks")
+    add(
+        "-lh",
+        "--use_last_handedness",
+        dest="vote_handedness",
+        action="store_false",
+        help="take the side from each frame instead of voting over the track",
+    )
+    add(
+        "-bpf",
+        "--body_pre_focusing",
+        dest="body_focus",
+        choices=BODY_FOCUSES,
+        help="find far hands by way of the body's pose",
+    )
+    add(
+        "-ah",
+        "--all_hands",
+        dest="raised_hands_only",
+        action="store_false",
+        help="with -bpf, also hands that are not raised",
+    )
+    add(
+        "--pose",
+        dest="poses",
+        action="append",
+        type=lambda text: text.partition("=")[::2],
+        metavar="NAME=01100",
+        help="a gesture of your own: thumb first, 1 stretched, 0 curled, ? either",
+    )
+    add("--no-shortcuts", dest="shortcuts", action="store_false", help="never skip a network run")
+    add(
+        "--single_hand_tolerance_thresh",
+        dest="search_every_frames",
+        type=positive_integer,
+        metavar="FRAMES",
+        help="search for further hands at least this often; default: 10",
+    )
+    add(
+        "-lmt",
+        "--lm_nb_threads",
+        dest="threads",
+        type=positive_integer,
+        help="how many networks may run side by side; default: 2",
+    )
+
+
+def camera_settings(args: argparse.Namespace, **overrides: Any) -> CameraSettings:
+    """The settings that the flags ask for. `overrides` may name camera and tracker settings."""
+    given = vars(args) | overrides
+    given["poses"] = dict(given.get("poses", ()))
+    given["sim_faults"] = tuple(given.get("sim_faults", ()))
+    known = {field.name for field in (*fields(CameraSettings), *fields(TrackerSettings))}
+    return CameraSettings.from_options(**{name: given[name] for name in known & set(given)})
+
+
+def positive_integer(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 1 up")
+    return int(text)
+
+
+def positive_number(text: str) -> float:
+    try:
+        number = float(text)
+    except ValueError:
+        number = math.nan
+    if not 0 < number < math.inf:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number above 0")
+    return number

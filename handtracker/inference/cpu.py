@@ -1,0 +1,93 @@
+"""The networks on onnxruntime."""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnxruntime
+from numpy.typing import NDArray
+
+from handtracker.errors import HandTrackerError, ModelError
+from handtracker.inference.catalogue import read_model
+from handtracker.inference.networks import LandmarkOutput, PalmOutput
+from handtracker.settings import MODEL_SIZES, TrackerSettings
+
+PROVIDERS = {
+    "cpu": "CPUExecutionProvider",
+    "cuda": "CUDAExecutionProvider",
+    "directml": "DmlExecutionProvider",
+    "coreml": "CoreMLExecutionProvider",
+    "openvino": "OpenVINOExecutionProvider",
+}
+
+
+class Model:
+    """One network on one thread: two side by side use two cores better than one on both."""
+
+    def __init__(
+        self, name: str, outputs: Sequence[str], folder: Path | None, provider: str = "cpu"
+    ) -> None:
+        if PROVIDERS.get(provider) not in onnxruntime.get_available_providers():
+            raise HandTrackerError(
+                f"This onnxruntime has no {provider} provider: install a build that has it."
+            )
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        options.log_severity_level = 4
+        model = read_model(name, folder)
+        try:
+            self._session = onnxruntime.InferenceSession(
+                model, options, providers=[PROVIDERS[provider]], enable_fallback=False
+            )
+        except Exception as error:  # onnxruntime's errors share no narrower base
+            reason = str(error).strip().splitlines()[0]
+            if provider != "cpu":
+                raise HandTrackerError(f"{provider} refuses {name}: {reason}") from error
+            raise ModelError(f"{name}.onnx does not load ({reason}): replace it.") from error
+        if self._session.get_providers()[0] != PROVIDERS[provider]:
+            raise HandTrackerError(f"The {provider} provider did not start: check its driver.")
+        [picture, *_] = self._session.get_inputs()
+        if missing := set(outputs) - {output.name for output in self._session.get_outputs()}:
+            raise ModelError(f"{name}.onnx has no output {min(missing)!r}: use a model like ours.")
+        self._input, self._outputs = picture.name, list(outputs)
+        self.input_px: int = picture.shape[-1]
+
+    def __call__(self, picture: NDArray[Any]) -> list[NDArray[Any]]:
+        planes = np.ascontiguousarray(picture.transpose(2, 0, 1)[None], np.float32)
+        return self._session.run(self._outputs, {self._input: planes})
+
+
+class CpuNetworks:
+    def __init__(self, settings: TrackerSettings) -> None:
+        for model in (settings.palm_model, settings.lm_model):
+            if model not in MODEL_SIZES:
+                raise ModelError(f"{model} runs on an OAK only: on the CPU, choose lite or full.")
+        where = settings.models_dir, settings.provider
+        self._palm = Model(f"palm_{settings.palm_model}", PalmOutput._fields, *where)
+        self._landmark = Model(f"landmark_{settings.lm_model}", LandmarkOutput._fields, *where)
+        self.palm_input_px = self._palm.input_px
+        # Not every accelerator may be called from two threads.
+        threads = settings.threads if settings.provider == "cpu" else 1
+        self._pool = ThreadPoolExecutor(threads, "network")
+
+    def run(
+        self, palm_pictures: Sequence[NDArray[Any]], hand_pictures: Sequence[NDArray[Any]]
+    ) -> tuple[list[PalmOutput], list[LandmarkOutput]]:
+        alone = len(palm_pictures) + len(hand_pictures) == 1  # then spare the hand-over
+        spread = map if alone else self._pool.map
+        palms = spread(self._find_palms, palm_pictures)
+        hands = spread(self._find_landmarks, hand_pictures)
+        return list(palms), list(hands)
+
+    def close(self) -> None:
+        self._pool.shutdown()
+
+    def _find_palms(self, picture: NDArray[Any]) -> PalmOutput:
+        boxes, logits = self._palm(picture)
+        return PalmOutput(boxes.reshape(-1, 18), logits.ravel())
+
+    def _find_landmarks(self, picture: NDArray[Any]) -> LandmarkOutput:
+        landmarks, presence, handedness, world = self._landmark(picture)
+        return LandmarkOutput(landmarks.ravel(), presence.item(), handedness.item(), world.ravel())

@@ -1,0 +1,64 @@
+"""Turns tracks into the hands that callers see, wherever the tracks were kept."""
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from handtracker.frames import Frame, Intrinsics
+from handtracker.hands import Hand
+from handtracker.settings import TrackerSettings
+from handtracker.tracking.gestures import finger_states, name_gesture
+from handtracker.tracking.locate import locate
+from handtracker.tracking.portable.geometry import LANDMARK_INPUT_PX
+from handtracker.tracking.portable.tracks import Sighting, Track
+from handtracker.tracking.smoothing import OneEuroFilter
+
+
+class Describer:
+    def __init__(self, settings: TrackerSettings) -> None:
+        self._settings = settings
+        self._filters: dict[int, OneEuroFilter] = {}
+
+    def hands(self, tracks: Iterable[Track], frame: Frame) -> tuple[Hand, ...]:
+        """Call once for each frame, with its visible tracks."""
+        hands = tuple(self._hand(track, frame) for track in tracks)
+        self._filters = {hand.id: self._filters[hand.id] for hand in hands}
+        return hands
+
+    def _hand(self, track: Track, frame: Frame) -> Hand:
+        sighting = track.sighting
+        points_px = np.array(sighting.points)
+        world_mm = _world_mm(sighting)
+        intrinsics = frame.intrinsics or Intrinsics.guess(*frame.size_px)
+        xyz_mm, xyz_from = locate(points_px, world_mm, intrinsics, frame.depth_mm)
+        right = track.right_probability if self._settings.vote_handedness else sighting.handedness
+        if self._settings.mirror:
+            right = 1 - right
+        if track.id not in self._filters:
+            self._filters[track.id] = OneEuroFilter(points_px, frame.time_s)
+        fingers = finger_states(world_mm)
+        return Hand(
+            id=track.id,
+            score=sighting.presence,
+            handedness="right" if right > 0.5 else "left",
+            landmarks=points_px,
+            smoothed=self._filters[track.id].update(points_px, frame.time_s, sighting.crop.side),
+            gesture=name_gesture(world_mm, fingers, self._settings.poses),
+            xyz_mm=xyz_mm,
+            xyz_from=xyz_from,
+            world_mm=world_mm,
+            fingers=fingers,
+            pinch_mm=float(np.linalg.norm(world_mm[4] - world_mm[8])),
+            right_probability=right,
+            crop=sighting.crop,
+            crop_landmarks=np.reshape(sighting.landmarks, (21, 3)) / LANDMARK_INPUT_PX,
+        )
+
+
+def _world_mm(sighting: Sighting) -> NDArray[Any]:
+    """The model gives metres along the crop's axes."""
+    cos, sin = math.cos(sighting.crop.angle), math.sin(sighting.crop.angle)
+    return 1000 * np.reshape(sighting.world, (21, 3)) @ [[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]]

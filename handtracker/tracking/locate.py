@@ -1,0 +1,86 @@
+"""Places a hand's landmarks in camera space, from depth or else from its apparent size."""
+
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from handtracker.frames import DepthMap, Intrinsics
+from handtracker.hands import BONES
+
+SKIN_TO_JOINT_MM = 8.0
+# A reading this far from the hand's own shape is something else: background, or another finger.
+ON_HAND_MM = 30.0
+MIN_SHARE_ON_HAND = 0.25
+# How far measured depth may be from the estimate by size: a child's hand, a large glove.
+PLAUSIBLE_SCALE = (0.55, 1.6)
+
+# Depth is read at each landmark, then along each bone and across the palm.
+_SPANS = np.array([*((i, i) for i in range(21)), *BONES, (0, 9), (0, 13), (1, 17), (2, 13)])
+_AROUND = np.array([(x, y) for x in (-1, 0, 1) for y in (-1, 0, 1)])
+_AROUND_MM = 3.0
+
+
+def locate(
+    points_px: NDArray[Any],
+    world_mm: NDArray[Any],
+    intrinsics: Intrinsics,
+    depth_mm: DepthMap | None,
+) -> tuple[NDArray[Any] | None, Literal["depth", "size"] | None]:
+    """The (21, 3) landmarks in mm, and where their distance came from."""
+    by_size_mm = _distance_from_size(points_px, world_mm, intrinsics)
+    if by_size_mm is None:
+        return None, None
+    relief_mm = world_mm[:, 2]
+    if depth_mm is not None:
+        readings_mm = _read_depth(points_px, depth_mm, intrinsics, by_size_mm)
+        z_mm = _fit_to_readings(relief_mm, readings_mm, by_size_mm)
+        if z_mm is not None:
+            return intrinsics.to_camera(points_px, z_mm), "depth"
+    return intrinsics.to_camera(points_px, np.maximum(by_size_mm + relief_mm, 1)), "size"
+
+
+def _distance_from_size(
+    points_px: NDArray[Any], world_mm: NDArray[Any], intrinsics: Intrinsics
+) -> float | None:
+    rays = intrinsics.to_camera(points_px, 1.0)[:, :2]
+    spread_mm = np.sqrt(world_mm[:, :2].var(axis=0).sum())
+    spread = np.sqrt(rays.var(axis=0).sum())
+    return float(spread_mm / spread) if spread > 0 and spread_mm > 0 else None
+
+
+def _read_depth(
+    points_px: NDArray[Any], depth_mm: DepthMap, intrinsics: Intrinsics, distance_mm: float
+) -> NDArray[Any]:
+    """(spans, 9) readings around each span's middle; NaN in holes and outside the picture."""
+    height, width = depth_mm.shape
+    around_px = _AROUND * _AROUND_MM * intrinsics.fx / distance_mm
+    places = points_px[_SPANS].mean(axis=1)[:, None] + around_px
+    places *= (width / intrinsics.width, height / intrinsics.height)
+    x, y = np.floor(places).astype(int).transpose(2, 0, 1)
+    readings = depth_mm[y.clip(0, height - 1), x.clip(0, width - 1)]
+    usable = (readings > 0) & (x >= 0) & (x < width) & (y >= 0) & (y < height)
+    return np.where(usable, readings, np.nan)
+
+
+def _fit_to_readings(
+    relief_mm: NDArray[Any], readings_mm: NDArray[Any], by_size_mm: float
+) -> NDArray[Any] | None:
+    """Slides the model's hand along z until it meets the readings; they then refine each joint."""
+    offsets = readings_mm - relief_mm[_SPANS].mean(axis=1, keepdims=True)
+    low, high = (by_size_mm * scale for scale in PLAUSIBLE_SCALE)
+    ordered = np.sort(offsets[(offsets > low) & (offsets < high)])
+    # The nearest large group of readings is the hand: the background is always behind it.
+    group_sizes = np.searchsorted(ordered, ordered + 2 * ON_HAND_MM) - np.arange(len(ordered))
+    large = np.flatnonzero(group_sizes >= MIN_SHARE_ON_HAND * offsets.size)
+    if not len(large):
+        return None
+    offset = np.median(ordered[large[0] : large[0] + group_sizes[large[0]]])
+    offset = np.median(ordered[np.abs(ordered - offset) <= ON_HAND_MM])
+    at_joints = offsets[:21]
+    on_hand = np.abs(at_joints - offset) <= ON_HAND_MM
+    # Each joint takes its median reading on the hand or, where it has none, the common offset.
+    ranked = np.sort(np.where(on_hand, at_joints, np.inf), axis=1)
+    counts = on_hand.sum(axis=1)
+    own = ranked[np.arange(21), np.maximum(counts - 1, 0) // 2]
+    return relief_mm + np.where(counts > 0, own, offset) + SKIN_TO_JOINT_MM

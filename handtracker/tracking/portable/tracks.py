@@ -1,0 +1,145 @@
+"""Keeps hands apart, and their ids steady, from frame to frame.
+
+Each frame: `begin_frame`; `follow` each of the tracks that it returns; if `search_due`, `admit`
+what is seen in the `unclaimed` palms; then `visible` holds the hands of this frame.
+"""
+
+import math
+
+from handtracker.tracking.portable.geometry import (
+    LANDMARK_INPUT_PX,
+    Crop,
+    Palm,
+    Point,
+    crop_from_landmarks,
+    mean_distance,
+)
+
+MIN_PALM_SCORE = 0.5
+MIN_PRESENCE = 0.5
+MIN_CROP_PX = 12
+# A lost hand that turns up again this soon, and this near, is the same hand.
+REMEMBER_FRAMES = 15
+SAME_TRACK_CROPS = 0.75
+# Landmarks closer than this share of their crop are one hand seen twice.
+SAME_HAND_CROPS = 0.13
+VOTE_MEMORY = 0.98
+PALM_KEYPOINT_LANDMARKS = (0, 5, 9, 13, 17, 1, 2)
+
+
+class Sighting:
+    """What the landmark model saw in one crop."""
+
+    def __init__(
+        self,
+        crop: Crop,
+        landmarks: list[float],
+        presence: float,
+        handedness: float,
+        world: list[float],
+    ) -> None:
+        self.crop, self.landmarks, self.world = crop, landmarks, world
+        self.presence = presence
+        self.handedness = handedness  # the probability of a right hand, in an unmirrored picture
+        scale = 1 / LANDMARK_INPUT_PX
+        self.points: list[Point] = crop.to_picture(
+            [(landmarks[i] * scale, landmarks[i + 1] * scale) for i in range(0, 63, 3)]
+        )
+        self.next_crop = crop_from_landmarks(self.points)
+
+    def shows_hand(self) -> bool:
+        finite = math.isfinite(sum(self.landmarks) + sum(self.world) + self.handedness)
+        return finite and self.presence >= MIN_PRESENCE and self.next_crop.side >= MIN_CROP_PX
+
+    def repeats(self, other: "Sighting") -> bool:
+        side = max(self.next_crop.side, other.next_crop.side)
+        return mean_distance(self.points, other.points) < SAME_HAND_CROPS * side
+
+
+class Track:
+    def __init__(self, track_id: int, sighting: Sighting) -> None:
+        self.id = track_id
+        self.sighting = sighting
+        self.right_probability = sighting.handedness
+        self.votes = 0.0
+        self.missed_frames = 0
+
+    def see(self, sighting: Sighting) -> None:
+        self.sighting = sighting
+        self.missed_frames = 0
+        self.votes = self.votes * VOTE_MEMORY + 1
+        self.right_probability += (sighting.handedness - self.right_probability) / self.votes
+
+    def claims(self, palm: Palm) -> bool:
+        points = [self.sighting.points[i] for i in PALM_KEYPOINT_LANDMARKS]
+        return mean_distance(points, palm.keypoints) < 0.4 * palm.side
+
+
+class Tracks:
+    def __init__(self, max_hands: int, search_every_frames: int) -> None:
+        self.max_hands = max_hands
+        self.search_every_frames = search_every_frames
+        self.remembered: list[Track] = []
+        self._last_id = 0
+        self._unsearched_frames = 0
+
+    def begin_frame(self) -> list[Track]:
+        """Returns the tracks of the previous frame: look at each one's `sighting.next_crop`."""
+        previous = self.visible()
+        for track in self.remembered:
+            track.missed_frames += 1
+        self.remembered = [t for t in self.remembered if t.missed_frames <= REMEMBER_FRAMES]
+        self._unsearched_frames += 1
+        return previous
+
+    def visible(self) -> list[Track]:
+        return [track for track in self.remembered if track.missed_frames == 0]
+
+    def just_lost(self) -> list[Track]:
+        return [track for track in self.remembered if track.missed_frames == 1]
+
+    def room(self) -> int:
+        return self.max_hands - len(self.visible())
+
+    def follow(self, track: Track, sighting: Sighting) -> bool:
+        """Continues a track, unless its hand has gone or another track has it already."""
+        if not self.is_new_hand(sighting):
+            return False
+        track.see(sighting)
+        return True
+
+    def search_due(self) -> bool:
+        """Ask once the tracks have been followed."""
+        overdue = self._unsearched_frames >= self.search_every_frames
+        return self.room() > 0 and bool(overdue or self.just_lost() or not self.visible())
+
+    def unclaimed(self, palms: list[Palm]) -> list[Palm]:
+        """Those of a search's palms that belong to no track, best first."""
+        self._unsearched_frames = 0
+        free = [palm for palm in palms if not any(t.claims(palm) for t in self.visible())]
+        return sorted(free, key=lambda palm: -palm.score)
+
+    def admit(self, sighting: Sighting) -> "Track | None":
+        """Starts a track, or takes up the nearest lost one."""
+        if not self.is_new_hand(sighting):
+            return None
+        track = self._lost_near(sighting)
+        if track is None:
+            self._last_id += 1
+            track = Track(self._last_id, sighting)
+            self.remembered.append(track)
+        track.see(sighting)
+        return track
+
+    def is_new_hand(self, sighting: Sighting) -> bool:
+        if self.room() <= 0 or not sighting.shows_hand():
+            return False
+        return not any(sighting.repeats(track.sighting) for track in self.visible())
+
+    def _lost_near(self, sighting: Sighting) -> "Track | None":
+        nearest, limit_px = None, SAME_TRACK_CROPS * sighting.next_crop.side
+        for track in self.remembered:
+            distance_px = mean_distance(track.sighting.points, sighting.points)
+            if track.missed_frames and distance_px < limit_px:
+                nearest, limit_px = track, distance_px
+        return nearest
