@@ -1,1 +1,6 @@
-"""Child processes and shared memory that leave nothing behind."""
+"""Child processes that may hang or die at any moment, and the messages to and from them."""
+
+from handtracker.processes.channel import Channel, PeerGoneError
+from handtracker.processes.child import Child
+
+__all__ = ["Channel", "Child", "PeerGoneError"]

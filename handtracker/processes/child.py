@@ -1,0 +1,129 @@
+"""The parent's handle on a function that runs in another process."""
+
+import collections
+import contextlib
+import json
+import logging
+import os
+import subprocess
+import sys
+from pathlib import Path
+from typing import IO, Any, cast
+
+from handtracker.processes.channel import Channel, start_thread
+from handtracker.processes.slots import Handle, Slots, new_handle
+
+log = logging.getLogger(__name__)
+
+SETUP_VARIABLE = "HANDTRACKER_CHILD"
+KEPT_LINES = 100
+_HERE = Path(__file__).absolute().parent
+# In a Windows venv, sys.executable is a launcher, whose pid is not the one to watch or kill.
+_PYTHON = getattr(sys, "_base_executable", "") if sys.platform == "win32" else sys.executable
+
+
+class Child(Channel):
+    """Runs `function(parent: Channel, *args)`, named by `target` as "package.module:function".
+
+    The function should return once `parent.receive` raises PeerGoneError: the parent has closed
+    it or has died, or it got SIGTERM. What it logs is logged by the parent. With `frames`, the
+    arrays in its messages come through shared memory.
+    """
+
+    def __init__(self, target: str, *args: object, frames: bool = False) -> None:
+        self.output: collections.deque[str] = collections.deque(maxlen=KEPT_LINES)
+        """The last lines that it, or a library in it, printed."""
+        handle = new_handle() if frames else None
+        try:
+            slots = None if handle is None else Slots(handle, writer=False)
+            self._process = _start_child(target, handle)
+        finally:
+            if isinstance(handle, int):
+                os.close(handle)
+        self.pid = self._process.pid
+        pipes = self._process.stdout, self._process.stdin
+        super().__init__(*cast(tuple[IO[bytes], IO[bytes]], pipes), slots)
+        self._listener = start_thread(self._keep_output, self._process.stderr)
+        self._reaper = start_thread(self._reap, _start_guardian(self.pid))
+        self.send(args)
+
+    @property
+    def exit_code(self) -> int | None:
+        """None while it runs. On POSIX, minus the number of the signal that ended it."""
+        return self._process.returncode
+
+    def wait(self, timeout_s: float) -> bool:
+        """Whether it has ended in time, leaving `exit_code` and `output` complete."""
+        self._reaper.join(timeout_s)
+        return not self._reaper.is_alive()
+
+    def kill(self) -> None:
+        """End it now, even if it is stopped or hung. This does not wait."""
+        with contextlib.suppress(OSError):
+            self._process.kill()
+        self.hang_up()
+        self._unmap()
+
+    def close(self, grace_s: float = 2.0) -> None:
+        """Let it finish in good order, and kill it if it takes longer than `grace_s`."""
+        try:
+            self.hang_up()
+            self.wait(grace_s)
+        finally:
+            self.kill()
+        self.wait(2.0)
+
+    def __enter__(self) -> "Child":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _keep_output(self, pipe: IO[bytes]) -> None:
+        with pipe:
+            while line := pipe.readline(4096):
+                if text := line.decode(errors="replace").rstrip():
+                    self.output.append(text)
+                    log.info("Process %d: %s", self.pid, text)
+
+    def _reap(self, guardian: "subprocess.Popen[bytes]") -> None:
+        with guardian:
+            self._process.wait()
+            guardian.kill()
+        self._listener.join(1.0)
+
+
+def _start_child(target: str, handle: Handle | None) -> "subprocess.Popen[bytes]":
+    setup = {
+        "cwd": str(Path.cwd()),
+        "path": [str(Path(entry).absolute()) for entry in sys.path],
+        "log_level": logging.getLogger("handtracker").getEffectiveLevel(),
+        "frames": handle,
+    }
+    environment = {**os.environ, SETUP_VARIABLE: json.dumps(setup), "PYTHONIOENCODING": "utf-8"}
+    if sys.platform == "win32":
+        environment["__PYVENV_LAUNCHER__"] = sys.executable
+    return _start_python(
+        ["-u", "-m", "handtracker.processes.main", target],
+        cwd=_HERE.parents[1],  # `-m` imports from here first, so it must not be the user's folder
+        env=environment,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        pass_fds=[handle] if isinstance(handle, int) else [],
+    )
+
+
+def _start_guardian(pid: int) -> "subprocess.Popen[bytes]":
+    arguments = ["-I", "-S", str(_HERE / "guardian.py"), str(pid)]
+    return _start_python(arguments, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+
+
+def _start_python(arguments: list[str], **options: Any) -> "subprocess.Popen[bytes]":
+    """Out of reach of the terminal: Ctrl-C, Ctrl-Z and a closed console are for the parent."""
+    if sys.platform == "win32":
+        options["creationflags"] = subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW
+    else:
+        options["start_new_session"] = True
+    return subprocess.Popen(
+        [_PYTHON or sys.executable, *arguments], stdin=subprocess.PIPE, **options
+    )
