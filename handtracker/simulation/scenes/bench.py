@@ -1,0 +1,158 @@
+"""The empty press bench that every scene shares, seen from straight above."""
+
+import math
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from handtracker.frames import Intrinsics, Picture
+from handtracker.simulation.scenes.bodies import STEEL, Colour
+
+BENCH_MM = 1000.0  # from the lens to the top of the bench
+
+_TOP: Colour = (128, 126, 120)
+_PAINT: Colour = (98, 104, 52)
+_YELLOW: Colour = (36, 190, 232)
+_BLACK: Colour = (40, 38, 38)
+_DARK_STEEL: Colour = (104, 98, 94)
+_BRIGHT_STEEL: Colour = (212, 208, 204)
+_SLICE_MM = 4  # a solid is drawn as a stack of slices, which gives it its sides
+_SUBPIXEL_BITS = 4
+
+
+class _Solid(NamedTuple):
+    outline_mm: NDArray[Any]
+    base_mm: float
+    top_mm: float
+    colour: Colour
+
+
+def bench_picture(lens: Intrinsics) -> Picture:
+    image = np.empty((lens.height, lens.width, 3), np.uint8)
+    cv2.rectangle(image, (0, 0), (lens.width, lens.height), _TOP, cv2.FILLED)
+    for solid in _solids():
+        if solid.top_mm > solid.base_mm:
+            _cast_shadow(image, lens, solid)
+        for height_mm, outline in _slices(solid, lens):
+            shade = 1.0 if height_mm == solid.top_mm else 0.55 + 0.15 * height_mm / solid.top_mm
+            colour = [channel * shade for channel in solid.colour]
+            cv2.fillConvexPoly(image, outline, colour, cv2.LINE_AA, _SUBPIXEL_BITS)
+        if solid.top_mm > solid.base_mm:
+            chamfer = [channel * 1.18 for channel in solid.colour]
+            cv2.polylines(image, [outline], True, chamfer, 1, cv2.LINE_AA, _SUBPIXEL_BITS)
+    light = cv2.cvtColor(_light_and_wear(lens), cv2.COLOR_GRAY2BGR)
+    return cv2.multiply(image, light, scale=1 / 200)
+
+
+def bench_depth_mm(lens: Intrinsics) -> NDArray[Any]:
+    z_mm = np.full((lens.height, lens.width), BENCH_MM, np.float32)
+    for solid in _solids():
+        if solid.top_mm > solid.base_mm:
+            for height_mm, outline in _slices(solid, lens):
+                cv2.fillConvexPoly(z_mm, outline, (BENCH_MM - height_mm,), shift=_SUBPIXEL_BITS)
+    return z_mm
+
+
+def _slices(solid: _Solid, lens: Intrinsics) -> Iterator[tuple[float, NDArray[Any]]]:
+    for height_mm in [*np.arange(solid.base_mm, solid.top_mm, _SLICE_MM), solid.top_mm]:
+        corners = np.insert(solid.outline_mm, 2, BENCH_MM - height_mm, axis=1)
+        yield height_mm, ((lens.to_picture(corners) - 0.5) * 2**_SUBPIXEL_BITS).astype(np.int32)
+
+
+def _cast_shadow(image: Picture, lens: Intrinsics, solid: _Solid) -> None:
+    reach_mm = 2 + 0.3 * (solid.top_mm - solid.base_mm)
+    corners = np.insert(solid.outline_mm + 0.6 * reach_mm, 2, BENCH_MM - solid.base_mm, axis=1)
+    outline = lens.to_picture(corners).astype(np.int32)
+    blur_px = 1 + round(reach_mm * lens.fx / BENCH_MM)
+    left, top = np.maximum(outline.min(axis=0) - blur_px, 0)
+    right, bottom = np.maximum(outline.max(axis=0) + blur_px, 0)
+    view = image[top:bottom, left:right]
+    if view.size:
+        light = np.full_like(view, 255)
+        cv2.fillConvexPoly(light, outline - (left, top), (150, 150, 150))
+        cv2.multiply(view, cv2.blur(light, (blur_px, blur_px)), dst=view, scale=1 / 255)
+
+
+def _light_and_wear(lens: Intrinsics) -> NDArray[Any]:
+    """A pool of light with stains and brush marks; 200 leaves a colour as it is."""
+    rng = np.random.default_rng(0)
+    light = np.zeros((lens.height, lens.width), np.float32)
+    for shape, strength in (((9, 16), 4.0), ((45, 80), 1.6), ((400, 24), 2.4)):
+        pattern = rng.standard_normal(shape, np.float32) * strength
+        light += cv2.resize(pattern, (lens.width, lens.height), interpolation=cv2.INTER_CUBIC)
+    x = (np.arange(lens.width, dtype=np.float32) - lens.cx) / lens.fx
+    y = (np.arange(lens.height, dtype=np.float32)[:, None] - lens.cy) / lens.fy
+    return cv2.convertScaleAbs(light + 218 / (1 + 0.6 * (x**2 + y**2)))
+
+
+def _block(x: float, y: float, width: float, length: float, round_mm: float = 0) -> NDArray[Any]:
+    angles = np.linspace(0, math.pi / 2, 7) + np.arange(4)[:, None] * math.pi / 2
+    arcs = round_mm * np.stack([np.cos(angles), np.sin(angles)], axis=-1)
+    corners = np.array([(1, 1), (-1, 1), (-1, -1), (1, -1)])[:, None]
+    return (arcs + corners * (width / 2 - round_mm, length / 2 - round_mm)).reshape(-1, 2) + (x, y)
+
+
+def _disc(x: float, y: float, diameter: float) -> NDArray[Any]:
+    return _block(x, y, diameter, diameter, diameter / 2)
+
+
+def _bolt(x: float, y: float, base_mm: float) -> Iterator[_Solid]:
+    yield _Solid(_disc(x, y, 22), base_mm, base_mm + 2, _DARK_STEEL)
+    yield _Solid(_disc(x, y, 10), base_mm + 2, base_mm + 2, _BLACK)
+
+
+def _solids() -> Iterator[_Solid]:
+    """In drawing order. A solid with no height is paint."""
+    yield from _markings()
+    yield from _die()
+    yield from _press_frame()
+    yield from _tray(-520, 20)
+    yield _Solid(_block(560, -250, 130, 110, 12), 0, 50, _YELLOW)  # the emergency stop
+    yield _Solid(_disc(560, -250, 58), 50, 78, (44, 40, 200))
+
+
+def _markings() -> Iterator[_Solid]:
+    yield _Solid(_block(0, 262, 700, 36), 0, 0, _YELLOW)
+    for x in range(-346, 310, 50):
+        stripe = np.array([(x, 280), (x + 22, 280), (x + 46, 244), (x + 24, 244)], float)
+        yield _Solid(stripe, 0, 0, _BLACK)
+    for y in (-352, 352):
+        yield _Solid(_block(0, y, 3000, 3), 0, 0, _DARK_STEEL)
+
+
+def _die() -> Iterator[_Solid]:
+    yield _Solid(_block(0, -10, 640, 440, 14), 0, 10, (150, 144, 138))
+    for y in (-178, 178):  # T-slots
+        yield _Solid(_block(0, y - 5, 636, 16), 10, 10, (66, 62, 60))
+    yield _Solid(_block(0, 0, 330, 230, 10), 10, 24, STEEL)
+    for x in (-138, 138):
+        for y in (-88, 88):
+            yield from _bolt(x, y, 24)
+    yield _Solid(_block(0, 0, 200, 130, 18), 24, 32, _BRIGHT_STEEL)
+    yield _Solid(_block(0, 0, 84, 54, 26), 32, 32, (74, 70, 68))
+    for x in (-72, 72):
+        yield _Solid(_disc(x, 0, 18), 32, 32, (74, 70, 68))
+    for x in (-268, 268):
+        yield from _bolt(x, 173, 10)
+        yield _Solid(_disc(x, -120, 62), 10, 28, (70, 140, 176))  # guide pillars in their bushes
+        yield _Solid(_disc(x, -120, 38), 28, 110, _BRIGHT_STEEL)
+
+
+def _press_frame() -> Iterator[_Solid]:
+    yield _Solid(_block(0, -400, 760, 270, 24), 0, 150, _PAINT)
+    yield _Solid(_block(0, -288, 700, 12), 150, 150, _YELLOW)
+    for x in (-330, -110, 110, 330):
+        yield from _bolt(x, -314, 150)
+
+
+def _tray(x: float, y: float) -> Iterator[_Solid]:
+    yield _Solid(_block(x, y, 200, 330, 16), 0, 24, (150, 92, 40))
+    yield _Solid(_block(x, y, 180, 310, 10), 24, 24, (104, 60, 26))
+    for row in range(4):
+        blank_x, blank_y = x + 9 * (-1) ** row, y - 111 + 74 * row
+        yield _Solid(_block(blank_x, blank_y, 124, 54, 26), 24, 27, _BRIGHT_STEEL)
+        for hole in (-36, 36):
+            yield _Solid(_disc(blank_x + hole, blank_y, 16), 27, 27, (104, 60, 26))
