@@ -23,6 +23,8 @@ class Cause:
     cure: str
     latched: bool = False
     """It stays until a reset, also where the reset is otherwise automatic."""
+    blinding: bool = False
+    """Nothing that was seen before it counts as proof any more."""
 
 
 # fmt: off
@@ -34,10 +36,12 @@ _TABLE = (  # the most urgent first
           "Check its cable and power, then reset.", latched=True),
     Cause("stopped", "fault", "The monitor is not running", "Start the monitor again."),
     Cause("camera_failed", "fault", "The camera has failed and is restarting",
-          "Wait. If it happens again, check the cable and power, and see the events."),
+          "Wait. If it happens again, check the cable and power, and see the events.",
+          blinding=True),
     Cause("starting", "fault", "Waiting for the camera", "Wait for the first picture."),
+    Cause("outputs_starting", "fault", "Waiting for the outputs", "Wait for them to open."),
     Cause("interrupted", "fault", "The computer slept or stalled",
-          "Turn off sleep, and close other programs."),
+          "Turn off sleep, and close other programs.", blinding=True),
     Cause("frames_missing", "fault", "No pictures are coming",
           "Check the camera's cable and power."),
     Cause("frames_late", "fault", "Pictures arrive too late",
@@ -57,6 +61,8 @@ _TABLE = (  # the most urgent first
     Cause("hand_lost", "stop", "A hand vanished in {subject}",
           "Make sure that the zone is empty, then reset."),
     Cause("clearing", "stop", "Checking that the zones stay clear", "Keep out of the zones."),
+    Cause("settling", "await_reset", "Checking that the zones stay clear",
+          "Keep out of the zones."),
     Cause("start_interlock", "await_reset", "Ready to start",
           "Make sure that the zones are empty, then reset."),
     Cause("restart_interlock", "await_reset", "The zones are clear again",
