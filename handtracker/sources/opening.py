@@ -7,6 +7,8 @@ from pathlib import Path
 from handtracker.errors import InputError
 from handtracker.sources.clip import Clip
 from handtracker.sources.photo import Photo, is_photo
+from handtracker.sources.recording.messages import MAGIC
+from handtracker.sources.recording.replay import Replay
 from handtracker.sources.rgbd import RgbdFolder
 from handtracker.sources.source import Source
 from handtracker.sources.webcam import Webcam
@@ -43,6 +45,10 @@ def _open_path(name: str) -> Source:
         head = file.read(HEAD_BYTES)
     if not head:
         raise InputError(f"{name} is empty: copy or record it again.")
+    if head.startswith(MAGIC):
+        return Replay(name)
+    if path.suffix.lower() == ".mcap":
+        raise InputError(f"{name} is damaged or not a recording: copy or record it again.")
     if is_photo(path):
         return Photo(name)
     if b"\0" not in head:  # FFmpeg would film a text file, or follow it as a playlist

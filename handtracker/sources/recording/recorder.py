@@ -1,0 +1,140 @@
+"""Writes frames to a recording from threads of its own, so that the disk holds nobody up."""
+
+import json
+import os
+import queue
+import shutil
+import threading
+import time
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+from typing import BinaryIO
+
+from mcap.writer import Writer
+
+from handtracker.errors import HandTrackerError, InputError
+from handtracker.frames import Frame
+from handtracker.sources.recording import messages
+from handtracker.sources.recording.messages import COLOUR, DEPTH, FRAME, FrameMessage, Heading
+
+BACKLOG_FRAMES = 30
+ENCODER_THREADS = 2
+DISK_RESERVE_BYTES = 50_000_000  # left free for the journal and the logs
+
+_Job = tuple[Heading, float, Future[dict[str, bytes]]]  # with the frame's time and its messages
+
+
+class Recorder:
+    """No call waits for the disk, except `close` and `add(wait=True)`. Failures go to `error`."""
+
+    def __init__(self, path: str | os.PathLike[str], fps: float, overwrite: bool = False) -> None:
+        self.path = Path(path)
+        self.written = 0
+        self.dropped = 0
+        self.error: HandTrackerError | None = None
+        self._fps = fps
+        self._overwrite = overwrite
+        self._stopped = False
+        self._previous: Frame | None = None
+        self._offset_s = 0.0
+        self._room = threading.Semaphore(BACKLOG_FRAMES)
+        self._jobs: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()
+        self._encoders = ThreadPoolExecutor(ENCODER_THREADS, "encoder")
+        self._thread = threading.Thread(target=self._run, name="recorder", daemon=True)
+        self._thread.start()
+
+    def add(self, frame: Frame, wait: bool = False) -> None:
+        """Record a frame. While the disk is behind, drop it or, with `wait`, wait for room."""
+        if self._stopped or not self._room.acquire(blocking=wait):
+            self.dropped += 1
+            return
+        own = replace(
+            frame,
+            time_s=self._recording_time_s(frame),
+            image=None if frame.image is None else frame.image.copy(),
+            depth_mm=None if frame.depth_mm is None else frame.depth_mm.copy(),
+        )
+        has_depth = frame.depth_mm is not None
+        heading = Heading(fps=self._fps, simulated=frame.simulated, has_depth=has_depth)
+        self._jobs.put((heading, own.time_s, self._encoders.submit(messages.encode, own)))
+
+    def stop(self) -> None:
+        """Take no more frames. Those already taken are written in the background."""
+        self._stopped = True
+        self._jobs.put(None)
+        self._encoders.shutdown(wait=False)
+
+    def close(self, timeout_s: float | None = None) -> None:
+        """Stop, and wait until the file is complete."""
+        self.stop()
+        self._thread.join(timeout_s)
+
+    def _recording_time_s(self, frame: Frame) -> float:
+        """Starts at 0, and runs on when a restarted camera's clock begins again."""
+        previous, self._previous = self._previous, frame
+        if previous is None:
+            self._offset_s = -frame.time_s
+        elif frame.time_s < previous.time_s:
+            gap_s = max(frame.captured_at_s - previous.captured_at_s, 1 / self._fps)
+            self._offset_s += previous.time_s + gap_s - frame.time_s
+        return frame.time_s + self._offset_s
+
+    def _run(self) -> None:
+        jobs = iter(self._jobs.get, None)
+        try:
+            with self._open() as file:
+                self._write(file, jobs)
+            if not self.written and self.path.is_file():
+                self.path.unlink()
+        except InputError as error:
+            self.error = error
+        except OSError as error:
+            self.error = HandTrackerError(
+                f"Recording to {self.path} stopped after {self.written} frames: "
+                f"{error.strerror or error}. Make room, or choose another disk."
+            )
+        finally:
+            self._stopped = True
+            self._room.release()  # wakes a caller that waits for room
+
+    def _open(self) -> BinaryIO:
+        try:
+            return self.path.open("wb" if self._overwrite else "xb")
+        except FileExistsError as error:
+            raise InputError(f"{self.path} exists: choose another name, or delete it.") from error
+        except OSError as error:
+            message = f"Cannot write {self.path}: {error.strerror}. Choose another place."
+            raise InputError(message) from error
+
+    def _write(self, file: BinaryIO, jobs: Iterator[_Job]) -> None:
+        # Without chunks, a crash costs only the frame being written, and no index grows in memory.
+        writer = Writer(file, use_chunking=False)
+        writer.start()
+        channels = _register_channels(writer)
+        started_ns = time.time_ns()
+        for heading, time_s, encoded in jobs:
+            if shutil.disk_usage(self.path.parent).free < DISK_RESERVE_BYTES:
+                writer.finish()
+                raise OSError("the disk is nearly full")
+            if not self.written:
+                values = {key: json.dumps(value) for key, value in heading}
+                writer.add_metadata(messages.METADATA_NAME, values)
+            time_ns = started_ns + round(time_s * 1e9)
+            for topic, content in encoded.result().items():
+                writer.add_message(channels[topic], time_ns, content, time_ns, self.written)
+            file.flush()
+            self.written += 1
+            self._room.release()
+        writer.finish()
+
+
+def _register_channels(writer: Writer) -> dict[str, int]:
+    schema = json.dumps(FrameMessage.model_json_schema()).encode()
+    schema_id = writer.register_schema("handtracker.Frame", "jsonschema", schema)
+    return {
+        COLOUR: writer.register_channel(COLOUR, "png", schema_id=0),
+        DEPTH: writer.register_channel(DEPTH, "png", schema_id=0),
+        FRAME: writer.register_channel(FRAME, "json", schema_id),
+    }
