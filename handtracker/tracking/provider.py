@@ -4,6 +4,7 @@ Any provider but the CPU runs in a child process, and is checked against the CPU
 """
 
 import logging
+import weakref
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -38,6 +39,7 @@ class _GuardedNetworks:
         self._settings = settings
         self._cpu: CpuNetworks | None = None
         self._child = Child(f"{__name__}:serve", settings)
+        weakref.finalize(self, self._child.kill)
         try:
             self.palm_input_px: int = self._answer(START_S)
         except HandTrackerError as error:
@@ -75,7 +77,9 @@ class _GuardedNetworks:
             raise error
         name, reason = self._settings.provider, str(error)
         _given_up.add(name)
-        log.warning("The networks run on the CPU, not on %s. %s", name, reason, extra={"reason": reason})
+        log.warning(
+            "The networks run on the CPU, not on %s. %s", name, reason, extra={"reason": reason}
+        )
         self._cpu = CpuNetworks(replace(self._settings, provider="cpu"))
         return self._cpu
 

@@ -1,1 +1,6 @@
 """The camera in a child process: deadlines, restarts and stepping down."""
+
+from handtracker.watchdog.events import CameraEvent
+from handtracker.watchdog.supervisor import News, Watchdog
+
+__all__ = ["CameraEvent", "News", "Watchdog"]

@@ -1,0 +1,67 @@
+"""Names a failure from its error, its log lines, its exit code or its crash dump."""
+
+import json
+import re
+import signal
+from collections.abc import Iterable
+
+from handtracker.errors import HandTrackerError, NoCameraError, SelfCheckError
+
+Finding = tuple[str, str]  # a name in `events.TEXTS`, and the words that show it
+
+# In log lines, the most telling first. After any of these the device does not recover.
+_FATAL = {
+    "resource_locker": r"ResourceLocker",
+    "firmware_crash": r"Fatal error\. Please report|Fatal error on \w+ CPU",
+    "link_lost": r"ping was missed",
+}
+_ERRORS = {
+    "no_permission": r"Insufficient permissions|INSUFFICIENT_PERMISSIONS|udev",
+    "in_use": r"in use|ALREADY_IN_USE",
+    "boot_failed": r"Failed to boot|after booting",
+    "link_lost": r"X_LINK|Communication exception|closed or disconnected",
+}
+_WINDOWS_CRASHES = 0xC0000000  # exit codes from here on, such as an access violation
+_CRASH_SIGNALS = ("SIGSEGV", "SIGABRT", "SIGBUS", "SIGILL", "SIGFPE")
+
+
+def from_log(lines: Iterable[str]) -> Finding | None:
+    return _search(_FATAL, list(lines))
+
+
+def from_error(error: HandTrackerError) -> Finding:
+    if isinstance(error, SelfCheckError):
+        return "self_check", str(error)
+    otherwise = "no_camera" if isinstance(error, NoCameraError) else "failed"
+    return (
+        _search(_FATAL, [str(error)]) or _search(_ERRORS, [str(error)]) or (otherwise, str(error))
+    )
+
+
+def from_exit(code: int | None, last_line: str) -> Finding:
+    if code is not None and code >= _WINDOWS_CRASHES:
+        return "segfault", f"exit code {code:#x}"
+    if code is not None and code < 0:
+        name = next((known.name for known in signal.Signals if known == -code), f"signal {-code}")
+        return "segfault" if name in _CRASH_SIGNALS else "killed", name
+    return ("killed", "SIGTERM") if code == 0 else ("failed", last_line or f"exit code {code}")
+
+
+def from_dump(dump: str) -> Finding:
+    """depthai 2.28 and later print no failed assertion: only the dump has it."""
+    try:
+        sources = [report["errorSourceInfo"] for report in json.loads(dump)["crashReports"]]
+        asserts = [source["assertContext"] for source in sources]
+        places = [f"{place['fileName']} {place['line']}" for place in asserts if place["fileName"]]
+    except (ValueError, LookupError, TypeError):
+        places = []
+    detail = ", ".join(["from the dump of its last crash", *places])
+    return _search(_FATAL, [detail]) or ("firmware_crash", detail)
+
+
+def _search(patterns: dict[str, str], lines: list[str]) -> Finding | None:
+    for name, pattern in patterns.items():
+        for line in lines:
+            if re.search(pattern, line):
+                return name, line
+    return None

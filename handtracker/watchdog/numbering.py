@@ -1,0 +1,50 @@
+"""Keeps frame numbers, times and hand ids rising when a new camera process counts from zero."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+from handtracker.frames import Frame
+
+
+class _Place(NamedTuple):
+    number: int
+    time_s: float
+    captured_at_s: float
+
+
+class Numbering:
+    def __init__(self) -> None:
+        self.first_frame_at_s: float | None = None
+        self._last: _Place | None = None
+        self._last_id = self._id_shift = 0
+        self._shift: tuple[int, float] | None = (0, 0.0)
+        self._fps = 0.0
+
+    def restart(self, fps: float, *, live: bool) -> None:
+        """A source in lock step resumes where it was. A live one has lost the frames between."""
+        self._fps, self._id_shift = fps, self._last_id
+        if live:
+            self._shift = None
+
+    def renumber(self, frame: Frame) -> Frame:
+        if self.first_frame_at_s is None:
+            self.first_frame_at_s = frame.captured_at_s
+        if self._shift is None:
+            self._shift = self._shift_for(frame)
+        frame = replace(
+            frame,
+            index=frame.index + self._shift[0],
+            time_s=frame.time_s + self._shift[1],
+            hands=tuple(replace(hand, id=hand.id + self._id_shift) for hand in frame.hands),
+        )
+        self._last_id = max([self._last_id, *(hand.id for hand in frame.hands)])
+        if self._last is None or frame.index > self._last.number:
+            self._last = _Place(frame.index, frame.time_s, frame.captured_at_s)
+        return frame
+
+    def _shift_for(self, frame: Frame) -> tuple[int, float]:
+        if self._last is None:
+            return 0, 0.0
+        gap_s = frame.captured_at_s - self._last.captured_at_s
+        index = self._last.number + max(1, round(gap_s * self._fps))
+        return index - frame.index, self._last.time_s + gap_s - frame.time_s

@@ -1,0 +1,88 @@
+"""The frames behind `handtracker.stream`."""
+
+import logging
+import time
+from collections.abc import Callable, Generator
+from dataclasses import replace
+
+import cv2
+
+from handtracker.errors import CameraError
+from handtracker.frames import Frame
+from handtracker.settings import CameraSettings
+from handtracker.sources.opening import WEBCAM
+from handtracker.watchdog.events import CameraEvent
+from handtracker.watchdog.supervisor import Watchdog, default_mode
+
+log = logging.getLogger(__name__)
+
+POLL_S = 0.1
+
+Listener = Callable[[CameraEvent], object]
+
+
+def tracked_frames(
+    settings: CameraSettings,
+    on_status: Listener | None,
+    wait_for_camera: bool,
+    timeout_s: float | None,
+) -> Generator[Frame, None, None]:
+    if _is_file_on_cpu(settings):
+        yield from _from_file(settings, on_status or _log_trouble)
+    else:
+        with Watchdog(settings, wait_for_camera=wait_for_camera) as watchdog:
+            yield from _from_watchdog(watchdog, on_status or _log_trouble, timeout_s)
+
+
+def _is_file_on_cpu(settings: CameraSettings) -> bool:
+    """Then there is no device to crash, and a child would take longer to start than a photo."""
+    name = settings.source
+    is_file = default_mode(name) == "cpu" and not WEBCAM.fullmatch(name)
+    return is_file and settings.mode in (None, "cpu")
+
+
+def _from_file(settings: CameraSettings, on_status: Listener) -> Generator[Frame, None, None]:
+    from handtracker.camera import open_camera  # slow to load, and a watchdog's parent needs none
+
+    with open_camera(settings) as camera:
+        notes = [
+            CameraEvent(kind="warning", name="source", values={"warning": warning})
+            for warning in camera.info.warnings
+        ]
+        running = CameraEvent(kind="running", name="running", values={"mode": camera.mode})
+        for event in (*notes, running):
+            on_status(replace(event, mode=camera.mode, info=camera.info))
+        while frame := camera.read():
+            if tracked := camera.track(frame) if settings.track_hands else frame:
+                yield _with_full_depth(tracked)
+
+
+def _from_watchdog(
+    watchdog: Watchdog, on_status: Listener, timeout_s: float | None
+) -> Generator[Frame, None, None]:
+    waiting_since_s, trouble = time.monotonic(), "Run handtracker doctor."
+    while True:
+        news = watchdog.poll(POLL_S)
+        for event in news.events:
+            on_status(event)
+            trouble = str(event) if event.kind == "crashed" else trouble
+        if news.tracked:
+            yield _with_full_depth(news.tracked)
+            waiting_since_s = time.monotonic()
+        if news.ended:
+            return
+        if timeout_s is not None and time.monotonic() - waiting_since_s > timeout_s:
+            raise CameraError(f"No frame has come for {timeout_s:g} s. {trouble}")
+
+
+def _log_trouble(event: CameraEvent) -> None:
+    if event.kind not in ("starting", "running"):
+        log.warning("%s", event)
+
+
+def _with_full_depth(frame: Frame) -> Frame:
+    if frame.depth_mm is None or frame.depth_mm.shape[::-1] == frame.size_px:
+        return frame
+    # Blending would invent depths between a finger and the bench.
+    depth_mm = cv2.resize(frame.depth_mm, frame.size_px, interpolation=cv2.INTER_NEAREST_EXACT)
+    return replace(frame, depth_mm=depth_mm)
