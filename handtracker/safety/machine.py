@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import cast
 
+from handtracker.safety.arming import hands_only_zones
 from handtracker.safety.config import Config
 from handtracker.safety.faults import PERMITTING, State, by_urgency, look_up
 from handtracker.safety.switches import Feedback, Muting, ResetButton
@@ -53,12 +54,6 @@ class Decision:
         return self.state in PERMITTING
 
 
-def hands_age_limit_ms(config: Config) -> float:
-    """Hands may be later than frames only where depth guards every stop zone."""
-    by_depth = all(zone.detect == "anything" for zone in config.zones if zone.level == "stop")
-    return config.safety.max_hands_age_ms if by_depth else config.safety.max_frame_age_ms
-
-
 class StateMachine:
     def __init__(self, config: Config) -> None:
         safety = config.safety
@@ -67,7 +62,11 @@ class StateMachine:
         self._manual = safety.reset == "manual"
         self._clear_s = safety.clear_ms / 1000
         self._frame_age_s = safety.max_frame_age_ms / 1000
-        self._hands_age_s = hands_age_limit_ms(config) / 1000
+        # Hands may be later than frames only where depth guards every stop zone.
+        hands_age_ms = (
+            safety.max_frame_age_ms if hands_only_zones(config) else safety.max_hands_age_ms
+        )
+        self._hands_age_s = hands_age_ms / 1000
         self._has_feedback = any(wire.signal == "feedback" for wire in config.inputs)
         self._button = ResetButton()
         self._muting = Muting(safety.muting_window_s, safety.muting_max_s)
@@ -127,10 +126,10 @@ class StateMachine:
             self._lost = {key: s for key, s in self._lost.items() if key[0] not in hands.found}
             for hand, zones in hands.vanished.items():
                 self._lost |= {(hand, z): hands.captured_s for z in zones if z in self._stop_zones}
-            if hands.captured_s >= self._blind_until_s:
-                self._hands = hands
-        if frame and frame.captured_s >= self._blind_until_s:
-            self._frame, self._frame_came_s = frame, self._now_s
+            self._hands = hands if hands.captured_s >= self._blind_until_s else None
+        if frame:
+            self._frame = frame if frame.captured_s >= self._blind_until_s else None
+            self._frame_came_s = self._now_s
         if (seen := self._frame) and not seen.faults:
             self._lost = {
                 (hand, zone): lost_s

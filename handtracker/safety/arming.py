@@ -1,0 +1,54 @@
+"""What a valid config must also be for the monitor to arm with it."""
+
+import json
+
+from handtracker.errors import ConfigError
+from handtracker.safety.config import Config, Zone
+from handtracker.safety.distance import SafetyDistance, safety_distance
+
+
+def hands_only_zones(config: Config) -> list[Zone]:
+    """The stop zones that nothing but the hand model guards."""
+    return [zone for zone in config.zones if zone.level == "stop" and zone.detect == "hands"]
+
+
+def depth_zones(config: Config) -> list[Zone]:
+    """The zones that need depth and a taught scene."""
+    return [z for z in config.zones if z.detect == "anything" or z.height_mm is not None]
+
+
+def risks(config: Config) -> dict[str, str]:
+    """Those that this config runs, by their names in `accept`."""
+    found = {}
+    signals = {output.signal for output in config.outputs}
+    if "permit" in signals and "heartbeat" not in signals:
+        found["no_heartbeat"] = (
+            "there is no heartbeat output, so the permit may stay on if this computer fails"
+        )
+    if zones := hands_only_zones(config):
+        found["hands_only"] = (
+            f'only the hand model guards "{zones[0].name}", and it misses gloves and tools'
+        )
+    return found
+
+
+def check_config(config: Config) -> None:
+    if not any(zone.level == "stop" for zone in config.zones):
+        raise ConfigError('Not armed: there is no stop zone. Add [[zones]] with level = "stop".')
+    refused = {name: why for name, why in risks(config).items() if name not in config.safety.accept}
+    if refused:
+        raise ConfigError(
+            f"Not armed: {'; '.join(refused.values())}. To take that risk, put this line under "
+            f"[safety]: accept = {json.dumps([*config.safety.accept, *refused])}"
+        )
+
+
+def indicative_distance(config: Config, response_ms: float, fps: float) -> SafetyDistance:
+    """For the worst response time and the frame rate that were measured."""
+    return safety_distance(
+        response_ms=response_ms,
+        frame_period_ms=1000 / fps if fps > 0 else config.safety.max_frame_age_ms,
+        fault_timeout_ms=config.safety.max_frame_age_ms,
+        machine_stop_ms=config.safety.machine_stop_ms,
+        resolution_mm=None if hands_only_zones(config) else config.safety.min_object_mm,
+    )

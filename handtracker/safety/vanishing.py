@@ -1,0 +1,127 @@
+"""Tells a hand that has left from one that has vanished inside a zone, and finds it again."""
+
+import itertools
+import math
+from collections import deque
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from handtracker.frames import Frame
+from handtracker.hands import Hand
+from handtracker.safety.machine import HandsReport
+
+# Lengths are in hand sizes, so that they hold at any distance and resolution.
+AT_EDGE_HANDS = 0.1
+LEAVING_HANDS = 0.15  # towards the edge, within the trail
+SAME_HAND_HANDS = 1.0
+TRAIL_S = 0.4
+COAST_S = 0.2  # how long an unseen hand is taken to keep its course
+FOUND_AFTER_FRAMES = 3  # one stray detection must not lift a stop
+MAX_GONE = 32
+
+
+@dataclass(eq=False)
+class _Trail:
+    """One hand, across the gaps in its tracking."""
+
+    key: int
+    hand_id: int | None = None
+    path: deque[tuple[float, NDArray[Any]]] = field(default_factory=deque)
+    """Recent times and landmarks."""
+    zones: Collection[str] = ()
+    lost_in: set[str] = field(default_factory=set)
+    seen_frames: int = 0
+    """In a row; 0 while it is gone."""
+
+    def see(self, hand: Hand, time_s: float, zones: Collection[str]) -> None:
+        self.hand_id, self.zones = hand.id, zones
+        self.seen_frames += 1
+        self.path.append((time_s, hand.landmarks))
+        while len(self.path) > 2 and time_s - self.path[0][0] > TRAIL_S:
+            self.path.popleft()
+
+    def leads_to(self, hand: Hand, time_s: float) -> bool:
+        last_s, points = self.path[-1]
+        places = [points, points + self._velocity_px_s() * min(time_s - last_s, COAST_S)]
+        gaps_px = [math.dist(place.mean(axis=0), hand.landmarks.mean(axis=0)) for place in places]
+        return min(gaps_px) <= SAME_HAND_HANDS * _size_px(points)
+
+    def left_picture(self, size_px: tuple[int, int]) -> bool:
+        """It was last seen mostly beyond an edge, or at one and on its way out."""
+        points = self.path[-1][1]
+        hand_px = _size_px(points)
+        beyond_px = _beyond_edges_px(points, size_px)
+        if (beyond_px.max(axis=1) > 0).mean() > 0.5:
+            return True
+        earlier_px = [_beyond_edges_px(past, size_px).mean(axis=0) for _, past in self.path]
+        moved_out = beyond_px.mean(axis=0) - np.min(earlier_px, axis=0) >= LEAVING_HANDS * hand_px
+        turned_back = np.max(earlier_px, axis=0) - beyond_px.mean(axis=0) >= LEAVING_HANDS * hand_px
+        at_edge = beyond_px.max(axis=0) >= -AT_EDGE_HANDS * hand_px
+        return bool((at_edge & moved_out & ~turned_back).any())
+
+    def _velocity_px_s(self) -> NDArray[Any]:
+        (first_s, first), (last_s, last) = self.path[max(-len(self.path), -3)], self.path[-1]
+        return (last - first).mean(axis=0) / max(last_s - first_s, 1e-3)
+
+
+class VanishingHands:
+    def __init__(self) -> None:
+        self._trails: list[_Trail] = []  # the one seen last comes first
+        self._keys = itertools.count()
+
+    def follow(
+        self,
+        frame: Frame,
+        captured_s: float,
+        touched: Mapping[int, Collection[str]],
+        swept: Collection[str] = (),
+    ) -> HandsReport:
+        """`touched` has the zones that each hand is in; `swept` those crossed since last time."""
+        seen = self._match(frame)
+        occupied, vanished, found = set(swept), {}, []
+        for hand, trail in seen.items():
+            trail.see(hand, frame.time_s, touched.get(hand.id, ()))
+            occupied.update(trail.zones)
+        unseen = [trail for trail in self._trails if trail not in seen.values()]
+        for trail in (*seen.values(), *unseen):
+            just_gone = trail in unseen and trail.seen_frames > 0
+            left = just_gone and trail.left_picture(frame.size_px)
+            if trail.lost_in and (left or trail.seen_frames >= FOUND_AFTER_FRAMES):
+                found.append(trail.key)
+                occupied.update(trail.lost_in)  # so that the zone must stay clear from now
+                trail.lost_in = set()
+            if just_gone:
+                trail.seen_frames = 0
+                if trail.zones and not left:
+                    vanished[trail.key] = trail.zones
+                    trail.lost_in.update(trail.zones)
+        unseen = [t for t in unseen if t.lost_in or frame.time_s - t.path[-1][0] <= TRAIL_S]
+        self._trails = [*seen.values(), *unseen[:MAX_GONE]]
+        return HandsReport(captured_s, occupied, vanished, found)
+
+    def _match(self, frame: Frame) -> dict[Hand, _Trail]:
+        """By id; a new hand takes over a trail that ends where it appears."""
+        ids = {hand.id for hand in frame.hands}
+        by_id = {trail.hand_id: trail for trail in self._trails}
+        free = [trail for trail in self._trails if trail.hand_id not in ids]
+        matches = {}
+        for hand in frame.hands:
+            trail = by_id.get(hand.id)
+            if trail is None:
+                trail = next((t for t in free if t.leads_to(hand, frame.time_s)), None)
+                free = [other for other in free if other is not trail]
+            matches[hand] = trail or _Trail(next(self._keys))
+        return matches
+
+
+def _size_px(points: NDArray[Any]) -> float:
+    return float(np.ptp(points, axis=0).max())
+
+
+def _beyond_edges_px(points: NDArray[Any], size_px: tuple[int, int]) -> NDArray[Any]:
+    """(21, 4): how far each landmark is past the left, top, right and bottom edge."""
+    return np.hstack([-points, points - size_px])
