@@ -41,10 +41,17 @@ class Child(Channel):
             if isinstance(handle, int):
                 os.close(handle)
         self.pid = self._process.pid
-        pipes = self._process.stdout, self._process.stdin
-        super().__init__(*cast(tuple[IO[bytes], IO[bytes]], pipes), slots)
-        self._listener = start_thread(self._keep_output, self._process.stderr)
-        self._reaper = start_thread(self._reap, _start_guardian(self.pid))
+        pipes = self._process.stdin, self._process.stdout, self._process.stderr
+        stdin, stdout, stderr = cast(tuple[IO[bytes], ...], pipes)
+        try:
+            guardian = _start_guardian(self.pid, stderr.fileno())
+        except OSError:
+            with self._process:
+                self._process.kill()
+            raise
+        super().__init__(stdout, stdin, slots)
+        self._listener = start_thread(self._keep_output, stderr)
+        self._reaper = start_thread(self._reap, guardian)
         self.send(args)
 
     @property
@@ -113,9 +120,13 @@ def _start_child(target: str, handle: Handle | None) -> "subprocess.Popen[bytes]
     )
 
 
-def _start_guardian(pid: int) -> "subprocess.Popen[bytes]":
-    arguments = ["-I", "-S", str(_HERE / "guardian.py"), str(pid)]
-    return _start_python(arguments, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+def _start_guardian(pid: int, child_stderr: int) -> "subprocess.Popen[bytes]":
+    return _start_python(
+        ["-I", "-S", str(_HERE / "guardian.py"), str(pid), str(child_stderr)],
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        pass_fds=[] if sys.platform == "win32" else [child_stderr],
+    )
 
 
 def _start_python(arguments: list[str], **options: Any) -> "subprocess.Popen[bytes]":

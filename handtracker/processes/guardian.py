@@ -4,15 +4,15 @@ It runs as a bare script beside each child, and sleeps until the parent's death 
 """
 
 import os
+import select
 import signal
 import sys
 import time
 
 GRACE_S = 1.5  # for the child to notice by itself, and switch its outputs off
-STEP_S = 0.02
 
 
-def guard(pid: int) -> None:
+def guard(pid: int, child_stderr: int) -> None:
     if sys.platform == "win32":
         import _winapi
 
@@ -24,11 +24,15 @@ def guard(pid: int) -> None:
     else:
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
         os.read(0, 1)
-        for _ in range(int(GRACE_S / STEP_S)):
-            os.kill(pid, signal.SIGCONT)  # raises, and so ends us, once the child has gone
-            time.sleep(STEP_S)
+        os.kill(pid, signal.SIGCONT)
+        watch = select.poll()
+        watch.register(child_stderr, select.POLLIN)
+        until_s = time.monotonic() + GRACE_S
+        while (left_s := until_s - time.monotonic()) > 0:
+            if watch.poll(left_s * 1000) and not os.read(child_stderr, 65536):
+                return  # the end of its output is the end of the child
         os.kill(pid, signal.SIGKILL)
 
 
 if __name__ == "__main__":
-    guard(int(sys.argv[1]))
+    guard(*map(int, sys.argv[1:]))

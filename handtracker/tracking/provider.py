@@ -20,6 +20,7 @@ from handtracker.settings import TrackerSettings
 
 log = logging.getLogger(__name__)
 
+PROVIDER_PROCESS = f"{__name__}:serve"
 START_S = 30.0  # a provider may compile the models first
 RUN_S = 1.0
 
@@ -38,7 +39,7 @@ class _GuardedNetworks:
     def __init__(self, settings: TrackerSettings) -> None:
         self._settings = settings
         self._cpu: CpuNetworks | None = None
-        self._child = Child(f"{__name__}:serve", settings)
+        self._child = Child(PROVIDER_PROCESS, settings)
         weakref.finalize(self, self._child.kill)
         try:
             self.palm_input_px: int = self._answer(START_S)

@@ -65,7 +65,7 @@ class _Publisher:
         self._captured = threading.Condition()
 
     def run(self) -> None:
-        """Until the parent hangs up. This thread stays out of the camera's calls, which can hang."""
+        """Until the parent hangs up. This thread makes no call that can hang."""
         jobs = [self._step_through]
         if self._camera.info.live:
             jobs = [self._capture, self._track] if self._track_hands else [self._capture]

@@ -1,0 +1,107 @@
+"""The watchdog's decisions, on a clock of our own."""
+
+import pytest
+
+from handtracker.errors import CameraError, NoCameraError
+from handtracker.settings import CameraSettings, TrackerSettings
+from handtracker.watchdog import diagnosis
+from handtracker.watchdog.deadlines import Deadlines
+from handtracker.watchdog.recovery import Recovery
+
+
+def running(longest_gap_s, patience=1):
+    deadlines = Deadlines(0, patience)
+    deadlines.opened(0, ("capture", "tracked"))
+    deadlines.frame_came(0, "capture", longest_gap_s)
+    deadlines.frame_came(0, "tracked", longest_gap_s)
+    return deadlines
+
+
+def test_a_start_may_take_half_a_minute_but_not_for_ever():
+    assert Deadlines(0, 1).missed(30) is None
+    assert Deadlines(0, 1).missed(60) == "start_hung"
+
+
+def test_silence_is_noticed_within_a_second_unless_the_computer_is_that_slow():
+    assert running(1 / 30).missed(0.5) is None
+    assert running(1 / 30).missed(1) == "silent"
+    assert running(0.6).missed(2) is None
+    assert running(0.6).missed(3) == "silent"
+
+
+def test_restarts_that_only_time_out_bring_patience_and_frames_take_it_back():
+    recovery = Recovery(CameraSettings())
+    for _ in range(20):
+        recovery.failed("silent", "cpu", 0)
+    assert running(1 / 30, recovery.patience).missed(5) is None
+    recovery.worked()
+    assert running(1 / 30, recovery.patience).missed(1) == "silent"
+
+
+def test_back_off_starts_at_once_grows_and_is_bounded():
+    recovery, waits_s = Recovery(CameraSettings()), []
+    for _ in range(1000):
+        recovery.failed("boot_failed", "edge", 0)
+        waits_s.append(recovery.back_off_s)
+    assert waits_s == sorted(waits_s)
+    assert (waits_s[0], waits_s[-1]) == (0, 1)
+
+
+def modes_after(names, every_s=1, **settings):
+    recovery = Recovery(CameraSettings(mode="edge", **settings))
+    for number, name in enumerate(names):
+        recovery.failed(name, recovery.settings.mode, number * every_s)
+        yield recovery.settings.mode
+
+
+def test_every_third_crash_steps_down_as_far_as_the_cpu():
+    assert list(modes_after(["link_lost"] * 9)) == ["edge"] * 2 + ["host"] * 3 + ["cpu"] * 4
+
+
+def test_a_failed_self_check_steps_down_at_once():
+    assert list(modes_after(["self_check"] * 3)) == ["host", "cpu", "cpu"]
+
+
+def test_what_does_not_step_down():
+    assert set(modes_after(["no_camera", "killed", "suspended", "in_use"] * 5)) == {"edge"}
+    assert set(modes_after(["segfault"] * 9, every_s=3600)) == {"edge"}
+    assert set(modes_after(["self_check", "segfault"] * 5, step_down=False)) == {"edge"}
+
+
+def test_on_the_cpu_our_models_stand_in_for_blobs_and_depth_stays():
+    recovery = Recovery(CameraSettings(tracker=TrackerSettings(lm_model="mine.blob")))
+    recovery.failed("self_check", "host", 0)
+    assert (recovery.settings.tracker.lm_model, recovery.settings.depth) == ("full", True)
+
+
+@pytest.mark.parametrize(
+    ("error", "name"),
+    [
+        (CameraError("Couldn't read data from stream: 'a' (X_LINK_ERROR)"), "link_lost"),
+        (CameraError("X_LINK_ERROR. Log: 'ResourceLocker' '358'"), "resource_locker"),
+        (CameraError("Fatal error on MSS CPU: trap"), "firmware_crash"),
+        (CameraError("Failed to connect to device: X_LINK_DEVICE_ALREADY_IN_USE"), "in_use"),
+        (CameraError("Failed to find device after booting"), "boot_failed"),
+        (NoCameraError("Insufficient permissions to communicate with it"), "no_permission"),
+        (NoCameraError("Cannot find any device with given deviceInfo"), "no_camera"),
+        (CameraError("Something new"), "failed"),
+    ],
+)
+def test_errors_are_named(error, name):
+    assert diagnosis.from_error(error) == (name, str(error))
+
+
+def test_a_skipped_crop_is_not_fatal():
+    assert diagnosis.from_log(["Invalid configuration or input image - skipping frame"]) is None
+
+
+@pytest.mark.parametrize(
+    ("code", "name"), [(-11, "segfault"), (0xC0000005, "segfault"), (-9, "killed"), (1, "failed")]
+)
+def test_exit_codes_are_named(code, name):
+    assert diagnosis.from_exit(code, "")[0] == name
+
+
+@pytest.mark.parametrize("dump", ["", "[]", "{", '{"crashReports": [{"errorSourceInfo": 1}]}'])
+def test_an_unreadable_dump_is_still_a_firmware_crash(dump):
+    assert diagnosis.from_dump(dump)[0] == "firmware_crash"
