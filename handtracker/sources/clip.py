@@ -67,4 +67,4 @@ class Clip:
 
 
 def _unreadable(name: str) -> InputError:
-    return InputError(f"{name} is damaged, or not a photo or clip: save it as JPEG, PNG or MP4.")
+    return InputError(f"{name} is damaged, or has no video that can be decoded: save it as MP4.")

@@ -1,7 +1,4 @@
-"""Whether a clip's file is shorter than its own header says.
-
-FFmpeg takes the cut for the end, and the frame count that it reports is often only an estimate.
-"""
+"""What FFmpeg will not tell us about a file: whether it is a clip at all, and whether whole."""
 
 from pathlib import Path
 from typing import BinaryIO
@@ -11,9 +8,26 @@ MP4_VITAL_BOXES = (b"moov", b"moof", b"mdat")
 MATROSKA_MAGIC = b"\x1a\x45\xdf\xa3"
 GIF_TRAILER = b"\0;"
 MAX_BOXES = 100_000
+# Matroska, GIF, MPEG and raw H.264 or H.265, Flash, Ogg, Windows Media, raw YUV.
+CLIP_MAGICS = (
+    *(MATROSKA_MAGIC, b"GIF8", b"\0\0\1", b"\0\0\0\1"),
+    *(b"FLV\1", b"OggS", b"\x30\x26\xb2\x75", b"YUV4MPEG"),
+)
+CLIP_SUFFIXES = (".ts", ".mts", ".m2ts", ".mjpg", ".mjpeg")  # these have no signature of their own
+
+
+def is_clip(path: Path, head: bytes) -> bool:
+    """FFmpeg opens anything: it films a text file, or follows it as a playlist."""
+    return (
+        head.startswith(CLIP_MAGICS)
+        or head[4:8] in MP4_FIRST_BOXES
+        or head[8:12] == b"AVI "
+        or (path.suffix.lower() in CLIP_SUFFIXES and b"\0" in head)
+    )
 
 
 def is_truncated(path: Path) -> bool:
+    """FFmpeg takes a cut for the end, and its frame count is often only an estimate."""
     size = path.stat().st_size
     with path.open("rb") as file:
         head = file.read(8)

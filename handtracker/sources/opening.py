@@ -6,6 +6,7 @@ from pathlib import Path
 
 from handtracker.errors import InputError
 from handtracker.sources.clip import Clip
+from handtracker.sources.containers import is_clip
 from handtracker.sources.photo import Photo, is_photo
 from handtracker.sources.recording.messages import MAGIC
 from handtracker.sources.recording.replay import Replay
@@ -49,8 +50,8 @@ def _open_path(name: str) -> Source:
         return Replay(name)
     if path.suffix.lower() == ".mcap":
         raise InputError(f"{name} is damaged or not a recording: copy or record it again.")
-    if is_photo(path):
+    if is_clip(path, head):
+        return Clip(name)
+    if is_photo(path, head):
         return Photo(name)
-    if b"\0" not in head:  # FFmpeg would film a text file, or follow it as a playlist
-        raise InputError(f"{name} is not a photo, clip or recording: choose another file.")
-    return Clip(name)
+    raise InputError(f"{name} is not a photo, clip or recording: save it as JPEG, PNG or MP4.")

@@ -16,7 +16,8 @@ from handtracker.sources.source import SourceInfo
 
 MAX_PIXELS = 64_000_000
 DEFAULT_FPS = 30.0
-FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "PPM", "GIF")
+FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "PPM")
+JPEG_MAGIC, PNG_MAGIC = b"\xff\xd8\xff", b"\x89PNG"
 PHOTO_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm")
 
 
@@ -35,8 +36,8 @@ class Photo:
         self._image = None
 
 
-def is_photo(path: Path) -> bool:
-    return path.suffix.lower() in PHOTO_SUFFIXES
+def is_photo(path: Path, head: bytes) -> bool:
+    return path.suffix.lower() in PHOTO_SUFFIXES or head.startswith((JPEG_MAGIC, PNG_MAGIC))
 
 
 def size_of(image: Picture | DepthMap) -> tuple[int, int]:

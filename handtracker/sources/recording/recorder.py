@@ -19,7 +19,6 @@ from handtracker.frames import Frame
 from handtracker.sources.recording import messages
 from handtracker.sources.recording.messages import COLOUR, DEPTH, FRAME, FrameMessage, Heading
 
-BACKLOG_FRAMES = 30
 ENCODER_THREADS = 2
 DISK_RESERVE_BYTES = 50_000_000  # left free for the journal and the logs
 
@@ -29,7 +28,13 @@ _Job = tuple[Heading, float, Future[dict[str, bytes]]]  # with the frame's time 
 class Recorder:
     """No call waits for the disk, except `close` and `add(wait=True)`. Failures go to `error`."""
 
-    def __init__(self, path: str | os.PathLike[str], fps: float, overwrite: bool = False) -> None:
+    def __init__(
+        self,
+        path: str | os.PathLike[str],
+        fps: float,
+        overwrite: bool = False,
+        backlog_frames: int = 30,
+    ) -> None:
         self.path = Path(path)
         self.written = 0
         self.dropped = 0
@@ -37,9 +42,8 @@ class Recorder:
         self._fps = fps
         self._overwrite = overwrite
         self._stopped = False
-        self._previous: Frame | None = None
-        self._offset_s = 0.0
-        self._room = threading.Semaphore(BACKLOG_FRAMES)
+        self._start_s: float | None = None
+        self._room = threading.Semaphore(backlog_frames)
         self._jobs: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()
         self._encoders = ThreadPoolExecutor(ENCODER_THREADS, "encoder")
         self._thread = threading.Thread(target=self._run, name="recorder", daemon=True)
@@ -50,9 +54,11 @@ class Recorder:
         if self._stopped or not self._room.acquire(blocking=wait):
             self.dropped += 1
             return
+        if self._start_s is None:
+            self._start_s = frame.time_s
         own = replace(
             frame,
-            time_s=self._recording_time_s(frame),
+            time_s=frame.time_s - self._start_s,
             image=None if frame.image is None else frame.image.copy(),
             depth_mm=None if frame.depth_mm is None else frame.depth_mm.copy(),
         )
@@ -70,16 +76,6 @@ class Recorder:
         """Stop, and wait until the file is complete."""
         self.stop()
         self._thread.join(timeout_s)
-
-    def _recording_time_s(self, frame: Frame) -> float:
-        """Starts at 0, and runs on when a restarted camera's clock begins again."""
-        previous, self._previous = self._previous, frame
-        if previous is None:
-            self._offset_s = -frame.time_s
-        elif frame.time_s < previous.time_s:
-            gap_s = max(frame.captured_at_s - previous.captured_at_s, 1 / self._fps)
-            self._offset_s += previous.time_s + gap_s - frame.time_s
-        return frame.time_s + self._offset_s
 
     def _run(self) -> None:
         jobs = iter(self._jobs.get, None)

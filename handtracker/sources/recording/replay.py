@@ -28,8 +28,8 @@ class Replay:
         self._topics: dict[int, str] = {}
         self._index = 0
         try:
-            self._file.seek(-len(MAGIC), os.SEEK_END)
-            self._complete = self._file.read() == MAGIC
+            ending_at = self._file.seek(-len(MAGIC), os.SEEK_END)
+            self._complete = ending_at > 0 and self._file.read() == MAGIC
             frame_count = self._frame_count() if self._complete else None
             self._records = self._read_records()
             heading = self._read_heading()
@@ -107,7 +107,7 @@ class Replay:
             if (version := int(values["version"])) <= VERSION:
                 return Heading.model_validate(values)
         except DAMAGE as error:
-            raise self._damaged() from error
+            raise self._no_frame() from error
         raise InputError(
             f"{self._name} is a recording of version {version}, and this handtracker reads up to "
             f"version {VERSION}: upgrade handtracker."

@@ -1,0 +1,41 @@
+"""`--seconds` and `--frames`, for the commands that follow a watchdog."""
+
+import argparse
+import math
+import time
+
+from handtracker.cli.options import positive_integer, positive_number
+from handtracker.frames import Frame
+from handtracker.sources import SourceInfo
+from handtracker.watchdog import News
+
+
+def add_limit_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--seconds", type=positive_number, metavar="N", help="stop after N seconds of the source")
+    add("--frames", type=positive_integer, metavar="N", help="stop after N frames")
+
+
+class Limits:
+    """A file's seconds are its own. A live camera's run on even while it sends nothing."""
+
+    def __init__(self, seconds: float | None, frames: int | None) -> None:
+        self.seconds = seconds or math.inf
+        self._frames_left = frames or math.inf
+        self._deadline_s = math.inf
+
+    def notice(self, news: News, info: SourceInfo | None) -> None:
+        """Starts the clock at a live camera's first frame, or at its first failure to give one."""
+        if info and not info.live:
+            self._deadline_s = math.inf
+        elif news.tracked or any(event.kind == "crashed" for event in news.events):
+            self._deadline_s = min(self._deadline_s, time.monotonic() + self.seconds)
+
+    def admit(self, frame: Frame, info: SourceInfo) -> bool:
+        """Counts a frame. False if it lies past the limit."""
+        late = not info.live and frame.time_s >= self.seconds
+        self._frames_left = 0 if late else self._frames_left - 1
+        return not late
+
+    def reached(self) -> bool:
+        return self._frames_left <= 0 or time.monotonic() >= self._deadline_s

@@ -1,0 +1,78 @@
+"""`handtracker record`: colour, depth, intrinsics and times, without loss, to an MCAP file."""
+
+import argparse
+import logging
+import threading
+from contextlib import closing
+from pathlib import Path
+
+from handtracker.cli.limits import Limits, add_limit_arguments
+from handtracker.cli.options import add_camera_arguments, camera_settings
+from handtracker.errors import CameraError, InputError
+from handtracker.sources import SourceInfo
+from handtracker.sources.recording import Recorder
+from handtracker.watchdog import Watchdog
+from handtracker.watchdog.unattended import on_stop_signal
+
+log = logging.getLogger(__name__)
+
+POLL_S = 0.1
+LIVE_BACKLOG_S = 5  # how long the disk may stall before a live camera's frames are lost
+FILE_BACKLOG_FRAMES = 4
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    file = parser.add_mutually_exclusive_group(required=True)
+    file.add_argument("file", nargs="?", type=Path, metavar="FILE.mcap", help="where to record")
+    file.add_argument("-o", "--output", type=Path, metavar="FILE.mcap", help="the same")
+    parser.add_argument("--overwrite", action="store_true", help="replace the file if it exists")
+    add_limit_arguments(parser)
+    add_camera_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    path: Path = args.file or args.output
+    # With no limit, a simulated scene keeps to the clock, or it would race to fill the disk.
+    endless = not (args.seconds or args.frames)
+    settings = camera_settings(args, track_hands=False, real_time=endless)
+    if path.exists() and Path(settings.source).exists() and path.samefile(settings.source):
+        raise InputError(f"{path} is also the input: record under another name.")
+    with Watchdog(settings, wait_for_camera=False) as camera:
+        info = camera.wait_until_open()
+        backlog = round(LIVE_BACKLOG_S * info.fps) + 1 if info.live else FILE_BACKLOG_FRAMES
+        recorder = Recorder(path, info.fps, args.overwrite, backlog)
+        stop = threading.Event()
+        with on_stop_signal(stop.set), closing(recorder):
+            missed = _record(camera, info, recorder, Limits(args.seconds, args.frames), stop)
+    if recorder.error:
+        raise recorder.error
+    if not recorder.written:
+        raise CameraError("No frame came, so nothing was recorded.")
+    if missed:
+        log.warning("%d frames were missed: the camera, computer or disk fell behind.", missed)
+    simulated = ", SIMULATED" if info.simulated else ""
+    print(f"Recorded {recorder.written} frames ({path.stat().st_size / 1e6:.1f} MB{simulated}).")
+    return 0
+
+
+def _record(
+    camera: Watchdog, info: SourceInfo, recorder: Recorder, limits: Limits, stop: threading.Event
+) -> int:
+    """Returns how many of a live camera's frames never arrived."""
+    missed, previous = 0, None
+    while not (stop.is_set() or recorder.error or limits.reached()):
+        news = camera.poll(POLL_S)
+        limits.notice(news, info)
+        for event in news.events:
+            if event.kind not in ("starting", "running"):
+                log.warning("%s", event)
+        if news.capture and limits.admit(news.capture, info):
+            recorder.add(news.capture, wait=True)
+            if previous is not None:
+                missed += news.capture.index - previous - 1
+            elif info.live:
+                log.warning("Recording to %s. Ctrl-C stops it.", recorder.path)
+            previous = news.capture.index
+        if news.ended:
+            break
+    return missed

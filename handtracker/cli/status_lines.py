@@ -1,0 +1,61 @@
+"""What the demo prints: a status line each second if it has no window, and a summary."""
+
+import math
+import sys
+
+from handtracker.drawing.overlay import Overlay
+from handtracker.drawing.rate import FrameRate
+from handtracker.frames import Frame
+
+MAX_IDS_LISTED = 10
+
+
+class StatusLines:
+    def __init__(self, overlay: Overlay, periodic: bool, trace: bool, palms_only: bool) -> None:
+        self.rate = FrameRate()
+        self._overlay = overlay
+        self._periodic = periodic
+        self._trace = trace
+        self._palms_only = palms_only
+        self._due_s = 0
+        self._frames_with_hand = 0
+        self._ids: set[int] = set()
+        self._origin = ""
+
+    def add(self, frame: Frame) -> None:
+        self.rate.count_frame()
+        self._frames_with_hand += bool(frame.palms if self._palms_only else frame.hands)
+        self._ids.update(hand.id for hand in frame.hands)
+        self._origin = f"{frame.mode} mode" + (", SIMULATED" if frame.simulated else "")
+        if self._trace or (self._periodic and frame.time_s >= self._due_s):
+            self._due_s = math.floor(frame.time_s) + 1
+            _print(self._status(frame))
+
+    def summarise(self) -> None:
+        if not self.rate.frames:
+            return
+        ids = [str(id_) for id_ in sorted(self._ids)]
+        listed = ", ".join(ids[:MAX_IDS_LISTED] + ["..."] * (len(ids) > MAX_IDS_LISTED))
+        speed = f"{self.rate.overall:.0f} FPS, " if self.rate.overall else ""
+        _print(
+            f"{_count(self.rate.frames, 'frame')}, {self._frames_with_hand} with a hand, "
+            f"{_count(len(ids), 'id')}{f' ({listed})' if ids else ''}; {speed}{self._origin}"
+        )
+
+    def _status(self, frame: Frame) -> str:
+        seen = ["  ".join((f"#{hand.id}", *self._overlay.captions(hand))) for hand in frame.hands]
+        if frame.palms and (self._trace or self._palms_only):
+            seen.append(_count(len(frame.palms), "palm"))
+        speed = f"{self.rate.recent:.0f}" if self.rate.recent else "-"
+        start = f"{frame.time_s:6.1f} s  frame {frame.index:<5} {speed:>3} FPS  {self._origin}"
+        return " | ".join((start, *(seen or ["no hand"])))
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def _print(line: str) -> None:
+    # A gesture's name may have letters that this terminal's encoding lacks.
+    encoding = sys.stdout.encoding or "utf-8"
+    print(line.encode(encoding, "replace").decode(encoding), flush=True)

@@ -1,0 +1,19 @@
+# ruff: noqa: N999  (scripts import it by this name)
+"""Edge mode, on an OAK or its simulation. A file or a webcam is tracked on the computer."""
+
+import os
+from dataclasses import dataclass
+from typing import Any
+
+from handtracker.compat import HandTracker as host  # noqa: N813
+
+
+@dataclass(eq=False, kw_only=True)
+class HandTracker(host.HandTracker):
+    solo: bool = True
+    pp_model: str | os.PathLike[str] | None = None
+    use_same_image: bool = True
+
+    def _options(self) -> dict[str, Any]:
+        on_oak = self.source in ("rgb", "rgb_laconic") or self.source.startswith("sim:")
+        return super()._options() | {"mode": "edge" if on_oak else None}
