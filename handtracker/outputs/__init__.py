@@ -1,1 +1,10 @@
-"""The process that owns the pins, and one driver for each kind of hardware."""
+"""Outputs and inputs, kept by a process of their own that holds the permit only on a lease.
+
+That process imports this package and must start quickly: no NumPy or pydantic here.
+"""
+
+from handtracker.outputs.signals import Outputs
+from handtracker.outputs.supervisor import OutputState
+from handtracker.outputs.wiring import WiringTest
+
+__all__ = ["OutputState", "Outputs", "WiringTest"]

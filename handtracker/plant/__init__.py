@@ -1,1 +1,5 @@
-"""Reports to the plant: MQTT and Prometheus. Nothing here can give the permit."""
+"""Reports to the plant, by MQTT and to Prometheus. Nothing here can command the monitor."""
+
+from handtracker.plant.reporters import Plant
+
+__all__ = ["Plant"]

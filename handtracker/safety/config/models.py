@@ -24,6 +24,7 @@ from handtracker.safety.config.polygons import check_polygon
 from handtracker.safety.config.wires import Input, Output
 from handtracker.settings import MAX_HANDS, CameraSettings, TrackerSettings
 from handtracker.tracking.gestures import GESTURES
+from handtracker.tracking.triggers import GestureRule, Side, When
 
 VERSION = 1
 MAX_ZONES = 32
@@ -161,13 +162,15 @@ class Metrics(Table):
 class Trigger(Table):
     name: Name
     gesture: Name
-    when: Annotated[Literal["enter", "leave", "periodic", "continuous"], ANY_CASE] = "enter"
-    hand: Annotated[Literal["any", "left", "right"], ANY_CASE] = "any"
-    hold_ms: Milliseconds = 300
-    period_ms: Annotated[Milliseconds, Field(gt=0)] = 1000
-    max_missed_frames: Annotated[Whole, Field(ge=0, le=1000)] = 3
-    pulse_ms: Annotated[Milliseconds, Field(ge=20)] = 200
-    """How long an output stays on each time the trigger fires."""
+    when: Annotated[When, ANY_CASE] = GestureRule.when
+    hand: Annotated[Side, ANY_CASE] = GestureRule.hand
+    hold_ms: Milliseconds = GestureRule.hold_ms
+    period_ms: Annotated[Milliseconds, Field(gt=0)] = GestureRule.period_ms
+    max_missed_frames: Annotated[Whole, Field(ge=0, le=1000)] = GestureRule.max_missed_frames
+    pulse_ms: Annotated[Milliseconds, Field(ge=20)] = GestureRule.pulse_ms
+
+    def rule(self) -> GestureRule:
+        return GestureRule(**self.model_dump())
 
 
 class Window(Table):

@@ -1,0 +1,97 @@
+"""`handtracker outputs test CONFIG`: walks through the wiring, one wire at a time."""
+
+import argparse
+import time
+from pathlib import Path
+
+from handtracker.cli.options import positive_number
+from handtracker.errors import ConfigError
+from handtracker.outputs import WiringTest
+from handtracker.safety.config import Input, Output, load_config
+
+SETTLE_S = 0.1
+CAUTION = "Make sure that nobody can reach the machine: no zone is guarded during this test."
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("action", choices=["test"])
+    parser.add_argument("config", type=Path)
+    parser.add_argument(
+        "--seconds",
+        type=positive_number,
+        default=2.0,
+        help="how long each output stays on (default: 2)",
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    config = load_config(args.config)
+    if not (config.outputs or config.inputs):
+        raise ConfigError(f"{args.config} has no [[outputs]] or [[inputs]] to test: add one.")
+    results: list[bool | None] = []
+    with WiringTest(config, folder=args.config.parent) as test:
+        test.wait_until_ready()
+        print(f"Every output is off. {CAUTION}")
+        for index, output in enumerate(config.outputs):
+            results.append(_test_output(test, index, output, args.seconds))
+        results += [_test_input(test, wire) for wire in config.inputs if wire.signal != "feedback"]
+    passed, failed, skipped = (results.count(result) for result in (True, False, None))
+    print(f"\n{passed} passed, {failed} failed, {skipped} skipped. Every output is off.")
+    return 1 if failed else 0
+
+
+def _test_output(test: WiringTest, index: int, output: Output, seconds: float) -> bool | None:
+    print(f"\nOutput {output.name}: {output.label}")
+    caution = " THE MACHINE MAY START." if output.signal == "permit" else ""
+    if not _ask(f"Energise it for {seconds:g} s?{caution}"):
+        return None
+    feedback = [test.wait_until_ready().inputs.get("feedback")]
+    test.energise(index, seconds)
+    while test.energised is not None:
+        feedback.append(test.state.inputs.get("feedback"))
+        time.sleep(0.02)
+    test.wait_until_ready()
+    passed = _ask(f"Did it {'pulse' if output.signal == 'heartbeat' else 'switch on'}, then off?")
+    if not passed:
+        print("FAILED: check the pin or channel, the supply, and active_low.")
+    if output.signal == "permit" and feedback[0] is not None:
+        passed &= _judge_feedback(test, feedback)
+    return passed
+
+
+def _judge_feedback(test: WiringTest, levels: list[bool | None]) -> bool:
+    deadline_s = time.monotonic() + 1.0
+    while not test.state.inputs.get("feedback") and time.monotonic() < deadline_s:
+        time.sleep(0.02)
+    if levels[0] and False in levels and test.state.inputs.get("feedback"):
+        print("The contactor's feedback followed it.")
+        return True
+    print("FAILED: the feedback input must be on while the permit is off, and only then.")
+    return False
+
+
+def _test_input(test: WiringTest, wire: Input) -> bool | None:
+    print(f"\nInput {wire.signal}: {wire.label}")
+    if not _ask("Test it? Leave it released for now."):
+        return None
+    at_rest = test.wait_until_ready().inputs[wire.signal]
+    if not _ask("Hold it on. Ready?"):
+        return None
+    time.sleep(SETTLE_S)
+    held = test.wait_until_ready().inputs[wire.signal]
+    if at_rest and not held:
+        print("FAILED: it reads the wrong way round. Change active_low.")
+    elif at_rest == held:
+        print(f"FAILED: it stays {'on' if held else 'off'}. Check the pin and its pull resistor.")
+    else:
+        print("It works.")
+    return held and not at_rest
+
+
+def _ask(question: str) -> bool:
+    """Only a yes is a yes: the end of the input is a no."""
+    try:
+        return input(f"{question} [y/N] ").strip().lower() in ("y", "yes")
+    except EOFError:
+        print()
+        return False

@@ -1,0 +1,73 @@
+"""From the config's wires to devices, and the locks that keep a second instance off them."""
+
+import hashlib
+import os
+import tempfile
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from handtracker.errors import ConfigError
+from handtracker.extras import require
+from handtracker.outputs.drivers import KINDS
+from handtracker.outputs.messages import Device, Line
+
+if TYPE_CHECKING:
+    from handtracker.safety.config import Config
+
+_SHARED_LOCKS = Path("/run/lock")  # unlike /tmp, a systemd service and a shell see the same one
+
+
+def plan_devices(config: "Config", drive: bool) -> list[Device]:
+    wires = [(wire, wire.name, index) for index, wire in enumerate(config.outputs)]
+    wires += [(wire, wire.signal, None) for wire in config.inputs]  # type: ignore[misc]
+    if not drive or not wires:
+        return [Device("dry", "dry", tuple(Line(name, index, {}) for _, name, index in wires))]
+    groups: dict[tuple[str, str], list[Line]] = {}
+    for wire, name, index in wires:
+        kind = KINDS[wire.driver]
+        if kind.module:
+            require(kind.module, kind.extra)
+        label = " ".join([wire.driver, *(str(wire.place[key]) for key in kind.device_keys)])
+        groups.setdefault((wire.driver, label), []).append(
+            Line(name, index, wire.place, wire.active_low)
+        )
+    return [Device(driver, label, tuple(lines)) for (driver, label), lines in groups.items()]
+
+
+def lock_devices(devices: list[Device], folder: str | None) -> ExitStack:
+    """The system releases these locks when their process ends, however it ends."""
+    import filelock  # slow to import, and not needed in the output process
+
+    locks = _SHARED_LOCKS if os.access(_SHARED_LOCKS, os.W_OK) else Path(tempfile.gettempdir())
+    with ExitStack() as held:
+        for device in devices:
+            for claim in _claims(device, folder):
+                digest = hashlib.sha256(f"{device.driver} {claim}".encode()).hexdigest()[:16]
+                path = locks / f"handtracker-{digest}.lock"
+                lock = filelock.FileLock(path, timeout=0, mode=0o666, thread_local=False)
+                try:
+                    held.enter_context(lock)
+                except filelock.Timeout:
+                    raise ConfigError(
+                        f"Another handtracker is already using {device.label}: stop it first."
+                    ) from None
+        return held.pop_all()
+
+
+def _claims(device: Device, folder: str | None) -> set[str]:
+    """What no other instance may use: a whole port or USB board, but single pins and coils."""
+    places = [line.place for line in device.lines]
+    match device.driver:
+        case "serial_relay":
+            port = places[0]["port"]
+            return {port.upper() if os.name == "nt" else os.path.realpath(port)}
+        case "blinka":
+            return {os.environ.get("BLINKA_FT232H", "1")}
+        case "gpiozero":
+            return {place["pin"] for place in places}
+        case "modbus":
+            return {str(line.place).lower() for line in device.lines if line.index is not None}
+        case "callback":
+            return {f"{folder} {places[0]['function']}"}
+    return set()

@@ -1,0 +1,30 @@
+"""Pins through Adafruit Blinka: by default those of an FT232H on USB."""
+
+import os
+from collections.abc import Sequence
+
+from handtracker.outputs.drivers import Driver
+from handtracker.outputs.messages import Line
+
+
+class BlinkaPins(Driver):
+    def __init__(self, lines: Sequence[Line]) -> None:
+        if not any(name.startswith("BLINKA_") for name in os.environ):
+            os.environ["BLINKA_FT232H"] = "1"
+        import board  # reads that variable, and opens the USB device
+        import digitalio
+
+        self._pins = {}
+        for line in sorted(lines, key=lambda line: line.name != "permit"):
+            name = line.place["pin"]
+            if not hasattr(board, name):
+                raise LookupError(f"this board has no pin {name}")
+            self._pins[line] = pin = digitalio.DigitalInOut(getattr(board, name))
+            if line.index is not None:
+                pin.switch_to_output(value=line.active_low)
+
+    def write(self, line: Line, high: bool) -> None:
+        self._pins[line].value = high
+
+    def read(self, line: Line) -> bool:
+        return bool(self._pins[line].value)

@@ -1,0 +1,68 @@
+"""The monitor's one handle on the reporters that its config asks for."""
+
+from collections.abc import Mapping
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any, Protocol
+
+from handtracker.extras import require
+from handtracker.safety.config import Config
+
+Json = Mapping[str, Any]
+
+
+class Reporter(Protocol):
+    problem: str | None
+
+    def status(self, status: Json) -> None: ...
+
+    def event(self, event: Json) -> None: ...
+
+    def close(self) -> None: ...
+
+
+class Plant:
+    """`status` and `event` only hand over: they never wait for a network, and never fail.
+
+    Certificates are looked for in `folder`. Raises ConfigError if one, or an extra, is missing.
+    """
+
+    def __init__(self, config: Config, *, folder: Path | None = None) -> None:
+        self._reporters: dict[str, Reporter] = {}
+        with ExitStack() as started:
+            started.callback(self.close)
+            if config.mqtt:
+                require("paho", "mqtt")
+                from handtracker.plant.mqtt import MqttReporter
+
+                zones = [zone.name for zone in config.zones]
+                self._reporters["mqtt"] = MqttReporter(config.mqtt, zones, folder or Path())
+            if config.metrics:
+                require("prometheus_client", "metrics")
+                from handtracker.plant.metrics import MetricsReporter
+
+                self._reporters["metrics"] = MetricsReporter(config.metrics)
+            started.pop_all()
+
+    @property
+    def problems(self) -> dict[str, str]:
+        """Why "mqtt" or "metrics" is down, for those that are."""
+        return {name: text for name, each in self._reporters.items() if (text := each.problem)}
+
+    def status(self, status: Json) -> None:
+        for reporter in self._reporters.values():
+            reporter.status(status)
+
+    def event(self, event: Json) -> None:
+        for reporter in self._reporters.values():
+            reporter.event(event)
+
+    def close(self) -> None:
+        while self._reporters:
+            self._reporters.popitem()[1].close()
+
+    def __enter__(self) -> "Plant":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
