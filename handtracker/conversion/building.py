@@ -1,0 +1,63 @@
+"""From a model's name, or a user's ONNX file, to a checked blob in a folder."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import onnx
+from google.protobuf.message import DecodeError
+
+from handtracker.conversion.myriad import Compiler, check_operators
+from handtracker.conversion.originals import read_originals
+from handtracker.conversion.recipes import RECIPES, convert
+from handtracker.conversion.translation import Translation
+from handtracker.errors import HandTrackerError, ModelError
+from handtracker.inference import catalogue
+from handtracker.oak.blobs import check_blob, kind_of, parse_blob
+
+
+def prepare(targets: Sequence[str], wheel: Path | None) -> dict[str, onnx.ModelProto]:
+    """The models to compile, by the name of their blob. Refuses any that would not compile."""
+    models = {}
+    for path in (Path(target) for target in targets if target not in catalogue.BLOB_NAMES):
+        # Under one of our names it would pass for a blob whose twin we have.
+        taken = path.stem.lower() in catalogue.BLOB_NAMES
+        name = f"own_{path.stem}" if taken else path.stem
+        if name in models:
+            raise ModelError(f"Two files would both become {name}.blob: rename one.")
+        models[name] = _read_onnx(path)
+    if ours := [target for target in targets if target in catalogue.BLOB_NAMES]:
+        originals = read_originals(wheel)
+        for name in ours:
+            models[name] = convert(name, originals[RECIPES[name].original], Translation)
+    for name, model in models.items():
+        check_operators(model, name)
+    return models
+
+
+def build(compiler: Compiler, model: onnx.ModelProto, name: str, shaves: int, folder: Path) -> Path:
+    """Compile, and keep the result only if it is the blob that was asked for."""
+    content, label = compiler.compile(model, name, shaves), Path(f"{name}.blob")
+    try:
+        if name in catalogue.BLOB_NAMES:
+            found = check_blob(content, label, kind_of(name)).shaves
+        else:
+            found = parse_blob(content, label).numShaves
+        if found != shaves:
+            raise ModelError(f"{label} is for {found} SHAVEs, not {shaves}: build it again.")
+    except ModelError as error:
+        raise HandTrackerError(f"{compiler.title} gave an unusable result. {error}") from error
+    return catalogue.store(folder, label.name, content)
+
+
+def _read_onnx(path: Path) -> onnx.ModelProto:
+    if path.suffix.lower() != ".onnx":
+        names = ", ".join(catalogue.BLOB_NAMES)
+        raise ModelError(f"There is no blob {str(path)!r}: give an .onnx file, or one of {names}.")
+    if not path.exists():
+        raise ModelError(f"{path} does not exist: check the path.")
+    try:
+        model = onnx.load_from_string(catalogue.read_checked(path))
+        onnx.checker.check_model(model)
+    except (DecodeError, onnx.checker.ValidationError) as error:
+        raise ModelError(f"{path} is not a whole ONNX model: export it again.") from error
+    return model

@@ -1,0 +1,39 @@
+"""Decoding and suppression of palms inside the network, as the camera's own CPU is too slow."""
+
+import numpy as np
+
+from handtracker.conversion.onnx_graph import OnnxGraph
+from handtracker.settings import MAX_HANDS
+from handtracker.tracking.palms import SAME_PALM_OVERLAP, anchors
+
+INPUT_PX = 192
+MAX_LOGIT = 8.0  # in half precision, a score from much beyond this rounds to 0 and is dropped
+PALMS_SHAPE = [MAX_HANDS, 19]
+
+
+def decode_palms(graph: OnnxGraph, boxes: str, logits: str) -> str:
+    """The best palms, a row each: score, centre, size and 7 keypoints, as fractions of the input.
+
+    No score is too low here, so that every row is filled: the reader applies the threshold.
+    """
+    offsets = np.tile(anchors(INPUT_PX), 9)
+    count = len(offsets)
+    offsets[:, 2:4] = 0  # a size is not relative to its anchor
+    scaled = graph.add("Mul", graph.add("Reshape", boxes, [count, 18]), 1 / INPUT_PX)
+    palms = graph.add("Add", scaled, offsets)
+    scores = graph.add("Sigmoid", graph.add("Clip", logits, -MAX_LOGIT, MAX_LOGIT))
+
+    centres = graph.add("Slice", palms, [0], [2], [1])
+    half_sizes = graph.add("Mul", graph.add("Slice", palms, [2], [4], [1]), 0.5)
+    low, high = graph.add("Sub", centres, half_sizes), graph.add("Add", centres, half_sizes)
+    corners = graph.add("Reshape", graph.add("Concat", low, high, axis=1), [1, count, 4])
+    kept = graph.add(
+        "NonMaxSuppression",
+        corners,
+        graph.add("Reshape", scores, [1, 1, count]),
+        [MAX_HANDS],
+        [SAME_PALM_OVERLAP],
+        [0.0],
+    )
+    rows = graph.add("Concat", graph.add("Reshape", scores, [count, 1]), palms, axis=1)
+    return graph.add("Gather", rows, graph.add("Gather", kept, 2, axis=1), axis=0)

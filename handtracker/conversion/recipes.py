@@ -1,0 +1,49 @@
+"""Which of Google's networks each of our models is made from, and how."""
+
+from dataclasses import dataclass
+
+import onnx
+
+from handtracker.conversion.palm_decoding import PALMS_SHAPE, decode_palms
+from handtracker.conversion.pruning import prune
+from handtracker.conversion.tflite_graph import TfliteGraph
+from handtracker.conversion.translation import Translation
+
+
+@dataclass(frozen=True)
+class Recipe:
+    original: str
+    outputs: tuple[str, ...]
+    """Our names for the original's first outputs. The rest are dropped."""
+    signed_input: bool = False
+    decoded: bool = False
+
+
+DETECTIONS = ("boxes", "logits")
+HAND = ("landmarks", "presence", "handedness", "world")
+
+RECIPES = {
+    "palm_lite": Recipe("palm_detection_lite", DETECTIONS),
+    "palm_full": Recipe("palm_detection_full", DETECTIONS),
+    "palm_lite_edge": Recipe("palm_detection_lite", DETECTIONS, decoded=True),
+    "palm_full_edge": Recipe("palm_detection_full", DETECTIONS, decoded=True),
+    "landmark_lite": Recipe("hand_landmark_lite", HAND),
+    "landmark_full": Recipe("hand_landmark_full", HAND),
+    "pose_detection": Recipe("pose_detection", DETECTIONS, signed_input=True),
+    "pose_landmark": Recipe("pose_landmark_full", ("landmarks", "presence")),
+}
+
+
+def convert(name: str, original: bytes, form: type[Translation]) -> onnx.ModelProto:
+    """Make one of our models from its original TFLite file."""
+    recipe, source = RECIPES[name], TfliteGraph(original)
+    prune(source)
+    tensors = [tensor for _, tensor in sorted(source.outputs.items())][: len(recipe.outputs)]
+    translation = form(source, signed_input=recipe.signed_input)
+    values, graph = translation.translate(tensors), translation.graph
+    if recipe.decoded:
+        graph.output(decode_palms(graph, *values), "palms", PALMS_SHAPE)
+    else:
+        for value, output, tensor in zip(values, recipe.outputs, tensors, strict=True):
+            graph.output(value, output, source.shape(tensor))
+    return graph.model(name)

@@ -1,0 +1,95 @@
+"""Reads a TFLite file into plain operators and NumPy constants."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import tflite
+from numpy.typing import NDArray
+
+
+def _names(enumeration: type) -> dict[int, str]:
+    return {code: name for name, code in vars(enumeration).items() if not name.startswith("_")}
+
+
+_OPERATORS = _names(tflite.BuiltinOperator)
+_OPTIONS = _names(tflite.BuiltinOptions)
+_TYPES = _names(tflite.TensorType)
+_INDEX_VECTORS = _names(tflite.SparseIndexVector)
+
+
+@dataclass(frozen=True)
+class Operator:
+    kind: str
+    inputs: list[int]  # tensor numbers
+    output: int
+    options: Any
+
+
+class TfliteGraph:
+    def __init__(self, content: bytes) -> None:
+        self._model = tflite.Model.GetRootAs(content)
+        self._graph = self._model.Subgraphs(0)
+        self.input: int = self._graph.Inputs(0)
+        self.outputs: dict[str, int] = {
+            self._graph.Tensors(tensor).Name().decode(): tensor
+            for tensor in self._graph.OutputsAsNumpy().tolist()
+        }
+        operators = map(self._operator, range(self._graph.OperatorsLength()))
+        self._producers = {operator.output: operator for operator in operators}
+        self._narrowed: dict[int, NDArray[Any]] = {}
+
+    def shape(self, tensor: int) -> list[int]:
+        return self._graph.Tensors(tensor).ShapeAsNumpy().tolist()
+
+    def operators_for(self, tensors: Iterable[int]) -> list[Operator]:
+        """The operators that these tensors need, in running order, without those of constants."""
+        needed, operators = set(tensors), []
+        for operator in reversed(self._producers.values()):
+            if operator.output in needed and operator.kind not in ("DEQUANTIZE", "DENSIFY"):
+                needed.update(operator.inputs)
+                operators.append(operator)
+        return operators[::-1]
+
+    def keep_channels(self, tensor: int, channels: NDArray[Any], axis: int) -> None:
+        """Narrow a constant. `shape` goes on giving the sizes in the file."""
+        self._narrowed[tensor] = self.constant(tensor).take(channels, axis)
+
+    def constant(self, tensor: int) -> NDArray[Any]:
+        if tensor in self._narrowed:
+            return self._narrowed[tensor]
+        while tensor in self._producers:  # half-precision and sparse weights are unpacked by ops
+            tensor = self._producers[tensor].inputs[0]
+        stored = self._graph.Tensors(tensor)
+        data = self._model.Buffers(stored.Buffer()).DataAsNumpy()
+        values = data.view(_TYPES[stored.Type()].lower())
+        if stored.Sparsity():
+            values = _densify(values, stored.Sparsity(), self.shape(tensor))
+        values = values.reshape(self.shape(tensor))
+        return values.astype(np.float32) if values.dtype.kind == "f" else values
+
+    def _operator(self, index: int) -> Operator:
+        operator = self._graph.Operators(index)
+        kind = _OPERATORS[self._model.OperatorCodes(operator.OpcodeIndex()).BuiltinCode()]
+        options = _union(_OPTIONS[operator.BuiltinOptionsType()], operator.BuiltinOptions())
+        return Operator(kind, operator.InputsAsNumpy().tolist(), operator.Outputs(0), options)
+
+
+def _union(type_name: str, table: Any) -> Any:
+    if table is None:
+        return None
+    value = getattr(tflite, type_name)()
+    value.Init(table.Bytes, table.Pos)
+    return value
+
+
+def _densify(values: NDArray[Any], sparsity: Any, shape: list[int]) -> NDArray[Any]:
+    """Expand compressed sparse rows: only the last dimension is sparse."""
+    last = sparsity.DimMetadata(len(shape) - 1)
+    starts = _union(_INDEX_VECTORS[last.ArraySegmentsType()], last.ArraySegments())
+    columns = _union(_INDEX_VECTORS[last.ArrayIndicesType()], last.ArrayIndices())
+    counts = np.diff(starts.ValuesAsNumpy().astype(int))
+    dense = np.zeros((len(counts), shape[-1]), values.dtype)
+    dense[np.repeat(np.arange(len(counts)), counts), columns.ValuesAsNumpy()] = values
+    return dense
