@@ -42,7 +42,11 @@ class StereoSensor:
         self._background = self._steps_mm / background_mm
         rng = np.random.default_rng(0)
         shape = (lens.height + _SPARE, lens.width + _SPARE)
-        self._noise = _field(rng, shape, _MATCH_WINDOW_PX) * (stereo.noise_px * _STEPS_PER_PX)
+        # Two fields, each seen at its own place, give far more patterns than one.
+        half_steps = stereo.noise_px * _STEPS_PER_PX / 2**0.5
+        self._noise, self._more_noise = (
+            _field(rng, shape, _MATCH_WINDOW_PX) * half_steps for _ in range(2)
+        )
         self._ragged = (_field(rng, shape, 3) > 0.2).astype(np.uint8)
         self._mismatched = _field(rng, shape, 14) > 0.9
         self._wrong_steps = 450 + 110 * np.round(np.clip(_field(rng, shape, 30), -3, 3))
@@ -55,9 +59,7 @@ class StereoSensor:
 
     def measure(self, things_mm: NDArray[Any] | None, rng: np.random.Generator) -> DepthMap:
         """`things_mm` is the true depth of whatever is in front of the background."""
-        height, width = self._background.shape
-        top, left = rng.integers(_SPARE, size=2)
-        window = np.s_[top : top + height, left : left + width]
+        window = self._window(rng)
         sharp, fattened = (steps.copy() for steps in self._empty)
         if things_mm is not None:
             things = self._steps_mm / things_mm
@@ -71,8 +73,14 @@ class StereoSensor:
             wrong = self._wrong_steps[window] * self._mismatched[window]
             np.copyto(steps, np.where(wrong > 0, wrong, -np.inf), where=too_near)
         steps += self._noise[window]
+        steps += self._more_noise[self._window(rng)]
         whole = np.rint(np.maximum(steps, 0, out=steps), out=steps).astype(np.uint16)
         return cv2.divide(self._steps_mm, whole)  # type: ignore[call-overload]  # x / 0 is 0
+
+    def _window(self, rng: np.random.Generator) -> tuple[slice, slice]:
+        height, width = self._background.shape
+        top, left = rng.integers(_SPARE, size=2)
+        return np.s_[top : top + height, left : left + width]
 
     def _reach(self, things: NDArray[Any]) -> tuple[slice, slice]:
         """The part of the map that things and their shadows can change."""

@@ -1,0 +1,56 @@
+"""Small grey pictures, and the sharp corners in them that show whether the view has shifted."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from handtracker.frames import Picture
+
+_SIDE_PX = 288
+_REACH_PX = 6  # of the patch around an anchor
+_MAX_ANCHORS = 48
+_MIN_CONTRAST = 3.0  # grey levels; a flatter patch is mostly sensor noise
+_MIN_LIKENESS = 0.75
+
+
+def shrink(image: Picture) -> NDArray[Any]:
+    height, width = image.shape[:2]
+    size = [max(1, round(side * _SIDE_PX / max(width, height))) for side in (width, height)]
+    # Averaging is quick only by a whole factor.
+    grey = cv2.cvtColor(cv2.resize(image, (2 * size[0], 2 * size[1])), cv2.COLOR_BGR2GRAY)
+    return cv2.resize(grey, size, interpolation=cv2.INTER_AREA)
+
+
+def learn_anchors(thumbnails: Sequence[NDArray[Any]]) -> tuple[NDArray[Any], NDArray[Any]]:
+    """The usual thumbnail, and the corners (N, 2) that stayed in place in nearly all of them."""
+    nowhere = np.zeros((0, 2), np.int32)
+    if not thumbnails:
+        return np.zeros((0, 0), np.uint8), nowhere
+    usual = np.median(thumbnails, axis=0).astype(np.uint8)
+    inner = np.zeros_like(usual)
+    inner[_REACH_PX:-_REACH_PX, _REACH_PX:-_REACH_PX] = 255
+    corners = cv2.goodFeaturesToTrack(
+        usual, _MAX_ANCHORS, 0.02, 3 * _REACH_PX, mask=inner, blockSize=5
+    )
+    if corners is None:
+        return usual, nowhere
+    anchors_px = corners[:, 0].astype(np.int32)
+    steady = np.mean([in_place(usual, each, anchors_px) for each in thumbnails], axis=0) >= 0.9
+    return usual, anchors_px[steady & (_patches(usual, anchors_px).std(axis=1) >= _MIN_CONTRAST)]
+
+
+def in_place(taught: NDArray[Any], now: NDArray[Any], anchors_px: NDArray[Any]) -> NDArray[Any]:
+    """For each anchor, whether the same pattern is there, in whatever light."""
+    before, after = _patches(taught, anchors_px), _patches(now, anchors_px)
+    strength = np.linalg.norm(before, axis=1) * np.linalg.norm(after, axis=1)
+    return (before * after).sum(axis=1) > _MIN_LIKENESS * strength
+
+
+def _patches(thumbnail: NDArray[Any], anchors_px: NDArray[Any]) -> NDArray[Any]:
+    around = np.arange(-_REACH_PX, _REACH_PX + 1)
+    x, y = anchors_px.T[..., None, None]
+    patches = thumbnail[y + around[:, None], x + around].reshape(len(anchors_px), -1)
+    return patches - patches.mean(axis=1, keepdims=True)
