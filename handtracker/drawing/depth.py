@@ -6,7 +6,8 @@ import numpy as np
 from handtracker.frames import DepthMap, Picture
 
 # Level 0 is black, for no reading. The ends of the map are left out: they are nearly black too.
-_RAMP = cv2.applyColorMap(np.linspace(240, 15, 256).astype(np.uint8), cv2.COLORMAP_TURBO)
+_LEVELS = np.linspace(240, 15, 256).astype(np.uint8).reshape(256, 1)
+_RAMP = cv2.applyColorMap(_LEVELS, cv2.COLORMAP_TURBO).reshape(256, 1, 3)
 _RAMP[0] = 0
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from handtracker.simulation.scenes import open_scene
 from handtracker.sources import open_source
 from handtracker.sources.recording import Recorder
+from handtracker.tracking.tracker import HandTracker
 
 CODECS = {".mp4": "mp4v", ".mkv": "mp4v", ".avi": "MJPG"}
 OPEN_HAND_S = 3.95  # when sim:bench shows an open hand
@@ -61,3 +62,14 @@ def write_recording(path, frames, fps=30):
 def read_all(name):
     with closing(open_source(name)) as source:
         return list(iter(source.read, None))
+
+
+def write_hand_clip(path, empty=2, with_hand=6):
+    """The empty bench, then an open hand."""
+    times_s = [0] * empty + [OPEN_HAND_S + step / 50 for step in range(with_hand)]
+    return write_clip(path, [frame.image for frame in scene_frames(times_s)])
+
+
+def tracked_hand_frame():
+    with HandTracker() as tracker:
+        return tracker.track(*scene_frames([OPEN_HAND_S]))
