@@ -3,22 +3,26 @@
 Colour is lossless like depth: the tracker's thresholds would turn JPEG's noise into other events.
 """
 
-import struct
-import zlib
+import math
 from dataclasses import asdict
+from itertools import pairwise
+from typing import Any
 
-import cv2
 import numpy as np
+import zstandard
+from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, PositiveFloat, PositiveInt
 
-from handtracker.frames import Frame, Intrinsics, Picture
+from handtracker.frames import Frame, Intrinsics
 from handtracker.sources.photo import MAX_PIXELS, size_of
 
 VERSION = 1
 METADATA_NAME = "handtracker"
 MAGIC = b"\x89MCAP0\r\n"
 COLOUR, DEPTH, FRAME = "/color", "/depth", "/frame"
-PNG_SIZE = struct.Struct(">16xII")
+PICTURE_ENCODING = "row-delta+zstd"
+
+Size = tuple[PositiveInt, PositiveInt]
 
 
 class _Strict(BaseModel):
@@ -47,58 +51,57 @@ class FrameMessage(_Strict):
     """Follows a frame's pictures, so a frame that a crash cut short is never half read."""
 
     time_s: float
-    size_px: tuple[PositiveInt, PositiveInt]
+    size_px: Size
     intrinsics: Lens | None
     simulated: bool
-    crc32: dict[str, int]
-    """Of the PNG on each topic that belongs to this frame."""
+    has_colour: bool
+    depth_size_px: Size | None
 
 
 def encode(frame: Frame) -> dict[str, bytes]:
     """The frame's messages by topic, in the order of writing."""
-    pngs = {
-        topic: cv2.imencode(".png", pixels)[1].tobytes()
-        for topic, pixels in ((COLOUR, frame.image), (DEPTH, frame.depth_mm))
-        if pixels is not None
-    }
     message = FrameMessage(
         time_s=frame.time_s,
         size_px=frame.size_px,
         intrinsics=Lens(**asdict(frame.intrinsics)) if frame.intrinsics else None,
         simulated=frame.simulated,
-        crc32={topic: zlib.crc32(png) for topic, png in pngs.items()},
+        has_colour=frame.image is not None,
+        depth_size_px=None if frame.depth_mm is None else size_of(frame.depth_mm),
     )
-    return pngs | {FRAME: message.model_dump_json().encode()}
+    pictures = ((COLOUR, frame.image), (DEPTH, frame.depth_mm))
+    packed = {topic: _pack(pixels) for topic, pixels in pictures if pixels is not None}
+    return packed | {FRAME: message.model_dump_json().encode()}
 
 
 def decode(messages: dict[str, bytes], index: int, captured_at_s: float) -> Frame:
-    """Raises ValueError if the messages are damaged."""
+    """Raises ValueError, KeyError or ZstdError if the messages are damaged."""
     message = FrameMessage.model_validate_json(messages[FRAME])
-    pixels = {topic: _pixels(messages.get(topic, b""), crc) for topic, crc in message.crc32.items()}
-    image, depth_mm = pixels.get(COLOUR), pixels.get(DEPTH)
-    if image is not None and (image.shape[2:], size_of(image)) != ((3,), message.size_px):
-        raise ValueError("the picture is not as announced")
-    if depth_mm is not None and (depth_mm.ndim, depth_mm.dtype) != (2, np.uint16):
-        raise ValueError("the depth is not 16-bit grey")
+    size, depth_size = message.size_px, message.depth_size_px
+    if max(math.prod(size), math.prod(depth_size or ())) > MAX_PIXELS:
+        raise ValueError("too large")
     return Frame(
         index,
         message.time_s,
         captured_at_s,
-        message.size_px,
-        image,
-        depth_mm,
+        size,
+        _unpack(messages[COLOUR], (*size[::-1], 3), np.uint8) if message.has_colour else None,
+        _unpack(messages[DEPTH], depth_size[::-1], np.uint16) if depth_size else None,
         Intrinsics(**message.intrinsics.model_dump()) if message.intrinsics else None,
         simulated=message.simulated,
     )
 
 
-def _pixels(png: bytes, crc32: int) -> Picture:
-    if len(png) < PNG_SIZE.size or zlib.crc32(png) != crc32:
-        raise ValueError("wrong checksum")
-    width, height = PNG_SIZE.unpack_from(png)
-    if width * height > MAX_PIXELS:
-        raise ValueError("too large")
-    pixels = cv2.imdecode(np.frombuffer(png, np.uint8), cv2.IMREAD_UNCHANGED)
-    if pixels is None:
-        raise ValueError("not a PNG")
+def _pack(pixels: NDArray[Any]) -> bytes:
+    """Each row less the row above, compressed: about PNG's size, several times as fast."""
+    steps = pixels.copy()
+    steps[1:] -= pixels[:-1]
+    return zstandard.ZstdCompressor(level=1, write_checksum=True).compress(steps.tobytes())
+
+
+def _unpack(packed: bytes, shape: tuple[int, ...], kind: type[np.unsignedinteger]) -> NDArray[Any]:
+    if zstandard.frame_content_size(packed) != math.prod(shape) * np.dtype(kind).itemsize:
+        raise ValueError("not of the size announced")
+    pixels = np.frombuffer(zstandard.decompress(packed), kind).reshape(shape).copy()
+    for above, row in pairwise(pixels):  # far quicker than cumsum down the columns
+        row += above
     return pixels

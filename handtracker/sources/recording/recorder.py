@@ -1,4 +1,4 @@
-"""Writes frames to a recording from threads of its own, so that the disk holds nobody up."""
+"""Writes frames to a recording from a thread of its own, so that the disk holds nobody up."""
 
 import json
 import os
@@ -6,8 +6,6 @@ import queue
 import shutil
 import threading
 import time
-from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
@@ -19,10 +17,7 @@ from handtracker.frames import Frame
 from handtracker.sources.recording import messages
 from handtracker.sources.recording.messages import COLOUR, DEPTH, FRAME, FrameMessage, Heading
 
-ENCODER_THREADS = 2
 DISK_RESERVE_BYTES = 50_000_000  # left free for the journal and the logs
-
-_Job = tuple[Heading, float, Future[dict[str, bytes]]]  # with the frame's time and its messages
 
 
 class Recorder:
@@ -44,8 +39,7 @@ class Recorder:
         self._stopped = False
         self._start_s: float | None = None
         self._room = threading.Semaphore(backlog_frames)
-        self._jobs: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()
-        self._encoders = ThreadPoolExecutor(ENCODER_THREADS, "encoder")
+        self._frames: queue.SimpleQueue[Frame | None] = queue.SimpleQueue()
         self._thread = threading.Thread(target=self._run, name="recorder", daemon=True)
         self._thread.start()
 
@@ -62,15 +56,12 @@ class Recorder:
             image=None if frame.image is None else frame.image.copy(),
             depth_mm=None if frame.depth_mm is None else frame.depth_mm.copy(),
         )
-        has_depth = frame.depth_mm is not None
-        heading = Heading(fps=self._fps, simulated=frame.simulated, has_depth=has_depth)
-        self._jobs.put((heading, own.time_s, self._encoders.submit(messages.encode, own)))
+        self._frames.put(own)
 
     def stop(self) -> None:
         """Take no more frames. Those already taken are written in the background."""
         self._stopped = True
-        self._jobs.put(None)
-        self._encoders.shutdown(wait=False)
+        self._frames.put(None)
 
     def close(self, timeout_s: float | None = None) -> None:
         """Stop, and wait until the file is complete."""
@@ -78,10 +69,9 @@ class Recorder:
         self._thread.join(timeout_s)
 
     def _run(self) -> None:
-        jobs = iter(self._jobs.get, None)
         try:
             with self._open() as file:
-                self._write(file, jobs)
+                self._write(file)
             if not self.written and self.path.is_file():
                 self.path.unlink()
         except InputError as error:
@@ -104,21 +94,23 @@ class Recorder:
             message = f"Cannot write {self.path}: {error.strerror}. Choose another place."
             raise InputError(message) from error
 
-    def _write(self, file: BinaryIO, jobs: Iterator[_Job]) -> None:
+    def _write(self, file: BinaryIO) -> None:
         # Without chunks, a crash costs only the frame being written, and no index grows in memory.
         writer = Writer(file, use_chunking=False)
         writer.start()
         channels = _register_channels(writer)
         started_ns = time.time_ns()
-        for heading, time_s, encoded in jobs:
+        for frame in iter(self._frames.get, None):
             if shutil.disk_usage(self.path.parent).free < DISK_RESERVE_BYTES:
                 writer.finish()
                 raise OSError("the disk is nearly full")
             if not self.written:
+                has_depth = frame.depth_mm is not None
+                heading = Heading(fps=self._fps, simulated=frame.simulated, has_depth=has_depth)
                 values = {key: json.dumps(value) for key, value in heading}
                 writer.add_metadata(messages.METADATA_NAME, values)
-            time_ns = started_ns + round(time_s * 1e9)
-            for topic, content in encoded.result().items():
+            time_ns = started_ns + round(frame.time_s * 1e9)
+            for topic, content in messages.encode(frame).items():
                 writer.add_message(channels[topic], time_ns, content, time_ns, self.written)
             file.flush()
             self.written += 1
@@ -130,7 +122,7 @@ def _register_channels(writer: Writer) -> dict[str, int]:
     schema = json.dumps(FrameMessage.model_json_schema()).encode()
     schema_id = writer.register_schema("handtracker.Frame", "jsonschema", schema)
     return {
-        COLOUR: writer.register_channel(COLOUR, "png", schema_id=0),
-        DEPTH: writer.register_channel(DEPTH, "png", schema_id=0),
+        COLOUR: writer.register_channel(COLOUR, messages.PICTURE_ENCODING, schema_id=0),
+        DEPTH: writer.register_channel(DEPTH, messages.PICTURE_ENCODING, schema_id=0),
         FRAME: writer.register_channel(FRAME, "json", schema_id),
     }

@@ -10,6 +10,7 @@ from mcap.exceptions import McapError
 from mcap.reader import SeekingReader
 from mcap.records import Channel, McapRecord, Message, Metadata
 from mcap.stream_reader import StreamReader
+from zstandard import ZstdError
 
 from handtracker.errors import InputError
 from handtracker.frames import Frame
@@ -18,7 +19,7 @@ from handtracker.sources.recording.messages import FRAME, MAGIC, VERSION, Headin
 from handtracker.sources.source import SourceInfo
 
 MAX_RECORD_BYTES = 256_000_000
-DAMAGE = (McapError, struct.error, ValueError, KeyError, OverflowError, MemoryError)
+DAMAGE = (McapError, ZstdError, struct.error, ValueError, KeyError, OverflowError, MemoryError)
 
 
 class Replay:
@@ -55,7 +56,7 @@ class Replay:
             if FRAME in by_topic:
                 try:
                     frame = messages.decode(by_topic, self._index, time.monotonic())
-                except ValueError as error:
+                except DAMAGE as error:
                     self._unless_cut_here(error)
                     break
                 self._index += 1
