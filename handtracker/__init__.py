@@ -1,5 +1,70 @@
-"""Real-time hand tracking and a safety-zone monitor for Luxonis OAK-D cameras."""
+"""Real-time hand tracking and a safety-zone monitor for Luxonis OAK-D cameras.
+
+The names in `__all__`, and `handtracker.compat`, are the public interface.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
 from handtracker import privacy
+from handtracker.errors import (
+    CameraError,
+    ConfigError,
+    HandTrackerError,
+    InputError,
+    ModelError,
+    NoCameraError,
+    OutputError,
+    SelfCheckError,
+)
+from handtracker.stream import stream
+
+if TYPE_CHECKING:
+    from handtracker.frames import Frame, Intrinsics
+    from handtracker.hands import Hand
+    from handtracker.monitor import Monitor, Status
+    from handtracker.settings import CameraSettings, TrackerSettings
+    from handtracker.tracking.tracker import HandTracker
+    from handtracker.watchdog import CameraEvent
 
 privacy.opt_out()
+
+__all__ = [
+    "CameraError",
+    "CameraEvent",
+    "CameraSettings",
+    "ConfigError",
+    "Frame",
+    "Hand",
+    "HandTracker",
+    "HandTrackerError",
+    "InputError",
+    "Intrinsics",
+    "ModelError",
+    "Monitor",
+    "NoCameraError",
+    "OutputError",
+    "SelfCheckError",
+    "Status",
+    "TrackerSettings",
+    "stream",
+]
+
+# Loaded on first use: the output process imports this file, and has to start without NumPy.
+_HOMES = {
+    "CameraEvent": "watchdog",
+    "CameraSettings": "settings",
+    "Frame": "frames",
+    "Hand": "hands",
+    "HandTracker": "tracking.tracker",
+    "Intrinsics": "frames",
+    "Monitor": "monitor",
+    "Status": "monitor",
+    "TrackerSettings": "settings",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from handtracker.hands import Hand
-from handtracker.tracking.portable.geometry import Palm
+from handtracker.tracking.portable.geometry import Crop, Palm
 
 Mode = Literal["edge", "host", "cpu"]
 Picture = NDArray[Any]  # uint8, (height, width, 3), BGR
@@ -71,6 +71,10 @@ class Frame:
     hands: tuple[Hand, ...] = ()
     palms: tuple[Palm, ...] = ()
     """What the palm search found, if it ran on this frame."""
+    views: tuple[Crop, ...] = ()
+    """The squares in which it looked."""
+    body: NDArray[Any] | None = None
+    """(33, 2) pixels of the body's pose, NaN where unsure, if the body was looked for."""
     mode: Mode = "cpu"
     simulated: bool = False
 

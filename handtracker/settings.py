@@ -1,5 +1,6 @@
 """What to track and with which camera. Plain values, so that they can go to a child process."""
 
+import logging
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
@@ -7,6 +8,8 @@ from typing import Any
 
 from handtracker.errors import InputError
 from handtracker.frames import Mode
+
+log = logging.getLogger(__name__)
 
 MAX_HANDS = 8
 MODEL_SIZES = ("lite", "full")
@@ -50,6 +53,9 @@ class TrackerSettings:
     def __post_init__(self) -> None:
         if not 1 <= self.max_hands <= MAX_HANDS:
             raise InputError(f"max_hands is {self.max_hands}: choose 1 to {MAX_HANDS}.")
+        if self.lm_model == "sparse":
+            log.warning("There is no sparse landmark model: using the full one instead.")
+            object.__setattr__(self, "lm_model", "full")
         for name in ("lm_model", "pd_model"):
             model = getattr(self, name)
             if model not in (None, *MODEL_SIZES) and not str(model).lower().endswith(".blob"):
@@ -57,9 +63,9 @@ class TrackerSettings:
         if self.body_focus not in (None, *BODY_FOCUSES):
             choices = ", ".join(BODY_FOCUSES)
             raise InputError(f"body_focus is {self.body_focus!r}: choose one of {choices}.")
-        for name in ("search_every_frames", "threads"):
-            if getattr(self, name) < 1:
-                raise InputError(f"{name} is {getattr(self, name)}: choose 1 or more.")
+        for name, least in (("search_every_frames", 0), ("threads", 1)):
+            if getattr(self, name) < least:
+                raise InputError(f"{name} is {getattr(self, name)}: choose {least} or more.")
         for name, states in self.poses.items():
             if len(states) != 5 or set(states) - set("01?"):
                 raise InputError(

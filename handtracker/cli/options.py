@@ -108,7 +108,7 @@ def _add_tracker_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--single_hand_tolerance_thresh",
         dest="search_every_frames",
-        type=positive_integer,
+        type=int,
         metavar="FRAMES",
         help="search for further hands at least this often; default: 10",
     )

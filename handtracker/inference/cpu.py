@@ -73,7 +73,10 @@ class CpuNetworks:
         self._pool = ThreadPoolExecutor(threads, "network")
 
     def run(
-        self, palm_pictures: Sequence[NDArray[Any]], hand_pictures: Sequence[NDArray[Any]]
+        self,
+        palm_pictures: Sequence[NDArray[Any]],
+        hand_pictures: Sequence[NDArray[Any]],
+        rough: bool = False,
     ) -> tuple[list[PalmOutput], list[LandmarkOutput]]:
         alone = len(palm_pictures) + len(hand_pictures) == 1  # then spare the hand-over
         spread = map if alone else self._pool.map

@@ -22,8 +22,14 @@ class Networks(Protocol):
     palm_input_px: int
 
     def run(
-        self, palm_pictures: Sequence[NDArray[Any]], hand_pictures: Sequence[NDArray[Any]]
+        self,
+        palm_pictures: Sequence[NDArray[Any]],
+        hand_pictures: Sequence[NDArray[Any]],
+        rough: bool = False,
     ) -> tuple[list[PalmOutput], list[LandmarkOutput]]:
-        """Run all of these square BGR pictures, side by side where that is possible."""
+        """Run all of these square BGR pictures, side by side where that is possible.
+
+        With `rough`, the landmarks may be a little less exact if that is quicker.
+        """
 
     def close(self) -> None: ...

@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from handtracker.frames import Frame, Intrinsics
 from handtracker.hands import Hand
 from handtracker.settings import TrackerSettings
-from handtracker.tracking.gestures import finger_states, name_gesture
+from handtracker.tracking.gestures import finger_states, name_gesture, palm_length, pinch_gap
 from handtracker.tracking.locate import locate
-from handtracker.tracking.portable.geometry import LANDMARK_INPUT_PX
-from handtracker.tracking.portable.tracks import Sighting, Track
+from handtracker.tracking.portable.geometry import LANDMARK_INPUT_PX, Crop
+from handtracker.tracking.portable.tracks import Track
 from handtracker.tracking.smoothing import OneEuroFilter
 
 
@@ -31,7 +31,9 @@ class Describer:
     def _hand(self, track: Track, frame: Frame) -> Hand:
         sighting = track.sighting
         points_px = np.array(sighting.points)
-        world_mm = _world_mm(sighting)
+        world_mm = 1000 * _along_camera_axes(sighting.world, sighting.crop)
+        # These follow the picture more closely than the world landmarks, which tend to an average.
+        joints = _along_camera_axes(sighting.landmarks, sighting.crop)
         intrinsics = frame.intrinsics or Intrinsics.guess(*frame.size_px)
         xyz_mm, xyz_from = locate(points_px, world_mm, intrinsics, frame.depth_mm)
         right = track.right_probability if self._settings.vote_handedness else sighting.handedness
@@ -39,26 +41,25 @@ class Describer:
             right = 1 - right
         if track.id not in self._filters:
             self._filters[track.id] = OneEuroFilter(points_px, frame.time_s)
-        fingers = finger_states(world_mm)
+        fingers = finger_states(joints)
         return Hand(
             id=track.id,
             score=sighting.presence,
             handedness="right" if right > 0.5 else "left",
             landmarks=points_px,
             smoothed=self._filters[track.id].update(points_px, frame.time_s, sighting.crop.side),
-            gesture=name_gesture(world_mm, fingers, self._settings.poses),
+            gesture=name_gesture(joints, fingers, self._settings.poses),
             xyz_mm=xyz_mm,
             xyz_from=xyz_from,
             world_mm=world_mm,
             fingers=fingers,
-            pinch_mm=float(np.linalg.norm(world_mm[4] - world_mm[8])),
+            pinch_mm=pinch_gap(joints) * palm_length(world_mm),
             right_probability=right,
             crop=sighting.crop,
             crop_landmarks=np.reshape(sighting.landmarks, (21, 3)) / LANDMARK_INPUT_PX,
         )
 
 
-def _world_mm(sighting: Sighting) -> NDArray[Any]:
-    """The model gives metres along the crop's axes."""
-    cos, sin = math.cos(sighting.crop.angle), math.sin(sighting.crop.angle)
-    return 1000 * np.reshape(sighting.world, (21, 3)) @ [[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]]
+def _along_camera_axes(values: list[float], crop: Crop) -> NDArray[Any]:
+    cos, sin = math.cos(crop.angle), math.sin(crop.angle)
+    return np.reshape(values, (21, 3)) @ [[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]]

@@ -11,14 +11,14 @@ from handtracker.tracking.portable.geometry import Crop, Palm, palm_from_row
 
 SAME_PALM_OVERLAP = 0.3
 MAX_PALMS = 16
-ANCHORS_BY_STRIDE = {8: 2, 16: 6}
+PALM_ANCHORS = ((8, 2), (16, 6))  # each grid's stride, and its anchors for each cell
 
 
 @cache
-def anchors(size_px: int) -> NDArray[Any]:
+def anchors(size_px: int, layout: tuple[tuple[int, int], ...] = PALM_ANCHORS) -> NDArray[Any]:
     """(anchors, 2): the centres of the model's grid cells, as fractions of its input."""
     layers = []
-    for stride, count in ANCHORS_BY_STRIDE.items():
+    for stride, count in layout:
         cells = size_px // stride
         rows, columns = np.mgrid[:cells, :cells]
         centres = (np.stack([columns, rows], axis=-1).reshape(-1, 2) + 0.5) / cells

@@ -1,0 +1,191 @@
+"""Spends the networks on one frame: follows the known hands, and examines leads to new ones."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from handtracker.frames import Frame, Picture
+from handtracker.inference.networks import Networks
+from handtracker.settings import TrackerSettings
+from handtracker.tracking.carry import Carrier
+from handtracker.tracking.palms import decode_palms
+from handtracker.tracking.portable.geometry import (
+    LANDMARK_INPUT_PX,
+    Crop,
+    Palm,
+    Point,
+    crop_from_palm,
+)
+from handtracker.tracking.portable.tracks import MIN_CROP_PX, Sighting, Track, Tracks
+from handtracker.tracking.search import Lead, Search
+from handtracker.tracking.views import View
+from handtracker.tracking.wrists import WristSearch
+
+DOUBTFUL_PALM_SCORE = 0.25
+SECOND_LOOK_PRESENCE = 0.3
+BEYOND_DOUBT_PRESENCE = 0.88
+DOUBTFUL_LEADS_PER_FRAME = 2
+DOUBTFUL_LEADS_AT_FIRST = 24
+SIDE_BY_SIDE = 2
+RETRY_SCALE = 1.35
+
+
+class Findings(NamedTuple):
+    tracks: list[Track]
+    views: list[View]
+    palms: list[Palm]
+
+
+@dataclass
+class _Memory:
+    """What worked for a track."""
+
+    lead: Lead
+    carrier: Carrier = field(default_factory=Carrier)
+
+
+class Finder:
+    def __init__(
+        self, settings: TrackerSettings, networks: Networks, search: Search | WristSearch
+    ) -> None:
+        self._settings, self._networks, self._search = settings, networks, search
+        self._tracks = Tracks(settings.max_hands, settings.search_every_frames)
+        self._memories: dict[int, _Memory] = {}
+        self._first_frame = True
+
+    def find(self, frame: Frame, image: Picture) -> Findings:
+        previous = self._tracks.begin_frame()
+        self._memories = {track.id: self._memories[track.id] for track in previous}
+        exact = [track for track in previous if self._needs_care(track, frame)]
+        carried = {
+            track.id: sighting
+            for track in previous
+            if track not in exact and (sighting := self._memories[track.id].carrier.carry(image))
+        }
+        due = [track for track in previous if track.id not in carried]
+        views = self._search.plan(frame, self._tracks, len(due))
+        crops = [self._view_of(track) for track in due]
+        found, sightings = self._run(image, views, crops, rough=not exact)
+        seen = dict(zip((track.id for track in due), sightings, strict=True))
+        for track in previous:  # oldest first, so that of two tracks on one hand the older stays
+            if track.id in carried:
+                self._tracks.follow(track, carried[track.id])
+            elif self._tracks.follow(track, seen[track.id]):
+                self._remember(track, image)
+        # Not those that have merged into another track.
+        if lost := [track for track in due if not seen[track.id].shows_hand()]:
+            again = self._search.after_loss(frame, self._tracks)
+            views += again
+            found += self._retry(image, lost, again)
+        leads = self._search.leads(found)
+        if not self._settings.palms_only:
+            self._examine(image, leads)
+        self._first_frame = False
+        return Findings(self._tracks.visible(), views, [lead.palm for lead in leads if lead.sure])
+
+    def _retry(
+        self, image: Picture, lost: list[Track], views: list[View]
+    ) -> list[tuple[View, Palm]]:
+        """A fast hand may only have slipped out of its crop: try a wider one while searching."""
+        crops = [self._view_of(track, RETRY_SCALE) for track in lost]
+        found, sightings = self._run(image, views, crops)
+        for track, sighting in zip(lost, sightings, strict=True):
+            if self._tracks.follow(track, sighting):
+                self._remember(track, image)
+        return found
+
+    def _view_of(self, track: Track, scale: float = 1.0) -> View:
+        crop, tone = track.sighting.next_crop, self._memories[track.id].lead.tone
+        return View(Crop(crop.x, crop.y, scale * crop.side, crop.angle), tone)
+
+    def _needs_care(self, track: Track, frame: Frame) -> bool:
+        """Whether no shortcut may be taken: within a crop's side of a guarded zone, for one."""
+        crop = track.sighting.next_crop
+        return not self._settings.shortcuts or any(
+            _depth_inside((crop.x, crop.y), np.multiply(zone, frame.size_px).tolist()) > -crop.side
+            for zone in self._settings.guarded_zones
+        )
+
+    def _examine(self, image: Picture, leads: list[Lead]) -> None:
+        """Best first, and a few at a time: one hand found often explains several leads."""
+        leads = sorted(leads, key=lambda lead: (not lead.sure, -lead.palm.score))
+        patience = DOUBTFUL_LEADS_AT_FIRST if self._first_frame else DOUBTFUL_LEADS_PER_FRAME
+        while self._tracks.room():
+            leads = [x for x in leads if (x.sure or patience > 0) and not self._explained(x)]
+            if not leads:
+                return
+            batch, leads = leads[:SIDE_BY_SIDE], leads[SIDE_BY_SIDE:]
+            patience -= len(batch)
+            self._confirm(image, batch)
+
+    def _explained(self, lead: Lead) -> bool:
+        return any(
+            track.claims(lead.palm) or (not lead.sure and _covers(track, lead.palm.centre))
+            for track in self._tracks.visible()
+        )
+
+    def _confirm(self, image: Picture, leads: list[Lead]) -> None:
+        """A second look, through the crop that the first one gives, is sharper and settles doubt."""
+        crops = [View(crop_from_palm(lead.palm), lead.tone) for lead in leads]
+        unsettled = []
+        for lead, first in zip(leads, self._run(image, [], crops)[1], strict=True):
+            if lead.sure and first.shows_hand() and not self._first_frame:
+                self._admit(first, lead, image)  # the next frame is its second look
+            elif first.presence >= SECOND_LOOK_PRESENCE and first.next_crop.side >= MIN_CROP_PX:
+                unsettled.append((lead, first))
+        unsettled = [(lead, first) for lead, first in unsettled if not self._explained(lead)]
+        crops = [View(first.next_crop, lead.tone) for lead, first in unsettled]
+        for (lead, first), second in zip(unsettled, self._run(image, [], crops)[1], strict=True):
+            if lead.sure and first.shows_hand():
+                self._admit(second if second.shows_hand() else first, lead, image)
+            elif second.presence >= BEYOND_DOUBT_PRESENCE and not self._overlaps_track(second):
+                self._admit(second, lead, image)
+
+    def _overlaps_track(self, sighting: Sighting) -> bool:
+        centre = sighting.next_crop.x, sighting.next_crop.y
+        return any(_covers(track, centre) for track in self._tracks.visible())
+
+    def _admit(self, sighting: Sighting, lead: Lead, image: Picture) -> None:
+        if track := self._tracks.admit(sighting):
+            self._memories[track.id] = _Memory(lead)
+            self._remember(track, image)
+
+    def _remember(self, track: Track, image: Picture) -> None:
+        memory = self._memories[track.id]
+        if memory.lead.right is not None:
+            track.right_probability = track.sighting.handedness = float(memory.lead.right)
+        memory.carrier.check(track.sighting, image)
+
+    def _run(
+        self, image: Picture, palm_views: list[View], hand_views: list[View], rough: bool = False
+    ) -> tuple[list[tuple[View, Palm]], list[Sighting]]:
+        if not palm_views and not hand_views:
+            return [], []
+        size_px = self._networks.palm_input_px
+        palm_outputs, hand_outputs = self._networks.run(
+            [view.picture(image, size_px, black_border=True) for view in palm_views],
+            [view.picture(image, LANDMARK_INPUT_PX) for view in hand_views],
+            rough,
+        )
+        found = [
+            (view, palm)
+            for view, output in zip(palm_views, palm_outputs, strict=True)
+            for palm in decode_palms(output, view.crop, size_px, DOUBTFUL_PALM_SCORE)
+        ]
+        sightings = [
+            Sighting(view.crop, o.landmarks.tolist(), o.presence, o.handedness, o.world.tolist())
+            for view, o in zip(hand_views, hand_outputs, strict=True)
+        ]
+        return found, sightings
+
+
+def _covers(track: Track, point: Point) -> bool:
+    hull = cv2.convexHull(np.array(track.sighting.points, np.float32))
+    return _depth_inside(point, hull.tolist()) > -0.05 * track.sighting.next_crop.side
+
+
+def _depth_inside(point: Point, outline: list[Point]) -> float:
+    """How far a point is inside an outline; negative outside."""
+    return cv2.pointPolygonTest(np.array(outline, np.float32), point, measureDist=True)

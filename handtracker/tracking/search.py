@@ -1,0 +1,152 @@
+"""Decides where the palm model looks in each frame, if anywhere.
+
+The whole picture is searched when something changes in it. Other views are paid for from a
+budget of network runs that refills with each frame, never by the clock, so that a file always
+gives the same result.
+"""
+
+import math
+from itertools import cycle
+from typing import NamedTuple
+
+from handtracker.frames import Frame
+from handtracker.settings import Outline, TrackerSettings
+from handtracker.tracking.motion import Change, Motion
+from handtracker.tracking.portable.geometry import Crop, Palm, whole_picture
+from handtracker.tracking.portable.tracks import MIN_PALM_SCORE, Tracks
+from handtracker.tracking.views import Tone, View, bright_skin, plain, skin, smooth_skin, swapped
+
+RUNS_PER_FRAME = 0.15
+BUSY_SEARCH_EVERY_FRAMES = 3
+SEEK_LOST_FRAMES = 5
+# Tone, zoom out and turn, most useful first. Zooming out finds hands that fill the picture.
+WHOLE_VIEWS = (
+    (skin, 2.4, 0.0),
+    (smooth_skin, 1.6, 0.0),
+    (plain, 2.4, 0.0),
+    (skin, 1.2, math.pi),
+    (bright_skin, 1.0, 0.0),
+    (swapped, 1.6, 0.0),
+    (smooth_skin, 1.0, 0.0),
+)
+CLOSE_UP_MARGIN = 1.6
+CLOSEST_SHARE = 0.25  # of the picture's longer side
+CLOSE_UP_TONES = (plain, plain, skin)
+MIN_TILE_PX = 192
+
+
+class Lead(NamedTuple):
+    """A palm that the landmark model has yet to confirm."""
+
+    palm: Palm
+    tone: Tone
+    sure: bool
+    """Otherwise the landmark model must be surer than usual."""
+    right: bool | None = None
+    """Whether it is a right hand, where the body shows that."""
+
+
+class Search:
+    def __init__(self, settings: TrackerSettings) -> None:
+        self._settings = settings
+        self._start((1, 1))
+
+    def _start(self, size_px: tuple[int, int]) -> None:
+        self._size_px = size_px
+        self._whole = View(whole_picture(*size_px))
+        self._motion = Motion()
+        views = self._other_views()
+        self._views, self._round = cycle(views), len(views)
+        self._close_up_tones = cycle(CLOSE_UP_TONES)
+        self._untried = self._round  # since the last change
+        self._budget = float(self._round)
+        self._frames = 0
+        self._unsearched_frames = 0
+        self._close_up_next = True
+
+    def plan(self, frame: Frame, tracks: Tracks, landmark_runs: int) -> list[View]:
+        """The views to search while `landmark_runs` hands of the previous frame are followed."""
+        if frame.size_px != self._size_px:
+            self._start(frame.size_px)
+        self._frames += 1
+        self._unsearched_frames += 1
+        self._budget = min(self._budget + RUNS_PER_FRAME, self._round)
+        followed = tracks.just_lost()
+        change = self._motion.change(frame, [track.sighting.points for track in followed])
+        if change:
+            self._untried = self._round
+        if len(followed) >= tracks.max_hands:
+            return []
+        if self._frames == 1:  # it may be a photo, and so the only chance
+            return [*self._search_whole(), *(next(self._views) for _ in range(self._round))]
+        views = self._search_whole() if self._whole_due(change, tracks) else []
+        core_idle = (len(views) + landmark_runs) % 2 == 1
+        if self._untried and self._budget >= 1 and (core_idle or not change):
+            self._budget -= 1
+            views.append(self._next_view(change))
+        return views
+
+    def after_loss(self, frame: Frame, tracks: Tracks) -> list[View]:
+        """The views to add when a hand turns out to be lost in this frame."""
+        return self._search_whole() if self._unsearched_frames else []
+
+    def leads(self, found: list[tuple[View, Palm]]) -> list[Lead]:
+        return [
+            Lead(palm, view.tone, sure=view is self._whole and palm.score >= MIN_PALM_SCORE)
+            for view, palm in found
+        ]
+
+    def _search_whole(self) -> list[View]:
+        self._unsearched_frames = 0
+        self._motion.searched()
+        return [self._whole]
+
+    def _whole_due(self, change: Change | None, tracks: Tracks) -> bool:
+        settings = self._settings
+        if not settings.shortcuts or settings.guarded_zones or settings.palms_only:
+            return True
+        if change and change.fresh:
+            return True
+        if any(1 < track.missed_frames <= SEEK_LOST_FRAMES for track in tracks.remembered):
+            return True
+        every = settings.search_every_frames
+        return self._unsearched_frames >= (
+            min(every, BUSY_SEARCH_EVERY_FRAMES) if change else every
+        )
+
+    def _next_view(self, change: Change | None) -> View:
+        self._close_up_next = not self._close_up_next
+        if change and self._close_up_next:
+            return View(self._close_up(change.region), next(self._close_up_tones))
+        self._untried -= 1
+        return next(self._views)
+
+    def _other_views(self) -> list[View]:
+        whole = self._whole.crop
+        zones = dict.fromkeys((*self._settings.guarded_zones, *self._settings.zones))
+        return [
+            *(View(self._close_up(self._around(zone))) for zone in zones),
+            *(
+                View(Crop(whole.x, whole.y, whole.side * zoom, angle), tone)
+                for tone, zoom, angle in WHOLE_VIEWS
+            ),
+            *(View(tile) for tile in self._tiles()),
+        ]
+
+    def _tiles(self) -> list[Crop]:
+        """Overlapping squares of a little over half the picture, for far hands."""
+        side = 0.6 * self._whole.crop.side
+        if side < MIN_TILE_PX:
+            return []
+        xs, ys = ({side / 2, n - side / 2} if n > side else {n / 2} for n in self._size_px)
+        return [Crop(x, y, side) for y in sorted(ys) for x in sorted(xs)]
+
+    def _around(self, zone: Outline) -> Crop:
+        xs, ys = ([corner[axis] * self._size_px[axis] for corner in zone] for axis in (0, 1))
+        side = max(max(xs) - min(xs), max(ys) - min(ys))
+        return Crop((min(xs) + max(xs)) / 2, (min(ys) + max(ys)) / 2, side)
+
+    def _close_up(self, region: Crop) -> Crop:
+        longest = self._whole.crop.side
+        side = min(max(region.side * CLOSE_UP_MARGIN, CLOSEST_SHARE * longest), 0.6 * longest)
+        return Crop(region.x, region.y, side)
