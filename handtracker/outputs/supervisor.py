@@ -24,6 +24,8 @@ SLICE_S = 0.05
 SILENCE_LIMIT_S = 0.3
 START_LIMIT_S = 20.0
 RESTART_PAUSE_S = 0.5  # after a process that never became ready
+ENDED = "the output process ended"
+HUNG = "the output process hung"
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,8 @@ class OutputState:
     """Every device is open and has been switched off. Until then there is no permit."""
     failure: str | None = None
     """What is failing, or has failed since the last poll."""
+    replaced: bool = False
+    """That failure is the death or hang of the process, and no device has failed."""
     lapsed: bool = False
     """The lease ran out under a permit since the last poll."""
     inputs: Mapping[str, bool] = field(default_factory=dict)
@@ -70,11 +74,17 @@ class Supervisor:
 
     def poll(self) -> OutputState:
         with self._lock:
-            failure = self._standing_failure or self._new_failure
+            failure = self._new_failure or self._standing_failure
             ready = self._report.ready and failure is None
-            inputs = self._report.inputs if ready else {}
-            writes = tuple(self._writes)
-            state = OutputState(ready, failure, self._lapsed, inputs, writes, pid=self._child.pid)
+            state = OutputState(
+                ready=ready,
+                failure=failure,
+                replaced=failure in (ENDED, HUNG),
+                lapsed=self._lapsed,
+                inputs=self._report.inputs if ready else {},
+                writes=tuple(self._writes),
+                pid=self._child.pid,
+            )
             self._new_failure, self._lapsed = None, False
             self._writes.clear()
             self._drops_seen = self._report.drops if ready else None
@@ -106,7 +116,7 @@ class Supervisor:
                 break
             self._child.kill()
             with self._lock:
-                self._fail(self._report.failure or reason)
+                self._fail(self._new_failure or self._standing_failure or reason)
                 self._report, self._drops_seen = Report(), None
             self._child.wait(SILENCE_LIMIT_S)  # for it to let go of the ports
             self._closing.wait(0 if was_ready else RESTART_PAUSE_S)
@@ -134,12 +144,12 @@ class Supervisor:
             try:
                 message = self._child.receive(SLICE_S)
             except PeerGoneError:
-                return "the output process ended", was_ready
+                return ENDED, was_ready
             silent_s = silent_s + SLICE_S if message is None else 0.0
             if message is not None:
                 self._accept(message)
             was_ready |= self._report.ready
-        return "the output process hung", was_ready
+        return HUNG, was_ready
 
     def _accept(self, message: Report | Written) -> None:
         with self._lock:
