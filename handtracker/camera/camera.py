@@ -1,0 +1,108 @@
+"""A source of frames together with the tracker that finds their hands."""
+
+from __future__ import annotations
+
+import math
+from collections import deque
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, NamedTuple, Protocol
+
+from handtracker.frames import Frame, Mode
+from handtracker.sources.source import Source
+from handtracker.sources.square import middle_square
+
+if TYPE_CHECKING:
+    from handtracker.oak.hardware import Hardware
+    from handtracker.oak.link import Link
+
+CROPS_KEPT = 8
+
+
+class Tracker(Protocol):
+    def track(self, frame: Frame) -> Frame | None: ...
+
+    def close(self) -> None: ...
+
+
+class Diagnostics(NamedTuple):
+    """What helps to explain a crash."""
+
+    log_lines: tuple[str, ...] = ()
+    crash_dump: str | None = None
+    """The JSON that the OAK had kept of an earlier crash when it was opened."""
+    crops: tuple[dict[str, float], ...] = ()
+    """Of the last hands, oldest first."""
+
+
+@dataclass(kw_only=True)
+class Parts:
+    source: Source
+    tracker: Tracker | None
+    mode: Mode
+    warnings: list[str] = field(default_factory=list)
+    link: Link | None = None
+    hardware: Hardware | None = None
+
+
+class Camera:
+    """One thread may `read` while a second one calls `track` and a third `diagnostics`."""
+
+    def __init__(self, parts: Parts, resources: ExitStack, *, square: bool, depth: bool) -> None:
+        info = parts.source.info
+        self.mode, self.hardware = parts.mode, parts.hardware
+        self.info = replace(
+            info,
+            has_depth=info.has_depth and depth,
+            device_id=parts.hardware.device_id if parts.hardware else None,
+            warnings=(*parts.warnings, *info.warnings),
+        )
+        self._parts, self._resources, self._square = parts, resources, square
+        self._crops: deque[dict[str, float]] = deque(maxlen=CROPS_KEPT)
+
+    def read(self) -> Frame | None:
+        """The next frame (the newest, if live) without hands, or None at the end."""
+        frame = self._parts.source.read()
+        if frame is None:
+            return None
+        depth_mm = frame.depth_mm if self.info.has_depth else None
+        frame = replace(frame, mode=self.mode, depth_mm=depth_mm)
+        return middle_square(frame) if self._square else frame
+
+    def track(self, frame: Frame) -> Frame | None:
+        """That frame with its hands, or None if it was skipped.
+
+        In live edge mode it is the newest frame that the camera has finished, which may be older.
+        """
+        tracked = self._parts.tracker.track(frame) if self._parts.tracker else frame
+        if tracked is None:
+            return None
+        self._crops.extend(
+            [
+                {
+                    "x_px": round(crop.x),
+                    "y_px": round(crop.y),
+                    "side_px": round(crop.side),
+                    "angle_deg": round(math.degrees(crop.angle)),
+                }
+                for hand in tracked.hands
+                if (crop := hand.crop)
+            ]
+        )
+        return replace(tracked, mode=self.mode)
+
+    def diagnostics(self) -> Diagnostics:
+        """Never blocks."""
+        link, crops = self._parts.link, tuple(self._crops)
+        if link is None:
+            return Diagnostics(crops=crops)
+        return Diagnostics(tuple(link.log_lines), link.crash_dump, crops)
+
+    def close(self) -> None:
+        self._resources.close()
+
+    def __enter__(self) -> Camera:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

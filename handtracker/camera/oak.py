@@ -1,0 +1,128 @@
+"""Starts an OAK, real or simulated, in the mode that the settings allow."""
+
+from __future__ import annotations
+
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from handtracker.camera.camera import Parts, Tracker
+from handtracker.errors import InputError
+from handtracker.frames import Mode
+from handtracker.oak import notices, versions
+from handtracker.oak.blobs import Blob, load_blob
+from handtracker.oak.captures import OakSource
+from handtracker.oak.connection import open_device
+from handtracker.oak.hardware import probe
+from handtracker.oak.library import dai
+from handtracker.oak.link import Link
+from handtracker.oak.pipeline import build_pipeline
+from handtracker.oak.plan import plan_capture, plan_networks
+from handtracker.oak.trackers import EdgeTracker, HostTracker
+from handtracker.settings import MODEL_SIZES, CameraSettings, TrackerSettings
+from handtracker.sources import Source
+from handtracker.tracking.tracker import HandTracker
+
+if TYPE_CHECKING:
+    from handtracker.simulation.oak import SimulatedOak
+
+
+def simulate(
+    scene: str, settings: CameraSettings, first_frame_at_s: float | None, skip: int
+) -> SimulatedOak:
+    from handtracker.simulation.oak import SimulatedOak
+    from handtracker.simulation.scenes import open_scene
+
+    tracker = settings.tracker
+    own_blobs = [Path(name) for name in (tracker.lm_model, tracker.palm_model)]
+    return SimulatedOak(
+        partial(open_scene, scene, empty=settings.empty_scene),
+        real_time=settings.real_time,
+        faults=settings.sim_faults,
+        first_frame_at_s=first_frame_at_s,
+        skip=skip,
+        blob_folders=[tracker.models_dir, *(path.parent for path in own_blobs if path.suffix)],
+    )
+
+
+def open_oak(
+    settings: CameraSettings,
+    source: Source | None,
+    simulator: SimulatedOak | None,
+    resources: ExitStack,
+) -> Parts:
+    """With a `source`, the OAK only lends its networks."""
+    if not hasattr(dai.node, "XLinkOut"):
+        raise InputError(f"depthai {dai.__version__} cannot run this: {versions.INSTALL_PINNED}")
+    link = _connect(settings, simulator)
+    resources.callback(link.close)
+    mode, blobs, warnings = _choose_mode(settings)
+    with link.guarded():
+        hardware = probe(link.device)
+    send_picture = not (_is_laconic(settings) and mode == "edge")
+    capture = None if source else plan_capture(settings, hardware, send_picture)
+    networks = plan_networks(*blobs, settings, hardware, capture) if blobs else None
+    projector = bool(hardware.has_projector and capture and capture.depth)
+    link.start(build_pipeline(capture, networks, settings), projector)
+
+    tracker: Tracker | None = None
+    if capture:
+        on_edge = bool(networks and networks.on_edge)
+        source = OakSource(link, settings.source, capture, hardware, keep_captures=on_edge)
+        if networks and on_edge:
+            tracker = EdgeTracker(link, networks, settings, source)
+    if networks and not networks.on_edge:
+        tracker = HostTracker(link, networks, settings)
+    elif mode == "cpu" and settings.track_hands:
+        tracker = HandTracker(settings.tracker)
+    assert source
+    return Parts(
+        source=source, tracker=tracker, mode=mode, warnings=warnings, link=link, hardware=hardware
+    )
+
+
+def _connect(settings: CameraSettings, simulator: SimulatedOak | None) -> Link:
+    if simulator:
+        return Link(simulator, live=simulator.real_time, simulated=True)
+    return Link(open_device(settings.device, settings.search_network), live=True, simulated=False)
+
+
+def _choose_mode(settings: CameraSettings) -> tuple[Mode, tuple[Blob, Blob] | None, list[str]]:
+    """The mode, the palm and landmark blobs that it needs, and what the user should know."""
+    tracker, warnings = settings.tracker, []
+    mode = settings.mode or ("edge" if _is_laconic(settings) else "host")
+    if not settings.track_hands:
+        return ("cpu" if mode == "edge" else mode), None, []
+    if mode == "edge" and tracker.body_focus:
+        mode = "host"
+        warnings.append(notices.BODY_FOCUS_ON_HOST)
+    blobs = None
+    if mode != "cpu":
+        blobs = _load_blobs(tracker, mode)
+        if mode == "edge" and blobs[0].kind != "edge_palm":
+            mode = "host"
+            warnings.append(notices.NO_EDGE_DECODER.format(name=blobs[0].path.name))
+        unverified = [blob.path.name for blob in blobs if not blob.verified]
+        warnings += [notices.UNVERIFIED_BLOB.format(name=name) for name in unverified]
+    if mode == "edge" and settings.max_crop_px is None:
+        warnings.append(notices.NO_CROP_GUARD)
+    if mode != "edge" and _is_laconic(settings):
+        warnings.append(notices.PICTURE_NEEDED)
+    return mode, blobs, warnings
+
+
+def _load_blobs(tracker: TrackerSettings, mode: Mode) -> tuple[Blob, Blob]:
+    palm_name, landmark_name = tracker.palm_model, tracker.lm_model
+    if palm_name in MODEL_SIZES:
+        palm_name = f"palm_{palm_name}_edge" if mode == "edge" else f"palm_{palm_name}"
+    if landmark_name in MODEL_SIZES:
+        landmark_name = f"landmark_{landmark_name}"
+    palm = load_blob(palm_name, tracker.models_dir)
+    if not (palm.kind == "palm" or (palm.kind == "edge_palm" and mode == "edge")):
+        palm = load_blob(palm_name, tracker.models_dir, "palm")  # refuses it in its own words
+    return palm, load_blob(landmark_name, tracker.models_dir, "landmark")
+
+
+def _is_laconic(settings: CameraSettings) -> bool:
+    return str(settings.source).lower() == "rgb_laconic"

@@ -1,0 +1,75 @@
+"""Trust no accelerator: on a known picture, its numbers must be the CPU's."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from handtracker.errors import SelfCheckError
+from handtracker.inference.cpu import Model
+from handtracker.inference.networks import LandmarkOutput, Networks, PalmOutput
+from handtracker.settings import TrackerSettings
+
+KNOWN_PICTURE = Path(__file__).with_name("known_hand.png")  # one of our rendered hands
+# Far above what rounding to 16 bits does, and far below a hand in the wrong place.
+TOLERANCES = {
+    "landmarks": 4.0,  # pixels of 224
+    "presence": 0.1,
+    "handedness": 0.15,
+    "world": 0.01,  # metres
+    "boxes": 4.0,  # pixels of 192
+    "logits": 0.15,  # compared as scores
+    "palms": 0.08,  # of the picture; a neighbouring anchor may win
+}
+
+
+class Reference:
+    """What one network makes of the known picture on the CPU."""
+
+    def __init__(self, name: str, folder: Path | None) -> None:
+        roles: tuple[str, ...] = LandmarkOutput._fields
+        if name.startswith("palm"):
+            roles = ("palms",) if name.endswith("_edge") else PalmOutput._fields
+        model = Model(name, roles, folder)
+        picture = cv2.imdecode(np.fromfile(KNOWN_PICTURE, np.uint8), cv2.IMREAD_COLOR)
+        assert picture is not None
+        self.picture = cv2.resize(picture, (model.input_px, model.input_px))
+        self._name = name
+        self._expected = dict(zip(roles, model(self.picture), strict=True))
+
+    def compare(self, outputs: Mapping[str, Any], where: str) -> None:
+        """`outputs` are the same network's, by role, from the accelerator called `where`."""
+        for role, expected in self._expected.items():
+            actual = np.asarray(outputs[role], float)
+            error = np.inf
+            if actual.size == expected.size and np.isfinite(actual).all():
+                error = np.abs(self._telling(role, actual) - self._telling(role, expected)).max()
+            if error > TOLERANCES[role]:
+                raise SelfCheckError(
+                    f"Self-check failed: {self._name} on {where} gives wrong {role} (off by "
+                    f"{error:.3g}, where {TOLERANCES[role]} is allowed). Run it on the CPU."
+                )
+
+    def _telling(self, role: str, values: NDArray[Any]) -> NDArray[Any]:
+        """The part of an output that the tracker would act on."""
+        if role == "logits":
+            return np.tanh(values.ravel() / 2) / 2  # the sigmoid, less a half, without overflow
+        if role == "boxes":
+            likeliest = np.argsort(self._expected["logits"].ravel())[-5:]
+            return values.reshape(-1, 18)[likeliest]
+        if role == "palms":
+            rows = values.reshape(-1, 19)
+            return np.append(rows[0], np.maximum(rows[1:, 0], 0.4))  # the hand, and no other
+        return values.ravel()
+
+
+def check_networks(networks: Networks, settings: TrackerSettings) -> None:
+    """Raises SelfCheckError unless both networks agree with the CPU."""
+    palm = Reference(f"palm_{settings.palm_model}", settings.models_dir)
+    landmark = Reference(f"landmark_{settings.lm_model}", settings.models_dir)
+    [palms], [hand] = networks.run([palm.picture], [landmark.picture])
+    palm.compare(palms._asdict(), settings.provider)
+    landmark.compare(hand._asdict(), settings.provider)

@@ -1,0 +1,118 @@
+"""The OAK as a source: pairs each picture with the depth of the same instant."""
+
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from functools import cache, partial
+from typing import Any, NamedTuple
+
+from handtracker.frames import Frame
+from handtracker.oak.hardware import Hardware
+from handtracker.oak.library import dai
+from handtracker.oak.link import Link
+from handtracker.oak.pipeline import DEPTH, PICTURE
+from handtracker.oak.plan import CapturePlan
+from handtracker.sources.source import SourceInfo
+from handtracker.sources.square import middle_square
+
+# The sensors run freely at one rate, so the nearest partner is at most half a period away.
+SAME_INSTANT_PERIODS = 0.6
+UNPAIRED_KEPT = 6
+CAPTURES_KEPT = 16  # for hands that the camera finishes later
+
+
+class Capture(NamedTuple):
+    sequence: int
+    frame: Callable[[], Frame]
+    """Converts the picture when first called: most that are passed over never need it."""
+
+
+class OakSource:
+    def __init__(
+        self, link: Link, name: str, plan: CapturePlan, hardware: Hardware, keep_captures: bool
+    ) -> None:
+        self.info = SourceInfo(
+            name=name,
+            live=link.live,
+            fps=plan.fps,
+            has_depth=plan.depth,
+            simulated=link.simulated,
+            device_id=hardware.device_id,
+            warnings=plan.warnings,
+        )
+        self.newest_sequence = -1
+        self._link, self._plan = link, plan
+        self._lens = hardware.intrinsics.resized(*plan.view_px) if hardware.intrinsics else None
+        self._streams = [PICTURE, DEPTH] if plan.depth else [PICTURE]
+        self._pictures: deque[Any] = deque(maxlen=UNPAIRED_KEPT)
+        self._depths: deque[Any] = deque(maxlen=UNPAIRED_KEPT)
+        self._unread: Capture | None = None
+        self._kept: deque[Capture] = deque(maxlen=CAPTURES_KEPT if keep_captures else 0)
+        self._kept_lock = threading.Lock()
+        self._first: tuple[int, float] | None = None
+
+    def wait(self) -> Capture:
+        """Until there is a frame to read."""
+        return self._link.wait_for(self._pair_arrivals, self._streams)
+
+    def read(self) -> Frame:
+        capture, self._unread = self.wait(), None
+        return capture.frame()
+
+    def sequence_of(self, frame: Frame) -> int:
+        assert self._first, "the frame was not read here"
+        return self._first[0] + frame.index
+
+    def claim(self, sequence: int) -> Frame | None:
+        """The frame with that sequence number, if it is still kept. Older ones are let go."""
+        with self._kept_lock:
+            while self._kept and self._kept[0].sequence <= sequence:
+                capture = self._kept.popleft()
+                if capture.sequence == sequence and self._first and sequence >= self._first[0]:
+                    return capture.frame()
+        return None
+
+    def close(self) -> None:
+        """The link is closed by whoever opened it."""
+
+    def _pair_arrivals(self) -> Capture | None:
+        self._pictures += self._link.take(PICTURE)
+        if self._plan.depth:
+            self._depths += self._link.take(DEPTH)
+        tolerance_s = SAME_INSTANT_PERIODS / self._plan.fps
+        while self._pictures and (self._depths or not self._plan.depth):
+            lead_s = _stamp_s(self._depths[0]) - _stamp_s(self._pictures[0]) if self._depths else 0
+            if abs(lead_s) > tolerance_s:  # the older one's partner was dropped
+                (self._pictures if lead_s > 0 else self._depths).popleft()
+                continue
+            picture = self._pictures.popleft()
+            depth = self._depths.popleft() if self._depths else None
+            frame = cache(partial(self._frame, picture, depth))
+            self._unread = Capture(picture.getSequenceNum(), frame)
+            with self._kept_lock:
+                self._kept.append(self._unread)
+            self.newest_sequence = self._unread.sequence
+        return self._unread
+
+    def _frame(self, picture: dai.ImgFrame, depth: dai.ImgFrame | None) -> Frame:
+        stamp_s = min(_stamp_s(message) for message in (picture, depth or picture))
+        self._first = self._first or (picture.getSequenceNum(), stamp_s)
+        index = picture.getSequenceNum() - self._first[0]
+        # Read in this order, a pause between the two clocks can only make the frame look older.
+        captured_at_s = time.monotonic() - (dai.Clock.now().total_seconds() - stamp_s)
+        frame = Frame(
+            index,
+            stamp_s - self._first[1] if self.info.live else index / self._plan.fps,
+            captured_at_s,
+            self._plan.view_px,
+            picture.getCvFrame() if self._plan.send_picture else None,
+            depth.getFrame() if depth else None,
+            self._lens,
+            simulated=self.info.simulated,
+        )
+        return middle_square(frame) if self._plan.square else frame
+
+
+def _stamp_s(message: dai.ImgFrame) -> float:
+    return message.getTimestamp().total_seconds()

@@ -1,0 +1,124 @@
+"""The OAK proves itself at start, and again while it runs."""
+
+import time
+from typing import Any
+
+import cv2
+import numpy as np
+
+from handtracker.errors import SelfCheckError
+from handtracker.frames import Picture
+from handtracker.inference.selfcheck import Reference
+from handtracker.oak.device.guard import bound_crop
+from handtracker.oak.device.protocol import PROOFS, PROVE_CROPS, proof_crops
+from handtracker.oak.link import Link
+from handtracker.oak.networks import DeviceNetworks
+from handtracker.tracking.crops import cut
+from handtracker.tracking.portable.geometry import LANDMARK_INPUT_PX, Crop
+
+CHECK_EVERY_S = 2.0  # the two networks take turns, so that the hands are delayed less
+PROVE_EVERY_S = 5.0
+PROOF_PICTURES = 1 + len(proof_crops(1, 1))  # the frame, then its crops
+SLIP_OF_SIDE = 0.03  # how far the device's crop may be from ours
+NOISE_LEVELS = 2.0  # of 255: what two ways of scaling differ by
+
+
+class NetworkCheck:
+    """Runs the known picture through each blob of ours."""
+
+    def __init__(self, link: Link, networks: DeviceNetworks) -> None:
+        self._link, self._networks = link, networks
+        self._turns = [
+            (name, Reference(blob.twin, None)) for name, blob in networks.blobs.items() if blob.twin
+        ]
+        self._checked_at_s = 0.0
+        self._pending: tuple[int, float] | None = None  # its ticket, and its deadline
+
+    def run(self) -> None:
+        for name, reference in self._turns:
+            ticket = self._networks.ask(name, reference.picture)
+            reference.compare(self._networks.await_answer(name, ticket), "the OAK")
+
+    def poll(self, time_s: float) -> None:
+        """Call with each frame's time. It never waits."""
+        if not self._turns:
+            return
+        name, reference = self._turns[0]
+        if self._pending is None:
+            if time_s - self._checked_at_s >= CHECK_EVERY_S:
+                deadline_s = time.monotonic() + self._link.timeout_s
+                self._pending = self._networks.ask(name, reference.picture), deadline_s
+        elif answer := self._networks.answer(name, self._pending[0]):
+            reference.compare(answer, "the OAK")
+            self._turns.append(self._turns.pop(0))
+            self._pending, self._checked_at_s = None, time_s
+        elif time.monotonic() > self._pending[1]:
+            raise SelfCheckError(
+                f"Self-check failed: the OAK's {name} network does not answer. Restart the camera."
+            )
+
+
+class CropCheck:
+    """Compares the device's crops of a live frame with ours, until a frame has detail enough."""
+
+    def __init__(self, link: Link, max_crop_px: int | None) -> None:
+        self._link, self._max_crop_px = link, max_crop_px
+        self._arrived: list[Any] = []
+        self._asked_at_s = 0.0
+        self.conclusive = False
+
+    def ask(self) -> None:
+        """The script answers with its next frame."""
+        self._link.command(PROVE_CROPS)
+
+    def await_proof(self) -> None:
+        self._link.wait_for(self._judge, [PROOFS])
+
+    def poll(self, time_s: float) -> None:
+        if not self.conclusive:
+            self._judge()
+        if not self.conclusive and time_s - self._asked_at_s >= PROVE_EVERY_S:
+            self._asked_at_s = time_s
+            self.ask()
+
+    def _judge(self) -> bool | None:
+        """None while the proof is incomplete."""
+        self._arrived += self._link.take(PROOFS)
+        if len(self._arrived) < PROOF_PICTURES:
+            return None
+        image, *theirs = (message.getCvFrame() for message in self._arrived[:PROOF_PICTURES])
+        del self._arrived[:PROOF_PICTURES]
+        height, width = image.shape[:2]
+        verdicts = []
+        for wanted, picture in zip(proof_crops(width, height), theirs, strict=True):
+            bounded = bound_crop(wanted, width, height, self._max_crop_px)
+            assert bounded
+            verdicts.append(_compare_crop(image, bounded[0], picture))
+        self.conclusive = all(verdicts)
+        return self.conclusive
+
+
+def _compare_crop(image: Picture, crop: Crop, theirs: Picture) -> bool:
+    """Raises on a mismatch. Returns whether a crop turned the wrong way would have shown."""
+    inside = cut(
+        np.full(image.shape[:2], 255, np.uint8), crop, LANDMARK_INPUT_PX, black_border=True
+    )
+    inside = cv2.erode(inside, np.ones((15, 15), np.uint8)) > 0
+    ours = cut(image, crop, LANDMARK_INPUT_PX)
+
+    def difference(other: Picture) -> float:
+        if other.shape != ours.shape:
+            return np.inf
+        blurred = cv2.GaussianBlur(other.astype(np.float32) - ours, (0, 0), 2)
+        return float(np.abs(blurred[inside]).mean())
+
+    slip_px = SLIP_OF_SIDE * crop.side
+    slipped = Crop(crop.x + slip_px, crop.y + slip_px, crop.side, crop.angle)
+    allowed = NOISE_LEVELS + difference(cut(image, slipped, LANDMARK_INPUT_PX))
+    if difference(theirs) > allowed:
+        raise SelfCheckError(
+            f"Self-check failed: the OAK's crop differs from ours by {difference(theirs):.1f} grey "
+            f"levels, where {allowed:.1f} are allowed. Use host mode (--oak)."
+        )
+    turned_back = Crop(crop.x, crop.y, crop.side, -crop.angle)
+    return difference(cut(image, turned_back, LANDMARK_INPUT_PX)) > allowed

@@ -1,0 +1,83 @@
+"""Finds an OAK and boots it. Only here does a real camera differ from the simulated one."""
+
+import ipaddress
+import os
+from typing import Any
+
+from handtracker.errors import CameraError, NoCameraError
+from handtracker.oak.library import dai
+
+UDEV_RULE = 'SUBSYSTEM=="usb", ATTRS{idVendor}=="03e7", MODE="0666"'
+INSTALL_UDEV_RULE = (
+    f"echo '{UDEV_RULE}' | sudo tee /etc/udev/rules.d/80-movidius.rules "
+    "&& sudo udevadm control --reload-rules && sudo udevadm trigger"
+)
+
+
+def open_device(wanted: str | None, search_network: bool) -> dai.Device:
+    """Boot the OAK with that id or IP address, or the first that is free."""
+    info = find_device(wanted, search_network)
+    try:
+        return dai.Device(dai.Pipeline().getDeviceConfig(), info)
+    except RuntimeError as error:
+        if wanted and _is_address(wanted):
+            raise NoCameraError(
+                f"No OAK answers at {wanted} ({error}): check its address and its power."
+            ) from error
+        raise CameraError(
+            f"The OAK did not start ({error}): plug it in again, with a short USB 3 cable."
+        ) from error
+
+
+def find_device(wanted: str | None, search_network: bool) -> dai.DeviceInfo:
+    if wanted and _is_address(wanted):
+        return _at_address(wanted)
+    # Left to itself, depthai broadcasts on every network.
+    os.environ["DEPTHAI_PROTOCOL"] = "any" if search_network else "usb"
+    attached = _attached()
+    matching = [info for info in attached if not wanted or wanted.upper() == info.getMxId().upper()]
+    permitted = [info for info in matching if not _lacks_permission(info)]
+    for info in permitted:
+        if info.state != dai.XLinkDeviceState.X_LINK_BOOTED:
+            return info
+    if permitted:
+        raise CameraError("The OAK is in use: close the other program that has it open.")
+    if any(map(_lacks_permission, attached)):  # without permission, its id is unknown too
+        raise CameraError(f"Insufficient permissions to open the OAK. Run: {INSTALL_UDEV_RULE}")
+    if attached:
+        others = ", ".join(info.getMxId() for info in attached)
+        raise NoCameraError(f"OAK {wanted} is not attached: plug it in, or choose from {others}.")
+    raise NoCameraError(
+        "No OAK is attached: plug one in, give --device ADDRESS for one on the network, "
+        "or use -i with a file, a webcam number or sim:bench."
+    )
+
+
+def _attached() -> list[dai.DeviceInfo]:
+    try:
+        return dai.XLinkConnection.getAllConnectedDevices(dai.X_LINK_ANY_STATE, False)
+    except TypeError:  # 2.15 has no second argument
+        return dai.XLinkConnection.getAllConnectedDevices(dai.X_LINK_ANY_STATE)
+    except RuntimeError:  # there is no USB at all, as in most containers
+        return []
+
+
+def _lacks_permission(info: Any) -> bool:
+    return hasattr(info, "status") and info.status.name == "X_LINK_INSUFFICIENT_PERMISSIONS"
+
+
+def _is_address(text: str) -> bool:
+    try:
+        ipaddress.IPv4Address(text)
+    except ValueError:
+        return False
+    return True
+
+
+def _at_address(address: str) -> dai.DeviceInfo:
+    if hasattr(dai.DeviceInfo, "name"):
+        return dai.DeviceInfo(address)
+    info = dai.DeviceInfo()  # 2.15
+    info.state = dai.XLinkDeviceState.X_LINK_BOOTLOADER
+    info.desc.protocol, info.desc.name = dai.XLinkProtocol.X_LINK_TCP_IP, address
+    return info

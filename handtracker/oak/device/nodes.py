@@ -1,0 +1,113 @@
+"""ImageManip and the networks as the script uses them: every wait has a deadline."""
+
+import math
+import time
+from typing import Any
+
+from depthai import ImageManipConfig, RotatedRect
+
+from handtracker.oak.device.guard import bound_crop, halved
+from handtracker.oak.device.protocol import (
+    MANIP_CONFIG,
+    MANIP_IMAGE,
+    MANIP_RESULT,
+    inputs,
+    is_plausible,
+    outputs,
+)
+from handtracker.tracking.portable.geometry import LANDMARK_INPUT_PX, Crop
+
+POLL_S = 0.001
+MANIP_DEADLINE_S = 0.08
+NETWORK_DEADLINE_S = 0.5
+
+
+class NoReplyError(Exception):
+    """A node skipped a request, as ImageManip does with a crop that it dislikes."""
+
+
+class NonsenseError(Exception):
+    """A network gave numbers that no working one gives."""
+
+
+def await_reply(port: Any, sequence: int, timeout_s: float) -> Any:
+    """Late replies to earlier requests are dropped. `get` would wait for ever."""
+    deadline_s = time.monotonic() + timeout_s
+    while True:
+        reply = port.tryGet()
+        if reply is None:
+            if time.monotonic() > deadline_s:
+                raise NoReplyError
+            time.sleep(POLL_S)
+        elif reply.getSequenceNum() == sequence:
+            return reply
+
+
+class Cutter:
+    """Cuts crops from one frame. The only sender of ImageManip requests."""
+
+    def __init__(self, io: Any, frame: Any, max_crop_px: int | None) -> None:
+        self._io, self._max_crop_px = io, max_crop_px
+        self._size = frame.getWidth(), frame.getHeight()
+        self._copies = [frame]  # each half the size of the one before
+
+    def thumbnail(self, size_px: int) -> Any:
+        config = ImageManipConfig()
+        config.setResizeThumbnail(size_px, size_px, 0, 0, 0)
+        return self._manipulate(self._copies[0], config)
+
+    def cut(self, wanted: Crop) -> tuple[Crop, Any] | None:
+        """The crop that the guard allows, and its picture."""
+        bounded = bound_crop(wanted, *self._size, self._max_crop_px)
+        if bounded is None:
+            return None
+        (crop, halvings), (width, height) = bounded, self._size
+        rect = RotatedRect()
+        rect.center.x, rect.center.y = crop.x / width, crop.y / height
+        rect.size.width, rect.size.height = crop.side / width, crop.side / height
+        rect.angle = math.degrees(crop.angle)
+        config = ImageManipConfig()
+        config.setCropRotatedRect(rect, True)
+        config.setResize(LANDMARK_INPUT_PX, LANDMARK_INPUT_PX)
+        config.setKeepAspectRatio(False)
+        config.setWarpBorderReplicatePixels()
+        return crop, self._manipulate(self._copy(halvings), config)
+
+    def _copy(self, halvings: int) -> Any:
+        while len(self._copies) <= halvings:
+            larger = self._copies[-1]
+            config = ImageManipConfig()
+            config.setResize(*halved(larger.getWidth(), larger.getHeight()))
+            config.setKeepAspectRatio(False)
+            self._copies.append(self._manipulate(larger, config))
+        return self._copies[halvings]
+
+    def _manipulate(self, picture: Any, config: Any) -> Any:
+        self._io[MANIP_CONFIG].send(config)
+        self._io[MANIP_IMAGE].send(picture)
+        return await_reply(self._io[MANIP_RESULT], picture.getSequenceNum(), MANIP_DEADLINE_S)
+
+
+class Network:
+    """Each picture is given a number of its own, which its answer carries back."""
+
+    def __init__(self, io: Any, name: str, layers: dict[str, str]) -> None:
+        self._in, self._out, self._layers = io[inputs(name)], io[outputs(name)], layers
+        self._ticket = 0
+
+    def ask(self, picture: Any) -> int:
+        self._ticket = self._ticket % 1_000_000 + 1
+        picture.setSequenceNum(self._ticket)
+        self._in.send(picture)
+        return self._ticket
+
+    def answer(self, ticket: int) -> Any:
+        return await_reply(self._out, ticket, NETWORK_DEADLINE_S)
+
+    def values(self, ticket: int) -> dict[str, list[float]]:
+        """The answer's layers, by role."""
+        answer = self.answer(ticket)
+        values = {role: answer.getLayerFp16(layer) for role, layer in self._layers.items()}
+        if not all(is_plausible(role, values[role]) for role in values):
+            raise NonsenseError
+        return values

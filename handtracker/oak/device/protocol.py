@@ -1,0 +1,102 @@
+"""What the computer and the script say to each other, and the names of their streams."""
+
+import struct
+from collections.abc import Sequence
+
+from handtracker.tracking.portable.geometry import Crop
+from handtracker.tracking.portable.tracks import Sighting, Track
+
+PALM, LANDMARK = "palm", "landmark"
+FRAMES, RESULTS, COMMANDS, PROOFS = "frames", "results", "commands", "proofs"
+MANIP_CONFIG, MANIP_IMAGE, MANIP_RESULT = "manip_config", "manip_image", "manip_result"
+
+COMMAND_FORMAT = "<Bq"  # one of these, and the sequence number of the frame that it is about
+PROVE_CROPS, SOMETHING_MOVED, NOTHING_MOVED = 0, 1, 2
+FOLLOWED, SEARCHED, SKIPPED, NONSENSE = 0, 1, 2, 3  # what became of a frame
+
+MAX_PALM_ROWS, PALM_ROW_VALUES = 8, 19
+HAND_VALUES = 8 + 2 * 63
+HEADER_FORMAT = "<qBBB"  # sequence number, outcome, hands, palms
+# No working network gives values whose mean size is above these.
+PLAUSIBLE_MEANS = {
+    "landmarks": 2000,
+    "presence": 1.01,
+    "handedness": 1.01,
+    "world": 10,
+    "boxes": 5000,
+    "logits": 5000,
+    "palms": 20,
+}
+
+
+def questions(network: str) -> str:
+    """The stream of pictures from the computer to a network."""
+    return network + "_questions"
+
+
+def answers(network: str) -> str:
+    return network + "_answers"
+
+
+def inputs(network: str) -> str:
+    """The script's own port to a network."""
+    return network + "_in"
+
+
+def outputs(network: str) -> str:
+    return network + "_out"
+
+
+def is_plausible(role: str, values: Sequence[float]) -> bool:
+    """A check cheap enough for every run. NaN and no values at all fail it."""
+    return sum(map(abs, values)) < PLAUSIBLE_MEANS[role] * len(values)
+
+
+def proof_crops(width: int, height: int) -> list[Crop]:
+    """Two crops by which the computer checks the device's: a small one, and one from a copy."""
+    return [
+        Crop(0.55 * width, 0.45 * height, 0.4 * height, 0.5),
+        Crop(0.45 * width, 0.55 * height, 0.9 * height, -2.0),
+    ]
+
+
+class Result:
+    """The hands in the frame with that sequence number, and the palms if it was searched."""
+
+    def __init__(
+        self, sequence: int, outcome: int, tracks: list[Track], palm_rows: list[list[float]]
+    ) -> None:
+        self.sequence, self.outcome = sequence, outcome
+        self.tracks, self.palm_rows = tracks, palm_rows
+
+
+def result_bytes(max_hands: int) -> int:
+    values = max_hands * HAND_VALUES + MAX_PALM_ROWS * PALM_ROW_VALUES
+    return struct.calcsize(HEADER_FORMAT) + 8 * values
+
+
+def pack_result(result: Result) -> bytes:
+    values: list[float] = []
+    for track in result.tracks:
+        seen, crop = track.sighting, track.sighting.crop
+        values += [track.id, track.right_probability, seen.presence, seen.handedness]
+        values += [crop.x, crop.y, crop.side, crop.angle, *seen.landmarks, *seen.world]
+    for row in result.palm_rows:
+        values += row
+    header = result.sequence, result.outcome, len(result.tracks), len(result.palm_rows)
+    return struct.pack(f"{HEADER_FORMAT}{len(values)}d", *header, *values)
+
+
+def unpack_result(data: bytes) -> Result:
+    sequence, outcome, hands, palms = struct.unpack_from(HEADER_FORMAT, data)
+    offset = struct.calcsize(HEADER_FORMAT)
+    rows = []
+    for count in [HAND_VALUES] * hands + [PALM_ROW_VALUES] * palms:
+        rows.append(list(struct.unpack_from(f"<{count}d", data, offset)))
+        offset += 8 * count
+    tracks = []
+    for row in rows[:hands]:
+        track = Track(int(row[0]), Sighting(Crop(*row[4:8]), row[8:71], row[2], row[3], row[71:]))
+        track.right_probability = row[1]
+        tracks.append(track)
+    return Result(sequence, outcome, tracks, rows[hands:])

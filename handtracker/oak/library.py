@@ -1,0 +1,25 @@
+"""The one place that imports depthai, and what differs between its versions."""
+
+import os
+
+# depthai logs to standard output, where our JSON lines go. The device's log reaches us anyway.
+os.environ.setdefault("DEPTHAI_LEVEL", "off")
+# After a crash, closing would take 17 s and search the network. We read the dump when reopening.
+os.environ["DEPTHAI_CRASHDUMP_TIMEOUT"] = "0"
+
+import depthai as dai
+
+# By number, as their names changed after 2.15.
+COLOUR_SOCKET, LEFT_SOCKET, RIGHT_SOCKET = (dai.CameraBoardSocket(number) for number in range(3))
+CAN_CAP_EXPOSURE = hasattr(dai.CameraControl, "setAutoExposureLimit")
+# The firmware of 2.15 refuses subpixel and extended disparity together; that of 2.33 does not.
+CAN_EXTEND_SUBPIXEL = tuple(map(int, dai.__version__.split(".")[:2])) >= (2, 30)
+
+__all__ = [
+    "CAN_CAP_EXPOSURE",
+    "CAN_EXTEND_SUBPIXEL",
+    "COLOUR_SOCKET",
+    "LEFT_SOCKET",
+    "RIGHT_SOCKET",
+    "dai",
+]

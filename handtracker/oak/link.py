@@ -1,0 +1,123 @@
+"""The streams to and from a running OAK, with a deadline on every wait."""
+
+import json
+import struct
+import time
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import timedelta
+
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from handtracker.errors import CameraError
+from handtracker.frames import Picture
+from handtracker.oak.device.protocol import COMMAND_FORMAT, COMMANDS
+from handtracker.oak.library import dai
+
+T = TypeVar("T")
+
+LIVE_TIMEOUT_S = 5.0
+LOCK_STEP_TIMEOUT_S = 60.0  # only a simulator that is starved of CPU is ever this late
+WAKE_INTERVAL = timedelta(milliseconds=50)  # depthai does not wake a waiter when the link fails
+HOST_QUEUE_SIZE = 8
+LOG_LINES_KEPT = 20
+PROJECTOR_SHARE, PROJECTOR_MAX_MA = 0.6, 1200
+
+
+class Link:
+    def __init__(self, device: dai.Device, *, live: bool, simulated: bool) -> None:
+        self.device, self.live, self.simulated = device, live, simulated
+        self.timeout_s = LIVE_TIMEOUT_S if live else LOCK_STEP_TIMEOUT_S
+        self.log_lines: deque[str] = deque(maxlen=LOG_LINES_KEPT)
+        self.crash_dump: str | None = None
+        """What the device remembers of its last crash, as JSON."""
+        self._fatal_line: str | None = None
+        self._queues: dict[str, Any] = {}
+
+    def start(self, pipeline: dai.Pipeline, projector: bool) -> None:
+        device = self.device
+        with self.guarded():
+            device.setLogLevel(dai.LogLevel.WARN)
+            device.addLogCallback(self._note)
+            if hasattr(device, "hasCrashDump") and device.hasCrashDump():
+                self.crash_dump = json.dumps(device.getCrashDump().serializeToJson())
+            device.startPipeline(pipeline)
+            for name in device.getOutputQueueNames():
+                self._queues[name] = device.getOutputQueue(name, HOST_QUEUE_SIZE, False)
+            for name in device.getInputQueueNames():
+                self._queues[name] = device.getInputQueue(name, HOST_QUEUE_SIZE, False)
+            if projector and hasattr(device, "setIrLaserDotProjectorIntensity"):
+                device.setIrLaserDotProjectorIntensity(PROJECTOR_SHARE)
+            elif projector:  # 2.15
+                device.setIrLaserDotProjectorBrightness(PROJECTOR_SHARE * PROJECTOR_MAX_MA)
+
+    def send(self, stream: str, message: Any) -> None:
+        with self.guarded():
+            self._queues[stream].send(message)
+
+    def command(self, command: int, sequence: int = 0) -> None:
+        """To the script."""
+        message = dai.Buffer()
+        message.setData(list(struct.pack(COMMAND_FORMAT, command, sequence)))
+        self.send(COMMANDS, message)
+
+    def take(self, stream: str) -> list[Any]:
+        """All that has arrived, oldest first."""
+        with self.guarded():
+            return self._queues[stream].tryGetAll()
+
+    def wait_for(self, attempt: Callable[[], T | None], streams: Sequence[str]) -> T:
+        """Repeats `attempt` as messages arrive on `streams`, until it gives something."""
+        deadline_s = time.monotonic() + self.timeout_s
+        while (found := attempt()) is None:
+            if time.monotonic() > deadline_s:
+                raise CameraError(
+                    f"The OAK sent no {' with '.join(streams)} for {self.timeout_s:.0f} s"
+                    f"{self._last_words()}: check its cable and power."
+                )
+            with self.guarded():
+                self.device.getQueueEvents(list(streams), timeout=WAKE_INTERVAL)
+        return found
+
+    @contextmanager
+    def guarded(self) -> Iterator[None]:
+        """Turns depthai's errors, and a fatal line in the device's log, into ours."""
+        if self._fatal_line:
+            raise CameraError(f"The OAK's firmware crashed ({self._fatal_line}): restart it.")
+        try:
+            yield
+        except RuntimeError as error:
+            raise CameraError(
+                f"The link to the OAK failed ({error}){self._last_words()}: "
+                "check its cable and power."
+            ) from error
+
+    def close(self) -> None:
+        self.device.close()
+
+    def _note(self, message: dai.LogMessage) -> None:
+        line = " ".join(message.payload.split())
+        self.log_lines.append(line)
+        if message.level == dai.LogLevel.CRITICAL:
+            self._fatal_line = line
+
+    def _last_words(self) -> str:
+        return f' after logging "{self.log_lines[-1]}"' if self.log_lines else ""
+
+
+def picture_message(picture: Picture, sequence: int) -> dai.ImgFrame:
+    message = dai.ImgFrame()
+    message.setType(dai.ImgFrame.Type.BGR888p)
+    message.setWidth(picture.shape[1])
+    message.setHeight(picture.shape[0])
+    message.setSequenceNum(sequence)
+    message.setData(as_bytes(picture.transpose(2, 0, 1)))
+    return message
+
+
+def as_bytes(array: NDArray[Any]) -> NDArray[Any]:
+    return np.ascontiguousarray(array).reshape(-1).view(np.uint8)

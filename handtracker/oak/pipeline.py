@@ -1,0 +1,165 @@
+"""Builds the graph of nodes that is uploaded to the OAK.
+
+Every queue that leaves the device or enters the script drops its oldest message when full. So
+nothing that the networks, the script or the computer do can hold up the cameras or depth.
+"""
+
+from typing import Any
+
+from handtracker.oak.device import protocol
+from handtracker.oak.device.guard import halved
+from handtracker.oak.library import (
+    CAN_CAP_EXPOSURE,
+    CAN_EXTEND_SUBPIXEL,
+    COLOUR_SOCKET,
+    LEFT_SOCKET,
+    RIGHT_SOCKET,
+    dai,
+)
+from handtracker.oak.plan import DEPTH_SIZE_PX, CapturePlan, NetworkPlan
+from handtracker.oak.script import assemble_script
+from handtracker.settings import CameraSettings
+from handtracker.tracking.portable.geometry import LANDMARK_INPUT_PX
+
+PICTURE, DEPTH = "picture", "depth"
+MAX_EXPOSURE_US = 10_000  # a hand at 2 m/s smears by 20 mm; also one period of 50 Hz flicker
+MAX_BATCH = 8  # pictures on their way to one network
+MANIP_POOL_FRAMES = 10  # the halved copies of a picture, and the crops in the networks
+COMMAND_BYTES = 64
+
+
+def build_pipeline(
+    capture: CapturePlan | None, networks: NetworkPlan | None, settings: CameraSettings
+) -> dai.Pipeline:
+    """Without `capture` the pictures come from elsewhere; without `networks` the CPU runs them."""
+    pipeline = dai.Pipeline()
+    colour = _add_cameras(pipeline, capture) if capture else None
+    if networks and networks.on_edge:
+        assert capture and colour
+        _add_edge_tracker(pipeline, colour, capture, networks, settings)
+    elif networks:
+        for name, network, source in _add_networks(pipeline, networks):
+            source.link(network.input)
+            network.out.link(_to_host(pipeline, protocol.answers(name), MAX_BATCH).input)
+    return pipeline
+
+
+def _add_cameras(pipeline: dai.Pipeline, plan: CapturePlan) -> dai.node.ColorCamera:
+    colour = pipeline.create(dai.node.ColorCamera)
+    resolutions = dai.ColorCameraProperties.SensorResolution
+    colour.setResolution(
+        resolutions.THE_4_K if plan.resolution == "ultra" else resolutions.THE_1080_P
+    )
+    colour.setIspScale(plan.isp_scale.numerator, plan.isp_scale.denominator)
+    colour.setVideoSize(*plan.size_px)
+    _set_up_sensor(colour, COLOUR_SOCKET, plan.fps)
+    if plan.lens_position:  # depth lines up with colour only at the calibrated focus
+        colour.initialControl.setManualFocus(plan.lens_position)
+    pictures = _to_host(pipeline, PICTURE)
+    pictures.setMetadataOnly(not plan.send_picture)
+    colour.video.link(pictures.input)
+    if plan.depth:
+        _add_stereo(pipeline, plan.fps).depth.link(_to_host(pipeline, DEPTH).input)
+    return colour
+
+
+def _add_stereo(pipeline: dai.Pipeline, fps: float) -> dai.node.StereoDepth:
+    """No preset: those bring a temporal filter, which would show an intruder late."""
+    stereo = pipeline.create(dai.node.StereoDepth)
+    for socket, side in ((LEFT_SOCKET, stereo.left), (RIGHT_SOCKET, stereo.right)):
+        mono = pipeline.create(dai.node.MonoCamera)
+        mono.setResolution(dai.MonoCameraProperties.SensorResolution.THE_400_P)
+        _set_up_sensor(mono, socket, fps)
+        mono.out.link(side)
+    stereo.setLeftRightCheck(True)
+    stereo.setSubpixel(True)
+    if CAN_EXTEND_SUBPIXEL:
+        stereo.setExtendedDisparity(True)
+        # The median filter takes at most 1024 disparity steps, and these are 1520.
+        stereo.initialConfig.setMedianFilter(dai.MedianFilter.MEDIAN_OFF)
+    stereo.initialConfig.setConfidenceThreshold(200)  # a hole is safer than a wrong reading
+    stereo.setDepthAlign(COLOUR_SOCKET)
+    stereo.setOutputSize(*DEPTH_SIZE_PX)
+    return stereo
+
+
+def _set_up_sensor(camera: Any, socket: dai.CameraBoardSocket, fps: float) -> None:
+    camera.setBoardSocket(socket)
+    camera.setFps(fps)
+    if CAN_CAP_EXPOSURE:
+        camera.initialControl.setAutoExposureLimit(MAX_EXPOSURE_US)
+
+
+def _add_networks(pipeline: dai.Pipeline, plan: NetworkPlan) -> list[tuple[str, Any, Any]]:
+    """For each: its name, its node, and the output on which the computer's pictures arrive."""
+    added = []
+    for name, blob, threads in (
+        (protocol.PALM, plan.palm, 1),
+        (protocol.LANDMARK, plan.landmark, plan.landmark_threads),
+    ):
+        network = pipeline.create(dai.node.NeuralNetwork)
+        network.setBlob(blob.dai_blob)
+        network.setNumInferenceThreads(threads)
+        source = _from_host(pipeline, protocol.questions(name), 3 * blob.input_px**2)
+        added.append((name, network, source))
+    return added
+
+
+def _add_edge_tracker(
+    pipeline: dai.Pipeline,
+    colour: dai.node.ColorCamera,
+    capture: CapturePlan,
+    networks: NetworkPlan,
+    settings: CameraSettings,
+) -> None:
+    """The script is the hub: each crop and each answer passes through it, and is checked there."""
+    script = pipeline.create(dai.node.Script)
+    script.setScript(assemble_script(settings, capture.size_px, networks), "tracker")
+
+    colour.setPreviewSize(*capture.size_px)
+    colour.setInterleaved(False)
+    colour.setColorOrder(dai.ColorCameraProperties.ColorOrder.BGR)
+    colour.preview.link(_dropping(script.inputs[protocol.FRAMES], 1))
+
+    manip = pipeline.create(dai.node.ImageManip)
+    width, height = halved(*capture.size_px)
+    manip.setMaxOutputFrameSize(3 * max(width * height, LANDMARK_INPUT_PX**2))
+    manip.setNumFramesPool(MANIP_POOL_FRAMES)
+    manip.inputConfig.setWaitForMessage(True)
+    script.outputs[protocol.MANIP_CONFIG].link(_dropping(manip.inputConfig, 1))
+    script.outputs[protocol.MANIP_IMAGE].link(_dropping(manip.inputImage, 1))
+    manip.out.link(_dropping(script.inputs[protocol.MANIP_RESULT], 1))
+
+    for name, network, source in _add_networks(pipeline, networks):
+        script.outputs[protocol.inputs(name)].link(_dropping(network.input, 3))
+        network.out.link(_dropping(script.inputs[protocol.outputs(name)], 3))
+        source.link(_dropping(script.inputs[protocol.questions(name)], 1))
+        script.outputs[protocol.answers(name)].link(
+            _to_host(pipeline, protocol.answers(name)).input
+        )
+
+    commands = _from_host(pipeline, protocol.COMMANDS, COMMAND_BYTES, frames=8)
+    commands.link(_dropping(script.inputs[protocol.COMMANDS], 6))
+    script.outputs[protocol.RESULTS].link(_to_host(pipeline, protocol.RESULTS, 2).input)
+    script.outputs[protocol.PROOFS].link(_to_host(pipeline, protocol.PROOFS, 4).input)
+
+
+def _to_host(pipeline: dai.Pipeline, stream: str, queue_size: int = 1) -> dai.node.XLinkOut:
+    link = pipeline.create(dai.node.XLinkOut)
+    link.setStreamName(stream)
+    _dropping(link.input, queue_size)
+    return link
+
+
+def _from_host(pipeline: dai.Pipeline, stream: str, max_bytes: int, frames: int = 4) -> Any:
+    link = pipeline.create(dai.node.XLinkIn)
+    link.setStreamName(stream)
+    link.setMaxDataSize(max_bytes)
+    link.setNumFrames(frames)
+    return link.out
+
+
+def _dropping(port: Any, queue_size: int) -> Any:
+    port.setBlocking(False)
+    port.setQueueSize(queue_size)
+    return port

@@ -1,0 +1,97 @@
+"""Which versions of depthai we run on, and why. Nothing here imports it."""
+
+import re
+from importlib import metadata
+from typing import Literal, NamedTuple
+
+from handtracker.errors import InputError
+from handtracker.oak import notices
+
+PINNED = "2.33.0.0"
+MISSING = "missing"
+INSTALL_PINNED = f"python -m pip install depthai=={PINNED}"
+INSTALL_NUMPY_1 = 'python -m pip install "numpy<2" "opencv-python<4.12"'
+
+Status = Literal["pinned", "fallback", "untested", "refused"]
+
+
+class Row(NamedTuple):
+    since: tuple[int, int]
+    versions: str
+    status: Status
+    reason: str
+
+
+VERSIONS = (
+    Row((0, 0), "before 2.15", "refused", "It lacks calls that the pipelines need."),
+    Row(
+        (2, 15),
+        "2.15",
+        "fallback",
+        "Users report it free of the ResourceLocker crash. It needs Python 3.10 and NumPy 1.x.",
+    ),
+    Row((2, 16), "2.16 to 2.17", "untested", "Our pipelines have not been built with it."),
+    Row(
+        (2, 18),
+        "2.18 to 2.29",
+        "refused",
+        "A near hand is reported to crash the firmware from 2.18 on (ResourceLocker 358), "
+        "and a related fix came only in 2.30.",
+    ),
+    Row((2, 30), "2.30 to 2.32", "untested", "It has that fix, but we have not built with it."),
+    Row(
+        (2, 33),
+        "2.33",
+        "pinned",
+        "Our tests run on it. Its firmware still has the ResourceLocker assert, "
+        "so the crop guard and the watchdog stay necessary.",
+    ),
+    Row((2, 34), "later 2.x", "untested", "It is newer than this handtracker."),
+    Row((3, 0), "3.x", "refused", "It has another pipeline API, without the XLink nodes."),
+)
+
+
+class Verdict(NamedTuple):
+    status: Status
+    reason: str
+    cure: str
+
+
+def installed() -> dict[str, str]:
+    """The versions that matter in a report of a crash."""
+    return {name: _version(name) for name in ("depthai", "numpy")}
+
+
+def judge(depthai: str, numpy: str) -> Verdict:
+    row = next(row for row in reversed(VERSIONS) if row.since <= _release(depthai))
+    if row.status != "refused" and row.since < (2, 18) and _release(numpy) >= (2, 0):
+        reason = f"With NumPy {numpy} it silently returns empty frames."
+        return Verdict("refused", reason, INSTALL_NUMPY_1)
+    return Verdict(row.status, row.reason, INSTALL_PINNED)
+
+
+def enforce(allow_any: bool) -> list[str]:
+    """Raises if the installed depthai is refused. Otherwise returns the warnings about it."""
+    versions = installed()
+    version, verdict = versions["depthai"], judge(**versions)
+    if version == MISSING:
+        raise InputError(f"depthai is not installed: {INSTALL_PINNED}")
+    if verdict.status == "refused" and not allow_any:
+        raise InputError(
+            f"depthai {version} is refused. {verdict.reason} "
+            f"Override this with --allow-any-depthai, or run: {verdict.cure}"
+        )
+    templates = {"refused": notices.OVERRIDDEN_DEPTHAI, "untested": notices.UNTESTED_DEPTHAI}
+    template = templates.get(verdict.status)
+    return [template.format(version=version, cure=verdict.cure)] if template else []
+
+
+def _version(name: str) -> str:
+    try:
+        return metadata.version(name)
+    except metadata.PackageNotFoundError:
+        return MISSING
+
+
+def _release(version: str) -> tuple[int, ...]:
+    return tuple(map(int, re.findall(r"\d+", f"{version}.0.0")[:2]))

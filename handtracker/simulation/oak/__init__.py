@@ -1,0 +1,7 @@
+"""A simulated OAK that runs the very pipeline that a real one would be sent."""
+
+from handtracker.simulation.oak.device import SimulatedOak
+from handtracker.simulation.oak.graph import NotModelledError
+from handtracker.simulation.oak.products import PRODUCTS, Product
+
+__all__ = ["PRODUCTS", "NotModelledError", "Product", "SimulatedOak"]

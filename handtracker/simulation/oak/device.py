@@ -1,0 +1,181 @@
+"""The simulated OAK from the outside: the calls of `dai.Device` that we make."""
+
+import threading
+import time
+from collections.abc import Callable, Sequence
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+from handtracker.errors import NoCameraError
+from handtracker.oak.library import dai
+from handtracker.simulation.faults import Fault, is_unplugged, parse_fault
+from handtracker.simulation.oak.chip import Chip
+from handtracker.simulation.oak.graph import NotModelledError, Queue, Spec, read_pipeline
+from handtracker.simulation.oak.manip import ImageManip
+from handtracker.simulation.oak.nodes import NeuralNetwork, Worker, XLinkIn, XLinkOut
+from handtracker.simulation.oak.products import PRODUCTS, Product
+from handtracker.simulation.oak.script import Script
+from handtracker.simulation.oak.sensors import Scene, Sensors, Size
+from handtracker.simulation.oak.shutter import LockStep, RealTime
+
+DEVICE_ID = "SIMULATED"
+SENSOR_KINDS = ("ColorCamera", "MonoCamera", "StereoDepth")
+LINK_ERROR = (
+    "Communication exception - possible device error/misconfiguration. "
+    "Original message 'Couldn't read data from stream: '{stream}' (X_LINK_ERROR)'"
+)
+CLOSE_TIMEOUT_S = 5.0
+
+
+class SimulatedOak:
+    """`open_scene` is given the sizes of picture and depth that the pipeline asks for."""
+
+    def __init__(
+        self,
+        open_scene: Callable[[Size, Size], Scene],
+        product: Product = PRODUCTS["OAK-D"],
+        *,
+        real_time: bool = False,
+        faults: Sequence[str] = (),
+        first_frame_at_s: float | None = None,
+        skip: int = 0,
+        blob_folders: Sequence[Path | None] = (None,),
+    ) -> None:
+        self._faults = [parse_fault(text) for text in faults]
+        restarted = real_time and first_frame_at_s is not None
+        if restarted and is_unplugged(self._faults, time.monotonic() - (first_frame_at_s or 0)):
+            raise NoCameraError("The simulated OAK is unplugged: wait for it to come back.")
+        self.real_time, self.chip = real_time, Chip()
+        self.projector_intensity = 0.0
+        self._open_scene, self._product, self._blob_folders = open_scene, product, blob_folders
+        self._first_frame_at_s, self._skip = first_frame_at_s, skip
+        self._workers: list[Worker] = []
+        self._threads: list[threading.Thread] = []
+        self._outgoing: dict[str, XLinkOut] = {}
+        self._incoming: dict[str, XLinkIn] = {}
+        self._camera_streams: set[str] = set()
+        self._shutter: LockStep | None = None
+
+    def getMxId(self) -> str:
+        return DEVICE_ID
+
+    def getCameraSensorNames(self) -> dict[dai.CameraBoardSocket, str]:
+        return self._product.sensors()
+
+    def getUsbSpeed(self) -> dai.UsbSpeed:
+        return getattr(dai.UsbSpeed, self._product.usb_speed)
+
+    def readCalibration2(self) -> dai.CalibrationHandler:
+        return self._product.calibration()
+
+    def getIrDrivers(self) -> list[tuple[str, int, int]]:
+        return [("LM3644", 2, 99)] if self._product.projector else []
+
+    def setIrLaserDotProjectorIntensity(self, intensity: float) -> bool:
+        self.projector_intensity = intensity * self._product.projector
+        return self._product.projector
+
+    def setLogLevel(self, level: dai.LogLevel) -> None:
+        """Only warnings and worse are ever logged."""
+
+    def addLogCallback(self, callback: Callable[[Any], None]) -> None:
+        self.chip.listeners.append(callback)
+
+    def startPipeline(self, pipeline: dai.Pipeline) -> None:
+        specs = read_pipeline(pipeline)
+        for spec in specs:
+            if spec.kind not in SENSOR_KINDS:
+                self._add_node(spec)
+        faults = self._faults
+        if not self._threads:  # that crash comes from the script's crops
+            faults = [fault for fault in faults if fault != Fault("resource_locker", None)]
+        self.chip.gives_garbage = Fault("garbage_output", None) in faults
+        if sensors := [spec for spec in specs if spec.kind in SENSOR_KINDS]:
+            self._add_sensors(sensors, specs, faults)
+        for thread in self._threads:
+            thread.start()
+
+    def getOutputQueueNames(self) -> list[str]:
+        return list(self._outgoing)
+
+    def getInputQueueNames(self) -> list[str]:
+        return list(self._incoming)
+
+    def getOutputQueue(self, name: str, size: int, blocking: bool) -> "_HostQueue":
+        return _HostQueue(self._outgoing[name], size, blocking, self.chip)
+
+    def getInputQueue(self, name: str, size: int, blocking: bool) -> "_HostQueue":
+        return _HostQueue(self._incoming[name], size, blocking, self.chip)
+
+    def getQueueEvents(self, names: Sequence[str], timeout: timedelta) -> list[str]:
+        def arrived() -> list[str]:
+            return [name for name in names if self._outgoing[name].host_queue]
+
+        for name in names:  # a link may have been waiting for room in the computer's queue
+            self._outgoing[name].catch_up()
+        if self._shutter and not arrived() and self._camera_streams.intersection(names):
+            self._shutter.reader_waits()
+        with self.chip.changed:
+            self.chip.changed.wait_for(
+                lambda: arrived() or self.chip.stopped.is_set(), timeout.total_seconds()
+            )
+        return arrived()
+
+    def close(self) -> None:
+        self.chip.stop()
+        shutter = [self._shutter.thread] if isinstance(self._shutter, RealTime) else []
+        for thread in self._threads + shutter:
+            if thread.is_alive():
+                thread.join(CLOSE_TIMEOUT_S)
+        self._workers.clear()
+
+    def _add_node(self, spec: Spec) -> None:
+        if spec.kind == "XLinkOut":
+            self._outgoing[spec.properties["streamName"]] = XLinkOut(spec, self.chip)
+        elif spec.kind == "XLinkIn":
+            link = self._incoming[spec.properties["streamName"]] = XLinkIn(spec, self.chip)
+            self._workers.append(link)
+        elif spec.kind == "NeuralNetwork":
+            self._workers.append(NeuralNetwork(spec, self.chip, self._blob_folders))
+        elif spec.kind == "ImageManip":
+            self._workers.append(ImageManip(spec, self.chip))
+        elif spec.kind == "Script":
+            self._threads.append(Script(spec, self.chip, self._workers).thread)
+        else:
+            raise NotModelledError(f"the node {spec.kind}")
+
+    def _add_sensors(self, own: list[Spec], specs: list[Spec], faults: list[Fault]) -> None:
+        fed = [queue for spec in own for output in spec.outputs.values() for queue in output.links]
+        links = [spec for spec in specs if spec.kind == "XLinkOut"]
+        self._camera_streams = {s.properties["streamName"] for s in links if s.inputs["in"] in fed}
+        sensors = Sensors(own, self._product, self._open_scene)
+        if self.real_time:
+            self._shutter = RealTime(sensors, self.chip, faults, self._first_frame_at_s)
+        else:
+            self._shutter = LockStep(sensors, self.chip, faults, self._skip)
+
+
+class _HostQueue:
+    def __init__(self, link: Any, size: int, blocking: bool, chip: Chip) -> None:
+        self._link, self._chip = link, chip
+        self._queue: Queue = link.host_queue
+        self._queue.size, self._queue.blocking = size, blocking
+
+    def tryGetAll(self) -> list[Any]:
+        self._check_link()
+        return self._queue.take_all()
+
+    def send(self, message: Any) -> None:
+        self._check_link()
+        if message.getData().size > self._link.max_bytes:
+            raise RuntimeError("Trying to send larger message than XLinkIn maxDataSize")
+        if not self._queue.has_room():
+            raise NotModelledError("waiting for room in a blocking queue to the device")
+        self._queue.put(message)
+
+    def _check_link(self) -> None:
+        if self._chip.hung:
+            self._chip.stopped.wait()
+        if self._chip.stopped.is_set():
+            raise RuntimeError(LINK_ERROR.format(stream=self._link.stream))

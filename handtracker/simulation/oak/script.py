@@ -1,0 +1,96 @@
+"""The Script node: runs the uploaded text with only what the firmware's Python 3.9 has."""
+
+import ast
+import builtins
+import importlib
+import threading
+import time
+import traceback
+from collections.abc import Callable, Sequence
+from types import SimpleNamespace
+from typing import Any
+
+from handtracker.simulation.oak.chip import Chip
+from handtracker.simulation.oak.graph import NotModelledError, Spec
+from handtracker.simulation.oak.manip import ImageManipConfig, RotatedRect
+from handtracker.simulation.oak.messages import Buffer
+from handtracker.simulation.oak.nodes import Worker
+
+MODULES = ("math", "marshal", "struct", "json", "re", "collections", "itertools", "datetime")
+MISSING_BUILTINS = ("open", "input", "aiter", "anext", "ExceptionGroup", "EncodingWarning")
+IDLE_WAIT_S = 0.02
+
+
+class _PoweredOff(BaseException):
+    """Ends the script's thread, past the script's own handlers."""
+
+
+class Script:
+    def __init__(self, spec: Spec, chip: Chip, workers: Sequence[Worker]) -> None:
+        spec.allow_changes("scriptName", "scriptUri")
+        self._text = spec.assets[spec.properties["scriptUri"]].decode()
+        self._chip, self._workers = chip, workers
+        self._arrival = threading.Event()
+        self._clock_s = 0.0
+        self._io: dict[str, Any] = {}
+        for name, queue in spec.inputs.items():
+            queue.on_arrival = self._arrival.set
+            self._io[name] = SimpleNamespace(tryGet=queue.take, tryGetAll=queue.take_all)
+        for name, output in spec.outputs.items():
+            self._io[name] = SimpleNamespace(send=self._sender(output))
+        self.thread = threading.Thread(target=self._run, name="simulated script", daemon=True)
+
+    def _run(self) -> None:
+        names = {
+            name: value for name, value in vars(builtins).items() if name not in MISSING_BUILTINS
+        }
+        scope = {
+            "__name__": "__main__",
+            "__builtins__": names | {"__import__": self._import, "zip": _zip_without_strict},
+            "node": SimpleNamespace(io=self._io, warn=lambda text: self._chip.log("WARN", text)),
+            "Buffer": Buffer,
+            "ImageManipConfig": ImageManipConfig,
+            "RotatedRect": RotatedRect,
+        }
+        try:
+            exec(compile(ast.parse(self._text, feature_version=(3, 9)), "<script>", "exec"), scope)
+        except _PoweredOff:
+            pass
+        except Exception as error:  # the firmware logs it too, and the other nodes carry on
+            line = traceback.extract_tb(error.__traceback__)[-1]
+            self._chip.log("CRITICAL", f"{type(error).__name__}: {error} At: {line.name}")
+
+    def _import(self, name: str, *_: Any) -> Any:
+        if name == "time":
+            return SimpleNamespace(monotonic=lambda: self._clock_s, sleep=self._sleep)
+        if name not in MODULES:
+            raise ModuleNotFoundError(f"No module named {name!r}")
+        return importlib.import_module(name)
+
+    def _sleep(self, seconds: float) -> None:
+        """Only a polling script sleeps, so rest until a message comes instead of spinning.
+
+        The script's clock runs only here: a busy computer must not make it miss a deadline.
+        """
+        if seconds > IDLE_WAIT_S:
+            raise NotModelledError("a script that sleeps for long")
+        for worker in self._workers:  # the script may have given back what one was waiting for
+            worker.catch_up()
+        start_s = time.monotonic()
+        self._arrival.wait(IDLE_WAIT_S)
+        self._arrival.clear()
+        self._clock_s += min(time.monotonic() - start_s, IDLE_WAIT_S)
+        if self._chip.stopped.is_set():
+            raise _PoweredOff
+
+    def _sender(self, output: Any) -> Callable[[Any], None]:
+        def send(message: Any) -> None:
+            while not output.can_send():
+                self._sleep(0)
+            output.send(message)
+
+        return send
+
+
+def _zip_without_strict(*iterables: Any) -> Any:
+    return zip(*iterables, strict=False)

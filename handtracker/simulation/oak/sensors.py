@@ -1,0 +1,118 @@
+"""The colour camera, the mono pair and stereo depth, as one unit that looks at a scene."""
+
+from collections.abc import Callable
+from datetime import timedelta
+from typing import Any, Protocol
+
+from handtracker.oak.library import COLOUR_SOCKET, dai
+from handtracker.simulation.oak.graph import NotModelledError, Output, Spec
+from handtracker.simulation.oak.messages import ImgFrame
+from handtracker.simulation.oak.products import Product
+
+Size = tuple[int, int]
+
+SENSOR_SIZES_PX = {
+    int(dai.ColorCameraProperties.SensorResolution.THE_1080_P): (1920, 1080),
+    int(dai.ColorCameraProperties.SensorResolution.THE_4_K): (3840, 2160),
+}
+NO_DEPTH_SIZE_PX = (64, 36)  # as cheap as possible
+# Accepted, though a rendered scene is always sharp and well lit.
+CAMERA_SETTINGS = (
+    *("boardSocket", "fps", "resolution"),
+    *(f"initialControl.{name}" for name in ("cmdMask", "lensPosition", "aeMaxExposureTimeUs")),
+)
+STEREO_SETTINGS = (
+    *("depthAlignCamera", "outWidth", "outHeight"),
+    *("initialConfig.costMatching.confidenceThreshold", "initialConfig.postProcessing.median"),
+    *(f"initialConfig.algorithmControl.enable{name}" for name in ("Subpixel", "Extended")),
+    "initialConfig.algorithmControl.enableLeftRightCheck",
+)
+
+
+class Scene(Protocol):
+    def render(self, time_s: float) -> Any:
+        """Something with an `image` and a `depth_mm`, in the sizes that were asked for."""
+
+
+class Sensors:
+    def __init__(
+        self, specs: list[Spec], product: Product, open_scene: Callable[[Size, Size], Scene]
+    ) -> None:
+        by_kind = {spec.kind: spec for spec in specs}
+        colour, stereo = by_kind.get("ColorCamera"), by_kind.get("StereoDepth")
+        if colour is None or len(specs) != (4 if stereo else 1):
+            raise NotModelledError("cameras other than one colour camera and one stereo pair")
+        self.fps = colour.properties["fps"]
+        for camera in (spec for spec in specs if spec.kind.endswith("Camera")):
+            self._check_camera(camera, product)
+        self._view_px, self._size_px = _colour_sizes(colour)
+        self._outputs: list[tuple[Output, str]] = []
+        for port, kind, pool in (("preview", "BGR888p", "Preview"), ("video", "NV12", "Video")):
+            colour.outputs[port].pool_size = colour.properties.get(f"numFramesPool{pool}", 4)
+            self._outputs.append((colour.outputs[port], kind))
+        self._depth = _depth_output(stereo, product) if stereo else Output()
+        depth_size_px = NO_DEPTH_SIZE_PX
+        if stereo:
+            depth_size_px = stereo.properties["outWidth"], stereo.properties["outHeight"]
+        self._scene = open_scene(self._view_px, depth_size_px)
+        self._seen: Any = None
+
+    def expose(self, sequence: int, time_s: float, stamp: timedelta, frozen: bool) -> None:
+        """A camera with a full blocking link or an empty pool gives nothing on any output."""
+        if not frozen:
+            self._seen = self._scene.render(time_s)
+        (width, height), (view_width, view_height) = self._size_px, self._view_px
+        left, top = (view_width - width) // 2, (view_height - height) // 2
+        picture = self._seen.image[top : top + height, left : left + width]
+        if all(output.can_send() for output, _ in self._outputs):
+            for output, kind in self._outputs:
+                output.send(ImgFrame(sequence, picture, kind, stamp))
+        if self._depth.can_send():
+            self._depth.send(ImgFrame(sequence, self._seen.depth_mm, "RAW16", stamp))
+
+    def _check_camera(self, camera: Spec, product: Product) -> None:
+        if camera.kind == "MonoCamera":
+            camera.allow_ports("out")
+            camera.allow_changes(*CAMERA_SETTINGS)
+        if camera.properties["boardSocket"] not in map(int, product.sensors()):
+            raise RuntimeError(f"Camera not detected on socket: {camera.properties['boardSocket']}")
+        if camera.properties["fps"] != self.fps:
+            raise NotModelledError("cameras at different frame rates")
+
+
+def _colour_sizes(colour: Spec) -> tuple[Size, Size]:
+    """Of the scaled view, and of the middle part that is output."""
+    colour.allow_ports("preview", "video")
+    sizes = ("videoWidth", "videoHeight", "previewWidth", "previewHeight")
+    colour.allow_changes(*CAMERA_SETTINGS, *sizes, "ispScale", "interleaved")
+    settings, scale = colour.properties, colour.properties["ispScale"]
+    if settings["resolution"] not in SENSOR_SIZES_PX:
+        raise NotModelledError("a colour resolution other than 1080p and 4K")
+    width, height = SENSOR_SIZES_PX[settings["resolution"]]
+    view_px = (
+        width * (scale["horizNumerator"] or 1) // (scale["horizDenominator"] or 1),
+        height * (scale["vertNumerator"] or 1) // (scale["vertDenominator"] or 1),
+    )
+    video_px = settings["videoWidth"], settings["videoHeight"]
+    if not (0 < video_px[0] <= view_px[0] and 0 < video_px[1] <= view_px[1]):
+        raise NotModelledError("a video size that is not set, or does not fit the scaled view")
+    preview_px = settings["previewWidth"], settings["previewHeight"]
+    if "preview" in colour.outputs and (settings["interleaved"] or preview_px != video_px):
+        raise NotModelledError("a preview that is interleaved, or not of the video's size")
+    return view_px, video_px
+
+
+def _depth_output(stereo: Spec, product: Product) -> Output:
+    stereo.allow_ports("left", "right", "depth")
+    stereo.allow_changes(*STEREO_SETTINGS)
+    settings = stereo.properties
+    if not product.calibrated:
+        raise RuntimeError("StereoDepth | Camera calibration data is empty")
+    control = settings["initialConfig"]["algorithmControl"]
+    aligned = settings["depthAlignCamera"] == int(COLOUR_SOCKET) and control["enableLeftRightCheck"]
+    if not (aligned and control["enableSubpixel"] and settings["outWidth"]):
+        raise NotModelledError("depth other than subpixel, aligned to colour, at a set size")
+    if settings["outWidth"] % 16:
+        raise RuntimeError("Disparity/depth width must be multiple of 16")
+    stereo.outputs["depth"].pool_size = settings["numFramesPool"]
+    return stereo.outputs["depth"]
