@@ -12,8 +12,6 @@ from handtracker.processes import Channel
 
 REPORT_EVERY_S = 0.04
 OFF_WITHIN_S = 1.2  # at the end; less than the time after which an orphan is killed
-# Blinka holds on to a dead USB handle for as long as its process lives.
-GIVE_UP_AFTER_S = 5.0
 
 
 def keep(parent: Channel, devices: Sequence[Device], folder: str | None) -> None:
@@ -41,7 +39,7 @@ class Keeper:
     def run(self) -> None:
         for worker in self._workers:
             worker.start()
-        while not any(worker.is_beyond_help(GIVE_UP_AFTER_S) for worker in self._workers):
+        while not any(worker.needs_new_process for worker in self._workers):
             left_s = self._lease.ends_at_s - time.monotonic()
             command = self._parent.receive(
                 left_s if 0 < left_s < REPORT_EVERY_S else REPORT_EVERY_S

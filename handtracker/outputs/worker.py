@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from handtracker.outputs.drivers import Driver, open_driver
+from handtracker.outputs.drivers import KINDS, Driver, open_driver
 from handtracker.outputs.messages import Device, Line
 
 if TYPE_CHECKING:
@@ -46,7 +46,9 @@ class Worker(threading.Thread):
         error = "it does not answer" if self.is_hung else self._error
         return error and f"{self._device.label}: {error}"
 
-    def is_beyond_help(self, patience_s: float) -> bool:
+    @property
+    def needs_new_process(self) -> bool:
+        patience_s = KINDS[self._device.driver].patience_s
         return self.is_hung or time.monotonic() > self._failing_since_s + patience_s
 
     def wake(self) -> None:

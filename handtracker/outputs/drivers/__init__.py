@@ -1,5 +1,6 @@
 """One module for each kind of hardware, imported only in the output process and only if used."""
 
+import math
 import pkgutil
 from abc import ABC, abstractmethod
 from typing import NamedTuple
@@ -30,10 +31,13 @@ class Kind(NamedTuple):
     module: str | None = None
     """The library that it needs."""
     extra: str = ""
+    patience_s: float = math.inf
+    """How long to keep reopening a failed device before trying from a new process."""
 
 
 KINDS = {
-    "blinka": Kind("BlinkaPins", (), "digitalio", "blinka"),
+    # Blinka holds on to a dead USB handle for as long as its process lives.
+    "blinka": Kind("BlinkaPins", (), "digitalio", "blinka", patience_s=2.0),
     "gpiozero": Kind("GpiozeroPins", (), "gpiozero", "gpiozero"),
     "serial_relay": Kind("SerialRelay", ("port",), "serial", "serial"),
     "modbus": Kind("ModbusTcp", ("host", "port"), "pymodbus", "modbus"),

@@ -213,8 +213,8 @@ class Config(Table):
         values = self.model_dump(
             exclude={"window": True, "mqtt": {"password"}}, exclude_defaults=True
         )
-        text = json.dumps([self.version, {k: v for k, v in values.items() if v}], sort_keys=True)
-        return hashlib.sha256(f"{text}{self.metrics is None}".encode()).hexdigest()[:12]
+        text = json.dumps([self.version, values], sort_keys=True)
+        return hashlib.sha256(text.encode()).hexdigest()[:12]
 
     def camera_settings(self) -> CameraSettings:
         """`[camera]` and `[poses]`, as the camera takes them."""

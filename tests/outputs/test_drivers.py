@@ -1,0 +1,167 @@
+"""Each driver in the real output process. Whole sequences are asserted, so a glitch fails."""
+
+import os
+import socket
+import sys
+from pathlib import Path
+
+import pytest
+
+from handtracker.errors import ConfigError, OutputError
+from handtracker.outputs import Outputs
+from handtracker.safety.config import parse_config
+from tests.support import pins as pins_module
+from tests.support.children import eventually
+from tests.support.outputs import Loop, wire
+from tests.support.plc import Plc
+
+OFF_ON_OFF = [False, True, False]
+CALLBACK = "tests.support.pins:callback"
+
+
+def failure_of(text, **options):
+    with Outputs(parse_config(text), **options) as outputs, pytest.raises(OutputError) as error:
+        outputs.wait_until_ready()
+    return str(error.value)
+
+
+def test_relay_channels_share_a_port(relay):
+    text = relay.toml(permit=1, heartbeat=2, fault=3, warning=4) + "active_low = true\n"
+    with Loop(text) as loop:
+        loop.ask(permit=True, warning=True, beat=True)
+        eventually(lambda: len(relay.levels(2)) > 3)
+        loop.ask(fault=True)
+        relay.wait_for(3, True)
+    relay.unplug()
+    assert relay.levels(1) == relay.levels(3) == OFF_ON_OFF
+    assert relay.levels(4) == [True, False, True]
+    assert relay.levels(2)[0] is relay.levels(2)[-1] is False
+    assert relay.commands[0][1:] == (1, False)
+
+
+def test_a_relay_is_told_its_level_again_in_case_a_command_was_lost(relay):
+    with Loop(relay.toml(permit=1)):
+        eventually(lambda: len(relay.commands) > 1)
+    assert relay.levels(1) == [False]
+
+
+def modbus(table, signal, port, address, **keys):
+    return wire(table, signal, "modbus", host="127.0.0.1", port=port, address=address, **keys)
+
+
+def test_modbus_coils_and_inputs_and_a_server_that_stops():
+    with Plc(high_inputs=[2]) as plc:
+        text = modbus("outputs", "permit", plc.port, 2) + modbus("outputs", "fault", plc.port, 0)
+        text += modbus("inputs", "reset", plc.port, 2) + modbus("inputs", "feedback", plc.port, 3)
+        with Loop(text) as loop:
+            loop.ask(permit=True)
+            assert loop.state.inputs == {"reset": True, "feedback": False}
+            eventually(lambda: plc.levels[2] == [False, True])
+            plc.stop()
+            eventually(lambda: loop.state.failure)
+            assert loop.state.inputs == {}
+            plc.start()
+            eventually(lambda: loop.state.ready)
+        assert plc.levels == {2: OFF_ON_OFF, 0: [False]}
+
+
+def test_a_modbus_exception_is_a_failure():
+    with Plc() as plc:
+        assert "refuses address 900" in failure_of(modbus("outputs", "permit", plc.port, 900))
+
+
+def test_a_modbus_server_that_never_answers_is_a_failure():
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        port = silent.getsockname()[1]
+        assert f"modbus 127.0.0.1 {port}" in failure_of(modbus("outputs", "permit", port, 0))
+
+
+@pytest.fixture
+def mock_gpio(pins, tmp_path, monkeypatch):
+    """gpiozero finds its pin factories by entry point, in the output process too."""
+    info = tmp_path / "logged_pins-1.dist-info"
+    info.mkdir()
+    (info / "METADATA").write_text("Name: logged-pins\nVersion: 1\n")
+    (info / "entry_points.txt").write_text(
+        "[gpiozero_pin_factories]\nlogged = tests.support.pins:mock_factory\n"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setenv("GPIOZERO_PIN_FACTORY", "logged")
+    return pins
+
+
+def test_gpiozero_pins_of_both_polarities(mock_gpio):
+    text = wire("outputs", "permit", "gpiozero", pin=17)
+    text += wire("outputs", "permit", "gpiozero", pin="gpio27", active_low=True)
+    text += wire("inputs", "reset", "gpiozero", pin=5, active_low=True)
+    text += wire("inputs", "feedback", "gpiozero", pin=6)
+    with Loop(text) as loop:
+        loop.ask(permit=True)
+        assert loop.state.inputs == {"reset": False, "feedback": False}
+        mock_gpio.set("GPIO5")
+        mock_gpio.set("GPIO6")
+        eventually(lambda: loop.state.inputs == {"reset": True, "feedback": True})
+        eventually(lambda: len(mock_gpio.levels("GPIO27")) == 2)
+    assert mock_gpio.levels("GPIO17") == OFF_ON_OFF
+    assert mock_gpio.levels("GPIO27") == [True, False, True]
+
+
+def test_a_pin_that_the_pi_lacks_is_named(mock_gpio):
+    assert "GPIO99" in failure_of(wire("outputs", "permit", "gpiozero", pin=99))
+
+
+@pytest.fixture
+def ft232h(pins, monkeypatch):
+    monkeypatch.syspath_prepend(Path(pins_module.__file__).with_name("fake_blinka"))
+    for name in [name for name in os.environ if name.startswith("BLINKA_")]:
+        monkeypatch.delenv(name)
+    return pins
+
+
+def test_blinka_pin_c0_and_a_new_process_after_unplugging(ft232h):
+    text = wire("outputs", "permit", "blinka", pin="c0")
+    with Loop(text + wire("inputs", "reset", "blinka", pin="C1")) as loop:
+        loop.ask(permit=True)
+        ft232h.set("C1")
+        eventually(lambda: loop.state.inputs == {"reset": True})
+        eventually(lambda: ft232h.levels("C0") == [False, True])
+        first_pid = loop.state.pid
+        ft232h.set("unplugged")
+        assert "No such device" in eventually(lambda: loop.state.failure)
+        ft232h.set("unplugged", False)
+        loop.ask(permit=True)
+        assert loop.state.pid != first_pid
+        assert not any(state.replaced for state in loop.troubles)
+        eventually(lambda: len(ft232h.levels("C0")) == 4)
+    assert ft232h.levels("C0") == [*OFF_ON_OFF, True, False]
+    assert "no pin C9" in failure_of(text.replace("c0", "C9"))
+
+
+def test_a_callback_is_called_on_changes_only_and_may_fail(pins, tmp_path):
+    text = wire("outputs", "permit", "callback", function=CALLBACK)
+    text += wire("inputs", "reset", "callback", function=CALLBACK)
+    with Loop(text, folder=tmp_path) as loop:
+        loop.ask(permit=True)
+        pins.set("reset")
+        eventually(lambda: loop.state.inputs == {"reset": True} and len(pins.writes("permit")) == 2)
+        pins.set("broken")
+        loop.ask()
+        assert eventually(lambda: loop.state.failure).endswith("the lamp is broken")
+        pins.set("broken", False)
+        eventually(lambda: loop.state.ready)
+    assert pins.writes("permit") == OFF_ON_OFF
+
+
+def test_a_callback_is_found_beside_the_config_and_must_return_a_level(tmp_path):
+    (tmp_path / "my_button.py").write_text("def read(signal):\n    pass\n")
+    text = wire("inputs", "reset", "callback", function="my_button:read")
+    assert "returned None for reset" in failure_of(text, folder=tmp_path)
+    assert "No module named 'my_button'" in failure_of(text)
+
+
+def test_a_missing_extra_is_named_with_its_command(monkeypatch):
+    monkeypatch.setitem(sys.modules, "serial", None)
+    config = parse_config(wire("outputs", "permit", "serial_relay", port="absent"))
+    with pytest.raises(ConfigError, match=r'pip install "oak-handtracker\[serial\]"'):
+        Outputs(config)
+    Outputs(config, drive=False).close()

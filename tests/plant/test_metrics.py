@@ -1,0 +1,73 @@
+import http.client
+import socket
+
+import psutil
+from prometheus_client.parser import text_string_to_metric_families
+
+from handtracker.monitor.status import ResponseTime, Status
+from handtracker.plant import Plant
+from handtracker.safety.config import Config
+from tests.support.plc import free_port
+
+ZONE = 'a "zone" \\ 區'
+CLEAR = Status(frame=1, state="clear", permit=True, causes=(), zones={ZONE: "clear"})
+
+
+def scrape(port):
+    connection = http.client.HTTPConnection("127.0.0.1", port, timeout=60)
+    connection.request("GET", "/metrics")
+    text = connection.getresponse().read().decode()
+    connection.close()
+    return {
+        (sample.name.removeprefix("handtracker_"), *sample.labels.values()): sample.value
+        for family in text_string_to_metric_families(text)
+        for sample in family.samples
+    }
+
+
+def listening():
+    return {tuple(c.laddr) for c in psutil.Process().net_connections() if c.status == "LISTEN"}
+
+
+def test_off_by_default_and_on_loopback_when_asked_for():
+    before, port = listening(), free_port()
+    with Plant(Config()):
+        assert listening() == before
+    with Plant(Config(metrics={"port": port})):
+        assert listening() - before == {("127.0.0.1", port)}
+    assert listening() == before
+
+
+def test_metrics_follow_the_status_and_never_show_a_stale_permit(monkeypatch):
+    monkeypatch.setattr("handtracker.plant.metrics.STALE_S", 600)
+    port = free_port()
+    stop = Status(state="stop", zones={ZONE: "hand"}, nearest_mm=250, response=ResponseTime(40, 90))
+    with Plant(Config(metrics={"port": port})) as plant:
+        assert scrape(port)["state", "fault"] == 1
+        for status in (CLEAR, CLEAR, stop):
+            plant.status(status.to_json())
+        plant.event({"kind": "reset"})
+        expected = {
+            ("permit",): 0,
+            ("state", "stop"): 1,
+            ("zone_occupied", ZONE): 1,
+            ("frames_total",): 2,
+            ("state_entries_total", "clear"): 1,
+            ("events_total", "reset"): 1,
+            ("nearest_meters",): 0.25,
+            ("response_seconds", "worst"): 0.09,
+        }
+        assert expected.items() <= scrape(port).items()
+        plant.status(CLEAR.to_json())
+        assert scrape(port)["permit",] == 1
+        assert ("nearest_meters",) not in scrape(port)
+        monkeypatch.setattr("handtracker.plant.metrics.STALE_S", 0)
+        assert (scrape(port)["permit",], scrape(port)["state", "clear"]) == (0, 0)
+
+
+def test_a_port_in_use_is_a_problem_and_no_reason_to_stop_guarding():
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        config = Config(metrics={"port": taken.getsockname()[1]})
+        with Plant(config) as plant:
+            plant.status(CLEAR.to_json())
+            assert "Cannot serve metrics" in plant.problems["metrics"]
