@@ -1,1 +1,7 @@
-"""The loop that joins camera, safety and outputs, and its journal."""
+"""The loop that joins camera, zones, state machine and outputs; and its journal."""
+
+from handtracker.monitor.loop import Monitor
+from handtracker.monitor.process import MonitorProcess
+from handtracker.monitor.status import Status, View
+
+__all__ = ["Monitor", "MonitorProcess", "Status", "View"]

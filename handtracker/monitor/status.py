@@ -1,15 +1,15 @@
 """What the monitor tells the window, the plant and its callers."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal
 
 from numpy.typing import NDArray
 
 from handtracker.frames import Frame, Mode
 from handtracker.safety.faults import State
+from handtracker.safety.judge import ZoneState
 
-ZoneState = Literal["clear", "hand", "object", "unknown"]
 CameraHealth = Literal["starting", "running", "failed"]
 
 
@@ -28,7 +28,7 @@ class Status:
     frame: int | None = None
     """The frame just judged, or None if none has come since the last status."""
     time_s: float = 0.0
-    """A file's own time; on a live source, the time since the monitor started."""
+    """Of the decision, counted from the source's first frame."""
     state: State = "fault"
     permit: bool = False
     causes: tuple[str, ...] = ("starting",)
@@ -64,6 +64,22 @@ class Status:
     """The file that is being recorded."""
     config_checksum: str = ""
 
+    def stopped(self) -> "Status":
+        """What is left of this status once its monitor has ended."""
+        return replace(
+            self,
+            frame=None,
+            state="fault",
+            permit=False,
+            causes=("stopped",),
+            nearest_mm=None,
+            zones=dict.fromkeys(self.zones, "unknown"),
+            can_reset=False,
+            muting_left_s=None,
+            outputs=dict.fromkeys(self.outputs, False),
+            recording=None,
+        )
+
     def to_json(self) -> dict[str, Any]:
         return {key: _plain(value) for key, value in asdict(self).items()}
 
@@ -75,7 +91,7 @@ class View:
     frame: Frame
     """The newest picture and depth, with the newest hands."""
     intrusion_mask: NDArray[Any] | None = None
-    """Booleans of the depth map's size: the pixels that intrude."""
+    """Of the taught depth map's size: 255 where a pixel intrudes, else 0."""
 
 
 def _plain(value: Any) -> Any:

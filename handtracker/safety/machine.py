@@ -90,11 +90,13 @@ class StateMachine:
         faults: Collection[str] = (),
         inputs: Mapping[str, bool] | None = None,
         reset: bool = False,
+        frozen: bool = False,
     ) -> Decision:
         """Take in what is new, and decide.
 
         `faults` are those that hold now, `inputs` the levels of the pins that are known, and
-        `reset` a request from a caller or the window.
+        `reset` a request from a caller or the window. `frozen`: reports are being withheld because
+        their frames repeat.
         """
         pins = inputs or {}
         found = set(faults) if now_s >= self._now_s else {*faults, "interrupted"}
@@ -102,7 +104,7 @@ class StateMachine:
         if any(look_up(fault)[0].blinding for fault in found):
             self._frame, self._hands, self._blind_until_s = None, None, now_s
         self._take_in(frame, hands)
-        found |= self._check_proof() | self._check_feedback(pins.get("feedback"))
+        found |= self._check_proof(frozen) | self._check_feedback(pins.get("feedback"))
         if self.decision.permit and now_s > self.decision.valid_until_s:
             found = found or {"frames_late"}  # by now the outputs have dropped by themselves
         self._latched |= {fault for fault in found if look_up(fault)[0].latched}
@@ -137,17 +139,18 @@ class StateMachine:
                 if not (zone in seen.empty and lost_s <= seen.captured_s <= self._now_s)
             }
 
-    def _check_proof(self) -> set[str]:
+    def _check_proof(self, frozen: bool) -> set[str]:
         if self._frame is None:
             return {"starting"}
         if not self._is_fresh(self._frame.captured_s, self._frame_age_s):
             coming = self._is_fresh(self._frame_came_s, self._frame_age_s)
             slow = self._frame_came_s - self._frame.captured_s > self._frame_age_s / 2
-            return {"frames_late" if coming and slow else "frames_missing"}
+            late = "frames_late" if coming and slow else "frames_missing"
+            return {"frames_frozen" if frozen else late}
         if self._hands is None:
             return {*self._frame.faults, "starting"}
         if not self._is_fresh(self._hands.captured_s, self._hands_age_s):
-            return {*self._frame.faults, "hands_late"}
+            return {*self._frame.faults, "frames_frozen" if frozen else "hands_late"}
         return set(self._frame.faults)
 
     def _is_fresh(self, since_s: float, limit_s: float) -> bool:

@@ -154,7 +154,7 @@ def _to_row(event: Event) -> dict[str, Any]:
 
 
 def _from_row(row: sqlite3.Row) -> Event:
-    values = dict(row) | {
+    values: dict[str, Any] = dict(row) | {
         "at": datetime.fromtimestamp(row["at"], timezone.utc).astimezone(),
         "causes": tuple(json.loads(row["causes"])),
         "report": json.loads(row["report"]),

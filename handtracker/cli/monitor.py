@@ -1,0 +1,110 @@
+"""`handtracker monitor`: guard the zones, in a window or without one."""
+
+import argparse
+import json
+import sys
+from contextlib import closing
+from pathlib import Path
+
+from handtracker.cli.display import can_open_window
+from handtracker.cli.options import add_camera_arguments, camera_settings, positive_number
+from handtracker.errors import InputError
+from handtracker.monitor import Monitor, Status
+from handtracker.monitor.example import example_config
+from handtracker.monitor.process import favour_response
+from handtracker.safety.config import load_config
+from handtracker.safety.faults import describe
+from handtracker.settings import CameraSettings
+from handtracker.watchdog.unattended import Systemd, on_stop_signal, rotating_log
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "config",
+        nargs="?",
+        type=Path,
+        metavar="CONFIG",
+        help="without one, sim: sources run an example, and the window guides through set-up",
+    )
+    add("--headless", action="store_true", help="open no window")
+    add("--jsonl", action="store_true", help="print a line of JSON for each judged frame")
+    add("--seconds", type=positive_number, metavar="N", help="stop after N seconds of the source")
+    add("--drive-outputs", action="store_true", help="also from a simulation or a file")
+    add("--log-file", type=Path, metavar="FILE", help="default: in the user's log folder")
+    add_camera_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    config_path, settings = _choose(args)
+    windowed = not args.headless and can_open_window()
+    with rotating_log(args.log_file), closing(Systemd()) as systemd:
+        printer = _Printer(systemd, jsonl=args.jsonl, words=not windowed)
+        if windowed:
+            from handtracker_gui import run_monitor
+
+            return run_monitor(
+                config_path,
+                settings,
+                drive_outputs=args.drive_outputs,
+                seconds=args.seconds,
+                on_status=printer.tell,
+            )
+        if config_path is None:
+            raise InputError(
+                "Without a window the monitor needs a CONFIG. "
+                "To try it on the simulation instead, add -i sim:bench."
+            )
+        options = {"drive_outputs": args.drive_outputs, "on_status": printer.tell}
+        with Monitor(config_path, settings, **options) as monitor, on_stop_signal(monitor.stop):
+            favour_response()
+            monitor.run(args.seconds)
+    return 0
+
+
+def _choose(args: argparse.Namespace) -> tuple[Path | None, CameraSettings]:
+    """Flags count before the config's [camera]."""
+    if args.config:
+        of_config = load_config(args.config).camera.model_dump()
+        return args.config, camera_settings(args, **of_config | vars(args))
+    settings = camera_settings(args)
+    return example_config(settings) if settings.source.lower().startswith(
+        "sim:"
+    ) else None, settings
+
+
+class _Printer:
+    """Prints every status as JSON, or else each change in words."""
+
+    def __init__(self, systemd: Systemd, jsonl: bool, words: bool) -> None:
+        self._systemd, self._jsonl, self._words = systemd, jsonl, words
+        self._last = Status(causes=())
+
+    def tell(self, status: Status) -> None:
+        self._systemd.alive(" ".join((status.state, *status.causes)))
+        if self._jsonl:
+            _write(json.dumps(status.to_json()))
+        elif self._words:
+            self._tell_changes(status)
+
+    def _tell_changes(self, status: Status) -> None:
+        start = f"{status.time_s:7.2f} s  " + "SIMULATED  " * status.simulated
+        start += "REPLAY  " * status.replay
+        if (status.state, status.causes[:1]) != (self._last.state, self._last.causes[:1]):
+            why = describe(status.causes[0]) if status.causes else ""
+            permit = "on " if status.permit else "off"
+            _write(f"{start}{status.state.upper():<12} permit {permit}  {why}".rstrip())
+        for notice in status.notices:
+            if notice not in self._last.notices:
+                _write(f"{start}{describe(notice)}")
+        self._last = status
+
+
+def _write(line: str) -> None:
+    """Without a buffer, whose lock would keep Python from exiting while the reader is stuck."""
+    if sys.stdout is None:  # under pythonw
+        return
+    data = f"{line}\n".encode(sys.stdout.encoding or "utf-8", "replace")
+    with open(sys.stdout.fileno(), "wb", buffering=0, closefd=False) as stdout:
+        while data:
+            data = data[stdout.write(data) or 0 :]

@@ -1,0 +1,121 @@
+"""The short path from a frame to the outputs: judge, decide, write."""
+
+import time
+from dataclasses import dataclass
+
+from handtracker.frames import Frame
+from handtracker.monitor.preparation import Station
+from handtracker.monitor.timing import Clock, ResponseMeter
+from handtracker.outputs import Outputs, OutputState
+from handtracker.safety.arming import hands_only_zones
+from handtracker.safety.config import revise
+from handtracker.safety.judge import Judge
+from handtracker.safety.machine import Decision, StateMachine
+from handtracker.tracking.triggers import GestureEvent, GestureTriggers
+
+WARNING_LAMP = ("approach:", "muting")
+FILE_LEASE_S = 1.0  # a file's frames have no age; the outputs cut this short themselves
+
+
+@dataclass(frozen=True)
+class Verdict:
+    decision: Decision
+    levels: dict[str, bool]
+    """What the outputs were told."""
+    outputs: OutputState
+    gestures: list[GestureEvent]
+
+
+class Guard:
+    def __init__(
+        self, station: Station, outputs: Outputs, *, drives: bool, withhold_permit: bool
+    ) -> None:
+        config = station.config
+        self.clock, self.meter = Clock(), ResponseMeter()
+        self.judge = Judge(config, station.scene)
+        if withhold_permit:  # no machine runs, so there is nothing to reset, mute or feed back
+            config = revise(config, safety=revise(config.safety, reset="auto"))
+        if withhold_permit or not drives:
+            config = revise(config, inputs=())
+        self._machine = StateMachine(config)
+        self._gestures = GestureTriggers(trigger.rule() for trigger in config.triggers)
+        self._outputs, self._drives, self._withhold = outputs, drives, withhold_permit
+        self._has_inputs = bool(config.inputs)
+        self._hands_only = bool(hands_only_zones(config))
+        self._max_hands = station.settings.tracker.max_hands
+        self._picture_frozen = False
+
+    def decide(
+        self,
+        capture: Frame | None,
+        tracked: Frame | None,
+        faults: set[str],
+        reset: bool,
+        frozen: bool,
+    ) -> Verdict:
+        """`faults` are the camera's; `frozen` says that its frames are withheld as repeats."""
+        clock, judge = self.clock, self.judge
+        if capture:
+            clock.note(capture)
+        if tracked and clock.live:
+            self._picture_frozen = judge.repeats(tracked)
+            tracked = None if self._picture_frozen else tracked
+        frame = judge.judge_capture(capture, clock.captured_s(capture)) if capture else None
+        hands = judge.judge_hands(tracked, clock.captured_s(tracked)) if tracked else None
+        state = self._outputs.poll()
+        now_s = clock.now_s()
+        decision = self._machine.step(
+            now_s,
+            frame,
+            hands,
+            faults=faults | self._own_faults(state, now_s),
+            inputs=state.inputs if self._has_inputs else None,
+            reset=reset,
+            frozen=frozen or self._picture_frozen,
+        )
+        levels = self._write(decision, now_s, capture, tracked)
+        self.meter.add(state.writes)
+        return Verdict(decision, levels, state, self._follow_gestures(decision, tracked))
+
+    def _own_faults(self, outputs: OutputState, now_s: float) -> set[str]:
+        before, tracked = self._machine.decision, self.judge.tracked
+        # A lease that ran out while its proof was still fresh means that we were held up.
+        lapsed = outputs.lapsed and before.permit and now_s <= before.valid_until_s
+        checks = {
+            "interrupted": self.clock.was_interrupted()
+            or (lapsed and (self.clock.live or self._drives)),
+            "output_failed": outputs.failure and not outputs.replaced,
+            "outputs_starting": not outputs.ready and (outputs.replaced or not outputs.failure),
+            "too_many_hands": self._hands_only
+            and tracked
+            and len(tracked.hands) >= self._max_hands,
+        }
+        return {name for name, holds in checks.items() if holds}
+
+    def _write(
+        self, decision: Decision, now_s: float, capture: Frame | None, tracked: Frame | None
+    ) -> dict[str, bool]:
+        live, fault = self.clock.live, decision.state == "fault"
+        levels = {
+            "permit": decision.permit and not self._withhold,
+            "warning": any(cause.startswith(WARNING_LAMP) for cause in decision.causes),
+            "fault": fault,
+        }
+        slowest = tracked if self._hands_only else capture
+        self._outputs.set(
+            permit=levels["permit"],
+            warning=levels["warning"],
+            fault=fault,
+            until_s=decision.valid_until_s if live else time.monotonic() + FILE_LEASE_S,
+            beat=capture is not None and now_s <= decision.valid_until_s,
+            stamp=slowest.captured_at_s if slowest and live and not fault else None,
+            triggers=() if fault else self._gestures.active(now_s),
+        )
+        return levels
+
+    def _follow_gestures(self, decision: Decision, tracked: Frame | None) -> list[GestureEvent]:
+        if decision.state == "fault":
+            self._gestures.clear()
+        elif tracked:
+            return self._gestures.update(tracked.hands, self.clock.now_s())
+        return []

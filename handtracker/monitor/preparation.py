@@ -1,0 +1,125 @@
+"""Everything that is loaded and checked before the monitor arms."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from handtracker.errors import ConfigError
+from handtracker.frames import Frame
+from handtracker.inference.catalogue import BLOB_NAMES
+from handtracker.safety.arming import check_config, depth_zones, hands_only_zones
+from handtracker.safety.config import Config, Zone, load_config
+from handtracker.safety.taught_scene import TaughtScene, scene_path
+from handtracker.safety.zones import place_zone
+from handtracker.settings import MAX_HANDS, MODEL_SIZES, CameraSettings, Outline
+from handtracker.sources.opening import WEBCAM
+from handtracker.sources.source import SourceInfo
+
+
+@dataclass(frozen=True)
+class Station:
+    """A config with its taught scene and its camera."""
+
+    config_path: Path
+    config: Config
+    scene: TaughtScene | None
+    settings: CameraSettings
+    outlines: dict[str, Outline]
+    """Of each zone, in the picture."""
+
+    @property
+    def is_real(self) -> bool:
+        """The pictures come from a camera, not from a simulation or a file."""
+        source = self.settings.source
+        return source.lower() == "rgb" or bool(WEBCAM.fullmatch(source))
+
+    @property
+    def is_file(self) -> bool:
+        return not (self.is_real or self.settings.source.lower().startswith("sim:"))
+
+    def check_camera(self, frame: Frame, info: SourceInfo) -> None:
+        needy = depth_zones(self.config)
+        if needy and not info.has_depth:
+            raise ConfigError(
+                f'Not armed: zone "{needy[0].name}" needs depth, and {info.name} gives none. '
+                'Use a stereo camera, or give the zone a polygon and detect = "hands".'
+            )
+        if self.scene and info.has_depth:
+            self.scene.check_camera(frame, info.device_id)
+
+
+def prepare(config_path: Path, camera: CameraSettings | str | None) -> Station:
+    """Raises ConfigError with the reason if the monitor must not arm."""
+    config = load_config(config_path)
+    check_config(config)
+    if not isinstance(camera, CameraSettings):
+        camera = replace(config.camera_settings(), source=camera or config.camera.source)
+    _check_camera_settings(camera)
+    _check_blobs(camera)
+    scene = _load_scene(config_path, config, camera.source)
+    outlines = {zone.name: _outline(zone, scene) for zone in config.zones}
+    return Station(config_path, config, scene, _for_guarding(camera, config, outlines), outlines)
+
+
+def _check_camera_settings(settings: CameraSettings) -> None:
+    refusals = {
+        "--no_lm finds palms, but no fingers": settings.tracker.palms_only,
+        "-bpf passes over the hands of other people": settings.tracker.body_focus,
+        "rgb_laconic sends no picture to check for darkness": settings.source.lower()
+        == "rgb_laconic",
+    }
+    for reason, applies in refusals.items():
+        if applies:
+            raise ConfigError(f"Not armed: {reason}. Leave it out.")
+
+
+def _check_blobs(settings: CameraSettings) -> None:
+    tracker = settings.tracker
+    paths = [
+        Path(name) for name in (tracker.lm_model, tracker.palm_model) if name not in MODEL_SIZES
+    ]
+    if tracker.models_dir and settings.mode != "cpu":
+        ours = (tracker.models_dir / f"{name}.blob" for name in BLOB_NAMES)
+        paths += filter(Path.exists, ours)
+    for path in paths:
+        from handtracker.oak.blobs import load_blob  # only here, as it loads depthai
+
+        if not load_blob(path).verified:
+            raise ConfigError(
+                f"Not armed: {path} is unverified, as only its shapes can be checked. "
+                "Use the lite or full model, or a blob from handtracker models build."
+            )
+
+
+def _load_scene(config_path: Path, config: Config, source: str) -> TaughtScene | None:
+    path = scene_path(config_path)
+    if path.exists():
+        return TaughtScene.load(path)
+    if needy := depth_zones(config):
+        option = "" if source == config.camera.source else f" -i {source}"
+        raise ConfigError(
+            f'Not armed: zone "{needy[0].name}" needs a taught scene. Empty the zones, then run: '
+            f"handtracker teach {config_path}{option}"
+        )
+    return None
+
+
+def _outline(zone: Zone, scene: TaughtScene | None) -> Outline:
+    if scene is None or zone.height_mm is None:
+        return zone.polygon or ()
+    corners = place_zone(zone, scene.intrinsics, scene.bench).outline
+    return tuple((float(x), float(y)) for x, y in corners)
+
+
+def _for_guarding(
+    settings: CameraSettings, config: Config, outlines: dict[str, Outline]
+) -> CameraSettings:
+    guarded = hands_only_zones(config)
+    tracker = replace(
+        settings.tracker,
+        poses={**config.poses, **settings.tracker.poses},
+        zones=tuple(outlines.values()),
+        guarded_zones=tuple(outlines[zone.name] for zone in guarded),
+        # A full tracker is blind to a further hand. One spare place shows that there is one.
+        max_hands=min(settings.tracker.max_hands + bool(guarded), MAX_HANDS),
+    )
+    return replace(settings, tracker=tracker, track_hands=True, real_time=True)

@@ -1,0 +1,147 @@
+"""A monitor in a process of its own, for a window whose busy interpreter must not delay a trip."""
+
+import contextlib
+import gc
+import math
+import sys
+import time
+from collections import deque
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from handtracker.errors import HandTrackerError
+from handtracker.monitor.courier import Courier
+from handtracker.monitor.loop import Monitor
+from handtracker.monitor.status import Status, View
+from handtracker.processes import Channel, Child, PeerGoneError
+from handtracker.processes.channel import start_thread
+from handtracker.settings import CameraSettings
+
+SILENCE_S = 1.0
+CLOSE_S = 10.0
+STALE_RESET_S = 0.5
+
+
+class MonitorProcess:
+    """Takes `Monitor`'s arguments, and runs it. Only `close` blocks. It dies with its parent."""
+
+    def __init__(
+        self,
+        config_path: Path,
+        settings: CameraSettings,
+        *,
+        drive_outputs: bool = False,
+        withhold_permit: bool = False,
+        seconds: float | None = None,
+        on_status: Callable[[Status], object] | None = None,
+    ) -> None:
+        self.error: HandTrackerError | None = None
+        """Why it refused to arm, or ended."""
+        self._status = Status(simulated=settings.source.lower().startswith("sim:"))
+        self._heard_at_s = math.inf
+        self._views: deque[View] = deque(maxlen=1)
+        self._closing = False
+        options = {"drive_outputs": drive_outputs, "withhold_permit": withhold_permit}
+        self._child = Child(
+            f"{__name__}:serve", config_path, settings, options, seconds, frames=True
+        )
+        self.pid = self._child.pid
+        self._listener = start_thread(self._listen, Courier(on_status))
+
+    @property
+    def running(self) -> bool:
+        return self._listener.is_alive()
+
+    @property
+    def status(self) -> Status:
+        """The newest, unless that is too old to believe."""
+        silent = time.monotonic() - self._heard_at_s > SILENCE_S
+        return self._status.stopped() if silent else self._status
+
+    def take_view(self) -> View | None:
+        """The newest, or None if it has been taken already."""
+        return self._views.pop() if self._views else None
+
+    def reset(self) -> None:
+        self._child.send(("reset", time.monotonic()))
+
+    def record(self, path: Path | None) -> None:
+        self._child.send(("record", path))
+
+    def close(self) -> None:
+        """Returns with the outputs off."""
+        self._closing = True
+        self._child.close(CLOSE_S)
+        self._listener.join(CLOSE_S)
+
+    def __enter__(self) -> "MonitorProcess":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _listen(self, courier: Courier) -> None:
+        try:
+            while True:
+                self._accept(self._child.receive(SILENCE_S), courier)
+                if courier.error:
+                    self._child.hang_up()
+        except PeerGoneError:
+            self._child.wait(CLOSE_S)
+            if self._child.exit_code and not self._closing:
+                self.error = HandTrackerError(
+                    f"The monitor's process ended with code {self._child.exit_code}: "
+                    f"start it again. {''.join(list(self._child.output)[-1:])}".rstrip()
+                )
+        except HandTrackerError as error:
+            self.error = error
+        finally:
+            self._status = self._status.stopped()
+            courier.close()
+
+    def _accept(self, message: Status | View | None, courier: Courier) -> None:
+        if isinstance(message, View):
+            self._views.append(message)
+        elif message:
+            self._status, self._heard_at_s = message, time.monotonic()
+            courier.send(message)
+
+
+def favour_response() -> None:
+    """For a process that only monitors: let no other thread, nor the collector, hold it long."""
+    sys.setswitchinterval(0.0005)
+    gc.freeze()
+
+
+def serve(
+    parent: Channel,
+    config_path: Path,
+    settings: CameraSettings,
+    options: dict[str, Any],
+    seconds: float | None,
+) -> None:
+    shown = None
+
+    def tell(status: Status) -> None:
+        nonlocal shown
+        parent.send(status)
+        if (view := monitor.view) is not shown:
+            shown = view
+            parent.send(view, topic="view")
+
+    with Monitor(config_path, settings, pace=True, on_status=tell, **options) as monitor:
+        start_thread(_obey, parent, monitor)
+        favour_response()
+        monitor.run(seconds)
+
+
+def _obey(parent: Channel, monitor: Monitor) -> None:
+    with contextlib.suppress(PeerGoneError):
+        while True:
+            match parent.receive(SILENCE_S):
+                case ("reset", asked_s) if time.monotonic() - asked_s < STALE_RESET_S:
+                    monitor.reset()
+                case ("record", path):
+                    monitor.record(path)
+    monitor.stop()

@@ -1,0 +1,108 @@
+"""Tells the journal, the log, the plant and a recording what has been decided. Nothing blocks."""
+
+import logging
+from contextlib import ExitStack
+from datetime import datetime, timezone
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from handtracker.frames import Frame
+from handtracker.monitor.journal import Event, JournalWriter, journal_path
+from handtracker.monitor.journal.events import Kind
+from handtracker.monitor.preparation import Station
+from handtracker.monitor.snapshot import make_snapshot
+from handtracker.monitor.status import Status, View
+from handtracker.plant import Plant
+from handtracker.safety.faults import describe
+from handtracker.sources.recording import Recorder
+from handtracker.watchdog import CameraEvent
+
+log = logging.getLogger(__name__)
+
+CLOSE_S = 5.0
+
+
+class Records:
+    def __init__(self, station: Station) -> None:
+        config, self._station = station.config, station
+        self.plant = Plant(config, folder=station.config_path.parent)
+        self._journal = JournalWriter(
+            journal_path(station.config_path, config), config.journal.max_mb
+        )
+        self._recorder: Recorder | None = None
+        self._stopped_recorders: list[Recorder] = []
+        self._last: Status | None = None
+        self._causes_told: set[str] = set()
+        self._losing_frames = False
+
+    @property
+    def notices(self) -> list[str]:
+        troubles = {
+            "journal_failed": self._journal.troubled,
+            "recording_failed": self._losing_frames,
+            "broker_down": self.plant.problems,
+        }
+        return [name for name, holds in troubles.items() if holds]
+
+    @property
+    def recording(self) -> str | None:
+        return str(self._recorder.path) if self._recorder and not self._recorder.error else None
+
+    def record(self, frame: Frame, path: Path | None, fps: float, wait: bool) -> None:
+        """Add a frame to the recording at `path`. Another path, or None, ends the one before."""
+        if self._recorder and self._recorder.path != path:
+            self._recorder.stop()
+            self._stopped_recorders = [*self._stopped_recorders[-3:], self._recorder]
+            self._recorder, self._losing_frames = None, False
+        if path:
+            self._recorder = recorder = self._recorder or Recorder(path, fps)
+            recorder.add(frame, wait)
+            if (recorder.error or recorder.dropped) and not self._losing_frames:
+                log.warning("%s", recorder.error or describe("recording_failed"))
+                self._losing_frames = True
+
+    def status(self, status: Status, view: View | None, was_reset: bool) -> None:
+        last, self._last = self._last, status
+        if last is None:
+            self._add("start", status)
+        if was_reset:
+            self._add("reset", status)
+        if last is None or last.state != status.state:
+            self._causes_told.clear()
+        # Causes that come and go within one state are told once, or a hand at an edge would flood.
+        causes = {status.state, *status.causes} - {"clearing"}
+        if not causes <= self._causes_told:
+            self._causes_told |= causes
+            self._add("state", status, view, detail=status.detail)
+        for notice in status.notices:
+            if last is None or notice not in last.notices:
+                self._add("notice", status, causes=(notice,), detail=describe(notice))
+        self.plant.status(status.to_json())
+
+    def camera(self, event: CameraEvent, status: Status, view: View | None) -> None:
+        if event.kind in ("crashed", "stepped_down", "warning"):
+            log.warning("%s", event)
+            self._add("camera", status, view, detail=str(event), report=event.to_json())
+
+    def close(self, status: Status) -> None:
+        with ExitStack() as stack:
+            for recorder in filter(None, (*self._stopped_recorders, self._recorder)):
+                stack.callback(recorder.close, CLOSE_S)
+            stack.callback(self._journal.close, CLOSE_S)
+            stack.callback(self.plant.close)
+            if self._last:
+                self._add("end", status, detail=status.detail)
+
+    def _add(self, kind: Kind, status: Status, view: View | None = None, **more: Any) -> None:
+        of_status = ("state", "causes", "frame", "time_s", "nearest_mm", "mode", "simulated")
+        values = {name: getattr(status, name) for name in (*of_status, "replay", "config_checksum")}
+        at, source = datetime.now(timezone.utc), self._station.settings.source
+        event = Event(at=at, kind=kind, source=source, **values | more)
+        snapshot = None
+        if view and self._station.config.journal.snapshots:
+            snapshot = partial(make_snapshot, view, status, self._station.outlines)
+        self._journal.add(event, snapshot)
+        self.plant.event(event.to_json())
+        marks = " SIMULATED" * event.simulated + " REPLAY" * event.replay
+        log.info("%s%s: %s %s", kind, marks, event.state, ", ".join(event.causes))

@@ -1,0 +1,87 @@
+"""Turns frames into reports for the state machine, and keeps what there is to show of them."""
+
+from dataclasses import replace
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from handtracker.frames import Frame, Picture
+from handtracker.safety.arming import depth_zones
+from handtracker.safety.config import Config, Zone
+from handtracker.safety.contact import HandJudge
+from handtracker.safety.health import PictureHealth
+from handtracker.safety.intrusion import Intrusion, IntrusionDetector
+from handtracker.safety.machine import FrameReport, HandsReport
+from handtracker.safety.taught_scene import TaughtScene
+from handtracker.safety.vanishing import VanishingHands
+
+ZoneState = Literal["clear", "hand", "object", "unknown"]
+
+
+class Judge:
+    def __init__(self, config: Config, scene: TaughtScene | None) -> None:
+        self._needs_depth = bool(depth_zones(config))
+        self._detector = IntrusionDetector(config, scene) if scene else None
+        self._health = PictureHealth(scene)
+        self._contact = HandJudge(config, scene)
+        self._vanishing = VanishingHands()
+        self.capture: Frame | None = None
+        self.tracked: Frame | None = None
+        self._intrusion: Intrusion | None = None
+        self._hand_zones: frozenset[str] = frozenset()
+        self._nearest_hand_mm: float | None = None
+
+    def judge_capture(self, frame: Frame, captured_s: float) -> FrameReport:
+        self.capture, self._intrusion = frame, None
+        faults: list[str] = []
+        if self._detector and frame.depth_mm is not None:
+            self._intrusion = self._detector.judge(frame)
+        elif self._needs_depth:
+            faults.append("depth_missing")
+        if fault := "frames_missing" if frame.image is None else self._health.judge(frame):
+            faults.append(fault)
+        if self._intrusion is None:
+            return FrameReport(captured_s, faults=faults)
+        return FrameReport(captured_s, self._intrusion.occupied, self._intrusion.empty, faults)
+
+    def judge_hands(self, frame: Frame, captured_s: float) -> HandsReport:
+        contacts = self._contact.judge(frame)
+        self.tracked, self._nearest_hand_mm = frame, contacts.nearest_mm
+        self._hand_zones = contacts.occupied
+        return self._vanishing.follow(frame, captured_s, contacts.touching, contacts.occupied)
+
+    def repeats(self, tracked: Frame) -> bool:
+        """Whether this is the last tracked picture again. A live sensor's noise never repeats."""
+        return self.tracked is not None and _same_picture(tracked.image, self.tracked.image)
+
+    @property
+    def nearest_mm(self) -> float | None:
+        object_mm = self._intrusion.nearest_mm if self._intrusion else None
+        distances_mm = self._nearest_hand_mm, object_mm
+        return min((float(d) for d in distances_mm if d is not None), default=None)
+
+    @property
+    def mask(self) -> NDArray[Any] | None:
+        return self._intrusion.mask if self._intrusion else None
+
+    @property
+    def newest(self) -> Frame | None:
+        """The newest capture with the newest hands."""
+        if self.capture is None or self.tracked is None:
+            return self.capture
+        return replace(self.capture, hands=self.tracked.hands)
+
+    def what_is_in(self, zone: Zone) -> ZoneState:
+        if zone.name in self._hand_zones:
+            return "hand"
+        by_depth = self._intrusion.occupied if self._intrusion and zone.detect == "anything" else ()
+        return "object" if zone.name in by_depth else "clear"
+
+
+def _same_picture(one: Picture | None, other: Picture | None) -> bool:
+    """A flat picture has no noise to tell by: it is dark or covered, not frozen."""
+    if one is None or other is None:
+        return False
+    rows = one[::16]
+    return np.array_equal(rows, other[::16]) and bool((rows != rows[0, 0]).any())
