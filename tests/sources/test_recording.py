@@ -92,7 +92,7 @@ def test_wherever_it_is_cut_the_whole_frames_before_are_kept(path, tail):
 
 def test_a_changed_bit_is_noticed(path, capfd):
     whole = bytearray(write_recording(path, FRAMES).read_bytes())
-    whole[whole.rindex(b'{"time_s"') - 80] ^= 1
+    whole[whole.rindex(b'{"time_s":0.1') - 80] ^= 1
     path.write_bytes(whole)
     with pytest.raises(InputError, match="damaged at frame 3"):
         read_all(path)
