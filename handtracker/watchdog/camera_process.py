@@ -6,23 +6,26 @@ import logging
 import threading
 import time
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
 from handtracker.camera import Camera, open_camera
-from handtracker.errors import HandTrackerError, NoCameraError
+from handtracker.errors import CameraError, HandTrackerError
 from handtracker.frames import Frame
 from handtracker.processes import Channel
 from handtracker.processes.channel import start_thread
 from handtracker.settings import CameraSettings
 from handtracker.tracking import provider
+from handtracker.watchdog.diagnosis import UNREACHABLE, from_error
 from handtracker.watchdog.messages import Evidence, Failed, Live, Opened, ProviderLost, Step, Stream
 
 log = logging.getLogger(__name__)
 
 EVIDENCE_EVERY_S = 0.1
 LOOK_AGAIN_S = 0.25
-LOOKS = 120  # then a new process looks, in case the USB library has lost its way
+LOOK_FOR_S = 30.0  # then a new process looks, in case the USB library has lost its way
+RELEASE_S = 8.0  # for a while, a device still counts as used by the process that we killed
 RECENT_GAPS = 60
 GAPS_TO_TELL = 3
 JOIN_S = 0.5
@@ -32,10 +35,8 @@ def serve(
     parent: Channel, settings: CameraSettings, first_frame_at_s: float | None, skip: int
 ) -> None:
     provider.log.addFilter(lambda record: _divert_provider_warning(parent, record))
-    camera = _open(
-        parent, lambda: open_camera(settings, first_frame_at_s=first_frame_at_s, skip=skip)
-    )
-    with camera:
+    open_once = partial(open_camera, settings, first_frame_at_s=first_frame_at_s, skip=skip)
+    with _open(parent, open_once, reopening=first_frame_at_s is not None) as camera:
         parent.send(Opened(camera.info, camera.mode, camera.diagnostics().crash_dump))
         _Publisher(parent, camera, settings.track_hands).run()
 
@@ -45,15 +46,19 @@ def _divert_provider_warning(parent: Channel, record: logging.LogRecord) -> bool
     return False
 
 
-def _open(parent: Channel, open_once: Callable[[], Camera]) -> Camera:
-    """Wait here for an absent camera: with the libraries loaded, we are ready when it comes."""
-    for _ in range(LOOKS):
+def _open(parent: Channel, open_once: Callable[[], Camera], reopening: bool) -> Camera:
+    """Wait here for a camera out of reach: with the libraries loaded, we are ready at once."""
+    started_s = time.monotonic()
+    while True:
         try:
             return open_once()
-        except NoCameraError as error:
-            parent.send(Failed(error, retrying=True))
-            parent.receive(LOOK_AGAIN_S)
-    return open_once()
+        except CameraError as error:
+            name, waited_s = from_error(error)[0], time.monotonic() - started_s
+            if name not in UNREACHABLE or waited_s > LOOK_FOR_S:
+                raise
+            if not (name == "in_use" and reopening and waited_s < RELEASE_S):
+                parent.send(Failed(error, retrying=True))
+        parent.receive(LOOK_AGAIN_S)
 
 
 class _Publisher:
@@ -151,11 +156,9 @@ def _repeats(frame: Frame, previous: Frame) -> bool:
     """A sensor's noise never repeats. A flat frame has none: it is dark or covered, not frozen."""
     if frame.index <= previous.index:
         return True
-    for now, before in ((frame.depth_mm, previous.depth_mm), (frame.image, previous.image)):
-        if now is not None and before is not None:
-            rows = now[::4]
-            if not np.array_equal(rows, before[::4]):
-                return False
-            if (rows != rows[0, 0]).any():
-                return True
-    return False
+    pairs = (frame.depth_mm, previous.depth_mm), (frame.image, previous.image)
+    return any(
+        np.array_equal(now[::4], before[::4]) and (now[::4] != now[0, 0]).any()
+        for now, before in pairs
+        if now is not None and before is not None
+    )

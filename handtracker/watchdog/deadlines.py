@@ -15,7 +15,7 @@ class Deadlines:
     def __init__(self, now_s: float, patience: float) -> None:
         self._patience = patience
         self._due_s = {"start_hung": now_s + START_S}
-        self._repeating = False
+        self.repeating = False
 
     def opened(self, now_s: float, streams: tuple[Stream, ...]) -> None:
         self._due_s = dict.fromkeys(streams, now_s + FIRST_FRAMES_S * self._patience)
@@ -27,10 +27,10 @@ class Deadlines:
             allowed_s = max(SILENCE_S[stream], GAPS_OF_SILENCE * longest_gap_s)
         self._due_s[stream] = now_s + allowed_s * self._patience
         if stream == "capture":
-            self._repeating = False
+            self.repeating = False
 
     def frame_repeated(self) -> None:
-        self._repeating = True
+        self.repeating = True
 
     def missed(self, now_s: float) -> str | None:
         """The name of the failure, if there is one."""
@@ -39,6 +39,6 @@ class Deadlines:
             return None
         if "start_hung" in overdue:
             return "start_hung"
-        if self._repeating:
+        if self.repeating:
             return "frozen"
         return "silent" if "capture" in overdue else "hands_stalled"

@@ -9,17 +9,20 @@ from handtracker.errors import HandTrackerError, NoCameraError, SelfCheckError
 
 Finding = tuple[str, str]  # a name in `events.TEXTS`, and the words that show it
 
+UNREACHABLE = ("no_camera", "in_use", "no_permission", "boot_failed")
+
 # In log lines, the most telling first. After any of these the device does not recover.
 _FATAL = {
     "resource_locker": r"ResourceLocker",
-    "firmware_crash": r"Fatal error\. Please report|Fatal error on \w+ CPU",
+    "firmware_crash": r"Fatal error\. Please report|Fatal error on \w+ CPU|firmware crashed",
     "link_lost": r"ping was missed",
 }
 _ERRORS = {
     "no_permission": r"Insufficient permissions|INSUFFICIENT_PERMISSIONS|udev",
     "in_use": r"in use|ALREADY_IN_USE",
-    "boot_failed": r"Failed to boot|after booting",
+    "boot_failed": r"Failed to boot|after booting|did not start",
     "link_lost": r"X_LINK|Communication exception|closed or disconnected",
+    "silent": r"sent no |sends no ",
 }
 _WINDOWS_CRASHES = 0xC0000000  # exit codes from here on, such as an access violation
 _CRASH_SIGNALS = ("SIGSEGV", "SIGABRT", "SIGBUS", "SIGILL", "SIGFPE")
@@ -32,10 +35,9 @@ def from_log(lines: Iterable[str]) -> Finding | None:
 def from_error(error: HandTrackerError) -> Finding:
     if isinstance(error, SelfCheckError):
         return "self_check", str(error)
-    otherwise = "no_camera" if isinstance(error, NoCameraError) else "failed"
-    return (
-        _search(_FATAL, [str(error)]) or _search(_ERRORS, [str(error)]) or (otherwise, str(error))
-    )
+    if isinstance(error, NoCameraError):
+        return "no_camera", str(error)
+    return _search(_FATAL, [str(error)]) or _search(_ERRORS, [str(error)]) or ("failed", str(error))
 
 
 def from_exit(code: int | None, last_line: str) -> Finding:

@@ -17,14 +17,12 @@ class Numbering:
         self.first_frame_at_s: float | None = None
         self._last: _Place | None = None
         self._last_id = self._id_shift = 0
-        self._shift: tuple[int, float] | None = (0, 0.0)
-        self._fps = 0.0
+        self._shift: tuple[int, float] | None = None
+        self._fps, self._live = 0.0, False
 
     def restart(self, fps: float, *, live: bool) -> None:
         """A source in lock step resumes where it was. A live one has lost the frames between."""
-        self._fps, self._id_shift = fps, self._last_id
-        if live:
-            self._shift = None
+        self._fps, self._live, self._id_shift, self._shift = fps, live, self._last_id, None
 
     def renumber(self, frame: Frame) -> Frame:
         if self.first_frame_at_s is None:
@@ -45,6 +43,8 @@ class Numbering:
     def _shift_for(self, frame: Frame) -> tuple[int, float]:
         if self._last is None:
             return 0, 0.0
-        gap_s = frame.captured_at_s - self._last.captured_at_s
+        if not self._live and frame.index > self._last.number:
+            return 0, 0.0
+        gap_s = frame.captured_at_s - self._last.captured_at_s if self._live else 1 / self._fps
         index = self._last.number + max(1, round(gap_s * self._fps))
         return index - frame.index, self._last.time_s + gap_s - frame.time_s

@@ -5,13 +5,13 @@ from dataclasses import replace
 from handtracker.frames import Mode
 from handtracker.settings import MODEL_SIZES, CameraSettings
 from handtracker.watchdog.deadlines import MAX_PATIENCE
+from handtracker.watchdog.diagnosis import UNREACHABLE
 
 NEXT_MODE: dict[Mode, Mode] = {"edge": "host", "host": "cpu"}
 CRASHES_TO_STEP_DOWN = 3
 CRASH_MEMORY_S = 600.0
 BACK_OFF_S = (0.0, 0.1, 0.25, 0.5, 1.0)
 
-UNREACHABLE = ("no_camera", "in_use", "no_permission", "boot_failed")
 # Another mode would not help with these.
 _NOT_THE_MODE = (*UNREACHABLE, "killed", "suspended")
 _TIME_OUTS = ("silent", "hands_stalled")

@@ -28,10 +28,10 @@ def tracked_frames(
     timeout_s: float | None,
 ) -> Generator[Frame, None, None]:
     if _is_file_on_cpu(settings):
-        yield from _from_file(settings, on_status or _log_trouble)
+        yield from _from_file(settings, on_status or log_trouble)
     else:
         with Watchdog(settings, wait_for_camera=wait_for_camera) as watchdog:
-            yield from _from_watchdog(watchdog, on_status or _log_trouble, timeout_s)
+            yield from _from_watchdog(watchdog, on_status or log_trouble, timeout_s)
 
 
 def _is_file_on_cpu(settings: CameraSettings) -> bool:
@@ -75,7 +75,7 @@ def _from_watchdog(
             raise CameraError(f"No frame has come for {timeout_s:g} s. {trouble}")
 
 
-def _log_trouble(event: CameraEvent) -> None:
+def log_trouble(event: CameraEvent) -> None:
     if event.kind not in ("starting", "running"):
         log.warning("%s", event)
 

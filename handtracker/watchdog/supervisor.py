@@ -20,10 +20,11 @@ from handtracker.settings import CameraSettings
 from handtracker.sources.source import SourceInfo
 from handtracker.watchdog import diagnosis
 from handtracker.watchdog.deadlines import SILENCE_S, Deadlines
+from handtracker.watchdog.diagnosis import UNREACHABLE
 from handtracker.watchdog.events import CameraEvent, Kind
 from handtracker.watchdog.messages import Evidence, Failed, Live, Opened, ProviderLost, Step, Stream
 from handtracker.watchdog.numbering import Numbering
-from handtracker.watchdog.recovery import UNREACHABLE, Recovery
+from handtracker.watchdog.recovery import Recovery
 
 log = logging.getLogger(__name__)
 
@@ -70,6 +71,11 @@ class Watchdog:
     @property
     def pid(self) -> int | None:
         return self._child.pid if self._child else None
+
+    @property
+    def frozen(self) -> bool:
+        """Frames are coming, but are withheld because they repeat."""
+        return self._deadlines.repeating
 
     def poll(self, timeout_s: float) -> News:
         """What has happened since the last poll. It waits only until something has.
@@ -267,7 +273,11 @@ class Watchdog:
 
 
 def default_mode(source: str) -> Mode:
-    return "host" if source in ("rgb", "rgb_laconic") or source.startswith("sim:") else "cpu"
+    """Needed before the camera can say: a self-check may fail while it opens."""
+    name = source.lower()
+    if name == "rgb_laconic":
+        return "edge"
+    return "host" if name == "rgb" or name.startswith("sim:") else "cpu"
 
 
 def _is_suspended(pid: int) -> bool:

@@ -82,7 +82,7 @@ def test_on_the_cpu_our_models_stand_in_for_blobs_and_depth_stays():
         (CameraError("Fatal error on MSS CPU: trap"), "firmware_crash"),
         (CameraError("Failed to connect to device: X_LINK_DEVICE_ALREADY_IN_USE"), "in_use"),
         (CameraError("Failed to find device after booting"), "boot_failed"),
-        (NoCameraError("Insufficient permissions to communicate with it"), "no_permission"),
+        (CameraError("Insufficient permissions to communicate with it"), "no_permission"),
         (NoCameraError("Cannot find any device with given deviceInfo"), "no_camera"),
         (CameraError("Something new"), "failed"),
     ],
