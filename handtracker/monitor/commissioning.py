@@ -1,0 +1,180 @@
+"""Proving each zone by reaching into it, and the record that says what was proven."""
+
+import hashlib
+import json
+import socket
+from collections.abc import Collection
+from datetime import datetime
+from importlib.metadata import version
+from itertools import count
+from pathlib import Path
+from typing import Literal
+
+import platformdirs
+from pydantic import AwareDatetime, BaseModel, ConfigDict
+
+from handtracker.errors import InputError
+from handtracker.files import write_atomically
+from handtracker.frames import Mode
+from handtracker.monitor.status import ResponseTime, Status
+from handtracker.safety.arming import indicative_distance
+from handtracker.safety.config import Output, load_config
+from handtracker.safety.distance import SafetyDistance
+from handtracker.safety.taught_scene import scene_path
+
+VERSION = 1
+MAX_BYTES = 1024 * 1024
+LIMITS = (
+    "Supplementary aid with no PL or SIL rating. It can miss hands. "
+    "Never replace a guard or an emergency stop with it."
+)
+
+SeenAs = Literal["hand", "object"]
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    version: int = VERSION
+    at: AwareDatetime
+    by: str
+    notes: str
+    computer: str
+    software_version: str
+    config_checksum: str
+    scene_checksum: str | None
+    simulated: bool
+    mode: Mode
+    fps: float
+    response: ResponseTime
+    safety_distance: SafetyDistance
+    machine_stop_ms: float
+    zones: dict[str, SeenAs]
+    outputs_tested: dict[str, bool]
+    limits: str = LIMITS
+
+    def holds_for(self, config_path: Path) -> bool:
+        """False once the config has been changed, or the scene taught again."""
+        return (self.config_checksum, self.scene_checksum) == _checksums(config_path)
+
+
+class Proof:
+    """Give `observe` the statuses of a monitor that runs this config on a live source."""
+
+    def __init__(self, config_path: Path) -> None:
+        self.config = load_config(config_path)
+        self.proven: dict[str, SeenAs] = {}
+        self._checksums = _checksums(config_path)
+        self._seen_clear: set[str] = set()
+        self._measured: Status | None = None
+
+    @property
+    def complete(self) -> bool:
+        return self._measured is not None and len(self.proven) == len(self.config.zones)
+
+    def observe(self, status: Status) -> None:
+        """A zone is proven once it has gone from clear to tripped, with no fault between."""
+        if status.replay or status.config_checksum != self.config.checksum:
+            return
+        if status.state in ("fault", "muted"):
+            self._seen_clear.clear()
+            return
+        if status.response:
+            self._measured = status
+        for zone in self.config.zones:
+            seen = status.zones.get(zone.name)
+            if seen == "clear":
+                self._seen_clear.add(zone.name)
+            elif (seen == "hand" or seen == "object") and zone.name in self._seen_clear:
+                cause = "intrusion" if zone.level == "stop" else "approach"
+                if f"{cause}:{zone.name}" in status.causes and self.proven.get(zone.name) != "hand":
+                    self.proven[zone.name] = seen
+
+    def record(self, by: str, notes: str = "", tested: Collection[Output] = ()) -> Record:
+        """`tested` are the outputs that somebody has seen to switch."""
+        status = self._measured
+        if unproven := [zone.name for zone in self.config.zones if zone.name not in self.proven]:
+            raise InputError(f"Zone {unproven[0]!r} is not proven: clear it, then reach into it.")
+        if status is None or status.response is None:
+            raise InputError("No response time has been measured: prove the zones on a camera.")
+        return Record(
+            at=datetime.now().astimezone().replace(microsecond=0),
+            by=by.strip(),
+            notes=notes.strip(),
+            computer=socket.gethostname(),
+            software_version=version("oak-handtracker"),
+            config_checksum=self._checksums[0],
+            scene_checksum=self._checksums[1],
+            simulated=status.simulated,
+            mode=status.mode,
+            fps=status.fps,
+            response=status.response,
+            safety_distance=indicative_distance(self.config, status.response.worst_ms, status.fps),
+            machine_stop_ms=self.config.safety.machine_stop_ms,
+            zones=dict(self.proven),
+            outputs_tested={f"{out.name}: {out.label}": out in tested for out in self.config.outputs},
+        )
+
+
+def save_record(config_path: Path, record: Record) -> Path:
+    """Add it to those beside the config, and return its path. No record is ever replaced."""
+    folder = _folder(config_path)
+    number = max(map(_number, folder.glob("*.json")), default=0) + 1
+    path = folder / f"{number:04d}_{record.at:%Y-%m-%d}.json"
+    try:
+        folder.mkdir(exist_ok=True)
+        write_atomically(path, f"{record.model_dump_json(indent=2)}\n".encode())
+    except OSError as error:
+        raise InputError(f"Cannot save the record {path}: {error.strerror}.") from None
+    return path
+
+
+def load_record(path: Path) -> Record:
+    try:
+        with path.open("rb") as file:
+            values = json.loads(file.read(MAX_BYTES))
+        if values["version"] <= VERSION:
+            return Record.model_validate(values)
+    except OSError as error:
+        raise InputError(f"Cannot read the record {path}: {error.strerror}.") from None
+    except (ValueError, KeyError, TypeError, RecursionError):
+        raise InputError(f"The record {path} is damaged: prove the zones again.") from None
+    raise InputError(
+        f"The record {path} has version {values['version']}, but this handtracker reads version "
+        f"{VERSION}: upgrade handtracker."
+    )
+
+
+def latest_record(config_path: Path) -> Record | None:
+    paths = [path for path in _folder(config_path).glob("*.json") if _number(path)]
+    return load_record(max(paths, key=_number)) if paths else None
+
+
+def default_config_path() -> Path:
+    """Where the guided set-up saves its first config."""
+    return platformdirs.user_config_path("handtracker", appauthor=False) / "station.toml"
+
+
+def new_config_path() -> Path:
+    """The default or, so as never to replace a station, a free name beside it."""
+    path = default = default_config_path()
+    numbers = count(2)
+    while path.exists():
+        path = default.with_stem(f"{default.stem}-{next(numbers)}")
+    return path
+
+
+def _folder(config_path: Path) -> Path:
+    return config_path.with_suffix(".commissioning")
+
+
+def _number(path: Path) -> int:
+    """Records are numbered, as the clock may have been set back."""
+    start = path.stem.partition("_")[0]
+    return int(start) if start.isdecimal() else 0
+
+
+def _checksums(config_path: Path) -> tuple[str, str | None]:
+    scene = scene_path(config_path)
+    of_scene = hashlib.sha256(scene.read_bytes()).hexdigest()[:12] if scene.exists() else None
+    return load_config(config_path).checksum, of_scene
