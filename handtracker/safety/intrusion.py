@@ -83,7 +83,8 @@ class IntrusionDetector:
             occupied |= crossed(self._before, sample, clear, self._lens)
         self._before = sample
 
-        unmeasured = cv2.countNonZero(mask & lost) > cv2.countNonZero(mask & objects)
+        # Readings among so many holes come from something too near to measure, and are wrong.
+        unmeasured = cv2.countNonZero(mask & lost) > 2 * cv2.countNonZero(mask & objects)
         stops = [self._zones[name].volume for name in self._stops]
         nearest = None if unmeasured else nearest_mm(sample.points_mm, stops)
         return Intrusion(frozenset(occupied), frozenset(self._provable - occupied), nearest, mask)

@@ -17,6 +17,7 @@ from handtracker.safety.coverage import FEW_FRAMES, as_depth, square
 from handtracker.safety.taught_scene import TaughtScene, on_grid
 
 TEACHING_FRAMES = 60
+MAX_TEACHING_FRAMES = 300  # they are all held in memory
 SETTLING_FRAMES = 15  # to skip first on a live camera, while its exposure settles
 
 _MAX_GRID_PX = 848  # finer depth is thinned: it costs time, and stereo holds no more detail
@@ -28,9 +29,11 @@ _NOISE_WINDOW_PX = 17
 _NOISE_LEVELS = 24  # the typical noise, on the 8-bit scale that a wide median filter needs
 
 
-def learn(frames: Iterable[Frame], device_id: str | None = None) -> TaughtScene:
-    """From up to `TEACHING_FRAMES` frames with depth."""
-    first, readings, pictures = _collect(frames)
+def learn(
+    frames: Iterable[Frame], device_id: str | None = None, count: int = TEACHING_FRAMES
+) -> TaughtScene:
+    """From the first `count` frames, or from as many as there are."""
+    first, readings, pictures = _collect(islice(frames, count))
     ordered = np.sort(readings, axis=0)  # missing readings come first
     missing = np.count_nonzero(readings == 0, axis=0)
 
@@ -69,7 +72,7 @@ def learn(frames: Iterable[Frame], device_id: str | None = None) -> TaughtScene:
 
 def _collect(frames: Iterable[Frame]) -> tuple[Frame, NDArray[Any], list[NDArray[Any]]]:
     first, readings, pictures = None, [], []
-    for frame in islice(frames, TEACHING_FRAMES):
+    for frame in frames:
         if frame.depth_mm is None:
             raise InputError(
                 "Teaching needs depth, and this source has none: use a stereo camera, "

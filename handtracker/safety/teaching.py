@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from handtracker.errors import ConfigError
-from handtracker.frames import Frame
+from handtracker.frames import DepthMap, Frame, Intrinsics
 from handtracker.safety.config import Config, Zone
 from handtracker.safety.coverage import MIN_OBJECT_PX, Coverage, Tolerance, square
 from handtracker.safety.learning import learn
@@ -33,7 +33,7 @@ TEXTS = {
     f"{_WHERE}, but min_object_mm is {{wanted_mm:g}}: "
     "mount the camera nearer, end the zone above the surface, or raise min_object_mm.",
 }
-_BALL_HEIGHTS = 1.5  # a ball on a surface must be this many margins high for most of it to show
+_BALL_HEIGHTS = 1.6  # a ball on a surface must be this many margins high for most of it to show
 _LARGEST_OBJECT_MM = 2000
 
 
@@ -102,7 +102,8 @@ class _Survey:
         self._blind = {"moving": scene.moving, "no_depth": patchy, "hidden": hidden}
         self._all_blind = (scene.moving | patchy | hidden) & coverage.inside
         self._seen = coverage.inside & ~self._all_blind
-        self._needed_mm = _BALL_HEIGHTS * np.maximum(coverage.reach_mm - tolerance.low_mm, 0)
+        unseen_mm = np.maximum(coverage.reach_mm - tolerance.low_mm, 0)
+        self._needed_mm = _BALL_HEIGHTS * unseen_mm / _standing_out(tolerance.usual_mm, scene.lens)
         self.smallest_mm = self._find_smallest_mm() if self._seen.any() else None
 
     def findings(self, wanted_mm: float) -> Iterator[Finding]:
@@ -142,6 +143,14 @@ class _Survey:
         beside = (cv2.dilate(narrow.view(np.uint8), square(2 * len(core))) > inside).view(np.uint8)
         cores = cv2.erode(unseen.view(np.uint8) | beside, core, borderValue=(0,)) & unseen
         return (cv2.dilate(cores, core) > 0) & unseen
+
+
+def _standing_out(surface_mm: DepthMap, lens: Intrinsics) -> NDArray[Any]:
+    """How far a ball on the surface reaches along each ray, in diameters: more on a slope."""
+    log_z = np.log(surface_mm, dtype=np.float32)
+    slope_x = cv2.Sobel(log_z, -1, 1, 0, scale=lens.fx / 8)
+    slope_y = cv2.Sobel(log_z, -1, 0, 1, scale=lens.fy / 8)
+    return (1 + np.sqrt(1 + slope_x**2 + slope_y**2)) / 2
 
 
 def _largest(mask: NDArray[Any]) -> NDArray[Any]:

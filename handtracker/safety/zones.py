@@ -12,10 +12,16 @@ from handtracker.errors import ConfigError
 from handtracker.frames import Intrinsics
 from handtracker.safety.bench_plane import FARTHEST_MM, BenchPlane
 from handtracker.safety.config import Zone
+from handtracker.safety.faces import (
+    Faces,
+    around_origin,
+    covered_pixels,
+    distance_outside,
+    fill_polygon,
+)
 
 _NEAREST_MM = 1.0
 _OUTLINE_PX = 1024  # the resolution at which a silhouette is traced
-_SUBPIXEL_BITS = 4
 
 
 def place_zone(zone: Zone, intrinsics: Intrinsics, bench: BenchPlane | None = None) -> "Volume":
@@ -43,8 +49,8 @@ class Volume:
         """The corners (N, 3) of the face towards the camera, and of the parallel one behind."""
         self.front_mm, self.back_mm, self._lens = front_mm, back_mm, lens
         front_next, back_next = np.roll(front_mm, -1, axis=0), np.roll(back_mm, -1, axis=0)
-        self._ends = _Faces(np.stack([front_mm, back_mm]))
-        self._sides = _Faces(np.stack([front_mm, front_next, back_next, back_mm], axis=1))
+        self._ends = Faces(np.stack([front_mm, back_mm]))
+        self._sides = Faces(np.stack([front_mm, front_next, back_next, back_mm], axis=1))
         normals = np.concatenate([self._ends.normals, self._sides.normals])
         self._normals = np.concatenate([normals, -normals])
         self._support = (self._normals @ np.concatenate([front_mm, back_mm]).T).max(axis=1)
@@ -60,7 +66,7 @@ class Volume:
         silhouette = np.zeros((_OUTLINE_PX, _OUTLINE_PX), np.uint8)
         for faces_px in self._faces_px:
             for face_px in faces_px:
-                _fill(silhouette, face_px / size * _OUTLINE_PX)
+                fill_polygon(silhouette, face_px / size * _OUTLINE_PX)
         contours, _ = cv2.findContours(silhouette, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
         if not contours:
             return np.clip(back_px / size, 0, 1)
@@ -91,7 +97,9 @@ class Volume:
     def distance_px(self, points_px: NDArray[Any]) -> NDArray[Any]:
         """From each of the pixels (N, 2) to its silhouette; 0 inside."""
         x, y = points_px.T
-        return np.concatenate([_outside(x, y, faces) for faces in self._faces_px]).min(axis=0)
+        return np.concatenate([distance_outside(x, y, faces) for faces in self._faces_px]).min(
+            axis=0
+        )
 
     def depth_range_mm(self, lens: Intrinsics) -> tuple[NDArray[Any], NDArray[Any]]:
         """For each pixel of this view, where its ray first enters and last leaves; else inf, 0."""
@@ -105,7 +113,7 @@ class Volume:
                 offset_mm = normal @ corners[0]
                 if abs(offset_mm) < 1e-3:  # seen edge on
                     continue
-                rows, columns = np.nonzero(_fill(np.zeros(shape, np.uint8), face_px * scale))
+                rows, columns = np.nonzero(covered_pixels(face_px * scale, shape))
                 rays = lens.to_camera(np.stack([columns, rows], axis=1) + 0.5, 1.0)
                 z_mm = 1 / np.maximum(rays @ normal / offset_mm, 1 / FARTHEST_MM)
                 z_mm = np.clip(z_mm, corners[:, 2].min(), corners[:, 2].max())
@@ -123,7 +131,7 @@ class Volume:
         axes = self._ends.axes[0, :2].T
         front, back = (self.front_mm @ axes)[..., None], (self.back_mm @ axes)[..., None]
         section = front + (back - front) * level - (points_mm @ axes).T
-        return (level >= 0) & (level <= 1) & _around_origin(section[:, 0], section[:, 1])
+        return (level >= 0) & (level <= 1) & around_origin(section[:, 0], section[:, 1])
 
     def _project(self, corners_mm: NDArray[Any]) -> NDArray[Any]:
         return self._lens.to_picture(np.maximum(corners_mm, (-np.inf, -np.inf, _NEAREST_MM)))
@@ -133,61 +141,17 @@ def nearest_mm(points_mm: NDArray[Any], volumes: list[Volume]) -> float | None:
     """The least distance from any of the points to any of the volumes."""
     if not len(points_mm) or not volumes:
         return None
-    best = math.inf
-    bounded = [(volume.at_least_mm(points_mm), volume) for volume in volumes]
-    for bounds, volume in sorted(bounded, key=lambda pair: pair[0].min()):
-        order = np.argsort(bounds)
-        for batch in (order[:32], order[32:]):  # the first few mostly rule out the rest
-            hopeful = batch[np.maximum(bounds[batch], 0) < best - 0.01]
-            if len(hopeful):
-                best = min(best, float(volume.distance_mm(points_mm[hopeful]).min()))
-    return best
-
-
-class _Faces:
-    """Flat polygons in space (faces, corners, 3), each with axes of its own."""
-
-    def __init__(self, corners: NDArray[Any]) -> None:
-        self.corners = corners
-        spokes = corners - corners[:, :1]
-        self.normals = _unit(np.cross(spokes, np.roll(spokes, -1, axis=1)).sum(axis=1))
-        first = _unit(spokes[:, 1])
-        self.axes = np.stack([first, np.cross(self.normals, first), self.normals], axis=1)
-        self._origins = self.axes @ corners[:, 0, :, None]
-        self._flat = spokes @ self.axes[:, :2].transpose(0, 2, 1)
-
-    def distances(self, points: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
-        """From each face to each point, and the signed part of that along the face's normal."""
-        x, y, offset = (self.axes @ points.T - self._origins).transpose(1, 0, 2)
-        return np.hypot(_outside(x, y, self._flat), offset), offset
-
-
-def _outside(x: NDArray[Any], y: NDArray[Any], polygons: NDArray[Any]) -> NDArray[Any]:
-    """How far points lie outside each of the polygons (polygons, corners, 2)."""
-    corner_x, corner_y = polygons.T[..., None]
-    edge_x, edge_y = _next(corner_x) - corner_x, _next(corner_y) - corner_y
-    x, y = corner_x - x, corner_y - y
-    share = (x * edge_x + y * edge_y) / (-1e-12 - edge_x**2 - edge_y**2)
-    share = np.minimum(np.maximum(share, 0), 1)
-    squares = np.square(x + share * edge_x) + np.square(y + share * edge_y)
-    return np.sqrt(squares.min(axis=0)) * ~_around_origin(x, y)
-
-
-def _around_origin(x: NDArray[Any], y: NDArray[Any]) -> NDArray[Any]:
-    """Whether polygons, with their corners along the first axis, cross the +x axis oddly often."""
-    next_x, next_y = _next(x), _next(y)
-    crossing = ((y > 0) != (next_y > 0)) & ((x * next_y > next_x * y) == (next_y > 0))
-    return np.logical_xor.reduce(crossing, axis=0)
-
-
-def _next(corners: NDArray[Any]) -> NDArray[Any]:
-    return np.concatenate([corners[1:], corners[:1]])  # np.roll is several times slower
-
-
-def _unit(vectors: NDArray[Any]) -> NDArray[Any]:
-    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
-
-
-def _fill(mask: NDArray[Any], corners_px: NDArray[Any]) -> NDArray[Any]:
-    fixed = np.rint(np.clip(corners_px - 0.5, -30_000, 30_000) * 2**_SUBPIXEL_BITS)
-    return cv2.fillPoly(mask, [fixed.astype(np.int32)], (255,), shift=_SUBPIXEL_BITS)
+    best, bounded = math.inf, []
+    for volume in volumes:
+        bounds = np.maximum(volume.at_least_mm(points_mm), 0)
+        bounded.append((bounds.min(), bounds, volume))
+    for least, bounds, volume in sorted(bounded, key=lambda row: row[0]):
+        if least >= best:
+            break
+        likeliest = np.flatnonzero(bounds <= least + 1)  # these mostly rule out the rest
+        best = min(
+            best, volume.distance_mm(points_mm[likeliest[:: 1 + len(likeliest) // 32]]).min()
+        )
+        if len(hopeful := points_mm[bounds < best - 0.01]):
+            best = min(best, volume.distance_mm(hopeful).min())
+    return float(best)

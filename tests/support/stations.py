@@ -1,0 +1,57 @@
+"""Zones, and plain synthetic depth that owes nothing to our renderer."""
+
+import itertools
+from functools import cache
+
+import numpy as np
+
+from handtracker.frames import Frame, Intrinsics
+from handtracker.safety.config import Config
+from handtracker.safety.learning import learn
+from handtracker.simulation.scenes import open_scene
+
+
+def box(left, top, right, bottom):
+    return [[left, top], [right, top], [right, bottom], [left, bottom]]
+
+
+PRESS = {"name": "press", "polygon": box(0.35, 0.3, 0.65, 0.7), "near_mm": 600, "far_mm": 1100}
+
+
+def config_of(*zones, **safety):
+    return Config.model_validate({"zones": zones or [PRESS], "safety": safety})
+
+
+@cache
+def empty_bench():
+    return open_scene("empty")
+
+
+@cache
+def taught_bench():
+    return learn(empty_bench().render(index / 30).frame(index) for index in range(20))
+
+
+class Table:
+    """A flat table under a camera with white noise and lone holes. Edit `z_mm` to furnish it."""
+
+    def __init__(self, size_px=(320, 240), distance_mm=1000, tilt_deg=0, noise_mm=2.0, holes=0.02):
+        width, height = size_px
+        self.lens = Intrinsics(1.4 * width, 1.4 * width, width / 2, height / 2, width, height)
+        down = (np.arange(height)[:, None] + 0.5 - self.lens.cy) / self.lens.fy
+        self.z_mm = np.tile(distance_mm / (1 + np.tan(np.radians(tilt_deg)) * down), (1, width))
+        self._noise_mm, self._holes = noise_mm, holes
+        self._rng, self._indices = np.random.default_rng(0), itertools.count()
+
+    def frame(self, *patches):
+        """Each patch is x, y, width and height in pixels, and its depth (0 for none)."""
+        z_mm = self.z_mm.copy()
+        for x, y, width, height, depth_mm in patches:
+            z_mm[y : y + height, x : x + width] = depth_mm
+        read = (z_mm > 0) & (self._rng.random(z_mm.shape) >= self._holes)
+        depth_mm = np.rint(self._rng.normal(z_mm, self._noise_mm) * read).astype(np.uint16)
+        index = next(self._indices)
+        return Frame(index, index / 30, 0.0, z_mm.shape[::-1], None, depth_mm, self.lens)
+
+    def learn(self, frames=20):
+        return learn(self.frame() for _ in range(frames))
