@@ -15,6 +15,10 @@ from handtracker.conversion.originals import CACHE_DIR
 from handtracker.errors import HandTrackerError, InputError
 
 REQUIREMENTS = ("openvino==2021.4.2", "numpy==1.19.5")
+HOME = CACHE_DIR / "compiler"
+_VENV = HOME / "venv"
+_PYTHON = _VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+_READY = _VENV / "ready"
 _OR_ONLINE = "or build with --online"
 
 log = logging.getLogger(__name__)
@@ -26,34 +30,35 @@ class Toolchain:
     environment: dict[str, str]
 
 
-def set_up(python39: Path | None = None, home: Path = CACHE_DIR / "compiler") -> Toolchain:
-    """Install the compiler under `home`, unless it is there. Only that needs the network."""
+def set_up(python39: Path | None = None) -> Toolchain:
+    """Install the compiler, unless it is there. Only that needs the network."""
     if platform.machine().lower() not in ("x86_64", "amd64"):
         raise HandTrackerError(f"The compiler runs on x86-64 only: use a PC, {_OR_ONLINE}.")
-    venv = home / "venv"
-    python = venv / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
-    ready = venv / "ready"
-    home.mkdir(parents=True, exist_ok=True)
-    with FileLock(home / "lock"):
-        if not (ready.exists() and _prefix_of_python39(python)):
-            log.warning("Installing OpenVINO 2021.4, under Intel's licence, in %s", home)
-            _install(_find_python39(python39, home), venv, python)
-            ready.touch()
+    HOME.mkdir(parents=True, exist_ok=True)
+    with FileLock(HOME / "lock"):
+        if not is_installed():
+            _install(_find_python39(python39))
     # The wheel links to libpython, which the loader finds only in the system's own folders.
-    libraries = [f"{_prefix_of_python39(python)}/lib", os.environ.get("LD_LIBRARY_PATH")]
+    libraries = [f"{_prefix_of_python39(_PYTHON)}/lib", os.environ.get("LD_LIBRARY_PATH")]
     search_path = os.pathsep.join(filter(None, libraries))
-    return Toolchain(python, {**os.environ, "LD_LIBRARY_PATH": search_path})
+    return Toolchain(_PYTHON, {**os.environ, "LD_LIBRARY_PATH": search_path})
 
 
-def _install(base: str | Path, venv: Path, python: Path) -> None:
-    _run(f"make an environment with {base}", base, "-I", "-m", "venv", "--clear", venv)
-    pip = (python, "-I", "-m", "pip", "install", "--quiet", "--disable-pip-version-check")
+def is_installed() -> bool:
+    return _READY.exists() and bool(_prefix_of_python39(_PYTHON))
+
+
+def _install(base: str | Path) -> None:
+    log.warning("Installing OpenVINO 2021.4, under Intel's licence, in %s", HOME)
+    _run(f"make an environment with {base}", base, "-I", "-m", "venv", "--clear", _VENV)
+    pip = (_PYTHON, "-I", "-m", "pip", "install", "--quiet", "--disable-pip-version-check")
     _run("install OpenVINO", *pip, "--only-binary=:all:", *REQUIREMENTS)
-    for firmware in venv.rglob("*.mvcmd"):
+    for firmware in _VENV.rglob("*.mvcmd"):
         firmware.unlink()  # or the compiler would boot any attached OAK with it
+    _READY.touch()
 
 
-def _find_python39(given: Path | None, home: Path) -> str | Path:
+def _find_python39(given: Path | None) -> str | Path:
     if given is not None:
         if not _prefix_of_python39(given):
             raise InputError(f"{given} is not Python 3.9: give another --python.")
@@ -62,7 +67,7 @@ def _find_python39(given: Path | None, home: Path) -> str | Path:
         if _prefix_of_python39(candidate):
             return candidate
     for conda in filter(None, map(shutil.which, ("micromamba", "mamba", "conda"))):
-        prefix = home / "python"
+        prefix = HOME / "python"
         shutil.rmtree(prefix, ignore_errors=True)
         options = ("--yes", "--quiet", "--override-channels", "--channel=conda-forge")
         _run("install Python 3.9", conda, "create", *options, "-p", prefix, "python=3.9", "libusb")

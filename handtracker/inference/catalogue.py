@@ -14,7 +14,13 @@ BLOB_NAMES = (
     "landmark_lite",
     "landmark_full",
 )
-MODEL_NAMES = (*BLOB_NAMES, "pose_detection", "pose_landmark")
+MODEL_NAMES = (
+    *BLOB_NAMES,
+    "landmark_lite_int8",
+    "landmark_full_int8",
+    "pose_detection",
+    "pose_landmark",
+)
 MANIFEST = "manifest.json"
 MANIFEST_VERSION = 1
 MAX_FILE_BYTES = 256 * 2**20

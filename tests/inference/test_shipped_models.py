@@ -1,0 +1,68 @@
+"""The shipped ONNX files against each other, and against a rendered hand's true joints."""
+
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+
+from handtracker.inference.catalogue import read_model
+from handtracker.inference.cpu import Model
+from handtracker.inference.networks import PalmOutput
+from handtracker.simulation.scenes import open_scene
+from handtracker.tracking.crops import cut
+from handtracker.tracking.palms import decode_palms
+from handtracker.tracking.portable.geometry import (
+    crop_from_landmarks,
+    mean_distance,
+    palm_from_row,
+    whole_picture,
+)
+
+pytestmark = pytest.mark.parametrize("size", ["lite", "full"])
+
+
+@pytest.fixture(scope="module")
+def crowd():
+    return open_scene("crowd").render(1.0)
+
+
+@pytest.mark.parametrize("form", ["", "_int8"])
+def test_landmarks_lie_on_the_true_joints(crowd, size, form):
+    model = Model(f"landmark_{size}{form}", ["landmarks", "presence"], None)
+    for joints_mm in crowd.joints_mm:
+        truth = crowd.intrinsics.to_picture(joints_mm).tolist()
+        crop = crop_from_landmarks(truth)
+        landmarks, presence = model(cut(crowd.image, crop, 224))
+        found = crop.to_picture(landmarks.reshape(21, 3)[:, :2] / 224)
+        assert presence.item() > 0.5
+        assert mean_distance(found, truth) < 0.04 * crop.side
+
+
+def test_the_edge_model_finds_the_palms_that_the_host_decodes(crowd, size):
+    view = whole_picture(1152, 648)
+    picture = cut(crowd.image, view, 192, black_border=True)
+    boxes, logits = Model(f"palm_{size}", ["boxes", "logits"], None)(picture)
+    expected = decode_palms(PalmOutput(boxes[0], logits.ravel()), view, 192, 0.5)
+    [rows] = Model(f"palm_{size}_edge", ["palms"], None)(picture)
+    found = [palm_from_row(row, view) for row in rows.tolist() if row[0] >= 0.5]
+    assert len(found) == len(expected) > 1
+    for ours, theirs in zip(found, expected, strict=True):
+        assert mean_distance(ours.keypoints, theirs.keypoints) < 0.15 * theirs.side
+
+
+@pytest.mark.parametrize("level", [0, 255])
+def test_the_edge_model_fills_every_row_when_there_is_no_palm(size, level):
+    [rows] = Model(f"palm_{size}_edge", ["palms"], None)(np.full((192, 192, 3), level, np.uint8))
+    assert rows.shape == (8, 19)
+    assert ((rows[:, 0].astype(np.float16) > 0) & (rows[:, 0] < 0.5)).all()
+
+
+@pytest.mark.parametrize("network", ["palm", "landmark"])
+def test_onnxruntime_never_has_to_return_to_its_blocked_layout(tmp_path, network, size):
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level = 3
+    options.optimized_model_filepath = str(tmp_path / "optimised.onnx")
+    model = read_model(f"{network}_{size}")
+    onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+    operators = {node.op_type for node in onnx.load(tmp_path / "optimised.onnx").graph.node}
+    assert not operators & {"ReorderInput", "PRelu", "Pad", "Cast"}
