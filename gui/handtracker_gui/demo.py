@@ -36,7 +36,7 @@ class DemoWindow(QWidget):
         self.banner = theme.label("SIMULATED: these pictures are not from a camera", "badge")
         self.mode = theme.label(role="value")
         self.fps = theme.label(role="value")
-        self.message = theme.label(role="caption", wrap=True)
+        self.message = theme.label(wrap=True)
         self.cards = HandCards(overlay)
         self.legend = KeyLegend(overlay, self._keys.append)
         self._lay_out()

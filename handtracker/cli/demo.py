@@ -6,7 +6,7 @@ from contextlib import ExitStack, closing
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from handtracker.cli.display import can_open_window
+from handtracker.cli.display import window_problem
 from handtracker.cli.display_options import add_display_arguments
 from handtracker.cli.limits import Limits, add_limit_arguments
 from handtracker.cli.options import add_camera_arguments, camera_settings
@@ -45,9 +45,12 @@ def run(args: argparse.Namespace) -> int:
         output = window = None
         if args.output:
             output = stack.enter_context(closing(PictureFile(args.output, settings.source)))
-        if not args.headless and can_open_window():
+        problem = None if args.headless else window_problem()
+        if not (args.headless or problem):
             window = stack.enter_context(closing(_open_window(settings.source, overlay)))
         lines = StatusLines(overlay, periodic=window is None, trace=trace, palms_only=palms_only)
+        if problem:
+            lines.preface = f"Running without a window. {problem}"
         player = Player(overlay, lines, window, output, Limits(args.seconds, args.frames))
         with on_stop_signal(player.stop):
             _play(player, settings)

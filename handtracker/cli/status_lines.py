@@ -1,5 +1,6 @@
 """What the demo prints: a status line each second if it has no window, and a summary."""
 
+import logging
 import math
 import sys
 
@@ -7,12 +8,16 @@ from handtracker.drawing.overlay import Overlay
 from handtracker.drawing.rate import FrameRate
 from handtracker.frames import Frame
 
+log = logging.getLogger(__name__)
+
 MAX_IDS_LISTED = 10
 
 
 class StatusLines:
     def __init__(self, overlay: Overlay, periodic: bool, trace: bool, palms_only: bool) -> None:
         self.rate = FrameRate()
+        self.preface = ""
+        """Logged with the first frame, so that a bad source gets its one line alone."""
         self._overlay = overlay
         self._periodic = periodic
         self._trace = trace
@@ -23,6 +28,8 @@ class StatusLines:
         self._origin = ""
 
     def add(self, frame: Frame) -> None:
+        if self.preface and not self.rate.frames:
+            log.warning("%s", self.preface)
         self.rate.count_frame()
         self._frames_with_hand += bool(frame.palms if self._palms_only else frame.hands)
         self._ids.update(hand.id for hand in frame.hands)

@@ -114,7 +114,7 @@ class HandTracker:
             "pd_model": os.fspath(self.pd_model) if self.pd_model else None,
             "palms_only": not self.use_lm,
             "vote_handedness": bool(self.use_handedness_average),
-            "search_every_frames": max(self.single_hand_tolerance_thresh, 1),
+            "search_every_frames": self.single_hand_tolerance_thresh,
             "threads": self.lm_nb_threads,
         }
 

@@ -42,11 +42,11 @@ class HandTrackerRenderer(Overlay):
     ) -> Picture:
         """Draws in place."""
         self.frame = frame
-        if bag and "frame" in bag:
-            self.draw_search(frame, bag["frame"])
         for region in hands:
             if region.hand:
                 self.draw_hand(frame, region.hand)
+        if bag and "frame" in bag:
+            self.draw_search(frame, bag["frame"])
         self.stamp(frame, 0, self.tracker.simulated)
         return frame
 

@@ -64,14 +64,14 @@ class Overlay:
 
     def annotated(self, frame: Frame) -> Picture:
         picture = canvas(frame)
-        self.draw_search(picture, frame)
         for hand in frame.hands:
             self.draw_hand(picture, hand)
+        self.draw_search(picture, frame)
         return picture
 
     def captions(self, hand: Hand) -> list[str]:
         """What is said about a hand, line by line."""
-        words = [hand.handedness] if self.show_handedness == SIDE_AS_TEXT else []
+        words: list[str] = [hand.handedness] if self.show_handedness == SIDE_AS_TEXT else []
         if self.show_gesture and hand.gesture:
             words.append(hand.gesture)
         if self.show_distance and hand.distance_mm is not None:

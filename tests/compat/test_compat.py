@@ -13,6 +13,7 @@ from tests.support.media import (
     OPEN_HAND_S,
     read_all,
     scene_frames,
+    true_joints_mm,
     write_hand_clip,
     write_photo,
     write_recording,
@@ -111,7 +112,7 @@ def test_palms_alone_have_a_box_and_a_place(folder):
     palm = only_hand(HandTracker.HandTracker(folder / "hand.mcap", use_lm=False, xyz=True))
     assert not hasattr(palm, "landmarks")
     assert ((palm.pd_box > 0) & (palm.pd_box < 1)).all()
-    assert 700 < palm.xyz[2] < 950
+    assert palm.xyz == pytest.approx(true_joints_mm()[9] * (1, -1, 1), abs=50)
 
 
 def test_a_threshold_leaves_weaker_hands_out(folder):

@@ -71,10 +71,11 @@ def test_a_camera_asked_for_by_id_is_not_replaced_by_a_simulation(no_oak, capsys
     assert capsys.readouterr().err == "handtracker: No OAK is attached.\n"
 
 
-def test_a_bad_file_gets_one_line(tmp_path, capfd):
+def test_a_bad_file_gets_one_line(tmp_path):
     (tmp_path / "cut.mp4").write_bytes(b"\0\0\1\0ftypisom")
-    assert main(["demo", "--headless", "-i", str(tmp_path / "cut.mp4")]) == 2
-    assert len(capfd.readouterr().err.splitlines()) == 1
+    result = run_python("-m", "handtracker", "demo", "-i", "cut.mp4", cwd=tmp_path)
+    assert (result.returncode, result.stdout) == (2, "")
+    assert result.stderr == "handtracker: cut.mp4 is truncated: copy or record it again.\n"
 
 
 def test_every_flag_of_depthai_hand_tracker_is_taken(monkeypatch, caplog, tmp_path):
@@ -89,7 +90,7 @@ def test_every_flag_of_depthai_hand_tracker_is_taken(monkeypatch, caplog, tmp_pa
     assert (camera.mode, camera.source, camera.square) == ("edge", "rgb_laconic", True)
     assert (camera.fps, camera.resolution, camera.frame_height_px) == (20, "ultra", 432)
     assert (tracker.pd_model, tracker.lm_model, tracker.palms_only) == ("palm.blob", "full", True)
-    assert (tracker.max_hands, tracker.threads, tracker.search_every_frames) == (1, 1, 1)
+    assert (tracker.max_hands, tracker.threads, tracker.search_every_frames) == (1, 1, 0)
     assert (tracker.body_focus, tracker.raised_hands_only) == ("left", False)
     assert not tracker.vote_handedness
     for said in ("sparse", "--dont_force_same_image", "--trace 4"):

@@ -1,5 +1,6 @@
 """Each test is a user who waits for something to show, then acts, while the real loop runs."""
 
+import numpy as np
 import pytest
 from handtracker_gui.demo import DemoWindow, open_window
 from handtracker_gui.demo_panel import HandCard
@@ -10,7 +11,7 @@ from handtracker.cli.player import Player
 from handtracker.cli.status_lines import StatusLines
 from handtracker.drawing.overlay import Overlay
 from handtracker.settings import CameraSettings
-from tests.support.media import OPEN_HAND_S, read_all, scene_frames, write_recording
+from tests.support.media import OPEN_HAND_S, read_all, scene_frames, true_joints_mm, write_recording
 
 
 @pytest.fixture
@@ -54,6 +55,8 @@ def hand_recording(path, count):
 
 
 def test_a_single_picture_stays_and_obeys_the_keys(watch, qtbot, tmp_path):
+    true_cm = np.linalg.norm(true_joints_mm(), axis=1).min() / 10
+
     def user(window, rate):
         yield lambda: rate.frames
         yield turns(20)
@@ -61,7 +64,7 @@ def test_a_single_picture_stays_and_obeys_the_keys(watch, qtbot, tmp_path):
         assert window.banner.isVisible()
         assert window.mode.text() == "CPU mode"
         assert (card.side.text(), card.gesture.text()) == ("#1 right", "")
-        assert 70 < int(card.distance.text().removesuffix(" cm")) < 100
+        assert int(card.distance.text().removesuffix(" cm")) == pytest.approx(true_cm, abs=3)
         qtbot.keyClick(window, "7")
         yield lambda: card.gesture.text() == "FIVE" and window.legend.switches["7"].isChecked()
         with_skeleton = window.picture.picture

@@ -73,3 +73,8 @@ def write_hand_clip(path, empty=2, with_hand=6):
 def tracked_hand_frame():
     with HandTracker() as tracker:
         return tracker.track(*scene_frames([OPEN_HAND_S]))
+
+
+def true_joints_mm():
+    """Of the open hand."""
+    return open_scene("bench", (160, 90), (80, 45)).render(OPEN_HAND_S).joints_mm[0]

@@ -1,0 +1,56 @@
+import os
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from handtracker.cli.main import main
+from tests.support import pins
+from tests.support.media import OPEN_HAND_S, scene_frames, write_recording
+from tests.support.programs import run_python
+
+ROOT = Path(__file__).parents[2]
+EXAMPLES = ROOT / "examples"
+
+
+def test_print_hands(tmp_path):
+    recording = write_recording(tmp_path / "hand.mcap", scene_frames([OPEN_HAND_S]))
+    [line] = run_python(EXAMPLES / "print_hands.py", recording).stdout.splitlines()
+    assert "right hand 1 shows FIVE" in line
+    assert line.endswith("mm by depth")
+
+
+def test_gesture_triggers(tmp_path):
+    recording = write_recording(tmp_path / "signs.mcap", scene_frames(np.arange(3.9, 5.2, 0.05)))
+    lines = run_python(EXAMPLES / "gesture_triggers.py", recording).stdout.splitlines()
+    said = [line.partition(": ")[2] for line in lines]
+    assert said == ["light on, by a right hand", "light off", "goodbye"]
+
+
+def test_distance_lamp(tmp_path):
+    script = shutil.copy(EXAMPLES / "distance_lamp.py", tmp_path)
+    config = shutil.copy(EXAMPLES / "distance_lamp.toml", tmp_path)
+    assert main(["teach", config, "-i", "sim:bench"]) == 0
+    empty_beside_inside_gone_s = [
+        *np.arange(0, 0.8, 0.1),
+        4.0,
+        4.1,
+        8.0,
+        8.1,
+        *np.arange(10, 11, 0.1),
+    ]
+    frames = scene_frames(empty_beside_inside_gone_s, size_px=(1152, 648))
+    visit = [replace(frame, time_s=frame.index / 10) for frame in frames]
+    result = run_python(
+        *(script, "-i", write_recording(tmp_path / "visit.mcap", visit, fps=10), "--drive-outputs"),
+        PYTHONPATH=os.pathsep.join(map(str, (ROOT, ROOT / "tests" / "support" / "fake_blinka"))),
+        **{pins.VARIABLE: str(tmp_path)},
+    )
+    assert result.returncode == 0, result.stderr
+    print(result.stdout)
+    assert pins.Pins(tmp_path).levels("C0") == [False, True, False]
+    rows = [line.split() for line in result.stdout.splitlines()]
+    assert rows[7] == rows[-1] == ["clear", "nearest", "-"]
+    assert (rows[8][0], int(rows[8][2]) > 0) == ("warning", True)
+    assert rows[10] == ["stop", "nearest", "0", "mm"]
