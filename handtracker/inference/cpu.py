@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ import onnxruntime
 from numpy.typing import NDArray
 
 from handtracker.errors import HandTrackerError, ModelError
-from handtracker.inference.catalogue import read_model
+from handtracker.inference.catalogue import locate, read_model
 from handtracker.inference.networks import LandmarkOutput, PalmOutput
 from handtracker.settings import MODEL_SIZES, TrackerSettings
 
@@ -68,6 +69,7 @@ class CpuNetworks:
         self._palm = Model(f"palm_{settings.palm_model}", PalmOutput._fields, *where)
         self._landmark = Model(f"landmark_{settings.lm_model}", LandmarkOutput._fields, *where)
         self.palm_input_px = self._palm.input_px
+        self._settings = settings
         # Not every accelerator may be called from two threads.
         threads = settings.threads if settings.provider == "cpu" else 1
         self._pool = ThreadPoolExecutor(threads, "network")
@@ -80,17 +82,24 @@ class CpuNetworks:
     ) -> tuple[list[PalmOutput], list[LandmarkOutput]]:
         alone = len(palm_pictures) + len(hand_pictures) == 1  # then spare the hand-over
         spread = map if alone else self._pool.map
-        palms = spread(self._find_palms, palm_pictures)
-        hands = spread(self._find_landmarks, hand_pictures)
-        return list(palms), list(hands)
+        landmark = self._rough_landmark if rough and hand_pictures else self._landmark
+        palms, hands = spread(self._palm, palm_pictures), spread(landmark, hand_pictures)
+        return (
+            [PalmOutput(boxes.reshape(-1, 18), logits.ravel()) for boxes, logits in palms],
+            [
+                LandmarkOutput(landmarks.ravel(), presence.item(), handedness.item(), world.ravel())
+                for landmarks, presence, handedness, world in hands
+            ],
+        )
 
     def close(self) -> None:
         self._pool.shutdown()
 
-    def _find_palms(self, picture: NDArray[Any]) -> PalmOutput:
-        boxes, logits = self._palm(picture)
-        return PalmOutput(boxes.reshape(-1, 18), logits.ravel())
-
-    def _find_landmarks(self, picture: NDArray[Any]) -> LandmarkOutput:
-        landmarks, presence, handedness, world = self._landmark(picture)
-        return LandmarkOutput(landmarks.ravel(), presence.item(), handedness.item(), world.ravel())
+    @cached_property
+    def _rough_landmark(self) -> Model:
+        """The INT8 twin; not on an accelerator, nor ours in place of a user's own model."""
+        name, folder = f"landmark_{self._settings.lm_model}", self._settings.models_dir
+        homes = {locate(f"{name}{twin}.onnx", folder).parent for twin in ("", "_int8")}
+        if self._settings.provider != "cpu" or len(homes) > 1:
+            return self._landmark
+        return Model(f"{name}_int8", LandmarkOutput._fields, folder)

@@ -13,7 +13,6 @@ from handtracker.tracking.carry import Carrier
 from handtracker.tracking.palms import decode_palms
 from handtracker.tracking.portable.geometry import (
     LANDMARK_INPUT_PX,
-    Crop,
     Palm,
     Point,
     crop_from_palm,
@@ -29,7 +28,7 @@ BEYOND_DOUBT_PRESENCE = 0.88
 DOUBTFUL_LEADS_PER_FRAME = 2
 DOUBTFUL_LEADS_AT_FIRST = 24
 SIDE_BY_SIDE = 2
-RETRY_SCALE = 1.35
+RETRY_SCALE = 1.35  # a blurred hand that is missed in its usual crop often shows in a wider one
 
 
 class Findings(NamedTuple):
@@ -97,8 +96,7 @@ class Finder:
         return found
 
     def _view_of(self, track: Track, scale: float = 1.0) -> View:
-        crop, tone = track.sighting.next_crop, self._memories[track.id].lead.tone
-        return View(Crop(crop.x, crop.y, scale * crop.side, crop.angle), tone)
+        return View(track.next_crop(scale), self._memories[track.id].lead.tone)
 
     def _needs_care(self, track: Track, frame: Frame) -> bool:
         """Whether no shortcut may be taken: within a crop's side of a guarded zone, for one."""
@@ -110,7 +108,8 @@ class Finder:
 
     def _examine(self, image: Picture, leads: list[Lead]) -> None:
         """Best first, and a few at a time: one hand found often explains several leads."""
-        leads = sorted(leads, key=lambda lead: (not lead.sure, -lead.palm.score))
+        wider = [lead._replace(scale=RETRY_SCALE) for lead in leads if lead.sure]
+        leads = sorted(leads + wider, key=lambda x: (not x.sure, x.scale, -x.palm.score))
         patience = DOUBTFUL_LEADS_AT_FIRST if self._first_frame else DOUBTFUL_LEADS_PER_FRAME
         while self._tracks.room():
             leads = [x for x in leads if (x.sure or patience > 0) and not self._explained(x)]
@@ -127,8 +126,8 @@ class Finder:
         )
 
     def _confirm(self, image: Picture, leads: list[Lead]) -> None:
-        """A second look, through the crop that the first one gives, is sharper and settles doubt."""
-        crops = [View(crop_from_palm(lead.palm), lead.tone) for lead in leads]
+        """A second look, through the crop from the first, is sharper and settles doubt."""
+        crops = [View(crop_from_palm(lead.palm, lead.scale), lead.tone) for lead in leads]
         unsettled = []
         for lead, first in zip(leads, self._run(image, [], crops)[1], strict=True):
             if lead.sure and first.shows_hand() and not self._first_frame:

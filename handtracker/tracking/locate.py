@@ -1,12 +1,13 @@
 """Places a hand's landmarks in camera space, from depth or else from its apparent size."""
 
+import statistics
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from handtracker.frames import DepthMap, Intrinsics
-from handtracker.hands import BONES
+from handtracker.hands import BONES, FINGERS, WRIST
 
 SKIN_TO_JOINT_MM = 8.0
 # A reading this far from the hand's own shape is something else: background, or another finger.
@@ -77,10 +78,16 @@ def _fit_to_readings(
         return None
     offset = np.median(ordered[large[0] : large[0] + group_sizes[large[0]]])
     offset = np.median(ordered[np.abs(ordered - offset) <= ON_HAND_MM])
-    at_joints = offsets[:21]
-    on_hand = np.abs(at_joints - offset) <= ON_HAND_MM
-    # Each joint takes its median reading on the hand or, where it has none, the common offset.
-    ranked = np.sort(np.where(on_hand, at_joints, np.inf), axis=1)
-    counts = on_hand.sum(axis=1)
-    own = ranked[np.arange(21), np.maximum(counts - 1, 0) // 2]
-    return relief_mm + np.where(counts > 0, own, offset) + SKIN_TO_JOINT_MM
+    return relief_mm + _follow_fingers(offsets[:21], float(offset)) + SKIN_TO_JOINT_MM
+
+
+def _follow_fingers(offsets_mm: NDArray[Any], common_mm: float) -> list[float]:
+    """Each joint's own offset. The model's error grows along a finger, so each joint is judged
+    against the one before it, and takes that one's offset where it has no reading on the hand."""
+    own = [common_mm] * 21
+    for chain in ((WRIST,), *FINGERS):
+        offset = common_mm
+        for joint in chain:
+            on_hand = [x for x in offsets_mm[joint].tolist() if abs(x - offset) <= ON_HAND_MM]
+            own[joint] = offset = statistics.median_low(on_hand) if on_hand else offset
+    return own

@@ -47,7 +47,7 @@ class Motion:
         covered = _covered(self._grey.shape, hands, scale)
         # Or the bench that a hand uncovers would count as a change.
         np.copyto(self._searched_grey, self._grey, where=covered)
-        self._busy_frames = cv2.subtract(self._busy_frames, 1)  # type: ignore[call-overload]
+        self._busy_frames = np.maximum(self._busy_frames, 1) - 1
         self._busy_frames[covered] = np.maximum(self._busy_frames[covered], 3)
         self._changed = ((self._brightness_changed() | self._came_nearer()) & ~covered).view("u1")
         if np.count_nonzero(self._changed) < MIN_CHANGED_PX:

@@ -44,6 +44,8 @@ class Lead(NamedTuple):
     """Otherwise the landmark model must be surer than usual."""
     right: bool | None = None
     """Whether it is a right hand, where the body shows that."""
+    scale: float = 1.0
+    """Of the crop to look through."""
 
 
 class Search:

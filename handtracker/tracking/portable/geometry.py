@@ -7,6 +7,7 @@ clockwise on the screen; at 0 the fingers point up.
 import math
 
 Point = tuple[float, float]
+Box = tuple[float, float, float, float]  # left, top, right, bottom
 
 LANDMARK_INPUT_PX = 224
 # The landmark model was trained on crops of these proportions.
@@ -60,11 +61,11 @@ def upright_angle(base: Point, tip: Point) -> float:
     return math.atan2(tip[0] - base[0], base[1] - tip[1])
 
 
-def crop_from_palm(palm: Palm) -> Crop:
+def crop_from_palm(palm: Palm, scale: float = 1.0) -> Crop:
     angle = upright_angle(palm.keypoints[0], palm.keypoints[2])
     shift = PALM_CROP_SHIFT * palm.side
     x, y = palm.centre[0] + shift * math.sin(angle), palm.centre[1] - shift * math.cos(angle)
-    return Crop(x, y, PALM_CROP_SCALE * palm.side, angle)
+    return Crop(x, y, scale * PALM_CROP_SCALE * palm.side, angle)
 
 
 def crop_from_landmarks(points: list[Point]) -> Crop:
@@ -80,6 +81,20 @@ def crop_from_landmarks(points: list[Point]) -> Crop:
     u = min(across) + width / 2
     v = min(along) + height / 2 - TRACK_CROP_SHIFT * height
     return Crop(u * cos - v * sin, u * sin + v * cos, TRACK_CROP_SCALE * max(width, height), angle)
+
+
+def bounding_box(points: list[Point]) -> Box:
+    xs, ys = [point[0] for point in points], [point[1] for point in points]
+    return min(xs), min(ys), max(xs), max(ys)
+
+
+def overlap_of_smaller(first: Box, second: Box) -> float:
+    """The share of the smaller box that lies in the other."""
+    width = min(first[2], second[2]) - max(first[0], second[0])
+    height = min(first[3], second[3]) - max(first[1], second[1])
+    if width <= 0 or height <= 0:
+        return 0.0
+    return width * height / min((b[2] - b[0]) * (b[3] - b[1]) for b in (first, second))
 
 
 def mean_distance(first: list[Point], second: list[Point]) -> float:

@@ -11,8 +11,10 @@ from handtracker.tracking.portable.geometry import (
     Crop,
     Palm,
     Point,
+    bounding_box,
     crop_from_landmarks,
     mean_distance,
+    overlap_of_smaller,
 )
 
 MIN_PALM_SCORE = 0.5
@@ -23,6 +25,11 @@ REMEMBER_FRAMES = 15
 SAME_TRACK_CROPS = 0.75
 # Landmarks closer than this share of their crop are one hand seen twice.
 SAME_HAND_CROPS = 0.13
+# So is a new sighting of the same side that lies this much on top of a track.
+RIVAL_OVERLAP = 0.7
+RIVAL_MARGIN = 0.1  # of presence, by which it must be better to take over
+# Above this speed, in crops a frame, the next crop is moved ahead of the hand.
+FAST_CROPS = 0.08
 VOTE_MEMORY = 0.98
 PALM_KEYPOINT_LANDMARKS = (0, 5, 9, 13, 17, 1, 2)
 
@@ -55,6 +62,11 @@ class Sighting:
         side = max(self.next_crop.side, other.next_crop.side)
         return mean_distance(self.points, other.points) < SAME_HAND_CROPS * side
 
+    def rivals(self, other: "Sighting") -> bool:
+        first, second = bounding_box(self.points), bounding_box(other.points)
+        same_side = abs(self.handedness - other.handedness) < 0.8
+        return same_side and overlap_of_smaller(first, second) > RIVAL_OVERLAP
+
 
 class Track:
     def __init__(self, track_id: int, sighting: Sighting) -> None:
@@ -63,8 +75,19 @@ class Track:
         self.right_probability = sighting.handedness
         self.votes = 0.0
         self.missed_frames = 0
+        self._step_px = (0.0, 0.0)
+
+    def next_crop(self, scale: float = 1.0) -> Crop:
+        """Where to look for this hand in the next frame."""
+        crop, (dx, dy) = self.sighting.next_crop, self._step_px
+        if math.hypot(dx, dy) < FAST_CROPS * crop.side:
+            dx = dy = 0.0
+        return Crop(crop.x + dx, crop.y + dy, scale * crop.side, crop.angle)
 
     def see(self, sighting: Sighting) -> None:
+        before, now = self.sighting.next_crop, sighting.next_crop
+        followed = self.missed_frames == 1
+        self._step_px = (now.x - before.x, now.y - before.y) if followed else (0.0, 0.0)
         self.sighting = sighting
         self.missed_frames = 0
         self.votes = self.votes * VOTE_MEMORY + 1
@@ -84,7 +107,7 @@ class Tracks:
         self._unsearched_frames = 0
 
     def begin_frame(self) -> list[Track]:
-        """Returns the tracks of the previous frame: look at each one's `sighting.next_crop`."""
+        """Returns the tracks of the previous frame: look at each one's `next_crop()`."""
         previous = self.visible()
         for track in self.remembered:
             track.missed_frames += 1
@@ -120,7 +143,13 @@ class Tracks:
         return sorted(free, key=lambda palm: -palm.score)
 
     def admit(self, sighting: Sighting) -> "Track | None":
-        """Starts a track, or takes up the nearest lost one."""
+        """Starts a track, takes up the nearest lost one, or corrects one that has slipped."""
+        for rival in self.visible():
+            if sighting.shows_hand() and sighting.rivals(rival.sighting):
+                if sighting.presence < rival.sighting.presence + RIVAL_MARGIN:
+                    return None
+                rival.see(sighting)
+                return rival
         if not self.is_new_hand(sighting):
             return None
         track = self._lost_near(sighting)

@@ -1,0 +1,34 @@
+import pytest
+
+from handtracker import HandTracker, TrackerSettings
+from handtracker.inference.cpu import CpuNetworks
+from handtracker.simulation.scenes import Scene
+
+
+class CountingNetworks(CpuNetworks):
+    """The real networks, kept open between tests, with their runs counted."""
+
+    def run(self, palm_pictures, hand_pictures, rough=False):
+        self.palm_runs += len(palm_pictures)
+        self.landmark_runs += len(hand_pictures)
+        self.rough_runs += len(hand_pictures) * rough
+        return super().run(palm_pictures, hand_pictures, rough)
+
+    def forget(self):
+        self.palm_runs = self.landmark_runs = self.rough_runs = 0
+
+
+@pytest.fixture(scope="session")
+def networks():
+    return CountingNetworks(TrackerSettings())
+
+
+@pytest.fixture
+def new_tracker(networks):
+    networks.forget()
+    return lambda **options: HandTracker(networks=networks, **options)
+
+
+@pytest.fixture(scope="session")
+def scene():
+    return Scene()
