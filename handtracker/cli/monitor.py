@@ -10,7 +10,9 @@ from handtracker.cli.display import can_open_window
 from handtracker.cli.options import add_camera_arguments, camera_settings, positive_number
 from handtracker.errors import InputError
 from handtracker.monitor import Monitor, Status
+from handtracker.monitor.commissioning import default_config_path
 from handtracker.monitor.example import example_config
+from handtracker.monitor.preparation import is_simulated
 from handtracker.monitor.process import favour_response
 from handtracker.safety.config import load_config
 from handtracker.safety.faults import describe
@@ -25,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         nargs="?",
         type=Path,
         metavar="CONFIG",
-        help="without one, sim: sources run an example, and the window guides through set-up",
+        help="default: an example for sim: sources, else the one from the window's guided set-up",
     )
     add("--headless", action="store_true", help="open no window")
     add("--jsonl", action="store_true", help="print a line of JSON for each judged frame")
@@ -63,14 +65,13 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _choose(args: argparse.Namespace) -> tuple[Path | None, CameraSettings]:
-    """Flags count before the config's [camera]."""
-    if args.config:
-        of_config = load_config(args.config).camera.model_dump()
-        return args.config, camera_settings(args, **of_config | vars(args))
-    settings = camera_settings(args)
-    return example_config(settings) if settings.source.lower().startswith(
-        "sim:"
-    ) else None, settings
+    """The config, if there is one yet, and the camera. Flags count before the config's [camera]."""
+    path, settings = args.config, camera_settings(args)
+    if path is None and is_simulated(settings.source):
+        return example_config(settings), settings
+    if path is None and not (path := default_config_path()).exists():
+        return None, settings
+    return path, camera_settings(args, **load_config(path).camera.model_dump() | vars(args))
 
 
 class _Printer:

@@ -43,7 +43,6 @@ class Guard:
         self._has_inputs = bool(config.inputs)
         self._hands_only = bool(hands_only_zones(config))
         self._max_hands = station.settings.tracker.max_hands
-        self._picture_frozen = False
 
     def decide(
         self,
@@ -57,9 +56,6 @@ class Guard:
         clock, judge = self.clock, self.judge
         if capture:
             clock.note(capture)
-        if tracked and clock.live:
-            self._picture_frozen = judge.repeats(tracked)
-            tracked = None if self._picture_frozen else tracked
         frame = judge.judge_capture(capture, clock.captured_s(capture)) if capture else None
         hands = judge.judge_hands(tracked, clock.captured_s(tracked)) if tracked else None
         state = self._outputs.poll()
@@ -71,7 +67,7 @@ class Guard:
             faults=faults | self._own_faults(state, now_s),
             inputs=state.inputs if self._has_inputs else None,
             reset=reset,
-            frozen=frozen or self._picture_frozen,
+            frozen=frozen,
         )
         levels = self._write(decision, now_s, capture, tracked)
         self.meter.add(state.writes)

@@ -12,7 +12,7 @@ from pathlib import Path
 from handtracker.errors import CameraError, HandTrackerError
 from handtracker.monitor.courier import Courier
 from handtracker.monitor.guard import Guard
-from handtracker.monitor.preparation import prepare
+from handtracker.monitor.preparation import is_file, is_real, prepare
 from handtracker.monitor.records import Records
 from handtracker.monitor.reporter import Reporter
 from handtracker.monitor.status import Status, View
@@ -48,7 +48,7 @@ class Monitor:
         """The newest."""
         self.view: View | None = None
         self._station = station = prepare(Path(config_path), camera)
-        drives = drive_outputs or station.is_real
+        drives = drive_outputs or is_real(station.settings.source)
         self._pace = pace or (drives and bool(station.config.outputs))
         self._stopping, self._reset_asked = False, threading.Event()
         self._recording_path: Path | None = None
@@ -114,11 +114,11 @@ class Monitor:
         self.close()
 
     def _run(self, seconds: float) -> None:
-        end_s = math.inf
+        end_s, source = math.inf, self._station.settings.source
         while not (self._stopping or self._courier.error) and time.monotonic() < end_s:
             news = self._camera.poll(TURN_S)
             info = self._camera.info
-            live = self._guard.clock.live = info.live if info else not self._station.is_file
+            live = self._guard.clock.live = info.live if info else not is_file(source)
             if news.ended and not news.capture:
                 break
             if live and (news.capture or self._reporter.crash):
@@ -160,9 +160,7 @@ class Monitor:
         faults = {f"camera_failed:{event.name}" for event in crashes if event.kind == "crashed"}
         if reset := self._reset_asked.is_set():
             self._reset_asked.clear()
-        verdict = self._guard.decide(
-            capture, news.tracked, faults, reset, getattr(camera, "frozen", False)
-        )
+        verdict = self._guard.decide(capture, news.tracked, faults, reset, camera.frozen)
 
         # The outputs have been told. From here on, nothing is urgent.
         if (capture or news.tracked) and (newest := self._guard.judge.newest):

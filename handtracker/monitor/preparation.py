@@ -15,6 +15,19 @@ from handtracker.sources.opening import WEBCAM
 from handtracker.sources.source import SourceInfo
 
 
+def is_simulated(source: str) -> bool:
+    return source.lower().startswith("sim:")
+
+
+def is_real(source: str) -> bool:
+    """Whether the pictures come from a camera, not from a simulation or a file."""
+    return source.lower() in ("rgb", "rgb_laconic") or bool(WEBCAM.fullmatch(source))
+
+
+def is_file(source: str) -> bool:
+    return not (is_real(source) or is_simulated(source))
+
+
 @dataclass(frozen=True)
 class Station:
     """A config with its taught scene and its camera."""
@@ -25,16 +38,6 @@ class Station:
     settings: CameraSettings
     outlines: dict[str, Outline]
     """Of each zone, in the picture."""
-
-    @property
-    def is_real(self) -> bool:
-        """The pictures come from a camera, not from a simulation or a file."""
-        source = self.settings.source
-        return source.lower() == "rgb" or bool(WEBCAM.fullmatch(source))
-
-    @property
-    def is_file(self) -> bool:
-        return not (self.is_real or self.settings.source.lower().startswith("sim:"))
 
     def check_camera(self, frame: Frame, info: SourceInfo) -> None:
         needy = depth_zones(self.config)

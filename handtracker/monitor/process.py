@@ -13,6 +13,7 @@ from typing import Any
 from handtracker.errors import HandTrackerError
 from handtracker.monitor.courier import Courier
 from handtracker.monitor.loop import Monitor
+from handtracker.monitor.preparation import is_simulated
 from handtracker.monitor.status import Status, View
 from handtracker.processes import Channel, Child, PeerGoneError
 from handtracker.processes.channel import start_thread
@@ -38,7 +39,7 @@ class MonitorProcess:
     ) -> None:
         self.error: HandTrackerError | None = None
         """Why it refused to arm, or ended."""
-        self._status = Status(simulated=settings.source.lower().startswith("sim:"))
+        self._status = Status(simulated=is_simulated(settings.source))
         self._heard_at_s = math.inf
         self._views: deque[View] = deque(maxlen=1)
         self._closing = False

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from handtracker.drawing.rate import FrameRate
 from handtracker.monitor.guard import Guard, Verdict
-from handtracker.monitor.preparation import Station
+from handtracker.monitor.preparation import Station, is_file, is_simulated
 from handtracker.monitor.records import Records
 from handtracker.monitor.status import CameraHealth, Status, ZoneState
 from handtracker.safety.arming import indicative_distance
@@ -26,8 +26,8 @@ class Reporter:
         self.crash: CameraEvent | None = None
         """What keeps the camera blind now."""
         self._fixed = Status(
-            simulated=station.settings.source.lower().startswith("sim:"),
-            replay=station.is_file,
+            simulated=is_simulated(station.settings.source),
+            replay=is_file(station.settings.source),
             config_checksum=station.config.checksum,
         )
 

@@ -3,10 +3,9 @@
 from dataclasses import replace
 from typing import Any, Literal
 
-import numpy as np
 from numpy.typing import NDArray
 
-from handtracker.frames import Frame, Picture
+from handtracker.frames import Frame
 from handtracker.safety.arming import depth_zones
 from handtracker.safety.config import Config, Zone
 from handtracker.safety.contact import HandJudge
@@ -51,10 +50,6 @@ class Judge:
         self._hand_zones = contacts.occupied
         return self._vanishing.follow(frame, captured_s, contacts.touching, contacts.occupied)
 
-    def repeats(self, tracked: Frame) -> bool:
-        """Whether this is the last tracked picture again. A live sensor's noise never repeats."""
-        return self.tracked is not None and _same_picture(tracked.image, self.tracked.image)
-
     @property
     def nearest_mm(self) -> float | None:
         object_mm = self._intrusion.nearest_mm if self._intrusion else None
@@ -77,11 +72,3 @@ class Judge:
             return "hand"
         by_depth = self._intrusion.occupied if self._intrusion and zone.detect == "anything" else ()
         return "object" if zone.name in by_depth else "clear"
-
-
-def _same_picture(one: Picture | None, other: Picture | None) -> bool:
-    """A flat picture has no noise to tell by: it is dark or covered, not frozen."""
-    if one is None or other is None:
-        return False
-    rows = one[::16]
-    return np.array_equal(rows, other[::16]) and bool((rows != rows[0, 0]).any())
