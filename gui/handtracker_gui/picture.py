@@ -1,5 +1,7 @@
 """A widget that shows the newest picture, as large as fits."""
 
+from typing import Any
+
 import cv2
 import numpy as np
 from PyQt6.QtCore import QPointF, QRect, QSize, Qt
@@ -76,7 +78,8 @@ class PictureView(QWidget):
             pixels = cv2.cvtColor(grey, cv2.COLOR_GRAY2BGRA)
         else:
             pixels = cv2.cvtColor(scaled, cv2.COLOR_BGR2BGRA)
-        painter.drawImage(rect, QImage(pixels.data, width, height, QImage.Format.Format_RGB32))
+        memory: Any = pixels.data  # the stubs ask for bytes, which would be a copy
+        painter.drawImage(rect, QImage(memory, width, height, QImage.Format.Format_RGB32))
 
     def _paint_notice(self, painter: QPainter, rect: QRect) -> None:
         flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap

@@ -20,6 +20,8 @@ GREEN = "#17934d"
 YELLOW = "#ffc400"
 RED = "#d8232a"
 BLUE = "#1f6fe0"
+BRIGHT_GREEN = "#2fd673"  # for lamps and lines on a dark ground
+BRIGHT_RED = "#ff3b42"
 VIOLET = "#b79cff"  # not a signal: marks a simulation or a replay
 
 FONT_FAMILIES = [
@@ -35,6 +37,8 @@ _STYLE = f"""
 QLabel[role="caption"] {{ color: {DIM}; }}
 QLabel[role="note"] {{ color: {DIM}; font-size: 12px; }}
 QLabel[role="value"] {{ font-size: 18px; font-weight: bold; }}
+QLabel[role="figure"] {{ font-size: 26px; font-weight: bold; }}
+QLabel[role="problem"] {{ color: {YELLOW}; }}
 QLabel[role="heading"] {{ font-size: 20px; font-weight: bold; }}
 QLabel[role="badge"] {{
     background: {VIOLET}; color: {INK}; font-weight: bold; border-radius: 4px; padding: 3px 10px;
@@ -51,6 +55,7 @@ QPushButton[role="primary"]:pressed {{ background: #1553ad; }}
 QPushButton:disabled, QPushButton[role="primary"]:disabled {{
     background: {PANEL}; border-color: {RAISED}; color: #667283;
 }}
+QPushButton[large="true"] {{ font-size: 24px; padding: 12px; }}
 QPushButton[role="tab"] {{
     background: none; border: none; border-bottom: 3px solid transparent; border-radius: 0;
     color: {DIM}; padding: 7px 16px; font-weight: bold;
@@ -65,7 +70,7 @@ QTableView, QListView {{ border: 1px solid {LINE}; gridline-color: {RAISED}; }}
 
 def application() -> QApplication:
     """The one QApplication of this process, in our look."""
-    app = QApplication.instance()
+    app: object = QApplication.instance()
     if not isinstance(app, QApplication):
         app = QApplication(sys.argv[:1])
     if app.styleSheet() != _STYLE:

@@ -112,7 +112,9 @@ class Proof:
             safety_distance=indicative_distance(self.config, status.response.worst_ms, status.fps),
             machine_stop_ms=self.config.safety.machine_stop_ms,
             zones=dict(self.proven),
-            outputs_tested={f"{out.name}: {out.label}": out in tested for out in self.config.outputs},
+            outputs_tested={
+                f"{out.name}: {out.label}": out in tested for out in self.config.outputs
+            },
         )
 
 

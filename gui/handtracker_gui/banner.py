@@ -1,0 +1,114 @@
+"""The state, by word, symbol and colour, with its cause and what to do."""
+
+from dataclasses import dataclass
+
+from PyQt6.QtCore import QRect, QRectF, Qt
+from PyQt6.QtGui import QColor, QFontMetrics, QPainter, QPaintEvent
+from PyQt6.QtWidgets import QWidget
+
+from handtracker.monitor.status import Status
+from handtracker_gui import theme
+from handtracker_gui.language import Words, tr
+from handtracker_gui.symbols import paint_symbol
+from handtracker_gui.wording import STARTING_CAUSES, STATES, cause_and_cure
+
+COLOURS = {  # ground, and what is written on it
+    "clear": (theme.GREEN, "white"),
+    "warning": (theme.YELLOW, theme.INK),
+    "muted": ("#f4f6f8", theme.INK),
+    "stop": (theme.RED, "white"),
+    "await_reset": (theme.BLUE, "white"),
+    "fault": ("#8e1620", "white"),
+    "idle": (theme.LINE, "white"),
+}
+
+
+@dataclass(frozen=True)
+class Message:
+    look: str
+    """A state, or "idle" while the monitor is off on purpose."""
+    word: Words
+    cause: Words
+    cure: Words = ""
+    permit: bool | None = False
+    """None while it is not known."""
+
+    @classmethod
+    def of(cls, status: Status) -> "Message":
+        cause: Words = tr("All zones are clear")
+        cure: Words = ""
+        if status.causes:
+            cause, cure = cause_and_cure(status.causes[0])
+        if status.state == "fault" and STARTING_CAUSES.issuperset(status.causes):
+            return cls("idle", tr("STARTING"), cause, cure, status.permit)
+        if status.state == "muted" and status.muting_left_s is not None:
+            cure = tr("Muting ends in {seconds} s.", seconds=round(status.muting_left_s))
+        return cls(status.state, STATES[status.state], cause, cure, status.permit)
+
+
+class Banner(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.message = Message.of(Status())
+
+    def show_message(self, message: Message) -> None:
+        if message != self.message:
+            self.message = message
+            self.setAccessibleName(f"{message.word}: {message.cause}")
+            self.update()
+
+    def paintEvent(self, event: QPaintEvent | None) -> None:
+        message, height = self.message, self.height()
+        ground, ink = map(QColor, COLOURS[message.look])
+        margin = height // 6
+        with QPainter(self) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.setPen(Qt.PenStyle.NoPen)
+            painter.setBrush(ground)
+            painter.drawRoundedRect(self.rect(), 6, 6)
+            side = height - 2 * margin
+            paint_symbol(
+                painter, message.look, QRectF(margin * 1.5, margin, side, side), ink, ground
+            )
+            painter.setPen(ink)
+            word = QRect(side + margin * 3, 0, self.width() * 3 // 10, height)
+            word_px = _write(painter, word, message.word, height * 62 // 100, bold=True)
+            left = word.left() + word_px + margin * 2
+            right = self._paint_permit(painter, margin) - margin
+            self._paint_reason(painter, QRect(left, margin // 2, right - left, height - margin))
+
+    def _paint_reason(self, painter: QPainter, area: QRect) -> None:
+        message, size_px = self.message, max(self.height() // 4, 17)
+        upper = area.adjusted(0, 0, 0, -area.height() * 48 // 100 if message.cure else 0)
+        _write(painter, upper, message.cause, size_px, bold=True)
+        lower = area.adjusted(0, upper.height(), 0, 0)
+        _write(painter, lower, message.cure, max(size_px * 7 // 10, 14))
+
+    def _paint_permit(self, painter: QPainter, margin: int) -> int:
+        """Returns its left edge."""
+        width = max(self.height() * 14 // 10, 130)
+        box = QRect(self.width() - width - margin, margin // 2, width, self.height() - margin)
+        painter.drawLine(box.left(), margin, box.left(), self.height() - margin)
+        box.adjust(margin, 0, 0, 0)
+        half = box.height() * 45 // 100
+        permit = self.message.permit
+        level: Words = "…" if permit is None else tr("ON") if permit else tr("OFF")
+        size_px = max(self.height() // 6, 13)
+        _write(painter, box.adjusted(0, 0, 0, half - box.height()), tr("Run permit"), size_px)
+        _write(painter, box.adjusted(0, half, 0, 0), level, size_px * 18 // 10, bold=True)
+        return box.left()
+
+
+def _write(painter: QPainter, area: QRect, words: Words, size_px: int, bold: bool = False) -> int:
+    """Write as large as fits, up to `size_px`, on two lines if need be. Returns the width."""
+    text = str(words)
+    natural_px = QFontMetrics(theme.font(size_px, bold)).horizontalAdvance(text)
+    fitting_px = min(size_px, size_px * area.width() * 97 // 100 // max(natural_px, 1))
+    flags = int(Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextDontClip)
+    if fitting_px < (two_lines_px := min(area.height() * 36 // 100, size_px)):
+        fitting_px = two_lines_px
+        flags |= Qt.TextFlag.TextWordWrap
+    painter.setFont(theme.font(max(fitting_px, 11), bold))
+    room_px = area.width() * 18 // 10 if flags & Qt.TextFlag.TextWordWrap else area.width()
+    text = painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, room_px)
+    return painter.drawText(area, flags, text).width()

@@ -1,0 +1,39 @@
+"""The window's top and bottom bars."""
+
+from PyQt6.QtWidgets import QWidget
+
+from handtracker.monitor.commissioning import LIMITS
+from handtracker_gui.language import LANGUAGES, Phrase, Words, tr
+from handtracker_gui.widgets import STRETCH, Button, Choice, Line, Text, column, row
+
+TITLE = tr("Hand Safety Monitor")
+
+
+class Header(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.monitor = Button(tr("Monitor"), role="tab")
+        self.events = Button(tr("Events"), role="tab")
+        self.setup = Button(tr("Set-up"), role="tab")
+        self.tabs = self.monitor, self.events, self.setup
+        self.simulated, self.replayed = Text(tr("SIMULATED"), "badge"), Text(tr("REPLAY"), "badge")
+        self.record, self.replay = Button(tr("Record")), Button(tr("Replay…"))
+        self.language = Choice(LANGUAGES)
+        self.full_screen = Button(tr("Full screen"))
+        for button in (*self.tabs, self.record, self.full_screen):
+            button.setCheckable(True)
+        tools = self.record, self.replay, self.language, self.full_screen
+        left = row(Text(TITLE, "heading"), row(*self.tabs, spacing=0), spacing=24)
+        self.setLayout(row(left, STRETCH, self.simulated, self.replayed, *tools))
+
+
+class Footer(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.notice, self.commissioned = Line(role="problem"), Text(role="note")
+        self.limits = Text(Phrase(LIMITS), "note")
+        self.setLayout(column(self.notice, row(self.limits, STRETCH, self.commissioned), spacing=2))
+
+    def show_notices(self, notices: list[Words]) -> None:
+        self.notice.say("     ".join(f"▲ {notice}" for notice in notices))
+        self.notice.setVisible(bool(notices))

@@ -1,0 +1,66 @@
+"""Questions to the user. None of them waits: the answer comes to a callback."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from PyQt6.QtCore import Qt
+from PyQt6.QtWidgets import QDialog, QFileDialog, QLineEdit, QWidget
+
+from handtracker_gui.language import Words, tr
+from handtracker_gui.widgets import STRETCH, Button, Text, column, row
+
+Answer = tuple[Words, Callable[[], object] | None]
+CANCEL: Answer = (tr("Cancel"), None)
+
+
+def ask(
+    parent: QWidget,
+    question: Words,
+    detail: Words,
+    answers: Sequence[Answer],
+    fields: Sequence[QWidget] = (),
+) -> None:
+    """Enter gives the last answer, and Esc none."""
+    dialog = QDialog(parent)
+    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    dialog.setWindowTitle(str(tr("Hand Safety Monitor")))
+    buttons = [Button(words, dialog.close) for words, _ in answers]
+    for button, (_, then) in zip(buttons, answers, strict=True):
+        if then:
+            button.clicked.connect(lambda _, then=then: then())
+    buttons[-1].setDefault(True)
+    buttons[-1].setProperty("role", "primary")
+    texts = Text(question, "heading", wrap=True), Text(detail, wrap=True)
+    layout = column(*texts, *fields, row(STRETCH, *buttons), spacing=14)
+    layout.setContentsMargins(22, 18, 22, 18)
+    dialog.setLayout(layout)
+    dialog.resize(520, layout.totalHeightForWidth(520))
+    (*fields, buttons[-1])[0].setFocus()
+    dialog.open()
+
+
+def tell(parent: QWidget, headline: Words, detail: Words) -> None:
+    ask(parent, headline, detail, [(tr("OK"), None)])
+
+
+def pin_field(hint: Words) -> QLineEdit:
+    field = QLineEdit()
+    field.setEchoMode(QLineEdit.EchoMode.Password)
+    field.setPlaceholderText(str(hint))
+    return field
+
+
+def choose_file(
+    parent: QWidget, title: Words, start: Path, then: Callable[[Path], object], save: bool = False
+) -> None:
+    """Choose a file of the kind that `start` ends in. To save, `start` is the name offered."""
+    folder = start if save else start.parent
+    dialog = QFileDialog(parent, str(title), str(folder), f"*{start.suffix}")
+    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    if save:
+        dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+        dialog.setDefaultSuffix(start.suffix)
+    else:
+        dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
+    dialog.fileSelected.connect(lambda name: then(Path(name)))
+    dialog.open()

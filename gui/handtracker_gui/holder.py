@@ -1,0 +1,55 @@
+"""Opening and closing what is slow to open and close, without holding up the window."""
+
+from collections.abc import Callable
+from typing import Generic, Protocol, TypeVar
+
+from handtracker_gui.background import Worker
+
+
+class Closable(Protocol):
+    def close(self) -> None: ...
+
+
+Held = TypeVar("Held", bound=Closable)
+
+
+class Holder(Generic[Held]):
+    """Holds one monitor, camera or set of outputs at most.
+
+    Holders that share a worker take turns, so one lets go of a device before the next opens it.
+    """
+
+    def __init__(self, worker: Worker) -> None:
+        self.current: Held | None = None
+        self.error: Exception | None = None
+        """Why the last `open` failed."""
+        self._worker = worker
+        self._changes = 0
+        self._held: Held | None = None  # touched by the worker's thread alone
+
+    @property
+    def changing(self) -> bool:
+        return self._changes > 0
+
+    def open(self, make: Callable[[], Held | None]) -> None:
+        self.current, self.error = None, None
+        self._changes += 1
+        self._worker.run(lambda: self._replace(make), self._settle, self._fail)
+
+    def close(self) -> None:
+        self.open(lambda: None)
+
+    def _replace(self, make: Callable[[], Held | None]) -> Held | None:
+        old, self._held = self._held, None
+        if old:
+            old.close()
+        self._held = make()
+        return self._held
+
+    def _settle(self, held: Held | None, error: Exception | None = None) -> None:
+        self._changes -= 1
+        if not self.changing:
+            self.current, self.error = held, error
+
+    def _fail(self, error: Exception) -> None:
+        self._settle(None, error)

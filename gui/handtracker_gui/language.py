@@ -1,0 +1,111 @@
+"""English and Traditional Chinese. The catalogue's keys are the English texts."""
+
+import functools
+import re
+import string
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from importlib import resources
+from typing import Any
+
+import tomlkit
+from PyQt6.QtCore import (
+    QLibraryInfo,
+    QLocale,
+    QObject,
+    QTranslator,
+)
+
+from handtracker_gui import theme
+from handtracker_gui.qt import Signal
+
+LANGUAGES = {"en": "English", "zh_TW": "繁體中文"}
+
+
+@dataclass(frozen=True)
+class Phrase:
+    """A text that `str` gives in the language of the moment."""
+
+    template: str
+    values: Mapping[str, Any] = field(default_factory=dict, hash=False)
+
+    def __str__(self) -> str:
+        template = self.template
+        if _current.code != "en":
+            template = catalogue().get(template, template)
+        return template.format(**self.values)
+
+
+Words = Phrase | str  # a plain string, such as a zone's name, is never translated
+
+
+def tr(template: str, /, **values: Any) -> Phrase:
+    return Phrase(template, values)
+
+
+def recognise(said: str | Exception) -> Words:
+    """Translate a message that the engine has already filled in, if the catalogue knows it."""
+    message = str(said)
+    for template, pattern in _patterns():
+        if found := pattern.fullmatch(message):
+            return Phrase(template, {k: _Formatted(v) for k, v in found.groupdict().items()})
+    return message
+
+
+class _Formatted(str):
+    """A value that has been through its placeholder once already."""
+
+    def __format__(self, spec: str) -> str:
+        return str(self)
+
+
+@functools.cache
+def catalogue() -> dict[str, str]:
+    text = resources.files("handtracker_gui").joinpath("zh_TW.toml").read_text(encoding="utf-8")
+    return tomlkit.parse(text).unwrap()
+
+
+def system_language() -> str:
+    locale = QLocale(QLocale.system().uiLanguages()[0])
+    return "zh_TW" if locale.script() == QLocale.Script.TraditionalHanScript else "en"
+
+
+class _Language(QObject):
+    changed = Signal()
+    code = "en"
+
+
+_current = _Language()
+changed = _current.changed
+
+
+def current_language() -> str:
+    return _current.code
+
+
+def set_language(code: str) -> None:
+    _current.code = code
+    # Qt's own texts, in file dialogs and context menus.
+    app = theme.application()
+    translator = app.findChild(QTranslator) or QTranslator(app)
+    app.removeTranslator(translator)
+    if translator.load(
+        f"qtbase_{code}", QLibraryInfo.path(QLibraryInfo.LibraryPath.TranslationsPath)
+    ):
+        app.installTranslator(translator)
+    changed.emit()
+
+
+@functools.cache
+def _patterns() -> list[tuple[str, re.Pattern[str]]]:
+    def pattern(template: str) -> re.Pattern[str]:
+        parts = string.Formatter().parse(template)
+        return re.compile(
+            "".join(
+                re.escape(text) + (f"(?P<{name}>.*?)" if name else "") for text, name, *_ in parts
+            )
+        )
+
+    # Shorter templates, such as "{name}: {value}", would match anything.
+    sentences = [template for template in catalogue() if len(template.split()) > 2]
+    return [(each, pattern(each)) for each in sorted(sentences, key=len, reverse=True)]

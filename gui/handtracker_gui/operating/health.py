@@ -1,0 +1,77 @@
+"""The strip of figures and output lamps."""
+
+from PyQt6.QtCore import QRectF, Qt
+from PyQt6.QtGui import QColor, QPainter, QPaintEvent, QPen
+from PyQt6.QtWidgets import QWidget
+
+from handtracker.monitor.status import Status
+from handtracker_gui import theme
+from handtracker_gui.language import Words, tr
+from handtracker_gui.widgets import Line, Text, card, column, row
+from handtracker_gui.wording import MODES, OUTPUTS
+
+CAMERA_HEALTH = {"starting": tr("Starting"), "running": tr("Running"), "failed": tr("Failed")}
+LAMP_COLOURS = {
+    "permit": theme.BRIGHT_GREEN,
+    "warning": theme.YELLOW,
+    "fault": theme.BRIGHT_RED,
+    "heartbeat": theme.TEXT,
+}
+
+
+class Lamp(QWidget):
+    """A disc when on, a ring when off."""
+
+    def __init__(self, colour: str) -> None:
+        super().__init__()
+        self.on, self._colour = False, QColor(colour)
+        self.setMinimumSize(26, 26)
+
+    def switch(self, on: bool) -> None:
+        if on != self.on:
+            self.on = on
+            self.update()
+
+    def paintEvent(self, event: QPaintEvent | None) -> None:
+        with QPainter(self) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.setPen(QPen(self._colour if self.on else QColor("#566170"), 2))
+            painter.setBrush(self._colour if self.on else Qt.BrushStyle.NoBrush)
+            painter.drawEllipse(QRectF(self.rect()).center(), 10.0, 10.0)
+
+
+class HealthStrip(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.fps, self.response, self.mode, self.camera, self.restarts = (
+            Line(role="figure") for _ in range(5)
+        )
+        self.lamps = {signal: Lamp(colour) for signal, colour in LAMP_COLOURS.items()}
+        layout = row()
+        for caption, figure, share in (
+            (tr("FPS"), self.fps, 2),
+            (tr("Response, median / worst"), self.response, 5),
+            (tr("Mode"), self.mode, 2),
+            (tr("Camera"), self.camera, 3),
+            (tr("Restarts"), self.restarts, 2),
+        ):
+            layout.addWidget(card(column(Text(caption, "caption"), figure, spacing=0)), share)
+        lamps = row(spacing=14)
+        for signal, lamp in self.lamps.items():
+            name = Text(OUTPUTS[signal], "caption")
+            name.setAlignment(Qt.AlignmentFlag.AlignCenter)
+            lamps.addLayout(column(name, lamp, spacing=0), 1)
+        layout.addWidget(card(lamps), 6)
+        self.setLayout(layout)
+
+    def show_status(self, status: Status) -> None:
+        response: Words = "—"
+        if status.response:
+            response = f"{status.response.median_ms:.0f} / {status.response.worst_ms:.0f} ms"
+        self.fps.say(f"{status.fps:.0f}")
+        self.response.say(response)
+        self.mode.say(MODES[status.mode] if status.camera == "running" else "—")
+        self.camera.say(CAMERA_HEALTH[status.camera])
+        self.restarts.say(str(status.restarts))
+        for signal, lamp in self.lamps.items():
+            lamp.switch(status.outputs.get(signal, False))

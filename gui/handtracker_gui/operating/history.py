@@ -1,0 +1,103 @@
+"""The nearest distance, in large type and as a plot of the last half minute."""
+
+import time
+from collections import deque
+from itertools import groupby
+
+from PyQt6.QtCore import QPointF, QRectF, Qt
+from PyQt6.QtGui import QColor, QPainter, QPaintEvent, QPen, QPolygonF
+from PyQt6.QtWidgets import QSizePolicy, QWidget
+
+from handtracker.monitor.status import Status
+from handtracker_gui import theme
+from handtracker_gui.language import tr
+
+SPAN_S = 30
+SAMPLE_EVERY_S = 0.1
+TOP_MM = 400
+STRIP_COLOURS = {"stop": theme.RED, "fault": theme.RED, "warning": theme.YELLOW}
+
+
+class NearestDistance(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.number = "—"
+        self.setMinimumHeight(64)
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
+
+    def show_distance(self, nearest_mm: float | None) -> None:
+        number = "—" if nearest_mm is None else f"{nearest_mm:.0f}"
+        if number != self.number:
+            self.number = number
+            self.update()
+
+    def paintEvent(self, event: QPaintEvent | None) -> None:
+        size_px = min(self.height(), self.width() * 10 // 32)  # room for four digits and the unit
+        baseline = self.height() // 2 + size_px * 36 // 100
+        with QPainter(self) as painter:
+            right = self.width()
+            for text, font, colour in (
+                (" mm", theme.font(size_px * 3 // 10), theme.DIM),
+                (self.number, theme.font(size_px, bold=True), theme.TEXT),
+            ):
+                painter.setFont(font)
+                painter.setPen(QColor(colour))
+                right -= painter.fontMetrics().horizontalAdvance(text)
+                painter.drawText(right, baseline, text)
+
+
+class DistanceHistory(QWidget):
+    """A gap is a time with nothing in sight. The strip below marks warnings, stops and faults."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.samples: deque[tuple[float, float | None, str]] = deque(
+            maxlen=round(SPAN_S / SAMPLE_EVERY_S)
+        )
+        self.setMinimumHeight(80)
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
+
+    def add(self, status: Status) -> None:
+        now_s = time.monotonic()
+        if not self.samples or now_s - self.samples[-1][0] >= SAMPLE_EVERY_S:
+            self.samples.append((now_s, status.nearest_mm, status.state))
+            self.update()
+
+    def paintEvent(self, event: QPaintEvent | None) -> None:
+        plot = QRectF(self.rect()).adjusted(30, 8, -2, -26)
+        now_s = time.monotonic()
+        recent = [
+            (plot.right() - (now_s - at_s) / SPAN_S * plot.width(), nearest_mm, state)
+            for at_s, nearest_mm, state in self.samples
+            if now_s - at_s <= SPAN_S
+        ]
+        with QPainter(self) as painter:
+            self._paint_axes(painter, plot)
+            for state, run in groupby(recent, key=lambda sample: sample[2]):
+                xs = [x for x, *_ in run]
+                strip = QRectF(xs[0], plot.bottom() + 3, xs[-1] - xs[0] + 1, 5)
+                painter.fillRect(strip, QColor(STRIP_COLOURS.get(state, theme.LINE)))
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.setPen(QPen(QColor(theme.TEXT), 1))
+            points = [None if mm is None else QPointF(x, _y(plot, mm)) for x, mm, _ in recent]
+            for _, stretch in groupby(points, key=lambda point: point is None):
+                painter.drawPolyline(QPolygonF(point for point in stretch if point is not None))
+
+    def _paint_axes(self, painter: QPainter, plot: QRectF) -> None:
+        align = Qt.AlignmentFlag
+        painter.setFont(theme.font(11))
+        for mm in (0, TOP_MM // 2, TOP_MM):
+            y = _y(plot, mm)
+            painter.setPen(QColor(theme.LINE))
+            painter.drawLine(QPointF(plot.left(), y), QPointF(plot.right(), y))
+            painter.setPen(QColor(theme.DIM))
+            painter.drawText(
+                QRectF(0, y - 8, 25, 16), align.AlignRight | align.AlignVCenter, str(mm)
+            )
+        below = QRectF(plot.left(), plot.bottom() + 10, plot.width(), 16)
+        painter.drawText(below, align.AlignLeft, str(tr("{seconds} s ago", seconds=SPAN_S)))
+        painter.drawText(below, align.AlignRight, str(tr("now")))
+
+
+def _y(plot: QRectF, distance_mm: float) -> float:
+    return plot.bottom() - min(distance_mm / TOP_MM, 1) * plot.height()

@@ -1,0 +1,65 @@
+"""The operating view."""
+
+from collections.abc import Callable
+
+from PyQt6.QtCore import Qt
+from PyQt6.QtWidgets import QFrame, QWidget
+
+from handtracker.monitor.status import Status
+from handtracker_gui.language import tr
+from handtracker_gui.operating.alarm import Alarm
+from handtracker_gui.operating.health import HealthStrip
+from handtracker_gui.operating.history import DistanceHistory, NearestDistance
+from handtracker_gui.views.sight import Sight
+from handtracker_gui.widgets import STRETCH, Button, Check, Text, card, column, row
+
+
+class OperatingPage(QWidget):
+    def __init__(self, reset: Callable[[], None]) -> None:
+        super().__init__()
+        self.sight = Sight()
+        self.alarm = Alarm()
+        self.nearest, self.history = NearestDistance(), DistanceHistory()
+        self.health = HealthStrip()
+        self.reset = Button(tr("Reset"), reset, "primary")
+        self.reset.setProperty("large", True)
+        self.reset.setFocusPolicy(Qt.FocusPolicy.TabFocus)  # a stray key must not start a machine
+        self.silence = Button(tr("Silence"), self.alarm.silence)
+        self.sound, self.blend = Check(tr("Alarm sound")), Check(tr("Blend into the picture"))
+        self.sound.setChecked(True)
+        self.blend.toggled.connect(self._blend)
+
+        top = row()
+        top.addWidget(self.sight.camera, 11)
+        self._depth_card = card(
+            column(row(Text(tr("Depth"), "caption"), STRETCH, self.blend), self.sight.depth)
+        )
+        side = card(column(Text(tr("Side view"), "caption"), self.sight.side, spacing=2))
+        self._views = column(self._depth_card, side)
+        top.addLayout(self._views, 5)
+        top.addLayout(column(self._distance_card(), self.reset, row(self.sound, self.silence)), 4)
+        layout = column(top, self.health)
+        layout.setStretch(0, 1)
+        self.setLayout(layout)
+        self._blend(False)
+        self.show_status(Status())
+
+    def show_status(self, status: Status) -> None:
+        self.alarm.enabled = self.sound.isChecked()
+        self.nearest.show_distance(status.nearest_mm)
+        self.history.add(status)
+        self.health.show_status(status)
+        self.reset.setEnabled(status.can_reset)
+        self.silence.setEnabled(self.alarm.sounding)
+
+    def _distance_card(self) -> QFrame:
+        layout = column(Text(tr("Nearest distance"), "heading"), spacing=2)
+        layout.addWidget(self.nearest, 2)
+        layout.addWidget(self.history, 3)
+        return card(layout)
+
+    def _blend(self, blended: bool) -> None:
+        self.sight.camera.blend_depth = blended
+        self.sight.depth.picture.setVisible(not blended)
+        self._views.setStretch(0, 0 if blended else 1)
+        self._views.setStretch(1, 1)

@@ -1,0 +1,121 @@
+"""The steps in order, and the way between them."""
+
+from collections.abc import Callable
+from functools import partial
+
+from PyQt6.QtWidgets import QStackedWidget, QWidget
+
+from handtracker_gui.banner import Message
+from handtracker_gui.language import tr
+from handtracker_gui.session import Session
+from handtracker_gui.setup.camera import CameraStep
+from handtracker_gui.setup.draft import Draft
+from handtracker_gui.setup.outputs import OutputsStep
+from handtracker_gui.setup.preview import Preview
+from handtracker_gui.setup.prove import ProveStep
+from handtracker_gui.setup.record import RecordStep
+from handtracker_gui.setup.safety import SafetyStep
+from handtracker_gui.setup.step import Step
+from handtracker_gui.setup.teach import TeachStep
+from handtracker_gui.setup.zones import ZonesStep
+from handtracker_gui.widgets import STRETCH, Button, Line, column, row
+
+
+class SetupFlow(QWidget):
+    """Making one stops the monitor. `finish` is called after the last step."""
+
+    def __init__(self, session: Session, finish: Callable[[], None]) -> None:
+        super().__init__()
+        session.stop()
+        self._session, self._finish = session, finish
+        self.draft, self.preview = Draft(session), Preview(session.devices)
+        shared = session, self.draft, self.preview
+        self.camera, self.teach, self.zones = (
+            CameraStep(*shared),
+            TeachStep(*shared),
+            ZonesStep(*shared),
+        )
+        self.outputs, self.safety = OutputsStep(*shared), SafetyStep(*shared)
+        self.prove, self.record = ProveStep(*shared), RecordStep(*shared)
+        self.steps = (
+            self.camera,
+            self.teach,
+            self.zones,
+            self.outputs,
+            self.safety,
+            self.prove,
+            self.record,
+        )
+        self.step: Step = self.camera
+        self._pages = QStackedWidget()
+        self.tabs = {}
+        for number, step in enumerate(self.steps, 1):
+            title = tr("{number}  {title}", number=number, title=step.title)
+            self.tabs[step] = Button(title, partial(self.go_to, step), "tab")
+            self.tabs[step].setCheckable(True)
+            self._pages.addWidget(step)
+        self.todo, self.refused = Line(role="caption"), Line(role="problem")
+        self.save = Button(tr("Save"), partial(self.draft.save, lambda: None))
+        self.back = Button(tr("Back"), partial(self._move, -1))
+        self.next = Button(tr("Next"), partial(self._move, 1), "primary")
+        self.next.setMinimumWidth(150)
+        bottom = row(self.todo, self.refused, self.save, self.back, self.next)
+        bottom.setStretch(0, 1)
+        bottom.setStretch(1, 1)
+        self.setLayout(column(row(*self.tabs.values(), STRETCH, spacing=0), self._pages, bottom))
+        self.step.enter()
+
+    def message(self) -> Message:
+        """For the banner."""
+        if self.step is self.prove:
+            return self._session.message()
+        if output := self.outputs.energised:
+            danger = tr("No zone is guarded during the test. Keep everybody away from the machine.")
+            return Message("warning", tr("OUTPUT TEST"), danger, permit=output.signal == "permit")
+        permit = None if self._session.monitor.changing else False
+        return Message("idle", tr("SET-UP"), tr("The machine is held stopped"), permit=permit)
+
+    def go_to(self, step: Step) -> None:
+        if step is self.prove and (self.draft.unsaved or self.draft.is_new):
+            self.draft.save(partial(self._show, step))
+        else:
+            self._show(step)
+
+    def tick(self) -> None:
+        step, draft = self.step, self.draft
+        self.preview.poll()
+        step.tick()
+        lacking = step.lacking()
+        self.todo.say(lacking)
+        self.refused.say(step.refused)
+        self.todo.setVisible(not step.refused)
+        self.refused.setVisible(bool(step.refused))
+        self.save.setEnabled(draft.unsaved)
+        self.back.setEnabled(step is not self.camera)
+        self.next.setEnabled(not lacking)
+        ahead = {self.safety: tr("Save and prove"), self.record: tr("Finish")}
+        self.next.say(ahead.get(step, tr("Next")))
+        for each, tab in self.tabs.items():
+            tab.setChecked(each is step)
+        self.tabs[self.prove].setEnabled(bool(draft.config.zones) and not draft.unsaved)
+        self.tabs[self.record].setEnabled(not self.prove.lacking())
+
+    def end(self) -> None:
+        """Let go of the camera and the outputs."""
+        self.step.leave()
+        self.preview.show(None)
+
+    def _move(self, by: int) -> None:
+        index = self.steps.index(self.step) + by
+        if index == len(self.steps):
+            self._finish()
+        else:
+            self.go_to(self.steps[index])
+
+    def _show(self, step: Step) -> None:
+        if step is not self.step and self.isVisible():  # a save may end after set-up has
+            self.step.leave()
+            self.step, step.refused = step, ""
+            self._pages.setCurrentWidget(step)
+            step.enter()
+            self.tick()

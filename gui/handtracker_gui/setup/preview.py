@@ -1,0 +1,55 @@
+"""Live pictures for set-up, while no monitor runs."""
+
+from dataclasses import replace
+
+from handtracker.errors import HandTrackerError
+from handtracker.frames import Frame
+from handtracker.monitor.status import View
+from handtracker.settings import CameraSettings
+from handtracker.sources.source import SourceInfo
+from handtracker.watchdog import Watchdog
+from handtracker_gui.background import Worker
+from handtracker_gui.holder import Holder
+from handtracker_gui.language import Words, recognise
+from handtracker_gui.wording import sentences
+
+
+class Preview:
+    def __init__(self, devices: Worker) -> None:
+        self.view: View | None = None
+        self.problem: Words = ""
+        self._camera: Holder[Watchdog] = Holder(devices)
+        self._settings: CameraSettings | None = None
+        self._tracked: Frame | None = None
+
+    @property
+    def info(self) -> SourceInfo | None:
+        return self._camera.current.info if self._camera.current else None
+
+    def show(self, settings: CameraSettings | None) -> None:
+        """Open this camera, unless it is open already. None lets go of it."""
+        if settings != self._settings:
+            self._settings, self.view, self._tracked, self.problem = settings, None, None, ""
+            live = replace(settings, real_time=True) if settings else None
+            self._camera.open(lambda: Watchdog(live) if live else None)
+
+    def poll(self) -> None:
+        camera = self._camera.current
+        if camera is None:
+            self.problem = self.problem or recognise(self._camera.error or "")
+            return
+        try:
+            news = camera.poll(0)
+        except HandTrackerError as error:
+            self.problem = recognise(error)
+            self._camera.close()
+            return
+        for event in news.events:
+            if event.kind == "crashed":
+                self.problem = sentences(recognise(event.text), recognise(event.advice))
+        self._tracked = news.tracked or self._tracked
+        if news.capture:
+            self.problem = ""
+            self.view = View(
+                replace(news.capture, hands=self._tracked.hands if self._tracked else ())
+            )

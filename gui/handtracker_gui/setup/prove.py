@@ -1,0 +1,69 @@
+"""Step 6: prove each zone with a hand, on the real monitor but with the permit withheld."""
+
+from functools import partial
+
+from PyQt6.QtCore import Qt
+from PyQt6.QtGui import QColor
+from PyQt6.QtWidgets import QListWidget
+
+from handtracker.monitor.commissioning import Proof
+from handtracker_gui import theme
+from handtracker_gui.language import Words, tr
+from handtracker_gui.session import Session
+from handtracker_gui.setup.draft import Draft
+from handtracker_gui.setup.preview import Preview
+from handtracker_gui.setup.step import Step, panel
+from handtracker_gui.views.sight import Sight, occupied_zones
+from handtracker_gui.widgets import row
+from handtracker_gui.wording import labelled
+
+SEEN_AS = {"hand": tr("proven with a hand"), "object": tr("proven by depth")}
+
+
+class ProveStep(Step):
+    title = tr("Prove")
+
+    def __init__(self, session: Session, draft: Draft, preview: Preview) -> None:
+        super().__init__(session, draft, preview)
+        self.sight, self.list = Sight(), QListWidget()
+        self.list.setSelectionMode(QListWidget.SelectionMode.NoSelection)
+        self.list.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.list.setWordWrap(True)
+        advice = tr(
+            "Isolate the machine first. The permit stays off. Leave every zone clear, then reach "
+            "into each one from every side that an operator can."
+        )
+        parts = self.list, self.sight.side
+        self.setLayout(row(self.sight.camera, panel(tr("Prove each zone"), advice, *parts)))
+
+    def lacking(self) -> Words:
+        proof = self.draft.proof
+        return "" if proof and proof.complete else tr("Reach into each zone.")
+
+    def enter(self) -> None:
+        self.preview.show(None)
+        self.list.clear()
+        self.list.addItems("" for _ in self.draft.config.zones)
+        self.session.guard(withhold_permit=True)
+        if self.draft.proof is None:
+            self.session.files.run(
+                partial(Proof, self.draft.path), partial(setattr, self.draft, "proof")
+            )
+
+    def leave(self) -> None:
+        self.session.stop()
+
+    def tick(self) -> None:
+        session, proof = self.session, self.draft.proof
+        status = session.status
+        self.sight.show(
+            session.newest_view(), session.config.zones, session.scene, occupied_zones(status)
+        )
+        if proof:
+            proof.observe(status)
+        for index, zone in enumerate(self.draft.config.zones):
+            seen = proof.proven.get(zone.name) if proof else None
+            words = labelled(zone.name, SEEN_AS[seen] if seen else tr("not proven yet"))
+            if item := self.list.item(index):
+                item.setText(f"{'✓' if seen else '○'}  {words}")
+                item.setForeground(QColor(theme.BRIGHT_GREEN if seen else theme.TEXT))

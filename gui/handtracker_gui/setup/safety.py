@@ -1,0 +1,142 @@
+"""Step 5: the timing, the risks that are taken, and the lock."""
+
+from functools import partial
+from typing import Any
+
+from handtracker.safety.arming import risks
+from handtracker.safety.config import Window, revise
+from handtracker_gui import dialogs
+from handtracker_gui.language import Words, tr
+from handtracker_gui.session import Session
+from handtracker_gui.setup.draft import Draft
+from handtracker_gui.setup.preview import Preview
+from handtracker_gui.setup.step import Step, panel
+from handtracker_gui.widgets import (
+    STRETCH,
+    Amount,
+    Button,
+    Check,
+    Choice,
+    Line,
+    Text,
+    column,
+    form,
+    row,
+)
+from handtracker_gui.wording import labelled
+
+MIN_PIN_LENGTH = 4
+RISKS = {
+    "no_heartbeat": tr(
+        "There is no heartbeat output, so the permit may stay on if this computer fails."
+    ),
+    "hands_only": tr("Only the hand model guards a stop zone, and it misses gloves and tools."),
+}
+
+
+class SafetyStep(Step):
+    title = tr("Safety")
+
+    def __init__(self, session: Session, draft: Draft, preview: Preview) -> None:
+        super().__init__(session, draft, preview)
+        self.reset = Choice({"manual": tr("Manual"), "auto": tr("Automatic")})
+        self.amounts = {
+            "clear_ms": Amount("ms", 0, 3_600_000, 100),
+            "max_frame_age_ms": Amount("ms", 10, 60_000, 50),
+            "min_object_mm": Amount("mm", 1, 65_535, 5),
+            "machine_stop_ms": Amount("ms", 0, 3_600_000, 10, tr("Not measured")),
+        }
+        self.risks = {
+            name: (Text(why, wrap=True), Check(tr("I accept this risk")))
+            for name, why in RISKS.items()
+        }
+        self.no_risks = Text(tr("This config takes none of them."), wrap=True)
+        self.lock_state, self.place = Text(wrap=True), Line(role="caption")
+        self.set_pin = Button(tr("Set PIN…"), self._ask_for_pin)
+        self.remove_pin = Button(
+            tr("Remove PIN"), lambda: self._lock(draft.config.window.with_pin(None))
+        )
+        self.reset.activated.connect(lambda: self._edit("reset", self.reset.value))
+        for key, amount in self.amounts.items():
+            amount.valueChanged.connect(partial(self._edit, key))
+        for _, check in self.risks.values():
+            check.clicked.connect(self._accept)
+        self._lay_out()
+
+    def lacking(self) -> Words:
+        config = self.draft.config
+        refused = set(risks(config)) - set(config.safety.accept)
+        return tr("Accept each risk, or go back and remove it.") if refused else ""
+
+    def enter(self) -> None:
+        super().enter()
+        config = self.draft.config
+        self.reset.value = config.safety.reset
+        for key, amount in self.amounts.items():
+            amount.show_value(getattr(config.safety, key))
+        taken = risks(config)
+        self.no_risks.setVisible(not taken)
+        for name, (text, check) in self.risks.items():
+            text.setVisible(name in taken)
+            check.setVisible(name in taken)
+            check.setChecked(name in config.safety.accept)
+
+    def tick(self) -> None:
+        locked = self.draft.config.window.pin_hash is not None
+        self.lock_state.say(
+            tr("Set-up is locked with a PIN.") if locked else tr("There is no PIN.")
+        )
+        self.remove_pin.setEnabled(locked)
+        self.place.say(labelled(tr("Config file"), self.draft.path))
+
+    def _lay_out(self) -> None:
+        captions = (
+            tr("Clear before a reset"),
+            tr("Oldest usable picture"),
+            tr("Smallest object"),
+            tr("Machine's stopping time"),
+        )
+        timing = form((tr("Reset"), self.reset), *zip(captions, self.amounts.values(), strict=True))
+        about_timing = tr(
+            "With an automatic reset, the machine may restart as soon as the zones are clear. "
+            "Measure the stopping time: the safety distance depends on it."
+        )
+        about_risks = tr("The monitor arms with a weaker set-up only if you accept its risks.")
+        about_lock = tr("A PIN keeps operators out of set-up. It does not protect the config file.")
+        checks = [part for pair in self.risks.values() for part in pair]
+        lock = self.lock_state, row(self.set_pin, self.remove_pin, STRETCH), STRETCH
+        layout = row()
+        for each in (
+            panel(tr("Timing"), about_timing, timing, STRETCH, width_px=None),
+            panel(tr("Risks"), about_risks, self.no_risks, *checks, STRETCH, width_px=None),
+            panel(tr("Lock"), about_lock, *lock, width_px=None),
+        ):
+            layout.addWidget(each, 1)
+        self.setLayout(column(layout, self.place))
+
+    def _edit(self, key: str, value: Any) -> None:
+        self.attempt(
+            lambda: self.draft.edit(safety=revise(self.draft.config.safety, **{key: value}))
+        )
+
+    def _accept(self) -> None:
+        self._edit("accept", [name for name, (_, check) in self.risks.items() if check.isChecked()])
+
+    def _ask_for_pin(self) -> None:
+        pin, again = dialogs.pin_field(tr("PIN")), dialogs.pin_field(tr("The same again"))
+        advice = tr("Type at least {count} characters, twice.", count=MIN_PIN_LENGTH)
+
+        def set_pin() -> None:
+            if pin.text() != again.text() or len(pin.text()) < MIN_PIN_LENGTH:
+                dialogs.tell(self, tr("The PIN was not set"), advice)
+            else:
+                self.session.files.run(
+                    partial(self.draft.config.window.with_pin, pin.text()), self._lock
+                )
+
+        dialogs.ask(
+            self, tr("Set PIN…"), advice, [dialogs.CANCEL, (tr("OK"), set_pin)], [pin, again]
+        )
+
+    def _lock(self, window: Window) -> None:
+        self.draft.edit(window=window)

@@ -1,0 +1,54 @@
+"""What the pages of set-up have in common."""
+
+from collections.abc import Callable
+
+from PyQt6.QtWidgets import QFrame, QWidget
+
+from handtracker.errors import ConfigError
+from handtracker_gui.language import Words, recognise
+from handtracker_gui.session import Session
+from handtracker_gui.setup.draft import Draft
+from handtracker_gui.setup.preview import Preview
+from handtracker_gui.widgets import Part, Text, card, column
+
+PANEL_PX = 400
+
+
+class Step(QWidget):
+    title: Words
+
+    def __init__(self, session: Session, draft: Draft, preview: Preview) -> None:
+        super().__init__()
+        self.session, self.draft, self.preview = session, draft, preview
+        self.refused: Words = ""
+        """Why the user's last edit was not made."""
+
+    def lacking(self) -> Words:
+        """What must be done before the next step, or "" if nothing."""
+        return ""
+
+    def enter(self) -> None:
+        self.preview.show(self.draft.settings)
+
+    def leave(self) -> None:
+        pass
+
+    def tick(self) -> None:
+        pass
+
+    def attempt(self, edit: Callable[[], object]) -> bool:
+        try:
+            edit()
+        except ConfigError as error:
+            self.refused = recognise(error)
+            return False
+        self.refused = ""
+        return True
+
+
+def panel(heading: Words, advice: Words, *parts: Part, width_px: int | None = PANEL_PX) -> QFrame:
+    texts = Text(heading, "heading"), Text(advice, "caption", wrap=True)
+    frame = card(column(*texts, *parts, spacing=10))
+    if width_px:
+        frame.setFixedWidth(width_px)
+    return frame

@@ -1,0 +1,75 @@
+"""The fields of one zone."""
+
+from typing import Any
+
+from PyQt6.QtWidgets import QLineEdit, QWidget
+
+from handtracker.safety.config import Zone
+from handtracker_gui.language import tr
+from handtracker_gui.qt import Signal
+from handtracker_gui.widgets import Amount, Choice, form
+from handtracker_gui.wording import LEVELS
+
+DEFAULT_HEIGHT_MM = 200
+FARTHEST_MM = 65_535
+
+
+class ZoneForm(QWidget):
+    edited = Signal(dict)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.name = QLineEdit()
+        self.level = Choice(LEVELS)
+        self.detect = Choice({"anything": tr("Anything"), "hands": tr("Bare hands only")})
+        self.extent = Choice({"height": tr("Up from the bench"), "depth": tr("From the camera")})
+        self.height_mm = Amount("mm", 1, FARTHEST_MM, 10)
+        self.near_mm = Amount("mm", 0, FARTHEST_MM, 50, tr("No limit"))
+        self.far_mm = Amount("mm", 0, FARTHEST_MM, 50, tr("No limit"))
+        self._form = form(
+            (tr("Name"), self.name),
+            (tr("Level"), self.level),
+            (tr("Detects"), self.detect),
+            (tr("Measured"), self.extent),
+            (tr("Height"), self.height_mm),
+            (tr("Near"), self.near_mm),
+            (tr("Far"), self.far_mm),
+        )
+        self._form.setContentsMargins(0, 0, 0, 0)
+        self.setLayout(self._form)
+        self.name.editingFinished.connect(self._rename)
+        self.level.activated.connect(lambda: self._edit(level=self.level.value))
+        self.detect.activated.connect(lambda: self._edit(detect=self.detect.value))
+        self.extent.activated.connect(self._change_extent)
+        self.height_mm.valueChanged.connect(lambda mm: self._edit(height_mm=mm))
+        self.near_mm.valueChanged.connect(lambda mm: self._edit(near_mm=mm or None))
+        self.far_mm.valueChanged.connect(lambda mm: self._edit(far_mm=mm or None))
+
+    def show_zone(self, zone: Zone | None, has_bench: bool) -> None:
+        self.setEnabled(zone is not None)
+        by_height = zone.height_mm is not None if zone else has_bench
+        self.name.setText(zone.name if zone else "")
+        self.extent.value = "height" if by_height else "depth"
+        self.extent.setEnabled((has_bench or by_height) and not (zone and zone.outline_mm))
+        self._form.setRowVisible(self.height_mm, by_height)
+        self._form.setRowVisible(self.near_mm, not by_height)
+        self._form.setRowVisible(self.far_mm, not by_height)
+        self.height_mm.show_value((zone and zone.height_mm) or DEFAULT_HEIGHT_MM)
+        if zone:
+            self.level.value, self.detect.value = zone.level, zone.detect
+            self.near_mm.show_value(zone.near_mm)
+            self.far_mm.show_value(zone.far_mm)
+
+    def _edit(self, **changes: Any) -> None:
+        self.edited.emit(changes)
+
+    def _rename(self) -> None:
+        if self.name.isModified():
+            self.name.setModified(False)
+            self._edit(name=self.name.text())
+
+    def _change_extent(self) -> None:
+        if self.extent.value == "depth":
+            self._edit(height_mm=None)
+        else:
+            self._edit(height_mm=self.height_mm.value(), near_mm=None, far_mm=None)

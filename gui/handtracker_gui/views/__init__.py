@@ -1,0 +1,1 @@
+"""Pictures of the scene: through the camera, by depth, and from the side."""

@@ -1,0 +1,97 @@
+"""Hands and intruders against the zones' height, seen from the side."""
+
+from collections.abc import Collection
+
+import numpy as np
+from PyQt6.QtCore import QLineF, QPointF, QRectF, Qt
+from PyQt6.QtGui import QColor, QPainter, QPaintEvent, QPen, QPolygonF
+from PyQt6.QtWidgets import QSizePolicy, QWidget
+
+from handtracker.hands import BONES
+from handtracker.monitor.status import View
+from handtracker_gui import theme
+from handtracker_gui.language import tr
+from handtracker_gui.views.camera_view import INTRUDER_BGR
+from handtracker_gui.views.site import Points, Site
+from handtracker_gui.views.zone_marks import paint_zone
+
+HAND_COLOUR = "#35dcf2"
+MAX_DOTS = 250
+GRID_STEPS_MM = (50, 100, 200, 500, 1000, 2000, 5000, 20_000)
+
+
+class SideView(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.site: Site | None = None
+        self.view: View | None = None
+        self.lit: Collection[str] = ()
+        self.setMinimumSize(180, 110)
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
+
+    def show_view(self, view: View | None, site: Site | None) -> None:
+        """With no view, the zones alone."""
+        self.view, self.site = view, site
+        self.update()
+
+    def paintEvent(self, event: QPaintEvent | None) -> None:
+        site = self.site
+        if site is None:
+            return
+        plot = QRectF(self.rect()).adjusted(36, 8, -1, -22)
+        half_width, bottom, top = site.side_extent_mm()
+        scale = np.array([plot.width() / 2 / half_width, -plot.height() / (top - bottom)])
+        origin = np.array([plot.center().x(), plot.bottom()]) - (0, bottom) * scale
+
+        def placed(points_mm: Points) -> list[QPointF]:
+            return [QPointF(x, y) for x, y in (points_mm * scale + origin).tolist()]
+
+        with QPainter(self) as painter:
+            _paint_axes(painter, plot, site)
+            painter.setClipRect(plot)
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            for shape in site.shapes:
+                outline = QPolygonF(placed(shape.side))
+                paint_zone(painter, outline, shape.zone, shape.zone.name in self.lit, width=1)
+            if self.view is None:
+                return
+            painter.setPen(QPen(QColor(HAND_COLOUR), 1))
+            for hand in self.view.frame.hands:
+                if hand.xyz_mm is not None:
+                    joints = placed(site.from_side(hand.xyz_mm))
+                    painter.drawLines([QLineF(joints[a], joints[b]) for a, b in BONES])
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
+            painter.setPen(QPen(QColor(*INTRUDER_BGR[::-1]), 1))
+            painter.drawPoints(QPolygonF(placed(site.from_side(_intruders_mm(self.view, site)))))
+
+
+def _paint_axes(painter: QPainter, plot: QRectF, site: Site) -> None:
+    _, bottom, top = site.side_extent_mm()
+    px_per_mm = plot.height() / (top - bottom)
+    step = next((mm for mm in GRID_STEPS_MM if mm * px_per_mm > 24), GRID_STEPS_MM[-1])
+    align = Qt.AlignmentFlag
+    painter.setFont(theme.font(11))
+    for mm in range(-int(-bottom // step) * step, int(top) + 1, step):
+        y = plot.bottom() - (mm - bottom) * px_per_mm
+        painter.setPen(QColor(theme.RAISED))
+        painter.drawLine(QLineF(plot.left(), y, plot.right(), y))
+        painter.setPen(QColor(theme.DIM))
+        painter.drawText(
+            QRectF(0, y - 8, 31, 16), align.AlignRight | align.AlignVCenter, str(abs(mm))
+        )
+    if site.bench:
+        painter.fillRect(QRectF(plot.left(), plot.bottom(), plot.width(), 4), QColor(theme.DIM))
+    axis = tr("mm above the bench") if site.bench else tr("mm from the camera")
+    below = QRectF(plot.left(), plot.bottom() + 6, plot.width(), 16)
+    painter.drawText(below, align.AlignCenter, str(axis))
+
+
+def _intruders_mm(view: View, site: Site) -> Points:
+    """A sample of the intruding pixels, in camera space: this is how a glove or a tool shows."""
+    mask, depth_mm = view.intrusion_mask, view.frame.depth_mm
+    if mask is None or depth_mm is None or mask.shape != depth_mm.shape:
+        return np.empty((0, 3))
+    places = np.argwhere(np.logical_and(mask[::4, ::4], depth_mm[::4, ::4])) * 4
+    places = places[:: len(places) // MAX_DOTS + 1]
+    lens = site.lens.resized(*depth_mm.shape[::-1])
+    return lens.to_camera(places[:, ::-1], depth_mm[places[:, 0], places[:, 1]])

@@ -1,0 +1,73 @@
+"""Feeds a page's views with the newest picture, and greys them out when it is stale."""
+
+import time
+from collections.abc import Collection
+
+from handtracker.frames import Intrinsics
+from handtracker.monitor.status import Status, View
+from handtracker.safety.config import Zone
+from handtracker.safety.taught_scene import TaughtScene
+from handtracker_gui.language import Words, tr
+from handtracker_gui.views.camera_view import CameraView
+from handtracker_gui.views.depth_view import DepthView
+from handtracker_gui.views.side_view import SideView
+from handtracker_gui.views.site import Site
+
+STALE_AFTER_S = 0.5
+
+
+class Sight:
+    """A page lays out those of the three views that it wants."""
+
+    def __init__(self, camera: CameraView | None = None) -> None:
+        self.camera, self.depth, self.side = camera or CameraView(), DepthView(), SideView()
+        self._view: View | None = None
+        self._site: Site | None = None
+
+    def show(
+        self,
+        view: View | None,
+        zones: tuple[Zone, ...] = (),
+        scene: TaughtScene | None = None,
+        lit: Collection[str] = (),
+        notice: Words = "",
+    ) -> None:
+        """Call it on every tick with the newest view. Only what has changed is drawn."""
+        site = self._site_for(view, zones, scene) if view else None
+        notice = str(notice or _staleness(view))
+        live = None if notice else view
+        if (live, site, lit) != (self.side.view, self.side.site, self.side.lit):
+            self.side.lit = lit
+            self.side.show_view(live, site)
+        if view and site and (view, site) != (self._view, self._site):
+            self.camera.show_view(view, site)
+            self.depth.show_frame(view.frame, site)
+        elif self._view and not view:
+            self.camera.site = None
+            self.camera.show_picture(None)
+            self.depth.picture.show_picture(None)
+        self._view, self._site = view, site
+        self.camera.light_zones(lit)
+        self.camera.show_notice(notice)
+        no_depth = view is not None and view.frame.depth_mm is None
+        self.depth.picture.show_notice(str(tr("No depth")) if no_depth else notice)
+
+    def _site_for(self, view: View, zones: tuple[Zone, ...], scene: TaughtScene | None) -> Site:
+        lens = view.frame.intrinsics or Intrinsics.guess(*view.frame.size_px)
+        site = self._site
+        if site and site.zones is zones and site.scene is scene and site.lens == lens:
+            return site
+        return Site(zones, scene, lens)
+
+
+def occupied_zones(status: Status) -> set[str]:
+    return {name for name, state in status.zones.items() if state in ("hand", "object")}
+
+
+def _staleness(view: View | None) -> Words:
+    if view is None:
+        return tr("No picture yet")
+    age_s = time.monotonic() - view.frame.captured_at_s
+    if age_s <= STALE_AFTER_S:
+        return ""
+    return tr("NOT LIVE: this picture is {seconds} s old", seconds=round(age_s))

@@ -1,0 +1,78 @@
+"""Where the zones lie in the picture and in the side view."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from handtracker.frames import Intrinsics
+from handtracker.safety.config import Zone
+from handtracker.safety.taught_scene import TaughtScene
+from handtracker.safety.zones import place_zone
+from handtracker.settings import Outline
+
+Points = NDArray[Any]
+
+UNTAUGHT_DISTANCE_MM = 1500
+HEADROOM = 1.15
+
+
+@dataclass(frozen=True, eq=False)
+class Shape:
+    zone: Zone
+    corners: Points
+    """Fractions of the picture: the polygon, or the footprint on the bench."""
+    top: Points | None
+    """The same corners at the zone's height, if it has one."""
+    side: Points
+    """Its outline in the side view."""
+
+
+class Site:
+    """The side view looks along the bench, or with none along the picture's y axis."""
+
+    def __init__(
+        self, zones: tuple[Zone, ...], scene: TaughtScene | None, lens: Intrinsics
+    ) -> None:
+        self.zones, self.scene, self.lens = zones, scene, lens
+        self.bench = scene.bench if scene else None
+        reach_mm = max((zone.far_mm or 0 for zone in zones), default=0) or UNTAUGHT_DISTANCE_MM
+        self.distance_mm = self.bench.distance_mm if self.bench else reach_mm
+        self.depth_range_mm = (
+            100 * round(self.distance_mm * 0.004),
+            100 * round(self.distance_mm * 0.011) or 100,
+        )
+        self.shapes = [self._place(z) for z in zones if self.bench or z.height_mm is None]
+
+    def from_side(self, points_mm: Points) -> Points:
+        """Camera space as (across, up): up from the bench or, with none, up to 0 at the lens."""
+        if self.bench:
+            return self.bench.to_bench(points_mm)[..., [0, 2]]
+        return points_mm[..., [0, 2]] * (1, -1)
+
+    def side_extent_mm(self) -> tuple[float, float, float]:
+        """Half the width, the bottom and the top of what the side view shows."""
+        half_width = self.distance_mm * self.lens.width / self.lens.fx / 2
+        if not self.bench:
+            return half_width, -self.distance_mm * HEADROOM, 0
+        heights = [zone.height_mm or 0 for zone in self.zones]
+        return half_width, 0, max([self.distance_mm / 2, *heights]) * HEADROOM
+
+    def on_bench(self, corners: Outline) -> Outline:
+        assert self.bench
+        places = self.bench.under(np.array(corners) * self._size_px, self.lens)
+        return tuple((round(x), round(y)) for x, y in places.tolist())
+
+    @property
+    def _size_px(self) -> tuple[int, int]:
+        return self.lens.width, self.lens.height
+
+    def _place(self, zone: Zone) -> Shape:
+        volume = place_zone(zone, self.lens, self.bench)
+        solid = np.vstack([volume.front_mm, volume.back_mm])
+        side = cv2.convexHull(self.from_side(solid).astype(np.float32))[:, 0]
+        front, back = np.split(self.lens.to_picture(solid) / self._size_px, 2)
+        corners = np.array(zone.polygon) if zone.polygon else back
+        return Shape(zone, corners, front if zone.height_mm else None, side)

@@ -1,0 +1,180 @@
+"""Small widgets that show plain text and follow the language, and short ways to lay them out."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from PyQt6.QtCore import Qt, pyqtSlot
+from PyQt6.QtGui import QPainter, QPaintEvent
+from PyQt6.QtWidgets import (
+    QBoxLayout,
+    QCheckBox,
+    QComboBox,
+    QFormLayout,
+    QFrame,
+    QLabel,
+    QLayout,
+    QPushButton,
+    QSizePolicy,
+    QSpinBox,
+    QWidget,
+)
+
+from handtracker_gui import language, theme
+from handtracker_gui.language import Words
+
+STRETCH = None
+Part = QWidget | QLayout | None
+
+
+class Text(QLabel):
+    def __init__(self, words: Words = "", role: str | None = None, wrap: bool = False) -> None:
+        super().__init__()
+        self.setTextFormat(Qt.TextFormat.PlainText)
+        self.setProperty("role", role)
+        self.setWordWrap(wrap)
+        self.say(words)
+        language.changed.connect(self._render)
+
+    def say(self, *words: Words) -> None:
+        """Show each of `words` on a line of its own."""
+        self._words = words
+        self._render()
+
+    @pyqtSlot()
+    def _render(self) -> None:
+        self.setText("\n".join(map(str, self._words)))
+
+
+class Line(Text):
+    """One line of any length: what does not fit is cut short, and stands in the tooltip."""
+
+    def __init__(self, words: Words = "", role: str | None = None) -> None:
+        super().__init__(words, role)
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+
+    def paintEvent(self, event: QPaintEvent | None) -> None:
+        shown = self.fontMetrics().elidedText(
+            self.text(), Qt.TextElideMode.ElideRight, self.width()
+        )
+        self.setToolTip("" if shown == self.text() else theme.plain_tip(self.text()))
+        with QPainter(self) as painter:
+            painter.drawText(self.rect(), self.alignment(), shown)
+
+
+class Button(QPushButton):
+    def __init__(
+        self, words: Words, on_click: Callable[[], object] | None = None, role: str | None = None
+    ) -> None:
+        super().__init__()
+        self.setProperty("role", role)
+        self.setAutoDefault(False)
+        self.say(words)
+        language.changed.connect(self._render)
+        if on_click:
+            self.clicked.connect(lambda: on_click())
+
+    def say(self, words: Words) -> None:
+        self._words = words
+        self._render()
+
+    @pyqtSlot()
+    def _render(self) -> None:
+        self.setText(str(self._words))
+
+
+class Check(QCheckBox):
+    def __init__(self, words: Words) -> None:
+        super().__init__(str(words))
+        self._words = words
+        language.changed.connect(self._render)
+
+    @pyqtSlot()
+    def _render(self) -> None:
+        self.setText(str(self._words))
+
+
+class Choice(QComboBox):
+    """One of several values. `activated` fires only when the user chooses."""
+
+    def __init__(self, options: Mapping[Any, Words]) -> None:
+        super().__init__()
+        self._options = dict(options)
+        self.addItems(map(str, options.values()))
+        self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
+        language.changed.connect(self._render)
+
+    @property
+    def value(self) -> Any:
+        return list(self._options)[self.currentIndex()]
+
+    @value.setter
+    def value(self, value: Any) -> None:
+        self.setCurrentIndex(list(self._options).index(value))
+
+    @pyqtSlot()
+    def _render(self) -> None:
+        for index, words in enumerate(self._options.values()):
+            self.setItemText(index, str(words))
+
+
+class Amount(QSpinBox):
+    """A whole number with a unit. With `none`, 0 stands for no value and shows those words."""
+
+    def __init__(self, unit: str, least: int, most: int, step: int, none: Words = "") -> None:
+        super().__init__()
+        self.setRange(least, most)
+        self.setSingleStep(step)
+        self.setSuffix(f" {unit}")
+        self.setKeyboardTracking(False)  # or typing 850 would pass through 8 and 85
+        self._none = none
+        self._render()
+        language.changed.connect(self._render)
+
+    def show_value(self, value: float | None) -> None:
+        """Without `valueChanged`, which is left to mean that the user changed it."""
+        self.blockSignals(True)
+        self.setValue(round(value or 0))
+        self.blockSignals(False)
+
+    @pyqtSlot()
+    def _render(self) -> None:
+        self.setSpecialValueText(str(self._none))
+
+
+def row(*parts: Part, spacing: int = 8) -> QBoxLayout:
+    return _box(QBoxLayout.Direction.LeftToRight, parts, spacing)
+
+
+def column(*parts: Part, spacing: int = 8) -> QBoxLayout:
+    return _box(QBoxLayout.Direction.TopToBottom, parts, spacing)
+
+
+def form(*rows: tuple[Words, QWidget]) -> QFormLayout:
+    layout = QFormLayout()
+    layout.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
+    layout.setVerticalSpacing(6)
+    for words, field in rows:
+        layout.addRow(Text(words, "caption"), field)
+    return layout
+
+
+def card(layout: QLayout) -> QFrame:
+    frame = QFrame()
+    frame.setProperty("role", "card")
+    layout.setContentsMargins(12, 8, 12, 8)
+    frame.setLayout(layout)
+    return frame
+
+
+def _box(direction: QBoxLayout.Direction, parts: tuple[Part, ...], spacing: int) -> QBoxLayout:
+    box = QBoxLayout(direction)
+    box.setContentsMargins(0, 0, 0, 0)
+    box.setSpacing(spacing)
+    for part in parts:
+        if part is STRETCH:
+            box.addStretch(1)
+        elif isinstance(part, QWidget):
+            box.addWidget(part)
+        else:
+            box.addLayout(part)
+    return box

@@ -1,0 +1,243 @@
+"""The monitor's window: its pages, and what it asks before it leaves one."""
+
+from collections.abc import Callable
+from datetime import datetime
+from functools import partial
+from pathlib import Path
+
+from PyQt6.QtCore import Qt
+from PyQt6.QtGui import QCloseEvent, QKeyEvent
+from PyQt6.QtWidgets import QApplication, QStackedWidget, QWidget
+
+from handtracker.monitor.commissioning import latest_record
+from handtracker.monitor.status import Status
+from handtracker_gui import dialogs, language
+from handtracker_gui.banner import Banner
+from handtracker_gui.bars import TITLE, Footer, Header
+from handtracker_gui.events import EventsPage
+from handtracker_gui.language import Words, recognise, tr
+from handtracker_gui.operating.page import OperatingPage
+from handtracker_gui.qt import repeat
+from handtracker_gui.session import Session, is_file
+from handtracker_gui.setup.flow import SetupFlow
+from handtracker_gui.views.sight import occupied_zones
+from handtracker_gui.widgets import column
+from handtracker_gui.wording import cause_and_cure, sentences
+
+TICK_MS = 20
+SLIM_BANNER_PX = 58
+_STOPS_THE_MACHINE = tr("The permit drops, and the machine stops.")
+
+
+class MonitorWindow(QWidget):
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self.session = session
+        self.header, self.banner, self.footer = Header(), Banner(), Footer()
+        self.operating, self.events = OperatingPage(session.reset), EventsPage(session)
+        self.setup: SetupFlow | None = None
+        self._pages = QStackedWidget()
+        self._pages.addWidget(self.operating)
+        self._pages.addWidget(self.events)
+        layout = column(self.header, self.banner, self._pages, self.footer)
+        layout.setContentsMargins(10, 6, 10, 6)
+        layout.setStretch(2, 1)
+        self.setLayout(layout)
+        self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+        self._connect()
+        self._use_language(session.config.window.language or language.system_language())
+        if session.configured:
+            self._guard()
+        else:
+            self._enter_setup()
+        self._timer = repeat(self.tick, TICK_MS, self)
+        self.setFocus()
+
+    def tick(self) -> None:
+        session, status, page = self.session, self.session.status, self._pages.currentWidget()
+        if self.setup:
+            self.setup.tick()
+        else:
+            self.operating.alarm.follow(None if session.replaying else status)
+            self.operating.show_status(status)
+        if page is self.operating:
+            notice = tr("End of the replay") if session.replay_ended else ""
+            self.operating.sight.show(
+                session.newest_view(),
+                session.config.zones,
+                session.scene,
+                occupied_zones(status),
+                notice,
+            )
+        self.banner.show_message((self.setup or session).message())
+        self.banner.setFixedHeight(self.height() // 6 if page is self.operating else SLIM_BANNER_PX)
+        self.footer.show_notices([sentences(*cause_and_cure(each)) for each in status.notices])
+        self._update_header(status)
+
+    def shut_down(self) -> None:
+        """Waits until the outputs are off."""
+        self._timer.stop()
+        self.operating.alarm.close()
+        if self.setup:
+            self.setup.end()
+        self.session.close()
+
+    def closeEvent(self, event: QCloseEvent | None) -> None:
+        if event and self.setup and self.setup.draft.unsaved:
+            event.ignore()
+            self._after_saving(self._close_anyway)
+
+    def keyPressEvent(self, event: QKeyEvent | None) -> None:
+        key = event.key() if event else None
+        if key == Qt.Key.Key_F11 or (key == Qt.Key.Key_Escape and self.isFullScreen()):
+            self._toggle_full_screen()
+
+    def _connect(self) -> None:
+        header = self.header
+        header.monitor.clicked.connect(lambda: self._show(self.operating))
+        header.events.clicked.connect(lambda: self._show(self.events))
+        header.setup.clicked.connect(self._ask_for_setup)
+        header.record.clicked.connect(self._toggle_recording)
+        header.replay.clicked.connect(self._toggle_replay)
+        header.full_screen.clicked.connect(self._toggle_full_screen)
+        header.language.activated.connect(self._choose_language)
+        self.session.files.failed.connect(
+            lambda error: dialogs.tell(self, tr("That did not work"), recognise(error))
+        )
+
+    def _update_header(self, status: Status) -> None:
+        header, session = self.header, self.session
+        for tab, page in zip(header.tabs, (self.operating, self.events, self.setup), strict=True):
+            tab.setChecked(page is self._pages.currentWidget())
+        source = (self.setup.draft if self.setup else session).settings.source
+        header.simulated.setVisible(
+            status.simulated or (source.startswith("sim:") and not session.replaying)
+        )
+        header.replayed.setVisible(bool(session.replaying) or is_file(source))
+        header.record.setChecked(bool(status.recording))
+        header.record.say(tr("Stop recording") if status.recording else tr("Record"))
+        header.record.setEnabled(not (self.setup or status.replay or session.ended))
+        header.replay.say(tr("Back to live") if session.replaying else tr("Replay…"))
+        header.replay.setEnabled(not self.setup)
+        header.monitor.setEnabled(session.configured)
+        header.events.setEnabled(session.configured)
+        header.full_screen.setChecked(self.isFullScreen())
+
+    def _guard(self) -> None:
+        self.session.guard()
+        done = self.footer.commissioned.say
+        unreadable = tr("The commissioning record cannot be read")
+        self.session.files.run(
+            partial(_commissioning, self.session.path), done, lambda _: done(unreadable)
+        )
+
+    def _show(self, page: QWidget) -> None:
+        if self.setup:
+            self._after_saving(partial(self._leave_setup, page))
+            return
+        self._pages.setCurrentWidget(page)
+        if self.session.ended and not self.session.replaying and page is self.operating:
+            self._guard()
+
+    def _ask_for_setup(self) -> None:
+        if self.setup:
+            return
+        if self.session.config.window.pin_hash:
+            pin = dialogs.pin_field(tr("PIN"))
+            answers = dialogs.CANCEL, (tr("Unlock"), lambda: self._check_pin(pin.text()))
+            dialogs.ask(self, tr("Set-up is locked"), _STOPS_THE_MACHINE, answers, [pin])
+        else:
+            self._if_it_may_stop(tr("Enter set-up?"), self._enter_setup)
+
+    def _check_pin(self, pin: str) -> None:
+        def answer(accepted: bool) -> None:
+            if accepted:
+                self._enter_setup()
+            else:
+                dialogs.tell(self, tr("Wrong PIN"), tr("Ask the person who set up this machine."))
+
+        self.session.files.run(partial(self.session.config.window.accepts, pin), answer)
+
+    def _if_it_may_stop(self, question: Words, then: Callable[[], None]) -> None:
+        status = self.session.status
+        if status.permit and not (status.simulated or status.replay):
+            dialogs.ask(self, question, _STOPS_THE_MACHINE, [dialogs.CANCEL, (tr("OK"), then)])
+        else:
+            then()
+
+    def _enter_setup(self) -> None:
+        if self.setup is None:
+            self.setup = SetupFlow(self.session, partial(self._show, self.operating))
+            self._pages.setCurrentIndex(self._pages.addWidget(self.setup))
+            self.operating.alarm.follow(None)
+            self.footer.commissioned.say()
+
+    def _leave_setup(self, page: QWidget) -> None:
+        if setup := self.setup:
+            self.setup = None
+            setup.end()
+            self._pages.setCurrentWidget(page)
+            self._pages.removeWidget(setup)
+            setup.deleteLater()
+            self._guard()
+
+    def _after_saving(self, then: Callable[[], None]) -> None:
+        if not (self.setup and self.setup.draft.unsaved):
+            then()
+            return
+        save = partial(self.setup.draft.save, then)
+        answers = dialogs.CANCEL, (tr("Discard"), then), (tr("Save"), save)
+        dialogs.ask(
+            self, tr("Save the changes?"), tr("Set-up has work that is not saved."), answers
+        )
+
+    def _close_anyway(self) -> None:
+        self.hide()
+        QApplication.exit()
+
+    def _toggle_recording(self) -> None:
+        path = self._recordings() / f"{datetime.now():%Y-%m-%d_%H%M%S}.mcap"
+        if self.session.status.recording:
+            self.session.record(None)
+        else:
+            make_folder = partial(path.parent.mkdir, exist_ok=True)
+            self.session.files.run(make_folder, lambda _: self.session.record(path))
+
+    def _toggle_replay(self) -> None:
+        def replay(path: Path) -> None:
+            self._if_it_may_stop(tr("Play this recording?"), partial(self.session.replay, path))
+            self._pages.setCurrentWidget(self.operating)
+
+        if self.session.replaying:
+            self._guard()
+        else:
+            dialogs.choose_file(self, tr("Replay…"), self._recordings() / "any.mcap", replay)
+
+    def _recordings(self) -> Path:
+        return self.session.path.with_suffix(".recordings")
+
+    def _toggle_full_screen(self) -> None:
+        self.setWindowState(self.windowState() ^ Qt.WindowState.WindowFullScreen)
+
+    def _choose_language(self) -> None:
+        self._use_language(self.header.language.value)
+        self.session.remember_language(self.header.language.value)
+
+    def _use_language(self, code: str) -> None:
+        language.set_language(code)
+        self.header.language.value = code
+        self.setWindowTitle(str(TITLE))
+        self.update()
+
+
+def _commissioning(config_path: Path) -> Words:
+    record = latest_record(config_path)
+    if record is None:
+        return tr("Not commissioned")
+    if not record.holds_for(config_path):
+        return tr("Changed since it was commissioned")
+    return tr(
+        "Last proven {date} · {checksum}",
+        date=f"{record.at:%Y-%m-%d %H:%M}",
+        checksum=record.config_checksum,
+    )

@@ -1,0 +1,58 @@
+"""The engine's names, in the user's words."""
+
+from handtracker.safety import teaching
+from handtracker.safety.faults import look_up
+from handtracker.safety.teaching import Finding
+from handtracker.watchdog.events import TEXTS
+from handtracker_gui.language import Phrase, Words, tr
+
+STATES = {
+    "clear": tr("CLEAR"),
+    "warning": tr("WARNING"),
+    "muted": tr("MUTED"),
+    "stop": tr("STOP"),
+    "await_reset": tr("RESET NEEDED"),
+    "fault": tr("FAULT"),
+}
+MODES = {"edge": tr("Edge"), "host": tr("Host"), "cpu": tr("CPU")}
+LEVELS = {"stop": tr("Stop zone"), "warning": tr("Warning zone")}
+OUTPUTS = {
+    "permit": tr("Permit"),
+    "warning": tr("Warning"),
+    "fault": tr("Fault"),
+    "heartbeat": tr("Heartbeat"),
+}
+INPUTS = {
+    "reset": tr("Input: reset button"),
+    "feedback": tr("Input: contactor feedback"),
+    "muting_a": tr("Input: muting A"),
+    "muting_b": tr("Input: muting B"),
+}
+
+
+STARTING_CAUSES = {"starting", "outputs_starting"}
+
+
+def cause_and_cure(cause: str) -> tuple[Words, Words]:
+    row, subject = look_up(cause)
+    if row.name == "camera_failed" and subject in TEXTS:
+        text, advice = TEXTS[subject]
+        return Phrase(text), Phrase(advice)
+    named = MODES.get(subject, subject) if row.name == "stepped_down" else quoted(subject)
+    return Phrase(row.text, {"subject": named}), Phrase(row.cure)
+
+
+def finding_words(finding: Finding) -> Words:
+    return Phrase(teaching.TEXTS[finding.kind], {**finding.values, "zone": quoted(finding.zone)})
+
+
+def quoted(name: str) -> Words:
+    return tr("“{name}”", name=name)
+
+
+def labelled(name: Words, value: object) -> Words:
+    return tr("{name}: {value}", name=name, value=value)
+
+
+def sentences(first: Words, second: Words) -> Words:
+    return tr("{first}. {second}", first=first, second=second) if str(second) else first
