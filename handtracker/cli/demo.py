@@ -6,6 +6,7 @@ from contextlib import ExitStack, closing
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from handtracker.camera.opening import OAK_SOURCES
 from handtracker.cli.display import window_problem
 from handtracker.cli.display_options import add_display_arguments
 from handtracker.cli.limits import Limits, add_limit_arguments
@@ -15,7 +16,8 @@ from handtracker.cli.status_lines import StatusLines
 from handtracker.drawing.overlay import Overlay
 from handtracker.drawing.saving import PictureFile
 from handtracker.errors import NoCameraError
-from handtracker.settings import CameraSettings
+from handtracker.settings import MODEL_SIZES, CameraSettings
+from handtracker.watchdog.supervisor import default_mode
 from handtracker.watchdog.unattended import on_stop_signal
 
 if TYPE_CHECKING:
@@ -37,7 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    settings = camera_settings(args, real_time=True)
+    settings = _on_oak_if_needed(camera_settings(args, real_time=True))
     _explain_flags(args)
     palms_only, trace = settings.tracker.palms_only, bool(args.trace & TRACE_FRAMES)
     overlay = Overlay(show_gesture=args.gesture, show_xyz=args.xyz, show_pd_box=palms_only)
@@ -57,6 +59,14 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
+def _on_oak_if_needed(settings: CameraSettings) -> CameraSettings:
+    """Only an OAK runs a blob, so giving one implies --oak, also for a file."""
+    models = {settings.tracker.lm_model, settings.tracker.palm_model}
+    if settings.mode is None and default_mode(settings.source) == "cpu" and models - {*MODEL_SIZES}:
+        return replace(settings, mode="host")
+    return settings
+
+
 def _open_window(source: str, overlay: Overlay) -> "DemoWindow":
     from handtracker_gui.demo import open_window  # Qt may be absent
 
@@ -67,7 +77,7 @@ def _play(player: Player, settings: CameraSettings) -> None:
     try:
         player.play(settings)
     except NoCameraError:
-        if settings.source not in ("rgb", "rgb_laconic") or settings.device:
+        if settings.source.lower() not in OAK_SOURCES or settings.device:
             raise
         player.say(f"No OAK camera was found. Playing {FALLBACK} on a simulated OAK instead.")
         player.play(replace(settings, source=FALLBACK))

@@ -102,7 +102,10 @@ class HandTracker:
             )
 
     def _options(self) -> dict[str, Any]:
+        models = (self.lm_model, self.pd_model)
+        needs_oak = any(str(model).lower().endswith(".blob") for model in models)
         return {
+            "mode": "host" if needs_oak else None,
             "real_time": True,
             "depth": bool(self.xyz),
             "fps": self.internal_fps,

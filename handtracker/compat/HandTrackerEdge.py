@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from handtracker.compat import HandTracker as host  # noqa: N813
+from handtracker.watchdog.supervisor import default_mode
 
 
 @dataclass(eq=False, kw_only=True)
@@ -15,5 +16,5 @@ class HandTracker(host.HandTracker):
     use_same_image: bool = True
 
     def _options(self) -> dict[str, Any]:
-        on_oak = self.source in ("rgb", "rgb_laconic") or self.source.startswith("sim:")
-        return super()._options() | {"mode": "edge" if on_oak else None}
+        on_oak = default_mode(self.source) != "cpu"
+        return super()._options() | ({"mode": "edge"} if on_oak else {})

@@ -8,8 +8,8 @@ import cv2
 from handtracker.errors import HandTrackerError, InputError
 from handtracker.frames import Picture
 from handtracker.sources.clip import Clip
+from handtracker.sources.opencv import name_for_opencv, silence_opencv
 from handtracker.sources.photo import size_of
-from handtracker.sources.quiet import silence_opencv
 
 CODECS = {".mp4": "mp4v", ".mov": "mp4v", ".mkv": "mp4v", ".avi": "MJPG"}
 PHOTO_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
@@ -59,7 +59,7 @@ class PictureFile:
     def _open_clip(self, codec: str, fps: float) -> cv2.VideoWriter:
         silence_opencv()
         fourcc = cv2.VideoWriter.fourcc(*codec)
-        name = str(self.path.absolute())
+        name = name_for_opencv(self.path)
         clip = cv2.VideoWriter(name, cv2.CAP_FFMPEG, fourcc, round(fps, 2), self._size_px)
         if not clip.isOpened():
             raise InputError(f"Cannot save {self.path}: choose a place that you may write to.")

@@ -8,8 +8,8 @@ import cv2
 from handtracker.errors import InputError
 from handtracker.frames import Frame
 from handtracker.sources.containers import is_truncated
+from handtracker.sources.opencv import name_for_opencv, silence_opencv
 from handtracker.sources.photo import DEFAULT_FPS, check_size, size_of
-from handtracker.sources.quiet import silence_opencv
 from handtracker.sources.source import SourceInfo
 
 MAX_PLAUSIBLE_FPS = 999
@@ -21,13 +21,14 @@ class Clip:
         if is_truncated(Path(name)):
             raise InputError(f"{name} is truncated: copy or record it again.")
         silence_opencv()
-        # An absolute path cannot be taken for a protocol. More threads would only cost CPU time.
+        # More threads would only cost CPU time.
         self._capture = cv2.VideoCapture(
-            str(Path(name).absolute()), cv2.CAP_FFMPEG, [cv2.CAP_PROP_N_THREADS, 1]
+            name_for_opencv(Path(name)), cv2.CAP_FFMPEG, [cv2.CAP_PROP_N_THREADS, 1]
         )
         get = self._capture.get
         if not self._capture.isOpened():
             raise _unreadable(name)
+        self._capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)  # not every version's default
         check_size(name, int(get(cv2.CAP_PROP_FRAME_WIDTH)), int(get(cv2.CAP_PROP_FRAME_HEIGHT)))
         self._grabbed = self._capture.grab()
         if not self._grabbed:

@@ -1,11 +1,13 @@
-"""What FFmpeg will not tell us about a file: whether it is a clip at all, and whether whole."""
+"""Tells from a file's own bytes whether it is a clip at all, and whether it is whole."""
 
 from pathlib import Path
 from typing import BinaryIO
 
 MP4_FIRST_BOXES = (b"ftyp", b"moov", b"mdat", b"wide", b"free")
 MP4_VITAL_BOXES = (b"moov", b"moof", b"mdat")
+STILL_BRANDS = (b"heic", b"heix", b"mif1", b"avif")  # FFmpeg may decode just one of their tiles
 MATROSKA_MAGIC = b"\x1a\x45\xdf\xa3"
+MCAP_MAGIC = b"\x89MCAP0\r\n"
 GIF_TRAILER = b"\0;"
 MAX_BOXES = 100_000
 # Matroska, GIF, MPEG and raw H.264 or H.265, Flash, Ogg, Windows Media, raw YUV.
@@ -20,7 +22,7 @@ def is_clip(path: Path, head: bytes) -> bool:
     """FFmpeg opens anything: it films a text file, or follows it as a playlist."""
     return (
         head.startswith(CLIP_MAGICS)
-        or head[4:8] in MP4_FIRST_BOXES
+        or (head[4:8] in MP4_FIRST_BOXES and head[8:12] not in STILL_BRANDS)
         or head[8:12] == b"AVI "
         or (path.suffix.lower() in CLIP_SUFFIXES and b"\0" in head)
     )

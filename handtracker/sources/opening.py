@@ -6,11 +6,8 @@ from pathlib import Path
 
 from handtracker.errors import InputError
 from handtracker.sources.clip import Clip
-from handtracker.sources.containers import is_clip
+from handtracker.sources.containers import MCAP_MAGIC, is_clip
 from handtracker.sources.photo import Photo, is_photo
-from handtracker.sources.recording.messages import MAGIC
-from handtracker.sources.recording.replay import Replay
-from handtracker.sources.rgbd import RgbdFolder
 from handtracker.sources.source import Source
 from handtracker.sources.webcam import Webcam
 
@@ -35,8 +32,11 @@ def open_source(name: str | int | os.PathLike[str]) -> Source:
 
 
 def _open_path(name: str) -> Source:
+    # Two readers are imported late: their libraries would slow down every restart of a camera.
     path = Path(name)
     if path.is_dir():
+        from handtracker.sources.rgbd import RgbdFolder
+
         return RgbdFolder(name)
     if not path.exists():
         raise InputError(f"{name} does not exist: check the path.")
@@ -46,7 +46,9 @@ def _open_path(name: str) -> Source:
         head = file.read(HEAD_BYTES)
     if not head:
         raise InputError(f"{name} is empty: copy or record it again.")
-    if head.startswith(MAGIC):
+    if head.startswith(MCAP_MAGIC):
+        from handtracker.sources.recording import Replay
+
         return Replay(name)
     if path.suffix.lower() == ".mcap":
         raise InputError(f"{name} is damaged or not a recording: copy or record it again.")

@@ -75,6 +75,8 @@ def _opened(path: Path) -> Iterator[Image.Image]:
                 yield photo
     except InputError:
         raise
+    except (PermissionError, FileNotFoundError) as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
     except Image.DecompressionBombError as error:
         raise _too_large(path) from error
     except Image.UnidentifiedImageError as error:

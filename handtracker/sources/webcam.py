@@ -8,8 +8,8 @@ import cv2
 
 from handtracker.errors import CameraError, NoCameraError
 from handtracker.frames import Frame
+from handtracker.sources.opencv import silence_opencv
 from handtracker.sources.photo import DEFAULT_FPS, size_of
-from handtracker.sources.quiet import silence_opencv
 from handtracker.sources.source import SourceInfo
 
 READ_TIMEOUT_S = 5.0

@@ -125,6 +125,8 @@ def test_a_threshold_leaves_weaker_hands_out(folder):
     ("kind", "options", "expected"),
     [
         (HandTracker.HandTracker, {}, (None, 2, None)),
+        (HandTrackerEdge.HandTracker, {"input_src": 0, "lm_model": "a.blob"}, ("host", 1, None)),
+        (HandTrackerEdge.HandTracker, {"input_src": "rgb_laconic"}, ("edge", 1, None)),
         (HandTrackerEdge.HandTracker, {}, ("edge", 1, None)),
         (HandTrackerBpf.HandTrackerBpf, {"body_pre_focusing": "left"}, (None, 2, "group")),
         (HandTrackerBpfEdge.HandTrackerBpf, {}, ("edge", 1, "higher")),

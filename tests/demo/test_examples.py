@@ -12,6 +12,7 @@ from tests.support.programs import run_python
 
 ROOT = Path(__file__).parents[2]
 EXAMPLES = ROOT / "examples"
+FAKE_BLINKA = ROOT / "tests" / "support" / "fake_blinka"
 
 
 def test_print_hands(tmp_path):
@@ -28,7 +29,8 @@ def test_gesture_triggers(tmp_path):
     assert said == ["light on, by a right hand", "light off", "goodbye"]
 
 
-def test_distance_lamp(tmp_path):
+def test_distance_lamp(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(FAKE_BLINKA)
     script = shutil.copy(EXAMPLES / "distance_lamp.py", tmp_path)
     config = shutil.copy(EXAMPLES / "distance_lamp.toml", tmp_path)
     assert main(["teach", config, "-i", "sim:bench"]) == 0
@@ -44,7 +46,7 @@ def test_distance_lamp(tmp_path):
     visit = [replace(frame, time_s=frame.index / 10) for frame in frames]
     result = run_python(
         *(script, "-i", write_recording(tmp_path / "visit.mcap", visit, fps=10), "--drive-outputs"),
-        PYTHONPATH=os.pathsep.join(map(str, (ROOT, ROOT / "tests" / "support" / "fake_blinka"))),
+        PYTHONPATH=os.pathsep.join(map(str, (ROOT, FAKE_BLINKA))),
         **{pins.VARIABLE: str(tmp_path)},
     )
     assert result.returncode == 0, result.stderr

@@ -1,5 +1,6 @@
 import os
 import struct
+import sys
 import zlib
 
 import numpy as np
@@ -113,6 +114,21 @@ def test_a_clip_gives_every_frame_on_its_own_clock(tmp_path, name):
     assert [frame.time_s for frame in frames] == pytest.approx(np.arange(30) / 25)
     for frame, picture in zip(frames, PICTURES, strict=True):
         assert np.abs(frame.image.astype(int) - picture).mean() < 12
+
+
+def test_a_clip_is_turned_as_its_phone_says(tmp_path):
+    path = write_clip(tmp_path / "portrait.mp4", PICTURES)
+    content = bytearray(path.read_bytes())
+    matrix_at = content.index(b"tkhd") + 44
+    struct.pack_into(">5i", content, matrix_at, 0, 1 << 16, 0, -1 << 16, 0)
+    path.write_bytes(content)
+    assert read_all(path)[0].size_px == (64, 96)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems have no such names")
+def test_a_clip_named_in_big5_does_not_crash_opencv(tmp_path, refusal):
+    path = write_clip(tmp_path / "clip.mp4", PICTURES)
+    assert "rename" in refusal(path.rename(tmp_path / os.fsdecode("手.mp4".encode("big5"))))
 
 
 def test_a_gif_keeps_its_uneven_times(tmp_path):

@@ -18,7 +18,6 @@ from handtracker.sources.photo import MAX_PIXELS, size_of
 
 VERSION = 1
 METADATA_NAME = "handtracker"
-MAGIC = b"\x89MCAP0\r\n"
 COLOUR, DEPTH, FRAME = "/color", "/depth", "/frame"
 PICTURE_ENCODING = "row-delta+zstd"
 

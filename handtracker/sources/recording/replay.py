@@ -14,8 +14,9 @@ from zstandard import ZstdError
 
 from handtracker.errors import InputError
 from handtracker.frames import Frame
+from handtracker.sources.containers import MCAP_MAGIC
 from handtracker.sources.recording import messages
-from handtracker.sources.recording.messages import FRAME, MAGIC, VERSION, Heading
+from handtracker.sources.recording.messages import FRAME, VERSION, Heading
 from handtracker.sources.source import SourceInfo
 
 MAX_RECORD_BYTES = 256_000_000
@@ -29,8 +30,8 @@ class Replay:
         self._topics: dict[int, str] = {}
         self._index = 0
         try:
-            ending_at = self._file.seek(-len(MAGIC), os.SEEK_END)
-            self._complete = ending_at > 0 and self._file.read() == MAGIC
+            ending_at = self._file.seek(-len(MCAP_MAGIC), os.SEEK_END)
+            self._complete = ending_at > 0 and self._file.read() == MCAP_MAGIC
             frame_count = self._frame_count() if self._complete else None
             self._records = self._read_records()
             heading = self._read_heading()

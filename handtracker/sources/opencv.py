@@ -1,0 +1,30 @@
+"""Keeps OpenCV's video reader and writer from printing or crashing: errors are ours to tell."""
+
+import os
+from pathlib import Path
+
+import cv2
+
+from handtracker.errors import InputError
+
+FFMPEG_QUIET = "-8"
+OPENCV_SILENT = 0
+
+# OpenCV reads this once only, when anyone in the process first opens a clip.
+os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", FFMPEG_QUIET)
+
+
+def silence_opencv() -> None:
+    """Call before opening a clip or a webcam. A log level set in the environment is kept."""
+    if "OPENCV_LOG_LEVEL" not in os.environ:
+        getattr(cv2.utils, "logging", cv2).setLogLevel(OPENCV_SILENT)  # OpenCV 5 moved it
+
+
+def name_for_opencv(path: Path) -> str:
+    """Absolute, so that FFmpeg cannot take it for a protocol."""
+    name = str(path.absolute())
+    try:
+        name.encode()
+    except UnicodeEncodeError as error:  # OpenCV would segfault
+        raise InputError(f"The path {name!r} is not in UTF-8: rename it.") from error
+    return name
