@@ -1,28 +1,15 @@
-import http.client
 import socket
 
 import psutil
-from prometheus_client.parser import text_string_to_metric_families
 
 from handtracker.monitor.status import ResponseTime, Status
 from handtracker.plant import Plant
 from handtracker.safety.config import Config
+from tests.support.metrics import scrape
 from tests.support.plc import free_port
 
 ZONE = 'a "zone" \\ 區'
 CLEAR = Status(frame=1, state="clear", permit=True, causes=(), zones={ZONE: "clear"})
-
-
-def scrape(port):
-    connection = http.client.HTTPConnection("127.0.0.1", port, timeout=60)
-    connection.request("GET", "/metrics")
-    text = connection.getresponse().read().decode()
-    connection.close()
-    return {
-        (sample.name.removeprefix("handtracker_"), *sample.labels.values()): sample.value
-        for family in text_string_to_metric_families(text)
-        for sample in family.samples
-    }
 
 
 def listening():
