@@ -65,7 +65,7 @@ class DemoWindow(QWidget):
             self.cards.show_hands(())
             self.fps.clear()
         if event.kind not in ("starting", "running"):
-            self.show_message(f"{event.text} {event.advice}")
+            self.show_message(f"{event.text.rstrip('.')}. {event.advice}")
 
     def show_message(self, text: str) -> None:
         self.message.setText(f"{time.strftime('%H:%M:%S')}  {text}")

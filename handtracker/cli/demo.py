@@ -50,7 +50,8 @@ def run(args: argparse.Namespace) -> int:
         problem = None if args.headless else window_problem()
         if not (args.headless or problem):
             window = stack.enter_context(closing(_open_window(settings.source, overlay)))
-        lines = StatusLines(overlay, periodic=window is None, trace=trace, palms_only=palms_only)
+        periodic = not (window and window.watched)
+        lines = StatusLines(overlay, periodic, trace, palms_only)
         if problem:
             lines.preface = f"Running without a window. {problem}"
         player = Player(overlay, lines, window, output, Limits(args.seconds, args.frames))

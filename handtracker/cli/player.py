@@ -2,7 +2,6 @@
 
 import logging
 import math
-import sys
 import time
 from typing import TYPE_CHECKING
 
@@ -15,6 +14,7 @@ from handtracker.frames import Frame, Picture
 from handtracker.settings import CameraSettings
 from handtracker.sources import SourceInfo
 from handtracker.watchdog import CameraEvent, Watchdog
+from handtracker.watchdog.streaming import log_trouble
 
 if TYPE_CHECKING:
     from handtracker_gui.demo import DemoWindow
@@ -43,7 +43,6 @@ class Player:
         self._shown: Frame | None = None
         self._stopped = self._paused = False
         self._clock_zero_s = -math.inf
-        self._saved_index = sys.maxsize
 
     def stop(self) -> None:
         self._stopped = True
@@ -81,8 +80,7 @@ class Player:
         return False
 
     def _report(self, event: CameraEvent) -> None:
-        if event.kind not in ("starting", "running"):
-            log.warning("%s", event)
+        log_trouble(event)
         if self._window:
             self._window.show_event(event)
 
@@ -91,12 +89,16 @@ class Player:
             self._wait_until_due(frame)
         if self._paused or self._stopped or not self._limits.admit(frame, info):
             return
+        skipped = frame.index - self._shown.index - 1 if self._shown else 0
         self._shown = frame
         self._lines.add(frame)
         if self._window or self._output:
             picture = self._show(frame)
             if self._output:
-                self._save(self._output, self._stamped(picture, frame), frame, info)
+                picture = self._stamped(picture, frame)
+                # A frame stands in for those skipped, so that a live clip keeps its true speed.
+                for _ in range(1 + (skipped if 0 < skipped < info.fps else 0)):
+                    self._output.write(picture, info.fps)
 
     def _wait_until_due(self, frame: Frame) -> None:
         """A file plays at its own speed, and waits while paused."""
@@ -119,13 +121,6 @@ class Player:
         picture = picture.copy()
         self._overlay.stamp(picture, self._lines.rate.recent, frame.simulated)
         return picture
-
-    def _save(self, output: PictureFile, picture: Picture, frame: Frame, info: SourceInfo) -> None:
-        # A live frame stands in for those skipped before it, so the clip keeps the true speed.
-        skipped = frame.index - self._saved_index - 1 if info.live else 0
-        for _ in range(1 + (skipped if 0 < skipped < info.fps else 0)):
-            output.write(picture, info.fps)
-        self._saved_index = frame.index
 
     def _hold_photo(self) -> None:
         until_s = time.monotonic() + self._limits.seconds

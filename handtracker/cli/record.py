@@ -12,6 +12,7 @@ from handtracker.errors import CameraError, InputError
 from handtracker.sources import SourceInfo
 from handtracker.sources.recording import Recorder
 from handtracker.watchdog import Watchdog
+from handtracker.watchdog.streaming import log_trouble
 from handtracker.watchdog.unattended import on_stop_signal
 
 log = logging.getLogger(__name__)
@@ -64,8 +65,7 @@ def _record(
         news = camera.poll(POLL_S)
         limits.notice(news, info)
         for event in news.events:
-            if event.kind not in ("starting", "running"):
-                log.warning("%s", event)
+            log_trouble(event)
         if news.capture and limits.admit(news.capture, info):
             recorder.add(news.capture, wait=True)
             if previous is not None:

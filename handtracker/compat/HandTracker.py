@@ -13,6 +13,7 @@ from handtracker.errors import InputError
 from handtracker.frames import Frame, Picture
 from handtracker.stream import stream
 from handtracker.watchdog import CameraEvent
+from handtracker.watchdog.streaming import log_trouble
 
 log = logging.getLogger(__name__)
 
@@ -129,5 +130,4 @@ class HandTracker:
     def _on_status(self, event: CameraEvent) -> None:
         if event.info:
             self.video_fps = event.info.fps
-        if event.kind not in ("starting", "running"):
-            log.warning("%s", event)
+        log_trouble(event)

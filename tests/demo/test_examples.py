@@ -42,7 +42,7 @@ def test_distance_lamp(tmp_path, monkeypatch):
         8.1,
         *np.arange(10, 11, 0.1),
     ]
-    frames = scene_frames(empty_beside_inside_gone_s, size_px=(1152, 648))
+    frames = scene_frames(empty_beside_inside_gone_s, (1152, 648), (640, 360))
     visit = [replace(frame, time_s=frame.index / 10) for frame in frames]
     result = run_python(
         *(script, "-i", write_recording(tmp_path / "visit.mcap", visit, fps=10), "--drive-outputs"),
@@ -50,7 +50,6 @@ def test_distance_lamp(tmp_path, monkeypatch):
         **{pins.VARIABLE: str(tmp_path)},
     )
     assert result.returncode == 0, result.stderr
-    print(result.stdout)
     assert pins.Pins(tmp_path).levels("C0") == [False, True, False]
     rows = [line.split() for line in result.stdout.splitlines()]
     assert rows[7] == rows[-1] == ["clear", "nearest", "-"]

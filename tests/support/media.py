@@ -21,8 +21,8 @@ def pattern(seed=0, size_px=(96, 64)):
     return cv2.resize(coarse, size_px, interpolation=cv2.INTER_CUBIC)
 
 
-def scene_frames(times_s, name="bench", size_px=(768, 432)):
-    scene = open_scene(name, size_px, (size_px[0] // 2, size_px[1] // 2))
+def scene_frames(times_s, size_px=(768, 432), depth_size_px=(384, 216)):
+    scene = open_scene("bench", size_px, depth_size_px)
     return [scene.render(time_s).frame(index) for index, time_s in enumerate(times_s)]
 
 
