@@ -58,7 +58,11 @@ def run(args: argparse.Namespace) -> int:
 def _permit_off(config: Config, folder: Path, settings: CameraSettings) -> ExitStack:
     """Keeps a monitor off the outputs. Only a real camera is a reason to touch them."""
     if settings.source not in ("rgb", "rgb_laconic"):
-        return lock_devices(plan_devices(config, drive=True), str(folder.resolve()))
+        try:
+            devices = plan_devices(config, drive=True)
+        except ConfigError:  # a driver is not installed here, so no monitor here can be using it
+            devices = []
+        return lock_devices(devices, str(folder.resolve()))
     with ExitStack() as held:
         held.enter_context(Outputs(config, folder=folder)).wait_until_ready()
         return held.pop_all()
@@ -90,7 +94,8 @@ def _captures(camera: Watchdog) -> Iterator[Frame]:
 
 def _print(report: Report) -> None:
     scene = report.scene
-    print(f"Learnt from {scene.frames} {'SIMULATED ' * scene.simulated}frames.")
+    noun = "frame" if scene.frames == 1 else "frames"
+    print(f"Learnt from {scene.frames} {'SIMULATED ' * scene.simulated}{noun}.")
     if bench := scene.bench:
         print(f"The bench is {bench.distance_mm:.0f} mm away, tilted {bench.tilt_deg:.0f} degrees.")
     for zone, size_mm in report.smallest_object_mm.items():

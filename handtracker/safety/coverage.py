@@ -17,7 +17,7 @@ FEW_FRAMES = 10  # too few to measure noise from
 MIN_OBJECT_PX = 5.0  # stereo matches windows of this size, and invents what is smaller
 
 _SIGMAS = 4.0
-_MIN_MARGIN = 0.006  # of the distance: a camera drifts as it warms up
+_MIN_MARGIN = 0.006  # of the distance: no bench or bracket is steadier
 _MIN_MARGIN_UNMEASURED = 0.01
 _CORE = 0.6  # the side of the square that surely fits in an object, as a share of its width
 

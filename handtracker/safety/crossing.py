@@ -70,7 +70,8 @@ def _nearest(points: NDArray[Any], targets: NDArray[Any]) -> NDArray[Any]:
     if not len(points):
         return points
     pairs = (points.astype(np.float32), targets.astype(np.float32))
-    return targets[cv2.batchDistance(*pairs, cv2.CV_32F, normType=cv2.NORM_L2SQR, K=1)[1][:, 0]]
+    _, nearest = cv2.batchDistance(*pairs, cv2.CV_32F, normType=cv2.NORM_L2SQR, K=1)
+    return targets[nearest[:, 0].astype(int)]
 
 
 def _count(start: NDArray[Any], end: NDArray[Any], zone: Coverage, lens: Intrinsics) -> int:

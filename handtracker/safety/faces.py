@@ -59,9 +59,9 @@ def fill_polygon(mask: NDArray[Any], corners_px: NDArray[Any]) -> NDArray[Any]:
 
 
 def covered_pixels(corners_px: NDArray[Any], shape: tuple[int, int]) -> NDArray[Any]:
-    """The pixels that a polygon reaches to within half a pixel of their centres."""
+    """The pixels that a polygon may touch, so that even a sliver has some."""
     mask = fill_polygon(np.zeros(shape, np.uint8), corners_px)
     # OpenCV's edges are up to a pixel off, so measure there.
     y, x = np.nonzero(cv2.morphologyEx(mask, cv2.MORPH_GRADIENT, np.ones((5, 5), np.uint8)))
-    mask[y, x] = distance_outside(x + 0.5, y + 0.5, corners_px[None])[0] <= 0.5
+    mask[y, x] = distance_outside(x + 0.5, y + 0.5, corners_px[None])[0] <= 0.5**0.5
     return mask

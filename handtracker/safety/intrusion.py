@@ -20,6 +20,8 @@ from handtracker.safety.zones import nearest_mm, place_zone
 _MIN_AREA = 0.45  # of the disc that the smallest object covers; stereo may lose the rest
 _MIN_OVERLAP_PX = 3
 _IMPOSSIBLY_FAR = 1.25  # times the taught distance
+_MAX_DRIFT = 0.005
+_PROBES = np.s_[::12, ::12]
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +60,7 @@ class IntrusionDetector:
         self._low_mm = tolerance.low_mm
         excused = scene.patchy | scene.moving
         self._stand_in_mm = np.where(excused, tolerance.usual_mm, 0).astype(np.uint16)
+        self._reference_mm = np.where(excused, 0, tolerance.usual_mm)[_PROBES]
         self._object_px = self._map_object_px(size_mm)
         self._least_px = float(self._object_px.min())
         self._before: Sample | None = None
@@ -66,6 +69,7 @@ class IntrusionDetector:
         if frame.depth_mm is None:
             raise InputError("This frame has no depth, so it cannot be judged for intrusion.")
         depth_mm = on_grid(frame.depth_mm, (self._lens.width, self._lens.height))
+        depth_mm = self._without_drift(depth_mm)
         # Where teaching often saw no reading, a missing one means nothing.
         cv2.copyTo(self._stand_in_mm, _compare(depth_mm, 0, cv2.CMP_EQ), depth_mm)
         lost = _compare(depth_mm, 0, cv2.CMP_EQ)
@@ -89,8 +93,19 @@ class IntrusionDetector:
         nearest = None if unmeasured else nearest_mm(sample.points_mm, stops)
         return Intrusion(frozenset(occupied), frozenset(self._provable - occupied), nearest, mask)
 
+    def _without_drift(self, depth_mm: DepthMap) -> DepthMap:
+        """A warming camera reads everything a little nearer or farther, which eats the margin."""
+        now_mm, taught_mm = depth_mm[_PROBES].astype(float), self._reference_mm
+        unchanged = np.abs(now_mm - taught_mm) < 3 * _MAX_DRIFT * taught_mm
+        if np.count_nonzero(unchanged) <= np.count_nonzero(taught_mm) / 2:
+            return depth_mm
+        scale = np.mean(taught_mm[unchanged] / now_mm[unchanged])
+        return cv2.addWeighted(
+            depth_mm, np.clip(scale, 1 - _MAX_DRIFT, 1 + _MAX_DRIFT), depth_mm, 0, 0
+        )
+
     def _map_object_px(self, size_mm: float) -> NDArray[Any]:
-        """The width of the smallest object at each pixel. Stop zones set it for the surroundings."""
+        """The smallest object's width at each pixel. Stop zones set it for the surroundings."""
         widths = {name: zone.object_px(size_mm) for name, zone in self._zones.items()}
         around = min((widths[name] for name in self._stops), default=MIN_OBJECT_PX)
         object_px = np.full(self._low_mm.shape, around, np.float32)
@@ -122,6 +137,7 @@ class _Guard:
         self._box = box = np.s_[top : y + height + side_px, left : x + width + side_px]
         self._core = square(side_px)
         self._inside = zone.inside[box].astype(np.uint8) * 255
+        self._min_overlap_px = min(_MIN_OVERLAP_PX, cv2.countNonZero(self._inside))
         leaves_mm = zone.leaves_mm[box]
         leaves_mm = np.where(
             self._inside, leaves_mm, cv2.dilate(leaves_mm, square(2 * side_px + 1))
@@ -135,16 +151,17 @@ class _Guard:
 
     def mark(self, depth_mm: DepthMap, objects: NDArray[Any], mask: NDArray[Any]) -> bool:
         """Whether the zone is occupied; if so, add the pixels that show it to `mask`."""
-        strange = ~cv2.inRange(depth_mm[self._box], self._low_mm, self._high_mm)
+        usual: NDArray[Any] = cv2.inRange(depth_mm[self._box], self._low_mm, self._high_mm)
+        strange = ~usual
         within = strange & self._inside
-        if cv2.countNonZero(within) < _MIN_OVERLAP_PX:
+        if cv2.countNonZero(within) < self._min_overlap_px:
             return False
         # Lost or wrong depth counts by its width, since thin shadows follow every edge.
         side_px = len(self._core)
         cores = cv2.erode(strange, self._core, anchor=(0, 0), borderValue=(0,))
         wide = cv2.dilate(cores, self._core, anchor=(side_px - 1, side_px - 1))
         intruding = within & (wide | objects[self._box])
-        if cv2.countNonZero(intruding) < _MIN_OVERLAP_PX:
+        if cv2.countNonZero(intruding) < self._min_overlap_px:
             return False
         mask[self._box] |= intruding
         return True

@@ -147,7 +147,9 @@ def _read(archive: zipfile.ZipFile, path: str | Path) -> TaughtScene:
             f"The scene {path} has version {about['version']}, but this handtracker reads "
             f"version {VERSION}: upgrade handtracker, or {_TEACH_AGAIN}."
         )
-    maps = {name: array(name).astype(kind, casting="no") for name, kind in _MAP_TYPES.items()}
+    maps: dict[str, NDArray[Any]] = {
+        name: array(name).astype(kind, casting="no") for name, kind in _MAP_TYPES.items()
+    }
     (height, width), *others = {values.shape for values in maps.values()}
     if others or not height * width or not np.isfinite(maps["noise_mm"]).all():
         raise ValueError("the maps do not fit together")

@@ -1,6 +1,6 @@
 """Counts missed and false stops of the depth channel on rendered scenes, and times its judging.
 
-python scripts/benchmarks/intrusion.py [--intrusions 500] [--empty-frames 10000] [--passes 100]
+python scripts/benchmarks/intrusion.py [--intrusions 720] [--empty-frames 10000] [--passes 100]
 
 The truth comes from the bodies' geometry, by arithmetic that shares nothing with the detector.
 """
@@ -64,8 +64,9 @@ class Box:
     def penetration_mm(self, body: Body) -> float:
         """How far the body reaches into the zone; below 0, how far it stays out at least."""
         shares = np.linspace(0, 1, 30)[:, None, None]
-        spheres = np.array([[(*c[i], c[2 + i]) for c in body.capsules] for i in (0, 1)])
-        x, y, z, radius = (spheres[0] + shares * (spheres[1] - spheres[0])).T
+        starts = np.array([(*part.start_mm, part.start_radius_mm) for part in body.capsules])
+        ends = np.array([(*part.end_mm, part.end_radius_mm) for part in body.capsules])
+        x, y, z, radius = (starts + shares * (ends - starts)).T
         scale = 1 if self.upright else z / BENCH_MM
         sides = [half * scale - abs(v) for half, v in zip(self.half_mm, (x, y), strict=True)]
         return float((np.min([*sides, z - self.near_mm, self.far_mm - z], axis=0) + radius).max())
@@ -252,7 +253,7 @@ def time_judging(station: Station, frames: int) -> None:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--intrusions", type=int, default=500)
+    parser.add_argument("--intrusions", type=int, default=720)
     parser.add_argument("--empty-frames", type=int, default=10_000)
     parser.add_argument("--passes", type=int, default=100)
     parser.add_argument("--timed-frames", type=int, default=400)

@@ -65,6 +65,17 @@ def test_noise_speckle_and_small_holes_do_not_trip(table):
         assert (intrusion.empty, intrusion.nearest_mm) == ({"press"}, None)
 
 
+def test_slight_drift_neither_trips_nor_hides_an_object():
+    table = Table(noise_mm=3)
+    detector = IntrusionDetector(config_of(), table.learn())
+    table.z_mm -= 6
+    assert all(detector.judge(table.frame()).empty for _ in range(30))
+    table.z_mm += 11
+    assert detector.judge(table.frame((150, 100, 9, 9, 995))).occupied
+    table.z_mm -= 25
+    assert detector.judge(table.frame()).occupied
+
+
 def test_an_object_outside_gives_its_distance(table):
     beside = judge(table, (40, 100, 30, 30, 900))
     assert not beside.occupied
@@ -102,6 +113,11 @@ def test_a_fast_object_between_two_frames(table, before, after, crossed):
 
 def test_lost_depth_trips_a_zone_that_is_thinner_than_an_object(table):
     assert judge(table, (150, 100, 20, 20, 0), zone=SLOT).occupied
+
+
+def test_a_zone_smaller_than_a_pixel_is_guarded(table):
+    speck = {"name": "speck", "polygon": box(0.499, 0.498, 0.502, 0.502)}
+    assert judge(table, (150, 110, 20, 20, 900), zone=speck).occupied
 
 
 def test_an_outline_on_a_tilted_bench_ends_at_its_sides():
@@ -147,7 +163,7 @@ def test_a_real_hand_in_real_depth(data):
     """The room is taught with the hand painted out, and noise added to make the frames differ."""
     real_mm = cv2.imread(str(data / "rgbd/keypointfusion/box_depth.png"), cv2.IMREAD_UNCHANGED)
     room_mm, rng = real_mm.copy(), np.random.default_rng(0)
-    room_mm[400:650, 740:1040] = 1000
+    room_mm[400:650, 740:1040] = 1200
     lens = Intrinsics(906.96, 906.79, 956.75, 547.23, 1920, 1080)
     real = Frame(0, 0, 0, (1920, 1080), None, real_mm, lens)
 
@@ -155,7 +171,7 @@ def test_a_real_hand_in_real_depth(data):
         noise_mm = rng.integers(5, size=room_mm.shape, dtype=np.uint16) * (room_mm > 0)
         return replace(real, depth_mm=room_mm + noise_mm)
 
-    zone = {"name": "press", "polygon": box(0.42, 0.42, 0.5, 0.53), "far_mm": 700}
+    zone = {"name": "press", "polygon": box(0.44, 0.43, 0.48, 0.48), "far_mm": 900}
     detector = IntrusionDetector(config_of(zone), learn(room() for _ in range(5)))
     assert detector.judge(room()).empty
     intrusion = detector.judge(real)

@@ -30,7 +30,9 @@ def write_folder(folder, table, frames):
     return str(folder)
 
 
-def test_a_simulated_scene_is_taught_empty(config, capsys):
+def test_a_simulated_scene_is_taught_empty_and_needs_no_output_driver(config, capsys):
+    output = '[[outputs]]\nsignal = "permit"\ndriver = "blinka"\npin = "C0"\n'
+    config.write_text(config.read_text() + output)
     assert main(["teach", str(config), "-i", "sim:crowd", "--frames", "15"]) == 0
     printed = capsys.readouterr().out
     assert "15 SIMULATED frames" in printed

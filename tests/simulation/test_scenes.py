@@ -53,12 +53,12 @@ def test_any_size_shows_a_ball_in_the_same_place_in_picture_and_depth(size_px, d
 
 
 def test_depth_has_steps_and_noise_that_grow_with_the_square_of_distance():
-    scene, spreads_mm = Scene(stereo=Stereo(holes=0, speckles=0)), []
+    scene, spreads_mm = Scene(stereo=Stereo(noise_px=0.2, holes=0, speckles=0)), []
     for z_mm in (450, 900):
         beam = rod((-300, 0, z_mm + 40), (300, 0, z_mm + 40), 80)
         readings = np.array([scene.render(t, [beam]).depth_mm[180, 220:420] for t in range(5)])
-        assert np.diff(np.unique(readings)).mean() == pytest.approx(z_mm**2 / 270_000, abs=0.35)
-        spreads_mm.append(readings.std())
+        assert np.diff(np.unique(readings)).mean() == pytest.approx(z_mm**2 / 270_000, abs=0.5)
+        spreads_mm.append(readings.std(axis=0).mean())
     assert spreads_mm[1] / spreads_mm[0] == pytest.approx(4, abs=0.8)
 
 

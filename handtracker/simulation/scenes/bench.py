@@ -92,7 +92,8 @@ def _block(x: float, y: float, width: float, length: float, round_mm: float = 0)
     angles = np.linspace(0, math.pi / 2, 7) + np.arange(4)[:, None] * math.pi / 2
     arcs = round_mm * np.stack([np.cos(angles), np.sin(angles)], axis=-1)
     corners = np.array([(1, 1), (-1, 1), (-1, -1), (1, -1)])[:, None]
-    return (arcs + corners * (width / 2 - round_mm, length / 2 - round_mm)).reshape(-1, 2) + (x, y)
+    inset = (width / 2 - round_mm, length / 2 - round_mm)
+    return (arcs + corners * inset + np.array([x, y])).reshape(-1, 2)
 
 
 def _disc(x: float, y: float, diameter: float) -> NDArray[Any]:

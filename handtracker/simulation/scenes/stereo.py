@@ -75,7 +75,7 @@ class StereoSensor:
         steps += self._noise[window]
         steps += self._more_noise[self._window(rng)]
         whole = np.rint(np.maximum(steps, 0, out=steps), out=steps).astype(np.uint16)
-        return cv2.divide(self._steps_mm, whole)  # type: ignore[call-overload]  # x / 0 is 0
+        return cv2.divide(self._steps_mm, whole)  # x / 0 is 0
 
     def _window(self, rng: np.random.Generator) -> tuple[slice, slice]:
         height, width = self._background.shape
