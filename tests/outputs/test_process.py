@@ -199,3 +199,14 @@ def test_the_output_process_imports_nothing_heavy():
     code = "import sys, handtracker.outputs.keeper; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"numpy", "pydantic", "cv2", "filelock"} & set(modules)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere the lease's own clock runs on")
+def test_a_lease_does_not_outlast_the_computers_sleep(pins, tmp_path):
+    text = wire("outputs", "permit", "callback", function="tests.support.pins:sleepy_callback")
+    with Loop(text, folder=tmp_path) as loop:
+        loop.ask(permit=True)
+        eventually(lambda: pins.levels("permit") == [False, True])
+        pins.set("slept")
+        assert eventually(lambda: loop.troubles)[0].lapsed
+        eventually(lambda: pins.levels("permit") == OFF_ON_OFF)

@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import pytest
@@ -187,3 +188,14 @@ def test_a_pin_is_salted_and_can_be_removed():
     assert (window.accepts("4711"), window.accepts("4712")) == (True, False)
     assert window.pin_hash != Window().with_pin("4711").pin_hash
     assert window.with_pin(None).accepts("")
+
+
+def test_the_manual_names_every_key_and_its_examples_load():
+    docs = Path(__file__).parents[2] / "docs"
+    text = "".join(
+        (docs / f"{page}.md").read_text("utf-8") for page in ("config", "wiring", "plant")
+    )
+    for table in Config.model_json_schema()["$defs"].values():
+        assert [key for key in table["properties"] if not re.search(f"(`|\n){key}[` ]", text)] == []
+    examples = re.findall(r"```toml\n(.*?)```", text, re.DOTALL)
+    assert len([parse_config(example) for example in examples]) > 5

@@ -72,3 +72,11 @@ def mock_factory():
             return super()._get_state()
 
     return MockFactory(pin_class=LoggedPin)
+
+
+def sleepy_callback(signal, high):
+    """Lets the pin "slept" move the boot clock on, as a computer's sleep does."""
+    clock = time.clock_gettime
+    if not Pins().writes(signal):
+        time.clock_gettime = lambda which: clock(which) + 60 * Pins().is_set("slept")
+    Pins().record(signal, high)
