@@ -24,6 +24,7 @@ from onnxruntime import quantization
 
 INPUT_PX = 224
 CALIBRATION_CROPS = 96
+LIGHT_SKIN = (150, 180, 235)
 PER_CHANNEL_OPSET = 13
 
 
@@ -49,13 +50,11 @@ def rendered_crops(count: int) -> Iterator[NDArray[Any]]:
             pitch_deg=random.uniform(-35, 35),
             curls=tuple(random.choice(list(GESTURES.values()))),
             side="left" if index % 2 else "right",
-            skin=tuple(
-                int(level) for level in np.multiply((150, 180, 235), random.uniform(0.3, 1))
-            ),
+            skin=tuple((np.array(LIGHT_SKIN) * random.uniform(0.3, 1)).astype(int).tolist()),
         )
         body = pose.body()
         image = scene.render(index, [body] if index % 8 else []).image
-        crop = crop_from_landmarks(scene.intrinsics.to_picture(body.joints_mm).tolist())
+        crop = crop_from_landmarks(scene.intrinsics.to_picture(np.asarray(body.joints_mm)).tolist())
         yield relight(cut(image, crop, INPUT_PX), random).transpose(2, 0, 1)[None]
 
 

@@ -1,6 +1,7 @@
 """From a model's name, or a user's ONNX file, to a checked blob in a folder."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import onnx
@@ -55,9 +56,8 @@ def _read_onnx(path: Path) -> onnx.ModelProto:
         raise ModelError(f"There is no blob {str(path)!r}: give an .onnx file, or one of {names}.")
     if not path.exists():
         raise ModelError(f"{path} does not exist: check the path.")
-    try:
+    with suppress(DecodeError):
         model = onnx.load_from_string(catalogue.read_checked(path))
-        onnx.checker.check_model(model)
-    except (DecodeError, onnx.checker.ValidationError) as error:
-        raise ModelError(f"{path} is not a whole ONNX model: export it again.") from error
-    return model
+        if model.graph.node:
+            return model
+    raise ModelError(f"{path} is not a whole ONNX model: export it again.")

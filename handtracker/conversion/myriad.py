@@ -88,7 +88,7 @@ def offline_compiler(timeout_s: float, python39: Path | None = None) -> Compiler
     tools = toolchain.set_up(python39)
     worker = Path(__file__).with_name("compiler_worker.py")
     cure = "install any library named there (libusb-1.0, libpython3.9), or build with --online"
-    command = [tools.python, "-I", worker]
+    command = (tools.python, "-I", worker)
     return Compiler("OpenVINO", command, timeout_s, cure, environment=tools.environment)
 
 

@@ -3,14 +3,14 @@
 import math
 import struct
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-import depthai as dai
-
 from handtracker.errors import ModelError
 from handtracker.inference import catalogue
+from handtracker.oak.library import dai
 
 Kind = Literal["palm", "edge_palm", "landmark"]
 
@@ -60,7 +60,7 @@ def load_blob(name: str | Path, folder: Path | None = None, kind: Kind | None = 
         path = Path(name)
         if not path.exists():
             raise ModelError(f"{path} does not exist: check the path.")
-    return check_blob(catalogue.read_checked(path), path, kind)
+    return check_blob(catalogue.read_checked(path), path, kind, on_disk=True)
 
 
 def kind_of(name: str) -> Kind:
@@ -70,9 +70,9 @@ def kind_of(name: str) -> Kind:
     return "edge_palm" if name.endswith("_edge") else "palm"
 
 
-def check_blob(content: bytes, path: Path, kind: Kind | None = None) -> Blob:
+def check_blob(content: bytes, path: Path, kind: Kind | None, *, on_disk: bool = False) -> Blob:
     """Check the inputs, outputs and SHAVE count of the blob that is, or will be, at `path`."""
-    parsed = parse_blob(content, path)
+    parsed = parse_blob(content, path, on_disk=on_disk)
     input_name, input_px = _picture_input(parsed, path)
     found, outputs = _identify(parsed, input_px, path)
     if kind not in (None, found):
@@ -83,7 +83,7 @@ def check_blob(content: bytes, path: Path, kind: Kind | None = None) -> Blob:
     return Blob(path, found, input_name, input_px, outputs, parsed.numShaves, twin, content, parsed)
 
 
-def parse_blob(content: bytes, path: Path) -> dai.OpenVINO.Blob:
+def parse_blob(content: bytes, path: Path, *, on_disk: bool = False) -> dai.OpenVINO.Blob:
     """Any network compiled for the Myriad X."""
     damaged = ModelError(f"{path} is not a whole Myriad X blob: copy or build it again.")
     if len(content) < _HEADER.size:
@@ -91,8 +91,11 @@ def parse_blob(content: bytes, path: Path) -> dai.OpenVINO.Blob:
     signature, magic, size = _HEADER.unpack_from(content)
     if (signature.lower(), magic) != _MAGIC or size > len(content):
         raise damaged
+    if on_disk:  # several times faster, but depthai cannot open every path
+        with suppress(RuntimeError, TypeError):
+            return dai.OpenVINO.Blob(path)
     try:
-        return dai.OpenVINO.Blob(list(content))
+        return dai.OpenVINO.Blob(bytearray(content))
     except (RuntimeError, ValueError, IndexError, MemoryError) as error:
         raise damaged from error
 
