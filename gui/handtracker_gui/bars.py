@@ -3,8 +3,10 @@
 from PyQt6.QtWidgets import QWidget
 
 from handtracker.monitor.commissioning import LIMITS
-from handtracker_gui.language import LANGUAGES, Phrase, Words, tr
+from handtracker.monitor.status import Status
+from handtracker_gui.language import LANGUAGES, Phrase, recognise, tr
 from handtracker_gui.widgets import STRETCH, Button, Choice, Line, Text, column, row
+from handtracker_gui.wording import cause_and_cure, sentences
 
 TITLE = tr("Hand Safety Monitor")
 
@@ -34,6 +36,9 @@ class Footer(QWidget):
         self.limits = Text(Phrase(LIMITS), "note")
         self.setLayout(column(self.notice, row(self.limits, STRETCH, self.commissioned), spacing=2))
 
-    def show_notices(self, notices: list[Words]) -> None:
+    def show_notices(self, status: Status) -> None:
+        notices = [sentences(*cause_and_cure(notice)) for notice in status.notices]
+        if "output_failed" in status.causes:
+            notices.insert(0, recognise(status.detail))  # which one
         self.notice.say("     ".join(f"▲ {notice}" for notice in notices))
         self.notice.setVisible(bool(notices))

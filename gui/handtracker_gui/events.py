@@ -132,7 +132,7 @@ class EventsPage(QWidget):
         table.setWordWrap(False)
         header, numbers = table.horizontalHeader(), table.verticalHeader()
         selection = table.selectionModel()
-        assert header and numbers and selection
+        assert header is not None and numbers is not None and selection
         numbers.hide()
         header.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
         header.setDefaultSectionSize(150)
@@ -216,6 +216,9 @@ def _origin(event: Event) -> Words:
 
 
 def _details(event: Event) -> list[Words]:
+    said = event.report["detail"] if event.report else ""  # by the device, in its own words
+    if event.kind == "end" or "output_failed" in event.causes:
+        said = event.detail
     distance = "—" if event.nearest_mm is None else f"{event.nearest_mm:.0f} mm"
     return [
         *_story(event),
@@ -223,7 +226,7 @@ def _details(event: Event) -> list[Words]:
         labelled(tr("Nearest distance"), distance),
         labelled(tr("Mode"), MODES.get(event.mode, event.mode)),
         labelled(tr("Config checksum"), event.config_checksum),
-        (event.report or {}).get("detail", "")[:200],  # as the device put it
+        recognise(said[:200]),
     ]
 
 

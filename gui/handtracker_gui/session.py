@@ -130,14 +130,6 @@ class Session:
         self.monitor.open(start)
 
 
-def is_real(source: str) -> bool:
-    return source.lower() == "rgb" or source.isdecimal()
-
-
-def is_file(source: str) -> bool:
-    return not (is_real(source) or source.startswith("sim:"))
-
-
 def _scene_if_usable(config_path: Path) -> TaughtScene | None:
     try:
         return TaughtScene.load(scene_path(config_path))

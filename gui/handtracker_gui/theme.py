@@ -63,8 +63,15 @@ QPushButton[role="tab"] {{
 QPushButton[role="tab"]:hover, QPushButton[role="tab"]:focus {{ color: {TEXT}; }}
 QPushButton[role="tab"]:checked {{ color: {TEXT}; border-bottom-color: {BLUE}; }}
 QPushButton[role="tab"]:disabled {{ color: #566170; }}
+QLineEdit, QPlainTextEdit {{ border: 1px solid {LINE}; border-radius: 3px; padding: 3px; }}
+QLineEdit:focus, QPlainTextEdit:focus {{ border-color: {BLUE}; }}
+QCheckBox::indicator {{ width: 13px; height: 13px; border: 2px solid {DIM}; border-radius: 3px; }}
+QCheckBox::indicator:checked {{ background: {BLUE}; border-color: {TEXT}; }}
+QProgressBar {{ background: {RAISED}; border: none; max-height: 6px; }}
+QProgressBar::chunk {{ background: {DIM}; }}
+QListView::item, QTreeView::item {{ padding: 4px; }}
 QHeaderView::section {{ background: {RAISED}; color: {DIM}; border: none; padding: 5px 8px; }}
-QTableView, QListView {{ border: 1px solid {LINE}; gridline-color: {RAISED}; }}
+QTableView, QListView, QTreeView {{ border: 1px solid {LINE}; gridline-color: {RAISED}; }}
 """
 
 

@@ -10,6 +10,7 @@ from PyQt6.QtGui import QCloseEvent, QKeyEvent
 from PyQt6.QtWidgets import QApplication, QStackedWidget, QWidget
 
 from handtracker.monitor.commissioning import latest_record
+from handtracker.monitor.preparation import is_file, is_simulated
 from handtracker.monitor.status import Status
 from handtracker_gui import dialogs, language
 from handtracker_gui.banner import Banner
@@ -18,11 +19,10 @@ from handtracker_gui.events import EventsPage
 from handtracker_gui.language import Words, recognise, tr
 from handtracker_gui.operating.page import OperatingPage
 from handtracker_gui.qt import repeat
-from handtracker_gui.session import Session, is_file
+from handtracker_gui.session import Session
 from handtracker_gui.setup.flow import SetupFlow
 from handtracker_gui.views.sight import occupied_zones
 from handtracker_gui.widgets import column
-from handtracker_gui.wording import cause_and_cure, sentences
 
 TICK_MS = 20
 SLIM_BANNER_PX = 58
@@ -34,7 +34,10 @@ class MonitorWindow(QWidget):
         super().__init__()
         self.session = session
         self.header, self.banner, self.footer = Header(), Banner(), Footer()
-        self.operating, self.events = OperatingPage(session.reset), EventsPage(session)
+        self.operating, self.events = (
+            OperatingPage(session.reset, self._restart),
+            EventsPage(session),
+        )
         self.setup: SetupFlow | None = None
         self._pages = QStackedWidget()
         self._pages.addWidget(self.operating)
@@ -59,7 +62,7 @@ class MonitorWindow(QWidget):
             self.setup.tick()
         else:
             self.operating.alarm.follow(None if session.replaying else status)
-            self.operating.show_status(status)
+            self.operating.show_status(status, session.ended)
         if page is self.operating:
             notice = tr("End of the replay") if session.replay_ended else ""
             self.operating.sight.show(
@@ -71,7 +74,7 @@ class MonitorWindow(QWidget):
             )
         self.banner.show_message((self.setup or session).message())
         self.banner.setFixedHeight(self.height() // 6 if page is self.operating else SLIM_BANNER_PX)
-        self.footer.show_notices([sentences(*cause_and_cure(each)) for each in status.notices])
+        self.footer.show_notices(status)
         self._update_header(status)
 
     def shut_down(self) -> None:
@@ -111,7 +114,7 @@ class MonitorWindow(QWidget):
             tab.setChecked(page is self._pages.currentWidget())
         source = (self.setup.draft if self.setup else session).settings.source
         header.simulated.setVisible(
-            status.simulated or (source.startswith("sim:") and not session.replaying)
+            status.simulated or (is_simulated(source) and not session.replaying)
         )
         header.replayed.setVisible(bool(session.replaying) or is_file(source))
         header.record.setChecked(bool(status.recording))
@@ -134,9 +137,13 @@ class MonitorWindow(QWidget):
     def _show(self, page: QWidget) -> None:
         if self.setup:
             self._after_saving(partial(self._leave_setup, page))
-            return
-        self._pages.setCurrentWidget(page)
-        if self.session.ended and not self.session.replaying and page is self.operating:
+        else:
+            self._pages.setCurrentWidget(page)
+
+    def _restart(self) -> None:
+        if self.session.replaying:
+            self.session.replay(self.session.replaying)
+        else:
             self._guard()
 
     def _ask_for_setup(self) -> None:

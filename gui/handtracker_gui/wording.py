@@ -47,7 +47,7 @@ def finding_words(finding: Finding) -> Words:
 
 
 def quoted(name: str) -> Words:
-    return tr("“{name}”", name=name)
+    return tr('"{name}"', name=name)
 
 
 def labelled(name: Words, value: object) -> Words:

@@ -14,7 +14,7 @@ from handtracker_gui.language import tr
 
 SPAN_S = 30
 SAMPLE_EVERY_S = 0.1
-TOP_MM = 400
+TOPS_MM = (100, 200, 400, 1000, 2000)
 STRIP_COLOURS = {"stop": theme.RED, "fault": theme.RED, "warning": theme.YELLOW}
 
 
@@ -32,7 +32,8 @@ class NearestDistance(QWidget):
             self.update()
 
     def paintEvent(self, event: QPaintEvent | None) -> None:
-        size_px = min(self.height(), self.width() * 10 // 32)  # room for four digits and the unit
+        digits = max(len(self.number), 3)
+        size_px = int(min(self.height() * 1.1, self.width() / (0.62 * digits + 0.7)))
         baseline = self.height() // 2 + size_px * 36 // 100
         with QPainter(self) as painter:
             right = self.width()
@@ -64,40 +65,44 @@ class DistanceHistory(QWidget):
             self.update()
 
     def paintEvent(self, event: QPaintEvent | None) -> None:
-        plot = QRectF(self.rect()).adjusted(30, 8, -2, -26)
+        plot = QRectF(self.rect()).adjusted(34, 8, -2, -26)
         now_s = time.monotonic()
         recent = [
             (plot.right() - (now_s - at_s) / SPAN_S * plot.width(), nearest_mm, state)
             for at_s, nearest_mm, state in self.samples
             if now_s - at_s <= SPAN_S
         ]
+        highest_mm = max((mm or 0 for _, mm, _ in recent), default=0)
+        top_mm = next((mm for mm in TOPS_MM if mm >= highest_mm), TOPS_MM[-1])
         with QPainter(self) as painter:
-            self._paint_axes(painter, plot)
+            self._paint_axes(painter, plot, top_mm)
             for state, run in groupby(recent, key=lambda sample: sample[2]):
                 xs = [x for x, *_ in run]
                 strip = QRectF(xs[0], plot.bottom() + 3, xs[-1] - xs[0] + 1, 5)
                 painter.fillRect(strip, QColor(STRIP_COLOURS.get(state, theme.LINE)))
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             painter.setPen(QPen(QColor(theme.TEXT), 1))
-            points = [None if mm is None else QPointF(x, _y(plot, mm)) for x, mm, _ in recent]
+            points = [
+                None if mm is None else QPointF(x, _y(plot, mm / top_mm)) for x, mm, _ in recent
+            ]
             for _, stretch in groupby(points, key=lambda point: point is None):
                 painter.drawPolyline(QPolygonF(point for point in stretch if point is not None))
 
-    def _paint_axes(self, painter: QPainter, plot: QRectF) -> None:
+    def _paint_axes(self, painter: QPainter, plot: QRectF, top_mm: int) -> None:
         align = Qt.AlignmentFlag
         painter.setFont(theme.font(11))
-        for mm in (0, TOP_MM // 2, TOP_MM):
-            y = _y(plot, mm)
+        for mm in (0, top_mm // 2, top_mm):
+            y = _y(plot, mm / top_mm)
             painter.setPen(QColor(theme.LINE))
             painter.drawLine(QPointF(plot.left(), y), QPointF(plot.right(), y))
             painter.setPen(QColor(theme.DIM))
             painter.drawText(
-                QRectF(0, y - 8, 25, 16), align.AlignRight | align.AlignVCenter, str(mm)
+                QRectF(0, y - 8, 29, 16), align.AlignRight | align.AlignVCenter, str(mm)
             )
         below = QRectF(plot.left(), plot.bottom() + 10, plot.width(), 16)
         painter.drawText(below, align.AlignLeft, str(tr("{seconds} s ago", seconds=SPAN_S)))
         painter.drawText(below, align.AlignRight, str(tr("now")))
 
 
-def _y(plot: QRectF, distance_mm: float) -> float:
-    return plot.bottom() - min(distance_mm / TOP_MM, 1) * plot.height()
+def _y(plot: QRectF, share: float) -> float:
+    return plot.bottom() - min(share, 1) * plot.height()

@@ -15,20 +15,23 @@ from handtracker_gui.widgets import STRETCH, Button, Check, Text, card, column, 
 
 
 class OperatingPage(QWidget):
-    def __init__(self, reset: Callable[[], None]) -> None:
+    def __init__(self, reset: Callable[[], None], restart: Callable[[], None]) -> None:
         super().__init__()
         self.sight = Sight()
         self.alarm = Alarm()
         self.nearest, self.history = NearestDistance(), DistanceHistory()
         self.health = HealthStrip()
         self.reset = Button(tr("Reset"), reset, "primary")
-        self.reset.setProperty("large", True)
-        self.reset.setFocusPolicy(Qt.FocusPolicy.TabFocus)  # a stray key must not start a machine
+        self.restart = Button(tr("Start again"), restart)
+        for button in (self.reset, self.restart):
+            button.setProperty("large", True)
+            button.setFocusPolicy(Qt.FocusPolicy.TabFocus)  # a stray key must not start a machine
         self.silence = Button(tr("Silence"), self.alarm.silence)
         self.sound, self.blend = Check(tr("Alarm sound")), Check(tr("Blend into the picture"))
         self.sound.setChecked(True)
         self.blend.toggled.connect(self._blend)
 
+        alarm = row(self.sound, self.silence)
         top = row()
         top.addWidget(self.sight.camera, 11)
         self._depth_card = card(
@@ -37,14 +40,16 @@ class OperatingPage(QWidget):
         side = card(column(Text(tr("Side view"), "caption"), self.sight.side, spacing=2))
         self._views = column(self._depth_card, side)
         top.addLayout(self._views, 5)
-        top.addLayout(column(self._distance_card(), self.reset, row(self.sound, self.silence)), 4)
+        top.addLayout(column(self._distance_card(), self.reset, self.restart, alarm), 4)
         layout = column(top, self.health)
         layout.setStretch(0, 1)
         self.setLayout(layout)
         self._blend(False)
         self.show_status(Status())
 
-    def show_status(self, status: Status) -> None:
+    def show_status(self, status: Status, ended: bool = False) -> None:
+        self.reset.setVisible(not ended)
+        self.restart.setVisible(ended)
         self.alarm.enabled = self.sound.isChecked()
         self.nearest.show_distance(status.nearest_mm)
         self.history.add(status)
@@ -54,8 +59,8 @@ class OperatingPage(QWidget):
 
     def _distance_card(self) -> QFrame:
         layout = column(Text(tr("Nearest distance"), "heading"), spacing=2)
-        layout.addWidget(self.nearest, 2)
-        layout.addWidget(self.history, 3)
+        layout.addWidget(self.nearest, 4)
+        layout.addWidget(self.history, 5)
         return card(layout)
 
     def _blend(self, blended: bool) -> None:

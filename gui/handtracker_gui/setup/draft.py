@@ -7,7 +7,8 @@ from typing import Any
 from handtracker.frames import Mode
 from handtracker.monitor.commissioning import Proof, new_config_path
 from handtracker.monitor.example import example_folder
-from handtracker.safety.config import Config, Output, revise, save_config
+from handtracker.monitor.preparation import is_simulated
+from handtracker.safety.config import Config, Output, Safety, revise, save_config
 from handtracker.safety.taught_scene import TaughtScene, scene_path
 from handtracker_gui.session import Session
 
@@ -22,12 +23,13 @@ class Draft:
         self.is_new = not session.configured or session.path.parent == example_folder()
         self.path = new_config_path() if self.is_new else session.path
         if self.is_new:
+            self.edit(safety=Safety())  # the example's automatic reset must not reach a machine
             self.choose_camera(self.settings.source, self.settings.mode, self.settings.device)
-        self._saved = self.config, self.scene
+        self._saved = self.config, self.scene, self.settings
 
     @property
     def unsaved(self) -> bool:
-        return (self.config, self.scene) != self._saved
+        return (self.config, self.scene, self.settings) != self._saved
 
     def edit(self, **tables: Any) -> None:
         """Raises ConfigError, and changes nothing, if the result would be invalid."""
@@ -35,11 +37,12 @@ class Draft:
 
     def choose_camera(self, source: str, mode: Mode | None, device: str | None) -> None:
         camera = revise(self.config.camera, source=source, mode=mode, device=device)
-        faults = self.settings.sim_faults if source.startswith("sim:") else ()
+        faults = self.settings.sim_faults if is_simulated(source) else ()
         self.settings = replace(
             self.settings, source=camera.source, mode=mode, device=device, sim_faults=faults
         )
         self.edit(camera=camera)
+        self.proof = None
 
     def teach(self, scene: TaughtScene) -> None:
         self._become(self.config, scene)
@@ -59,7 +62,7 @@ class Draft:
                 new_scene.save(scene_path(path))
 
         def adopt(_: None) -> None:
-            self._saved, self.is_new = (edited, scene), False
+            self._saved, self.is_new = (edited, scene, settings), False
             session.path, session.configured, session.settings = path, True, settings
             session.config, session.scene = config, scene
             done()

@@ -73,7 +73,7 @@ class SetupFlow(QWidget):
             danger = tr("No zone is guarded during the test. Keep everybody away from the machine.")
             return Message("warning", tr("OUTPUT TEST"), danger, permit=output.signal == "permit")
         permit = None if self._session.monitor.changing else False
-        return Message("idle", tr("SET-UP"), tr("The machine is held stopped"), permit=permit)
+        return Message("idle", tr("SET-UP"), tr("No permit is given during set-up"), permit=permit)
 
     def go_to(self, step: Step) -> None:
         if step is self.prove and (self.draft.unsaved or self.draft.is_new):

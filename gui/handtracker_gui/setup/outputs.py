@@ -5,12 +5,13 @@ from typing import Any
 
 from PyQt6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 
+from handtracker.monitor.preparation import is_real
 from handtracker.outputs import WiringTest
 from handtracker.safety.config import Input, Output
 from handtracker_gui import dialogs
 from handtracker_gui.holder import Holder
 from handtracker_gui.language import Words, recognise, tr
-from handtracker_gui.session import Session, is_real
+from handtracker_gui.session import Session
 from handtracker_gui.setup.draft import Draft
 from handtracker_gui.setup.preview import Preview
 from handtracker_gui.setup.step import Step, panel
@@ -41,7 +42,7 @@ class OutputsStep(Step):
         self._half_pair: dict[str, Any] | None = None
         self.table.setColumnCount(len(COLUMNS))
         self.table.setRootIsDecorated(False)
-        if header := self.table.header():
+        if (header := self.table.header()) is not None:
             header.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
             header.setMinimumSectionSize(150)
         self.table.currentItemChanged.connect(lambda: self.form.show_wire(self._chosen))

@@ -6,6 +6,7 @@ from PyQt6.QtWidgets import QProgressBar
 
 from handtracker.errors import ConfigError
 from handtracker.frames import Frame
+from handtracker.monitor.preparation import is_simulated
 from handtracker.safety.learning import SETTLING_FRAMES, TEACHING_FRAMES, learn
 from handtracker.safety.taught_scene import TaughtScene
 from handtracker_gui.language import Words, recognise, tr
@@ -51,7 +52,7 @@ class TeachStep(Step):
 
     def enter(self) -> None:
         settings = self.draft.settings
-        if settings.source.startswith("sim:"):
+        if is_simulated(settings.source):
             settings = replace(settings, empty_scene=True, track_hands=False)
         self.preview.show(settings)
 

@@ -21,7 +21,7 @@ from handtracker_gui.setup.survey import Survey
 from handtracker_gui.setup.zone_form import DEFAULT_HEIGHT_MM, ZoneForm
 from handtracker_gui.views.sight import Sight
 from handtracker_gui.widgets import STRETCH, Button, Line, Text, card, column, row
-from handtracker_gui.wording import LEVELS, finding_words
+from handtracker_gui.wording import LEVELS, finding_words, quoted
 
 Zones = tuple[Zone, ...]
 COLUMN_PX = 290
@@ -58,12 +58,12 @@ class ZonesStep(Step):
         if not any(zone.level == "stop" for zone in self._zones):
             return tr("Add a stop zone around the hazard.")
         if (needy := depth_zones(self.draft.config)) and not (self._has_depth and self.draft.scene):
-            return tr("“{zone}” needs depth and a taught scene.", zone=needy[0].name)
+            return tr("{zone} needs depth and a taught scene.", zone=quoted(needy[0].name))
         if not self.survey.current:
             return tr("Checking the zones…")
         if self.survey.report and self.survey.report.refusals:
             name = self.survey.report.refusals[0].zone
-            return tr("Depth cannot guard “{zone}” yet. Select it to see why.", zone=name)
+            return tr("Depth cannot guard {zone} yet. Select it to see why.", zone=quoted(name))
         return ""
 
     def enter(self) -> None:

@@ -55,7 +55,9 @@ class CameraView(PictureView):
         paint_zone(painter, base, shape.zone, shape.zone.name in self._lit, width=2.5)
         if shape.top is not None:
             top = self.polygon(shape.top)
-            painter.setPen(QPen(QColor(COLOURS[shape.zone.level]), 1))
+            faint = QColor(COLOURS[shape.zone.level])
+            faint.setAlpha(150)
+            painter.setPen(QPen(faint, 1))
             painter.drawPolygon(top)
             for index in range(len(shape.top)):
                 painter.drawLine(base[index], top[index])

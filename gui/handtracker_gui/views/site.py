@@ -16,7 +16,7 @@ from handtracker.settings import Outline
 Points = NDArray[Any]
 
 UNTAUGHT_DISTANCE_MM = 1500
-HEADROOM = 1.15
+MARGIN_MM = 200  # of the side view, around the zones
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,9 +56,11 @@ class Site:
         """Half the width, the bottom and the top of what the side view shows."""
         half_width = self.distance_mm * self.lens.width / self.lens.fx / 2
         if not self.bench:
-            return half_width, -self.distance_mm * HEADROOM, 0
-        heights = [zone.height_mm or 0 for zone in self.zones]
-        return half_width, 0, max([self.distance_mm / 2, *heights]) * HEADROOM
+            return half_width, -self.distance_mm - MARGIN_MM, 0
+        if not self.zones or any(zone.height_mm is None for zone in self.zones):
+            return half_width, 0, self.distance_mm * 0.75
+        reach_mm, height_mm = np.abs(np.vstack([shape.side for shape in self.shapes])).max(axis=0)
+        return min(half_width, reach_mm + MARGIN_MM), 0, height_mm + MARGIN_MM / 2
 
     def on_bench(self, corners: Outline) -> Outline:
         assert self.bench

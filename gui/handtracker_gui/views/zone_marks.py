@@ -7,6 +7,7 @@ from handtracker.safety.config import Zone
 from handtracker_gui import theme
 
 COLOURS = {"stop": theme.BRIGHT_RED, "warning": theme.YELLOW}
+LIT_ALPHA = {"stop": 56, "warning": 24}
 
 
 def paint_zone(painter: QPainter, outline: QPolygonF, zone: Zone, lit: bool, width: float) -> None:
@@ -16,7 +17,7 @@ def paint_zone(painter: QPainter, outline: QPolygonF, zone: Zone, lit: bool, wid
         painter.save()
         painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)  # the pen hides the edge
         painter.setPen(Qt.PenStyle.NoPen)
-        painter.setBrush(QColor(colour.red(), colour.green(), colour.blue(), 50))
+        painter.setBrush(QColor(colour.red(), colour.green(), colour.blue(), LIT_ALPHA[zone.level]))
         painter.drawPolygon(outline)
         painter.restore()
     style = Qt.PenStyle.SolidLine if zone.level == "stop" else Qt.PenStyle.DashLine

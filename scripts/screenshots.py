@@ -1,0 +1,162 @@
+"""Screenshots of the monitor's window on the simulation: each state and page, language and size.
+
+python scripts/screenshots.py FOLDER
+"""
+
+import argparse
+import os
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from handtracker_gui import language, theme
+from handtracker_gui.session import Session
+from handtracker_gui.window import MonitorWindow
+from PyQt6.QtTest import QTest
+from PyQt6.QtWidgets import QApplication
+
+from handtracker.errors import ConfigError
+from handtracker.monitor import Status, View
+from handtracker.monitor.example import example_config
+from handtracker.safety.config import load_config, revise, save_config
+from handtracker.settings import CameraSettings
+
+SIZES_PX = (1366, 768), (1920, 1080)
+PATIENCE_S = 60
+ROUND_S = 11  # of the bench scene
+
+
+@dataclass
+class Still:
+    """Stands in for the monitor, so that one moment can be shown in each language and size."""
+
+    status: Status
+    view: View | None
+    age_s: float = 0
+    error: Exception | None = None
+    running: bool = True
+
+    def take_view(self) -> View | None:
+        if self.view is None:
+            return None
+        frame = replace(self.view.frame, captured_at_s=time.monotonic() - self.age_s)
+        return replace(self.view, frame=frame)
+
+
+class Photographer:
+    def __init__(self, window: MonitorWindow, folder: Path) -> None:
+        self.window, self.folder = window, folder
+
+    def wait(self, condition: Callable[[], object]) -> None:
+        deadline_s = time.monotonic() + PATIENCE_S
+        while not condition():
+            if time.monotonic() > deadline_s:
+                raise SystemExit(f"Gave up waiting at {self.window.session.status}")
+            QTest.qWait(20)
+
+    def shoot(self, name: str) -> None:
+        for index, code in enumerate(language.LANGUAGES):
+            self.window.header.language.setCurrentIndex(index)
+            language.set_language(code)
+            for width, height in SIZES_PX:
+                self.window.resize(width, height)
+                for _ in range(3):  # layouts settle one level at a time
+                    self.window.tick()
+                    QApplication.processEvents()
+                self.window.grab().save(str(self.folder / f"{name}_{code}_{width}.png"), quality=90)
+        self.window.resize(*SIZES_PX[0])
+        self.window.header.language.setCurrentIndex(0)
+        language.set_language("en")
+
+    def catch(self, condition: Callable[[Status], object]) -> Still:
+        session = self.window.session
+        self.wait(lambda: condition(session.status))
+        return Still(session.status, session.newest_view())
+
+    def shoot_still(self, name: str, still: Still) -> None:
+        holder: Any = self.window.session.monitor
+        monitor, holder.current = holder.current, still
+        self.shoot(name)
+        holder.current = monitor
+
+
+def shoot_states(camera: Photographer) -> None:
+    window, session = camera.window, camera.window.session
+    stills = {"await_reset": camera.catch(lambda status: status.can_reset)}
+    camera.wait(lambda: session.status.state == "clear" or session.reset())
+    stills["clear"] = camera.catch(lambda status: status.state == "clear")
+    # The hand rests at these times of its round, so the skeleton has caught up with it.
+    stills["warning"] = camera.catch(lambda status: 4.3 < status.time_s % ROUND_S < 6.5)
+    stills["stop"] = camera.catch(lambda status: 8.3 < status.time_s % ROUND_S < 9)
+    for name, still in stills.items():
+        camera.shoot_still(name, still)
+    window.operating.blend.click()
+    camera.shoot_still("blended", stills["stop"])
+    window.operating.blend.click()
+
+    # The simulation has no muting inputs, so that state and the worst texts are made up here.
+    muted = replace(stills["warning"].status, state="muted", causes=("muting",), muting_left_s=7)
+    camera.shoot_still("muted", replace(stills["stop"], status=muted))
+    fault = Status(causes=("camera_failed:resource_locker",), camera="failed", restarts=1)
+    fault = replace(fault, notices=("stepped_down:host",), outputs={"fault": True})
+    camera.shoot_still("fault", Still(fault, stills["clear"].view, age_s=2))
+    camera.shoot_still("starting", Still(Status(), None))
+    error = ConfigError('Not armed: there is no stop zone. Add [[zones]] with level = "stop".')
+    camera.shoot_still("not_armed", Still(Status().stopped(), None, error=error, running=False))
+
+    window.header.events.click()
+    events = window.events
+    camera.wait(lambda: events.model.events)
+    events.table.selectRow([event.state for event in events.model.events].index("stop"))
+    camera.wait(lambda: events.snapshot.picture is not None)
+    camera.shoot("events")
+
+
+def shoot_setup(camera: Photographer) -> None:
+    camera.window.header.setup.click()
+    setup = camera.window.setup
+    assert setup
+    relay = {"driver": "serial_relay", "port": "COM3"}
+    lamp = {"signal": "warning", "driver": "serial_relay", "port": "COM3", "channel": 2}
+    setup.draft.edit(outputs=[{"signal": "permit", **relay}, lamp])
+    for number, step in enumerate(setup.steps, 1):
+        setup.go_to(step)
+        camera.wait(lambda step=step: setup.step is step)  # type: ignore[misc]
+        if step is setup.safety:
+            setup.safety.risks["no_heartbeat"][1].click()
+        if step is setup.record:
+            setup.record.by.setText("Line 1")
+        elif step is setup.prove:
+            camera.wait(lambda: not setup.prove.lacking())
+        else:
+            camera.wait(lambda: setup.preview.view and not setup.step.lacking())
+        camera.shoot(f"setup{number}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    folder = parser.parse_args().folder
+    folder.mkdir(parents=True, exist_ok=True)
+    os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+    _app = theme.application()
+    with tempfile.TemporaryDirectory() as scratch:
+        settings = CameraSettings(source="sim:bench")
+        path = example_config(settings, Path(scratch))
+        config = load_config(path)
+        patient = {"max_frame_age_ms": 1000, "max_hands_age_ms": 5000}
+        save_config(path, revise(config, safety=revise(config.safety, reset="manual", **patient)))
+        window = MonitorWindow(Session(path, settings))
+        window.show()
+        try:
+            shoot_states(Photographer(window, folder))
+            shoot_setup(Photographer(window, folder))
+        finally:
+            window.shut_down()
+
+
+if __name__ == "__main__":
+    main()
