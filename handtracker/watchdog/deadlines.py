@@ -3,9 +3,11 @@
 from handtracker.watchdog.messages import Stream
 
 START_S = 45.0  # a network camera may take 15 s to boot, and then there is the self-check
-FIRST_FRAMES_S = 10.0
+FIRST_FRAME_S = 10.0
 SILENCE_S: dict[Stream, float] = {"capture": 0.8, "tracked": 1.2}
 GAPS_OF_SILENCE = 4  # on a slow or busy computer, silence is this many of its longest recent gaps
+GAPS_IN_A_START = 8  # until there are gaps to measure, the start shows how slow it is
+OWN_PAUSE_S = 0.4
 MAX_PATIENCE = 8
 
 
@@ -13,31 +15,48 @@ class Deadlines:
     """For one camera process. `patience` stretches all but the start."""
 
     def __init__(self, now_s: float, patience: float) -> None:
-        self._patience = patience
-        self._due_s = {"start_hung": now_s + START_S}
         self.repeating = False
+        self._patience, self._started_s, self._asked_s = patience, now_s, now_s
+        self._due_s = {"start": now_s + START_S}
+        self._likely_gap_s = 0.0
+        self._unsteady: set[Stream] = set()
+        self._excused_until_s: float | None = None
 
-    def opened(self, now_s: float, streams: tuple[Stream, ...]) -> None:
-        self._due_s = dict.fromkeys(streams, now_s + FIRST_FRAMES_S * self._patience)
+    @property
+    def steady(self) -> bool:
+        """Every stream has kept up a pace."""
+        return not self._unsteady
+
+    def opened(self, now_s: float, streams: tuple[Stream, ...], fps: float) -> None:
+        self._likely_gap_s = max(1 / fps, (now_s - self._started_s) / GAPS_IN_A_START)
+        self._due_s, self._unsteady = {}, set(streams)
+        for stream in streams:
+            self.expect(now_s, stream)
+
+    def expect(self, now_s: float, stream: Stream, within_s: float = FIRST_FRAME_S) -> None:
+        self._due_s[stream] = now_s + within_s * self._patience
 
     def frame_came(self, now_s: float, stream: Stream, longest_gap_s: float | None) -> None:
         if longest_gap_s is None:
-            allowed_s = FIRST_FRAMES_S
+            longest_gap_s = self._likely_gap_s
         else:
-            allowed_s = max(SILENCE_S[stream], GAPS_OF_SILENCE * longest_gap_s)
-        self._due_s[stream] = now_s + allowed_s * self._patience
+            self._unsteady.discard(stream)
+        self.expect(now_s, stream, max(SILENCE_S[stream], GAPS_OF_SILENCE * longest_gap_s))
         if stream == "capture":
             self.repeating = False
 
-    def frame_repeated(self) -> None:
-        self.repeating = True
-
     def missed(self, now_s: float) -> str | None:
         """The name of the failure, if there is one."""
+        paused, self._asked_s = now_s - self._asked_s > OWN_PAUSE_S, now_s
         overdue = {name for name, due_s in self._due_s.items() if now_s > due_s}
         if not overdue:
+            self._excused_until_s = None
             return None
-        if "start_hung" in overdue:
+        if self._excused_until_s is None:  # if we stood still, perhaps the whole computer did
+            self._excused_until_s = now_s + OWN_PAUSE_S * paused
+        if now_s < self._excused_until_s:
+            return None
+        if "start" in overdue:
             return "start_hung"
         if self.repeating:
             return "frozen"

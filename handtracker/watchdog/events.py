@@ -81,8 +81,8 @@ class CameraEvent:
         return TEXTS[self.name][1]
 
     def __str__(self) -> str:
-        detail = f" ({self.detail.rstrip('.')})" if self.detail else ""
-        return f"{self.text.rstrip('.')}{detail}. {self.advice}".rstrip()
+        parts = f"{self.text.rstrip('.')}.", self.advice, self.detail and f"[{self.detail}]"
+        return " ".join(filter(None, parts))
 
     def to_json(self) -> dict[str, Any]:
         return {

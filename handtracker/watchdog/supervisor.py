@@ -172,18 +172,21 @@ class Watchdog:
     def _accept(self, message: object) -> None:
         match message:
             case Live(frame=None):
-                self._deadlines.frame_repeated()
+                self._deadlines.repeating = True
             case Live(stream, Frame() as frame, longest_gap_s):
                 self._deadlines.frame_came(self._heard_at_s, stream, longest_gap_s)
                 self._deliver(stream, frame)
+                if self._deadlines.steady:
+                    self._recovery.worked()
             case Step(None):
                 self._news = replace(self._news, ended=True)
             case Step(Frame() as capture, tracked):
                 self._steps += 1
-                self._deadlines.opened(self._heard_at_s, ("capture",))
+                self._deadlines.expect(self._heard_at_s, "capture")
                 self._deliver("capture", capture)
                 if tracked:
                     self._deliver("tracked", tracked)
+                self._recovery.worked()
             case Evidence():
                 self._evidence = message
             case Opened():
@@ -203,7 +206,8 @@ class Watchdog:
         self._recovery.keep_to(opened.info.device_id)
         self._numbering.restart(opened.info.fps, live=opened.info.live)
         both = opened.info.live and self._recovery.settings.track_hands
-        self._deadlines.opened(self._heard_at_s, ("capture", "tracked") if both else ("capture",))
+        streams: tuple[Stream, ...] = ("capture", "tracked") if both else ("capture",)
+        self._deadlines.opened(self._heard_at_s, streams, opened.info.fps)
         for warning in opened.info.warnings:
             if warning not in self._warned:
                 self._warned.add(warning)
@@ -217,7 +221,6 @@ class Watchdog:
             self._news = replace(self._news, capture=frame)
         if stream == "tracked" or not self._recovery.settings.track_hands:
             self._news = replace(self._news, tracked=frame)
-            self._recovery.worked()
         if not self.running:
             self.running, self._outage = True, None
             self._report("running", "running", values={"mode": str(self.mode)})

@@ -1,6 +1,6 @@
 """A camera that misbehaves in ways that the simulated OAK does not, inside a real camera process.
 
-Its source name is a JSON list with one behaviour for each start; the last one repeats.
+Its source name holds a JSON list with one behaviour for each start; the last one repeats.
 """
 
 import itertools
@@ -35,7 +35,7 @@ REFUSALS = {
 def scripted(monkeypatch, folder, *behaviours, **settings):
     """Settings for a watchdog whose camera behaves so. Each start is noted in `folder`."""
     monkeypatch.setattr(supervisor, "CAMERA_PROCESS", f"{__name__}:serve")
-    return CameraSettings(source=json.dumps([str(folder), *behaviours]), **settings)
+    return CameraSettings(source="sim:" + json.dumps([str(folder), *behaviours]), **settings)
 
 
 def starts(folder):
@@ -50,7 +50,7 @@ def serve(*args):
 
 class ScriptedCamera:
     def __init__(self, settings, first_frame_at_s, skip):
-        folder, *behaviours = json.loads(settings.source)
+        folder, *behaviours = json.loads(settings.source.removeprefix("sim:"))
         with (Path(folder) / "starts").open("a") as file:
             print(settings.device, file=file)
         self._does = behaviours[min(len(starts(folder)), len(behaviours)) - 1]

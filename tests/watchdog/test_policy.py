@@ -1,5 +1,7 @@
 """The watchdog's decisions, on a clock of our own."""
 
+import itertools
+
 import pytest
 
 from handtracker.errors import CameraError, NoCameraError
@@ -9,33 +11,51 @@ from handtracker.watchdog.deadlines import Deadlines
 from handtracker.watchdog.recovery import Recovery
 
 
-def running(longest_gap_s, patience=1):
-    deadlines = Deadlines(0, patience)
-    deadlines.opened(0, ("capture", "tracked"))
+def running(longest_gap_s, patience=1, start_took_s=1, fps=30):
+    deadlines = Deadlines(-start_took_s, patience)
+    deadlines.opened(0, ("capture", "tracked"), fps)
     deadlines.frame_came(0, "capture", longest_gap_s)
     deadlines.frame_came(0, "tracked", longest_gap_s)
     return deadlines
 
 
+def first_miss(deadlines, from_s=0):
+    times_s = (from_s + step / 20 for step in itertools.count())
+    return next((name, now_s) for now_s in times_s if (name := deadlines.missed(now_s)))
+
+
 def test_a_start_may_take_half_a_minute_but_not_for_ever():
-    assert Deadlines(0, 1).missed(30) is None
-    assert Deadlines(0, 1).missed(60) == "start_hung"
+    name, after_s = first_miss(Deadlines(0, 1))
+    assert name == "start_hung" and 30 < after_s < 60
 
 
-def test_silence_is_noticed_within_a_second_unless_the_computer_is_that_slow():
-    assert running(1 / 30).missed(0.5) is None
-    assert running(1 / 30).missed(1) == "silent"
-    assert running(0.6).missed(2) is None
-    assert running(0.6).missed(3) == "silent"
+@pytest.mark.parametrize("longest_gap_s", [None, 1 / 30])
+def test_silence_is_noticed_within_a_second(longest_gap_s):
+    name, after_s = first_miss(running(longest_gap_s))
+    assert name == "silent" and 0.5 < after_s < 1
+
+
+def test_a_slow_computer_or_camera_is_given_longer():
+    for slow in (running(0.6), running(None, start_took_s=8), running(None, fps=1)):
+        assert 2 < first_miss(slow)[1] < 5
+
+
+def test_a_freeze_of_the_whole_computer_is_not_blamed_on_the_camera():
+    assert 100.1 < first_miss(running(1 / 30), from_s=100)[1] < 101
+
+
+def test_a_caller_who_seldom_asks_hears_of_silence_too():
+    deadlines = running(1 / 30)
+    assert [deadlines.missed(now_s) for now_s in (5, 10)] == [None, "silent"]
 
 
 def test_restarts_that_only_time_out_bring_patience_and_frames_take_it_back():
     recovery = Recovery(CameraSettings())
     for _ in range(20):
         recovery.failed("silent", "cpu", 0)
-    assert running(1 / 30, recovery.patience).missed(5) is None
+    assert 5 < first_miss(running(1 / 30, recovery.patience))[1] < 10
     recovery.worked()
-    assert running(1 / 30, recovery.patience).missed(1) == "silent"
+    assert first_miss(running(1 / 30, recovery.patience))[1] < 1
 
 
 def test_back_off_starts_at_once_grows_and_is_bounded():
