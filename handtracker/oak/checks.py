@@ -10,9 +10,17 @@ from handtracker.errors import SelfCheckError
 from handtracker.frames import Picture
 from handtracker.inference.selfcheck import Reference
 from handtracker.oak.device.guard import bound_crop
-from handtracker.oak.device.protocol import PROOFS, PROVE_CROPS, proof_crops
+from handtracker.oak.device.protocol import (
+    LANDMARK,
+    PALM,
+    PROOFS,
+    PROVE_CROPS,
+    proof_cap_px,
+    proof_crops,
+)
 from handtracker.oak.link import Link
 from handtracker.oak.networks import DeviceNetworks
+from handtracker.oak.plan import NetworkPlan
 from handtracker.tracking.crops import cut
 from handtracker.tracking.portable.geometry import LANDMARK_INPUT_PX, Crop
 
@@ -26,11 +34,10 @@ NOISE_LEVELS = 2.0  # of 255: what two ways of scaling differ by
 class NetworkCheck:
     """Runs the known picture through each blob of ours."""
 
-    def __init__(self, link: Link, networks: DeviceNetworks) -> None:
+    def __init__(self, link: Link, networks: DeviceNetworks, plan: NetworkPlan) -> None:
         self._link, self._networks = link, networks
-        self._turns = [
-            (name, Reference(blob.twin, None)) for name, blob in networks.blobs.items() if blob.twin
-        ]
+        twins = {PALM: plan.palm.twin, LANDMARK: plan.landmark.twin}
+        self._turns = [(name, Reference(twin, None)) for name, twin in twins.items() if twin]
         self._checked_at_s = 0.0
         self._pending: tuple[int, float] | None = None  # its ticket, and its deadline
 
@@ -62,7 +69,7 @@ class CropCheck:
     """Compares the device's crops of a live frame with ours, until a frame has detail enough."""
 
     def __init__(self, link: Link, max_crop_px: int | None) -> None:
-        self._link, self._max_crop_px = link, max_crop_px
+        self._link, self._max_crop_px = link, proof_cap_px(max_crop_px)
         self._arrived: list[Any] = []
         self._asked_at_s = 0.0
         self.conclusive = False

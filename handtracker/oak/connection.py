@@ -5,13 +5,8 @@ import os
 from typing import Any
 
 from handtracker.errors import CameraError, NoCameraError
+from handtracker.oak import udev
 from handtracker.oak.library import dai
-
-UDEV_RULE = 'SUBSYSTEM=="usb", ATTRS{idVendor}=="03e7", MODE="0666"'
-INSTALL_UDEV_RULE = (
-    f"echo '{UDEV_RULE}' | sudo tee /etc/udev/rules.d/80-movidius.rules "
-    "&& sudo udevadm control --reload-rules && sudo udevadm trigger"
-)
 
 
 def open_device(wanted: str | None, search_network: bool) -> dai.Device:
@@ -43,7 +38,7 @@ def find_device(wanted: str | None, search_network: bool) -> dai.DeviceInfo:
     if permitted:
         raise CameraError("The OAK is in use: close the other program that has it open.")
     if any(map(_lacks_permission, attached)):  # without permission, its id is unknown too
-        raise CameraError(f"Insufficient permissions to open the OAK. Run: {INSTALL_UDEV_RULE}")
+        raise CameraError(f"Insufficient permissions to open the OAK. Run: {udev.INSTALL_RULE}")
     if attached:
         others = ", ".join(info.getMxId() for info in attached)
         raise NoCameraError(f"OAK {wanted} is not attached: plug it in, or choose from {others}.")

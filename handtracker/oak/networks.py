@@ -26,7 +26,7 @@ class DeviceNetworks:
 
     def __init__(self, link: Link, plan: NetworkPlan) -> None:
         self.palm_input_px = plan.palm.input_px
-        self.blobs = {PALM: plan.palm, LANDMARK: plan.landmark}
+        self._layers = {PALM: plan.palm.outputs, LANDMARK: plan.landmark.outputs}
         self._link = link
         self._tickets = itertools.count()
         self._arrived: dict[int, Any] = {}
@@ -69,7 +69,7 @@ class DeviceNetworks:
         if ticket not in self._arrived:
             return None
         message, layers = self._arrived.pop(ticket), {}
-        for role, layer in self.blobs[network].outputs.items():
+        for role, layer in self._layers[network].items():
             values = message.getLayerFp16(layer)
             if not is_plausible(role, values):
                 raise SelfCheckError(NONSENSE)

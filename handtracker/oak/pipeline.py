@@ -98,7 +98,10 @@ def _add_networks(pipeline: dai.Pipeline, plan: NetworkPlan) -> list[tuple[str, 
         (protocol.LANDMARK, plan.landmark, plan.landmark_threads),
     ):
         network = pipeline.create(dai.node.NeuralNetwork)
-        network.setBlob(blob.dai_blob)
+        if hasattr(network, "setBlob"):
+            network.setBlob(blob.dai_blob)
+        else:  # 2.15
+            network.setBlobPath(str(blob.path))
         network.setNumInferenceThreads(threads)
         source = _from_host(pipeline, protocol.questions(name), 3 * blob.input_px**2)
         added.append((name, network, source))

@@ -26,7 +26,7 @@ class HostTracker:
 
     def __init__(self, link: Link, plan: NetworkPlan, settings: CameraSettings) -> None:
         networks = DeviceNetworks(link, plan)
-        self._check = NetworkCheck(link, networks)
+        self._check = NetworkCheck(link, networks, plan)
         self._check.run()
         self._tracker = HandTracker(settings.tracker, networks=networks)
 
@@ -51,7 +51,7 @@ class EdgeTracker:
         self._motion = Motion() if tracker.shortcuts and not tracker.guarded_zones else None
         self._searched_at = 0
         self._results: deque[protocol.Result] = deque(maxlen=RESULTS_KEPT)
-        self._network_check = NetworkCheck(link, DeviceNetworks(link, plan))
+        self._network_check = NetworkCheck(link, DeviceNetworks(link, plan), plan)
         self._network_check.run()
         self._crop_check = CropCheck(link, settings.max_crop_px)
         self._crop_check.ask()

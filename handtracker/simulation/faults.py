@@ -1,7 +1,12 @@
-"""The faults that `--sim-fault` injects into the simulated OAK, and when each one strikes."""
+"""The faults that `--sim-fault` injects into the simulated OAK, and when each one strikes.
+
+A run needs no memory of earlier ones: after a restart, whatever was due by then is spent.
+"""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
 from typing import NamedTuple
 
 from handtracker.errors import InputError
@@ -19,15 +24,70 @@ KINDS = (
 ALWAYS_AFTER_S = 0.5
 UNPLUGGED_S = 3.0
 ROUNDING_S = 1e-6
+MAX_FILE_BYTES = 2**20
 
 
 class Fault(NamedTuple):
     kind: str
     time_s: float | None
-    """From the very first frame; None is after every start."""
+    """None is after every start."""
 
 
-def parse_fault(text: str) -> Fault:
+class Faults:
+    """Each of `texts` is KIND@SECONDS (from the very first frame), KIND@always or @FILE.
+
+    A file may grow while the camera runs in real time. Its lines are KIND@T, with T on the clock
+    of `time.monotonic()`.
+    """
+
+    def __init__(self, texts: Sequence[str]) -> None:
+        given = [_parse(text) for text in texts if not text.startswith("@")]
+        self.always = {fault.kind for fault in given if fault.time_s is None}
+        self._once = [(fault, fault.time_s) for fault in given if fault.time_s is not None]
+        self._files = [Path(text[1:]) for text in texts if text.startswith("@")]
+        self._in_files(0)  # a bad file is refused at once
+        self._zero_s: float | None = None
+        self._start_s = 0.0
+        self._spent: set[Fault] = set()
+
+    def is_unplugged(self, zero_s: float, now_s: float) -> bool:
+        """`zero_s` is the moment of the very first frame."""
+        times_s = [at_s for fault, at_s in self._timed(zero_s) if fault.kind == "unplug"]
+        return any(0 <= now_s - zero_s - at_s < UNPLUGGED_S for at_s in times_s)
+
+    def start(self, start_s: float, restarted: bool, zero_s: float | None = None) -> None:
+        """This run's first frame comes `start_s` after the very first."""
+        self._start_s, self._zero_s = start_s, zero_s
+        past = self._timed(zero_s) if restarted else self._in_files(zero_s)
+        self._spent = {fault for fault, at_s in past if at_s <= start_s + ROUNDING_S}
+
+    def due(self, time_s: float) -> list[str]:
+        """The kinds that strike in the frame at that time."""
+        always = [(Fault(kind, None), self._start_s + ALWAYS_AFTER_S) for kind in self.always]
+        faults = self._timed(self._zero_s) + sorted(always)
+        due = [f for f, at_s in faults if at_s <= time_s + ROUNDING_S and f not in self._spent]
+        self._spent.update(due)
+        return [fault.kind for fault in due]
+
+    def _timed(self, zero_s: float | None) -> list[tuple[Fault, float]]:
+        return self._once + self._in_files(zero_s)
+
+    def _in_files(self, zero_s: float | None) -> list[tuple[Fault, float]]:
+        if zero_s is None:  # in lock step
+            return []
+        faults = [fault for path in self._files for fault in _read(path)]
+        return [(fault, fault.time_s - zero_s) for fault in faults if fault.time_s is not None]
+
+
+def _read(path: Path) -> list[Fault]:
+    if not path.is_file() or path.stat().st_size > MAX_FILE_BYTES:
+        raise InputError(f"{path} is no list of faults: give a text file of at most 1 MB.")
+    *lines, _unfinished = path.read_text(encoding="utf-8-sig", errors="replace").split("\n")
+    return [_parse(line) for line in lines if line.strip()]
+
+
+@lru_cache(maxsize=1024)
+def _parse(text: str) -> Fault:
     kind, _, when = text.strip().lower().partition("@")
     if kind not in KINDS:
         raise InputError(f"There is no fault {kind!r}: choose one of {', '.join(KINDS)}.")
@@ -40,29 +100,3 @@ def parse_fault(text: str) -> Fault:
     if not 0 <= time_s < math.inf:
         raise InputError(f"The fault {text!r} has no time: write {kind}@2.5 or {kind}@always.")
     return Fault(kind, time_s)
-
-
-def is_unplugged(faults: Iterable[Fault], time_s: float) -> bool:
-    times_s = [fault.time_s for fault in faults if fault.kind == "unplug"]
-    return any(at_s is not None and 0 <= time_s - at_s < UNPLUGGED_S for at_s in times_s)
-
-
-class Schedule:
-    """The faults still to come in one run of the camera, which begins at `start_s`.
-
-    It needs no memory of earlier runs: after a restart, whatever was due by then is spent.
-    """
-
-    def __init__(self, faults: Iterable[Fault], start_s: float, restarted: bool) -> None:
-        self._coming = [
-            (start_s + ALWAYS_AFTER_S if fault.time_s is None else fault.time_s, fault)
-            for fault in faults
-            if fault.time_s is None or not restarted or fault.time_s > start_s + ROUNDING_S
-        ]
-        self._coming.sort(key=lambda entry: entry[0])
-
-    def due(self, time_s: float) -> list[Fault]:
-        due = []
-        while self._coming and self._coming[0][0] <= time_s + ROUNDING_S:
-            due.append(self._coming.pop(0)[1])
-        return due

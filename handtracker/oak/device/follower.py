@@ -59,7 +59,7 @@ class Follower:
         """One skipped crop leaves the tracks as they were. A second gives them up."""
         tracks = self._tracks.visible()
         try:
-            sightings = self._look(cutter, [track.sighting.next_crop for track in tracks])
+            sightings = self._look(cutter, [track.next_crop() for track in tracks])
         except NoReplyError:
             if self._follow_failed:
                 self._tracks.begin_frame()

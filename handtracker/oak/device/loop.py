@@ -23,6 +23,7 @@ from handtracker.oak.device.protocol import (
     Result,
     answers,
     pack_result,
+    proof_cap_px,
     proof_crops,
     questions,
     result_bytes,
@@ -80,14 +81,15 @@ class Loop:
         cutter = Cutter(self._io, frame, self._max_crop_px)
         try:
             if self._proof_due:
-                self._prove_crops(frame, cutter)
+                self._prove_crops(frame)
             return self._follower.track(sequence, cutter)
         except NoReplyError:
             return Result(sequence, SKIPPED, [], [])
         except NonsenseError:
             return Result(sequence, NONSENSE, [], [])
 
-    def _prove_crops(self, frame: Any, cutter: Cutter) -> None:
+    def _prove_crops(self, frame: Any) -> None:
+        cutter = Cutter(self._io, frame, proof_cap_px(self._max_crop_px))
         cuts = [cutter.cut(crop) for crop in proof_crops(frame.getWidth(), frame.getHeight())]
         for picture in [frame] + [cut[1] for cut in cuts if cut]:
             self._io[PROOFS].send(picture)

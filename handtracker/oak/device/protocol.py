@@ -14,6 +14,7 @@ COMMAND_FORMAT = "<Bq"  # one of these, and the sequence number of the frame tha
 PROVE_CROPS, SOMETHING_MOVED, NOTHING_MOVED = 0, 1, 2
 FOLLOWED, SEARCHED, SKIPPED, NONSENSE = 0, 1, 2, 3  # what became of a frame
 
+PROOF_CAP_PX = 448
 MAX_PALM_ROWS, PALM_ROW_VALUES = 8, 19
 HAND_VALUES = 8 + 2 * 63
 HEADER_FORMAT = "<qBBB"  # sequence number, outcome, hands, palms
@@ -50,6 +51,11 @@ def outputs(network: str) -> str:
 def is_plausible(role: str, values: Sequence[float]) -> bool:
     """A check cheap enough for every run. NaN and no values at all fail it."""
     return sum(map(abs, values)) < PLAUSIBLE_MEANS[role] * len(values)
+
+
+def proof_cap_px(max_crop_px: int | None) -> int:
+    """The self-check keeps to a cautious cap even where the guard is loosened or off."""
+    return min(max_crop_px or PROOF_CAP_PX, PROOF_CAP_PX)
 
 
 def proof_crops(width: int, height: int) -> list[Crop]:

@@ -1,7 +1,8 @@
-"""The state that all nodes of a simulated OAK share: its health and its log."""
+"""The state that all nodes of a simulated OAK share: its health, log and threads."""
 
 import faulthandler
 import threading
+import traceback
 from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any
@@ -10,6 +11,11 @@ from handtracker.oak.library import dai
 
 # What the firmware of 2.18 to 2.27 logs. Later firmware leaves a crash dump instead.
 RESOURCE_LOCKER_LINE = "Fatal error. Please report to developers. Log: 'ResourceLocker' '358'"
+JOIN_TIMEOUT_S = 5.0
+
+
+class PoweredOff(BaseException):
+    """Ends a script's thread, past the script's own handlers."""
 
 
 class Chip:
@@ -19,6 +25,27 @@ class Chip:
         """Notified when a message reaches the computer, or the chip stops."""
         self.listeners: list[Callable[[Any], None]] = []
         self.hung = self.frozen = self.skips_next_crop = self.gives_garbage = False
+        self._threads: list[threading.Thread] = []
+
+    def start_thread(self, work: Callable[[], None], name: str) -> None:
+        """The firmware logs what ends a script, and its other nodes carry on."""
+
+        def run() -> None:
+            try:
+                work()
+            except PoweredOff:
+                pass
+            except Exception as error:
+                place = traceback.extract_tb(error.__traceback__)[-1].name
+                self.log("CRITICAL", f"{type(error).__name__}: {error} At: {place}")
+
+        self._threads.append(threading.Thread(target=run, name=name, daemon=True))
+        self._threads[-1].start()
+
+    def power_off(self) -> None:
+        self.stop()
+        while self._threads:
+            self._threads.pop().join(JOIN_TIMEOUT_S)
 
     def log(self, level: str, payload: str) -> None:
         for listener in self.listeners:

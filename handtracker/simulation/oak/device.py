@@ -1,6 +1,5 @@
 """The simulated OAK from the outside: the calls of `dai.Device` that we make."""
 
-import threading
 import time
 from collections.abc import Callable, Sequence
 from datetime import timedelta
@@ -9,7 +8,7 @@ from typing import Any
 
 from handtracker.errors import NoCameraError
 from handtracker.oak.library import dai
-from handtracker.simulation.faults import Fault, is_unplugged, parse_fault
+from handtracker.simulation.faults import Faults
 from handtracker.simulation.oak.chip import Chip
 from handtracker.simulation.oak.graph import NotModelledError, Queue, Spec, read_pipeline
 from handtracker.simulation.oak.manip import ImageManip
@@ -25,7 +24,6 @@ LINK_ERROR = (
     "Communication exception - possible device error/misconfiguration. "
     "Original message 'Couldn't read data from stream: '{stream}' (X_LINK_ERROR)'"
 )
-CLOSE_TIMEOUT_S = 5.0
 
 
 class SimulatedOak:
@@ -42,16 +40,16 @@ class SimulatedOak:
         skip: int = 0,
         blob_folders: Sequence[Path | None] = (None,),
     ) -> None:
-        self._faults = [parse_fault(text) for text in faults]
-        restarted = real_time and first_frame_at_s is not None
-        if restarted and is_unplugged(self._faults, time.monotonic() - (first_frame_at_s or 0)):
+        self._faults = Faults(faults)
+        zero_s = first_frame_at_s if real_time else None
+        if zero_s is not None and self._faults.is_unplugged(zero_s, time.monotonic()):
             raise NoCameraError("The simulated OAK is unplugged: wait for it to come back.")
         self.real_time, self.chip = real_time, Chip()
         self.projector_intensity = 0.0
         self._open_scene, self._product, self._blob_folders = open_scene, product, blob_folders
         self._first_frame_at_s, self._skip = first_frame_at_s, skip
         self._workers: list[Worker] = []
-        self._threads: list[threading.Thread] = []
+        self._scripts: list[Script] = []
         self._outgoing: dict[str, XLinkOut] = {}
         self._incoming: dict[str, XLinkIn] = {}
         self._camera_streams: set[str] = set()
@@ -87,14 +85,13 @@ class SimulatedOak:
         for spec in specs:
             if spec.kind not in SENSOR_KINDS:
                 self._add_node(spec)
-        faults = self._faults
-        if not self._threads:  # that crash comes from the script's crops
-            faults = [fault for fault in faults if fault != Fault("resource_locker", None)]
-        self.chip.gives_garbage = Fault("garbage_output", None) in faults
+        if not self._scripts:  # that crash comes from the script's crops
+            self._faults.always.discard("resource_locker")
+        self.chip.gives_garbage = "garbage_output" in self._faults.always
         if sensors := [spec for spec in specs if spec.kind in SENSOR_KINDS]:
-            self._add_sensors(sensors, specs, faults)
-        for thread in self._threads:
-            thread.start()
+            self._add_sensors(sensors, specs)
+        for script in self._scripts:
+            self.chip.start_thread(script.run, "simulated script")
 
     def getOutputQueueNames(self) -> list[str]:
         return list(self._outgoing)
@@ -123,12 +120,7 @@ class SimulatedOak:
         return arrived()
 
     def close(self) -> None:
-        self.chip.stop()
-        shutter = [self._shutter.thread] if isinstance(self._shutter, RealTime) else []
-        for thread in self._threads + shutter:
-            if thread.is_alive():
-                thread.join(CLOSE_TIMEOUT_S)
-        self._workers.clear()
+        self.chip.power_off()
 
     def _add_node(self, spec: Spec) -> None:
         if spec.kind == "XLinkOut":
@@ -141,19 +133,19 @@ class SimulatedOak:
         elif spec.kind == "ImageManip":
             self._workers.append(ImageManip(spec, self.chip))
         elif spec.kind == "Script":
-            self._threads.append(Script(spec, self.chip, self._workers).thread)
+            self._scripts.append(Script(spec, self.chip, self._workers))
         else:
             raise NotModelledError(f"the node {spec.kind}")
 
-    def _add_sensors(self, own: list[Spec], specs: list[Spec], faults: list[Fault]) -> None:
+    def _add_sensors(self, own: list[Spec], specs: list[Spec]) -> None:
         fed = [queue for spec in own for output in spec.outputs.values() for queue in output.links]
         links = [spec for spec in specs if spec.kind == "XLinkOut"]
         self._camera_streams = {s.properties["streamName"] for s in links if s.inputs["in"] in fed}
         sensors = Sensors(own, self._product, self._open_scene)
         if self.real_time:
-            self._shutter = RealTime(sensors, self.chip, faults, self._first_frame_at_s)
+            self._shutter = RealTime(sensors, self.chip, self._faults, self._first_frame_at_s)
         else:
-            self._shutter = LockStep(sensors, self.chip, faults, self._skip)
+            self._shutter = LockStep(sensors, self.chip, self._faults, self._skip)
 
 
 class _HostQueue:

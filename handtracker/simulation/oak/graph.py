@@ -77,7 +77,7 @@ class Spec:
     kind: str
     properties: dict[str, Any]
     ports: dict[str, dict[str, Any]]
-    assets: dict[str, bytes]
+    assets: dict[str, Any]
     inputs: dict[str, Queue] = field(default_factory=dict)
     outputs: dict[str, Output] = field(default_factory=lambda: defaultdict(Output))
 
@@ -107,7 +107,7 @@ def read_pipeline(pipeline: dai.Pipeline) -> list[Spec]:
     for number, node in schema["nodes"]:
         managers[number].addExisting(assets[number])
         ports = {port["name"]: port for _, port in node["ioInfo"]}
-        contents = {f"asset:{asset.key}": asset.data.tobytes() for asset in assets[number]}
+        contents = {f"asset:{asset.key}": asset.data for asset in assets[number]}
         specs[number] = Spec(node["name"], node["properties"], ports, contents)
     for link in schema["connections"]:
         target, name = specs[link["node2Id"]], link["node2Input"]

@@ -5,13 +5,12 @@ import builtins
 import importlib
 import threading
 import time
-import traceback
 from collections.abc import Callable, Sequence
 from types import SimpleNamespace
 from typing import Any
 
-from handtracker.simulation.oak.chip import Chip
-from handtracker.simulation.oak.graph import NotModelledError, Spec
+from handtracker.simulation.oak.chip import Chip, PoweredOff
+from handtracker.simulation.oak.graph import NotModelledError, Output, Spec
 from handtracker.simulation.oak.manip import ImageManipConfig, RotatedRect
 from handtracker.simulation.oak.messages import Buffer
 from handtracker.simulation.oak.nodes import Worker
@@ -21,14 +20,10 @@ MISSING_BUILTINS = ("open", "input", "aiter", "anext", "ExceptionGroup", "Encodi
 IDLE_WAIT_S = 0.02
 
 
-class _PoweredOff(BaseException):
-    """Ends the script's thread, past the script's own handlers."""
-
-
 class Script:
     def __init__(self, spec: Spec, chip: Chip, workers: Sequence[Worker]) -> None:
         spec.allow_changes("scriptName", "scriptUri")
-        self._text = spec.assets[spec.properties["scriptUri"]].decode()
+        self._text = spec.assets[spec.properties["scriptUri"]].tobytes().decode()
         self._chip, self._workers = chip, workers
         self._arrival = threading.Event()
         self._clock_s = 0.0
@@ -38,9 +33,8 @@ class Script:
             self._io[name] = SimpleNamespace(tryGet=queue.take, tryGetAll=queue.take_all)
         for name, output in spec.outputs.items():
             self._io[name] = SimpleNamespace(send=self._sender(output))
-        self.thread = threading.Thread(target=self._run, name="simulated script", daemon=True)
 
-    def _run(self) -> None:
+    def run(self) -> None:
         names = {
             name: value for name, value in vars(builtins).items() if name not in MISSING_BUILTINS
         }
@@ -52,13 +46,7 @@ class Script:
             "ImageManipConfig": ImageManipConfig,
             "RotatedRect": RotatedRect,
         }
-        try:
-            exec(compile(ast.parse(self._text, feature_version=(3, 9)), "<script>", "exec"), scope)
-        except _PoweredOff:
-            pass
-        except Exception as error:  # the firmware logs it too, and the other nodes carry on
-            line = traceback.extract_tb(error.__traceback__)[-1]
-            self._chip.log("CRITICAL", f"{type(error).__name__}: {error} At: {line.name}")
+        exec(compile(ast.parse(self._text, feature_version=(3, 9)), "<script>", "exec"), scope)
 
     def _import(self, name: str, *_: Any) -> Any:
         if name == "time":
@@ -81,9 +69,9 @@ class Script:
         self._arrival.clear()
         self._clock_s += min(time.monotonic() - start_s, IDLE_WAIT_S)
         if self._chip.stopped.is_set():
-            raise _PoweredOff
+            raise PoweredOff
 
-    def _sender(self, output: Any) -> Callable[[Any], None]:
+    def _sender(self, output: Output) -> Callable[[Any], None]:
         def send(message: Any) -> None:
             while not output.can_send():
                 self._sleep(0)

@@ -1,0 +1,131 @@
+"""Runs a camera in one mode for a few seconds, in a child process, and measures it."""
+
+import statistics
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, NamedTuple
+
+from handtracker.camera.camera import Camera, Diagnostics
+from handtracker.camera.opening import open_camera
+from handtracker.errors import CameraError, InputError, NoCameraError
+from handtracker.frames import Frame, Mode
+from handtracker.processes import Channel, Child, PeerGoneError
+from handtracker.settings import CameraSettings
+
+if TYPE_CHECKING:
+    from handtracker.oak.hardware import Hardware
+
+START_TIMEOUT_S = 45.0  # a network camera may take 15 s to boot
+RETURN_TIMEOUT_S = 20.0  # after a trial, the camera resets and is away for a while
+LOOK_AGAIN_S = 0.5
+
+
+class Pace(NamedTuple):
+    """Latency is from capture to arrival in the camera's process."""
+
+    fps: float
+    median_latency_ms: float
+    worst_latency_ms: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Trial:
+    mode: Mode | None = None
+    """None if the camera did not open, or failed its self-check."""
+    hardware: "Hardware | None" = None
+    warnings: tuple[str, ...] = ()
+    captures: Pace | None = None
+    hands: Pace | None = None
+    most_hands: int = 0
+    diagnostics: Diagnostics | None = None
+    failure: str | None = None
+
+
+def run_trial(settings: CameraSettings, seconds: float, was_attached: bool) -> Trial:
+    """A camera that fails, hangs or crashes gives a `failure`; one that is absent raises."""
+    trial, timeout_s = Trial(), START_TIMEOUT_S + RETURN_TIMEOUT_S
+    with Child(f"{__name__}:serve", settings, seconds, was_attached) as child:
+        try:
+            while report := child.receive(timeout_s):
+                trial, timeout_s = report, seconds + 10
+                if trial.hands or trial.failure:
+                    return trial
+            failure = "The camera's process hung: plug the camera in again."
+        except PeerGoneError:
+            child.wait(2)
+            failure = f"The camera's process crashed (exit code {child.exit_code}): report this."
+        except (CameraError, InputError) as error:
+            if not was_attached and isinstance(error, NoCameraError | InputError):
+                raise
+            failure = str(error)
+    return replace(trial, failure=failure)
+
+
+def serve(parent: Channel, settings: CameraSettings, seconds: float, was_attached: bool) -> None:
+    """The child's side: reports once the camera is open, and again at the end."""
+    with _open(parent, settings, RETURN_TIMEOUT_S if was_attached else 0) as camera:
+        trial = Trial(mode=camera.mode, hardware=camera.hardware, warnings=camera.info.warnings)
+        parent.send(trial)
+        try:
+            trial = _measure(camera, seconds, trial)
+        except CameraError as error:
+            trial = replace(trial, failure=str(error))
+        parent.send(replace(trial, diagnostics=camera.diagnostics()))
+
+
+def _open(parent: Channel, settings: CameraSettings, patience_s: float) -> Camera:
+    deadline_s = time.monotonic() + patience_s
+    while True:
+        try:
+            return open_camera(settings)
+        except NoCameraError:
+            if time.monotonic() > deadline_s:
+                raise
+        parent.receive(LOOK_AGAIN_S)
+
+
+def _measure(camera: Camera, seconds: float, trial: Trial) -> Trial:
+    """As the monitor does it: one thread reads, and another tracks the newest frame."""
+    captures, hands, counts = _Meter(), _Meter(), [0]
+    newest: list[Frame] = []
+    arrived = threading.Condition()
+    end_s = time.monotonic() + seconds
+
+    def track() -> None:
+        while time.monotonic() < end_s:
+            with arrived:
+                frame = arrived.wait_for(lambda: newest and newest.pop(), LOOK_AGAIN_S)
+            if frame and (tracked := camera.track(frame)):
+                hands.add(tracked)
+                counts.append(len(tracked.hands))
+
+    with ThreadPoolExecutor(1) as pool:
+        tracking = pool.submit(track)
+        try:
+            while not tracking.done() and (frame := camera.read()):
+                captures.add(frame)
+                with arrived:
+                    newest[:] = [frame]
+                    arrived.notify()
+        finally:
+            end_s = 0
+        tracking.result()
+    return replace(trial, captures=captures.pace(), hands=hands.pace(), most_hands=max(counts))
+
+
+class _Meter:
+    def __init__(self) -> None:
+        self._started_s = time.monotonic()
+        self._latencies_ms: list[float] = []
+
+    def add(self, frame: Frame) -> None:
+        self._latencies_ms.append(1000 * (time.monotonic() - frame.captured_at_s))
+
+    def pace(self) -> Pace:
+        latencies_ms = self._latencies_ms
+        if not latencies_ms:
+            raise CameraError("No frame was tracked: measure for longer, with --seconds.")
+        fps = len(latencies_ms) / (time.monotonic() - self._started_s)
+        return Pace(fps, statistics.median(latencies_ms), max(latencies_ms))

@@ -1,0 +1,165 @@
+"""The checks that `handtracker doctor` makes. Each finding that is not "ok" names its cure."""
+
+import os
+import platform
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from importlib.metadata import version
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+import cv2
+import onnxruntime
+
+from handtracker.camera.opening import OAK_SOURCES, SIMULATION_PREFIX
+from handtracker.camera.trial import Pace, Trial, run_trial
+from handtracker.cli.display import NO_DISPLAY, window_problem
+from handtracker.errors import InputError, ModelError, NoCameraError
+from handtracker.frames import Mode
+from handtracker.inference import catalogue
+from handtracker.oak import notices, udev, versions
+from handtracker.settings import CameraSettings
+
+if TYPE_CHECKING:
+    from handtracker.oak.hardware import Hardware
+
+MODES: tuple[Mode, ...] = ("edge", "host", "cpu")
+
+
+class Finding(NamedTuple):
+    state: Literal["ok", "warning", "FAILED"]
+    subject: str
+    text: str
+    details: tuple[str, ...] = ()
+    """For the report only."""
+
+
+def check_computer(settings: CameraSettings) -> Iterator[Finding]:
+    system = f"Python {platform.python_version()}, {platform.platform()}, {os.cpu_count()} cores"
+    yield Finding("ok", "handtracker", f"{version('oak-handtracker')} on {system}")
+    installed = versions.installed()
+    libraries = f"OpenCV {cv2.__version__}, onnxruntime {onnxruntime.__version__}"
+    yield Finding("ok", "libraries", f"NumPy {installed['numpy']}, {libraries}")
+    depthai = _check_depthai(settings)
+    yield depthai
+    if sys.platform == "linux":
+        yield _check_udev()
+    folder = settings.tracker.models_dir
+    yield _check_files("models", catalogue.MODEL_NAMES, catalogue.read_model, folder)
+    if depthai.state != "FAILED":
+        from handtracker.oak.blobs import load_blob
+
+        yield _check_files("blobs", catalogue.BLOB_NAMES, load_blob, folder)
+    problem = window_problem()
+    if problem == NO_DISPLAY:
+        yield Finding("warning", "Qt", f"{problem} Run from a desktop, or use monitor --headless.")
+    else:
+        yield Finding("FAILED" if problem else "ok", "Qt", problem or "A window can open.")
+
+
+def check_camera(settings: CameraSettings, seconds: float) -> Iterator[Finding]:
+    """Each mode in turn, or only the one that the settings name."""
+    source = settings.source.lower()
+    if source not in OAK_SOURCES and not source.startswith(SIMULATION_PREFIX):
+        raise InputError(f"doctor examines an OAK, not {settings.source}: use rgb or sim:SCENE.")
+    if _check_depthai(settings).state == "FAILED":
+        yield Finding("warning", "camera", "Not examined: cure depthai first.")
+        return
+    said: set[str] = set()
+    described = False
+    for number, mode in enumerate([settings.mode] if settings.mode else MODES):
+        try:
+            trial = run_trial(replace(settings, mode=mode), seconds, was_attached=number > 0)
+        except NoCameraError as error:
+            yield Finding("FAILED" if settings.device else "warning", "camera", str(error))
+            return
+        except ModelError as error:
+            trial = Trial(failure=str(error))
+        findings = []
+        if trial.hardware and not described:
+            described = True
+            findings += _describe_hardware(trial.hardware, source.startswith(SIMULATION_PREFIX))
+        findings += [Finding("warning", "camera", text) for text in trial.warnings]
+        for finding in findings:
+            if finding.text not in said:
+                said.add(finding.text)
+                yield finding
+        yield _describe_trial(mode, trial)
+
+
+def _check_depthai(settings: CameraSettings) -> Finding:
+    try:
+        warnings = versions.enforce(settings.allow_any_depthai)
+    except InputError as error:
+        return Finding("FAILED", "depthai", str(error))
+    if warnings:
+        return Finding("warning", "depthai", warnings[0])
+    installed = versions.installed()
+    status = versions.judge(**installed).status
+    return Finding("ok", "depthai", f"{installed['depthai']}, the {status} version")
+
+
+def _check_udev() -> Finding:
+    if path := udev.find_rule():
+        return Finding("ok", "udev rule", str(path))
+    text = f"None, so only root can open an OAK on USB. Run: {udev.INSTALL_RULE}"
+    return Finding("warning", "udev rule", text)
+
+
+def _check_files(
+    subject: str,
+    names: Sequence[str],
+    load: Callable[[str, Path | None], object],
+    folder: Path | None,
+) -> Finding:
+    try:
+        for name in names:
+            load(name, folder)
+    except ModelError as error:
+        return Finding("FAILED", subject, str(error))
+    return Finding("ok", subject, f"All {len(names)} are sound.")
+
+
+def _describe_hardware(hardware: "Hardware", simulated: bool) -> Iterator[Finding]:
+    parts = [*hardware.sensors, *["dot projector"] * hardware.has_projector]
+    text = f"{hardware.device_id}: {', '.join(parts)}"
+    if simulated:
+        text += ". The figures below are this computer's, not a camera's."
+    yield Finding("ok", "camera", text, (repr(hardware),))
+    if hardware.is_usb2:
+        yield Finding("warning", "USB speed", "USB 2. Use a USB 3 port and a short USB 3 cable.")
+    else:
+        on_network = hardware.usb_speed == "UNKNOWN"
+        yield Finding("ok", "USB speed", "None: it is on the network." if on_network else "USB 3")
+    lens = hardware.intrinsics
+    if lens and (hardware.stereo_calibrated or not hardware.has_stereo):
+        yield Finding("ok", "calibration", f"Focal length {lens.fx:.0f} px at {lens.height}p")
+    elif hardware.has_stereo:
+        yield Finding("FAILED", "calibration", notices.NO_CALIBRATION)
+    else:
+        yield Finding("warning", "calibration", "Empty, so the lens is guessed. Calibrate the OAK.")
+
+
+def _describe_trial(mode: Mode, trial: Trial) -> Finding:
+    details = [f"ran in mode: {trial.mode}"]
+    if found := trial.diagnostics:
+        details += [f"device log: {line}" for line in found.log_lines]
+        details += [f"crop: {crop}" for crop in found.crops if trial.failure]
+        details += [f"dump of an earlier crash: {found.crash_dump}"] if found.crash_dump else []
+    subject = f"{mode} mode"
+    if trial.failure or not (trial.captures and trial.hands):
+        return Finding("FAILED", subject, str(trial.failure), tuple(details))
+    checked = "" if trial.mode == "cpu" else "Self-check passed. "
+    text = (
+        f"{checked}Frames {_describe_pace(trial.captures)}; hands {_describe_pace(trial.hands)}; "
+        f"up to {trial.most_hands} in view."
+    )
+    return Finding("ok", subject, text, tuple(details))
+
+
+def _describe_pace(pace: Pace) -> str:
+    return (
+        f"{pace.fps:.1f} FPS, {pace.median_latency_ms:.0f} ms old "
+        f"(worst {pace.worst_latency_ms:.0f})"
+    )
