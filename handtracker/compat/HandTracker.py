@@ -63,6 +63,7 @@ class HandTracker:
         self.max_hands = 1 if self.solo and self.use_lm else DUO
         self.fps = FPS()
         self._frames_with_hand = 0
+        self._live = False
         self._frames = stream(self.source, on_status=self._on_status, **self._options())
         # Scripts read the picture's size before they ask for a frame.
         self._first = next(self._frames, None)
@@ -74,6 +75,8 @@ class HandTracker:
         self.pad_w, self.pad_h = ((self.frame_size - side) // 2 for side in self._first.size_px)
         if self.xyz and self._first.depth_mm is None:
             log.warning("This source has no depth: xyz is estimated from the hand's size.")
+        if self._live:
+            self._first = None  # it may be old by the time it is asked for
 
     def next_frame(self) -> tuple[Picture | None, list[HandRegion], dict[str, Any]]:
         """The picture, its hands, and what belongs to neither. The picture is None at the end."""
@@ -129,5 +132,5 @@ class HandTracker:
 
     def _on_status(self, event: CameraEvent) -> None:
         if event.info:
-            self.video_fps = event.info.fps
+            self.video_fps, self._live = event.info.fps, event.info.live
         log_trouble(event)
