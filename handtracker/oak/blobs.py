@@ -91,10 +91,10 @@ def parse_blob(content: bytes, path: Path, *, on_disk: bool = False) -> dai.Open
     signature, magic, size = _HEADER.unpack_from(content)
     if (signature.lower(), magic) != _MAGIC or size > len(content):
         raise damaged
-    if on_disk:  # several times faster, but depthai cannot open every path
-        with suppress(RuntimeError, TypeError):
-            return dai.OpenVINO.Blob(path)
     try:
+        if on_disk:  # several times faster, but depthai cannot open every path
+            with suppress(RuntimeError, TypeError):
+                return dai.OpenVINO.Blob(path)
         return dai.OpenVINO.Blob(bytearray(content))
     except (RuntimeError, ValueError, IndexError, MemoryError) as error:
         raise damaged from error
