@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from handtracker.monitor import Monitor, Status
     from handtracker.settings import CameraSettings, TrackerSettings
     from handtracker.tracking.tracker import HandTracker
+    from handtracker.tracking.triggers import GestureEvent, GestureRule, GestureTriggers
     from handtracker.watchdog import CameraEvent
 
 privacy.opt_out()
@@ -35,6 +36,9 @@ __all__ = [
     "CameraSettings",
     "ConfigError",
     "Frame",
+    "GestureEvent",
+    "GestureRule",
+    "GestureTriggers",
     "Hand",
     "HandTracker",
     "HandTrackerError",
@@ -55,6 +59,9 @@ _HOMES = {
     "CameraEvent": "watchdog",
     "CameraSettings": "settings",
     "Frame": "frames",
+    "GestureEvent": "tracking.triggers",
+    "GestureRule": "tracking.triggers",
+    "GestureTriggers": "tracking.triggers",
     "Hand": "hands",
     "HandTracker": "tracking.tracker",
     "Intrinsics": "frames",

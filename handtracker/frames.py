@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from handtracker.hands import Hand
+from handtracker.settings import Mode
 from handtracker.tracking.portable.geometry import Crop, Palm
 
-Mode = Literal["edge", "host", "cpu"]
 Picture = NDArray[Any]  # uint8, (height, width, 3), BGR
 DepthMap = NDArray[Any]  # uint16, (height, width), mm along z; 0 is no reading
 

@@ -4,10 +4,9 @@ import logging
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from handtracker.errors import InputError
-from handtracker.frames import Mode
 
 log = logging.getLogger(__name__)
 
@@ -15,6 +14,7 @@ MAX_HANDS = 8
 MODEL_SIZES = ("lite", "full")
 BODY_FOCUSES = ("right", "left", "group", "higher")
 
+Mode = Literal["edge", "host", "cpu"]
 Outline = tuple[tuple[float, float], ...]  # corners, as fractions of the picture
 
 

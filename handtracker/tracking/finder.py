@@ -120,8 +120,10 @@ class Finder:
             self._confirm(image, batch)
 
     def _explained(self, lead: Lead) -> bool:
+        """Only the best kind of lead is examined on top of a tracked hand."""
+        best = lead.sure and lead.scale == 1
         return any(
-            track.claims(lead.palm) or (not lead.sure and _covers(track, lead.palm.centre))
+            track.claims(lead.palm) or (not best and _covers(track, lead.palm.centre))
             for track in self._tracks.visible()
         )
 

@@ -32,6 +32,7 @@ CURLED_DEG = 80
 CLENCHED_DEG = 140
 DOWN_DEG = 45
 # In palm lengths.
+MIN_REACH = 0.45
 THUMB_OUTSIDE = 0.1
 THUMB_CLEAR = 0.33
 PINCH_GAP = 0.25
@@ -39,8 +40,8 @@ PINCH_GAP = 0.25
 
 def finger_states(joints: NDArray[Any]) -> FingerStates:
     """`joints` are (21, 3) along the camera's axes, in any unit."""
-    bends = _bends_deg(joints)
-    fingers = (None if STRETCHED_DEG < b < CURLED_DEG else bool(b <= STRETCHED_DEG) for b in bends)
+    reaches = np.linalg.norm(joints[KNUCKLES + 3] - joints[KNUCKLES], axis=1) / palm_length(joints)
+    fingers = map(_finger_state, _bends_deg(joints), reaches)
     return (_thumb_stretched(joints), *fingers)
 
 
@@ -73,6 +74,12 @@ def _match(fingers: FingerStates, poses: Mapping[str, str]) -> str | None:
         if all(wanted in ("?", state) for wanted, state in zip(pattern, states, strict=True)):
             return name
     return None
+
+
+def _finger_state(bend_deg: float, reach: float) -> bool | None:
+    if bend_deg >= CURLED_DEG or reach < MIN_REACH:  # curled towards the lens, it looks straight
+        return False
+    return True if bend_deg <= STRETCHED_DEG else None
 
 
 def _bends_deg(joints: NDArray[Any]) -> NDArray[Any]:

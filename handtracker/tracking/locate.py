@@ -32,13 +32,12 @@ def locate(
     by_size_mm = _distance_from_size(points_px, world_mm, intrinsics)
     if by_size_mm is None:
         return None, None
-    relief_mm = world_mm[:, 2]
     if depth_mm is not None:
         readings_mm = _read_depth(points_px, depth_mm, intrinsics, by_size_mm)
-        z_mm = _fit_to_readings(relief_mm, readings_mm, by_size_mm)
+        z_mm = _fit_to_readings(world_mm, readings_mm, by_size_mm)
         if z_mm is not None:
             return intrinsics.to_camera(points_px, z_mm), "depth"
-    return intrinsics.to_camera(points_px, np.maximum(by_size_mm + relief_mm, 1)), "size"
+    return intrinsics.to_camera(points_px, np.maximum(by_size_mm + world_mm[:, 2], 1)), "size"
 
 
 def _distance_from_size(
@@ -65,10 +64,11 @@ def _read_depth(
 
 
 def _fit_to_readings(
-    relief_mm: NDArray[Any], readings_mm: NDArray[Any], by_size_mm: float
+    world_mm: NDArray[Any], readings_mm: NDArray[Any], by_size_mm: float
 ) -> NDArray[Any] | None:
     """Slides the model's hand along z until it meets the readings; they then refine each joint."""
-    offsets = readings_mm - relief_mm[_SPANS].mean(axis=1, keepdims=True)
+    places_mm = world_mm[_SPANS].mean(axis=1)
+    offsets = readings_mm - places_mm[:, 2:]
     low, high = (by_size_mm * scale for scale in PLAUSIBLE_SCALE)
     ordered = np.sort(offsets[(offsets > low) & (offsets < high)])
     # The nearest large group of readings is the hand: the background is always behind it.
@@ -77,16 +77,25 @@ def _fit_to_readings(
     if not len(large):
         return None
     offset = np.median(ordered[large[0] : large[0] + group_sizes[large[0]]])
-    offset = np.median(ordered[np.abs(ordered - offset) <= ON_HAND_MM])
-    return relief_mm + _follow_fingers(offsets[:21], float(offset)) + SKIN_TO_JOINT_MM
+    # The model often tilts a hand wrongly, so fit a slope as well.
+    on_hand = np.abs(offsets - offset) <= ON_HAND_MM
+    terms = np.column_stack([places_mm[:, :2], np.ones(len(places_mm))])
+    plane = np.linalg.lstsq(terms[on_hand.nonzero()[0]], offsets[on_hand], rcond=None)[0]
+    expected = (terms @ plane)[:21]
+    return (
+        world_mm[:, 2]
+        + expected
+        + _follow_fingers(offsets[:21] - expected[:, None])
+        + SKIN_TO_JOINT_MM
+    )
 
 
-def _follow_fingers(offsets_mm: NDArray[Any], common_mm: float) -> list[float]:
+def _follow_fingers(offsets_mm: NDArray[Any]) -> list[float]:
     """Each joint's own offset. The model's error grows along a finger, so each joint is judged
     against the one before it, and takes that one's offset where it has no reading on the hand."""
-    own = [common_mm] * 21
+    own = [0.0] * 21
     for chain in ((WRIST,), *FINGERS):
-        offset = common_mm
+        offset = 0.0
         for joint in chain:
             on_hand = [x for x in offsets_mm[joint].tolist() if abs(x - offset) <= ON_HAND_MM]
             own[joint] = offset = statistics.median_low(on_hand) if on_hand else offset

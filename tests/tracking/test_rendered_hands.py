@@ -26,7 +26,7 @@ def test_every_landmark_is_placed_in_millimetres(new_tracker, scene, z_mm, roll_
     errors_mm = error_mm(hand, rendering.joints_mm[0])
     assert hand.xyz_from == "depth"
     assert errors_mm.mean() < 12
-    assert errors_mm.max() < 45
+    assert errors_mm.max() < 30
 
 
 def test_holes_and_a_far_wall_do_not_pull_landmarks_away(new_tracker, scene):

@@ -88,13 +88,13 @@ def bounding_box(points: list[Point]) -> Box:
     return min(xs), min(ys), max(xs), max(ys)
 
 
-def overlap_of_smaller(first: Box, second: Box) -> float:
-    """The share of the smaller box that lies in the other."""
+def share_inside(first: Box, second: Box) -> float:
+    """The share of the first box that lies in the second."""
     width = min(first[2], second[2]) - max(first[0], second[0])
     height = min(first[3], second[3]) - max(first[1], second[1])
     if width <= 0 or height <= 0:
         return 0.0
-    return width * height / min((b[2] - b[0]) * (b[3] - b[1]) for b in (first, second))
+    return width * height / ((first[2] - first[0]) * (first[3] - first[1]))
 
 
 def mean_distance(first: list[Point], second: list[Point]) -> float:

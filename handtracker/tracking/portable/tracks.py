@@ -14,7 +14,7 @@ from handtracker.tracking.portable.geometry import (
     bounding_box,
     crop_from_landmarks,
     mean_distance,
-    overlap_of_smaller,
+    share_inside,
 )
 
 MIN_PALM_SCORE = 0.5
@@ -25,9 +25,10 @@ REMEMBER_FRAMES = 15
 SAME_TRACK_CROPS = 0.75
 # Landmarks closer than this share of their crop are one hand seen twice.
 SAME_HAND_CROPS = 0.13
-# So is a new sighting of the same side that lies this much on top of a track.
-RIVAL_OVERLAP = 0.7
-RIVAL_MARGIN = 0.1  # of presence, by which it must be better to take over
+# So are a track and a new sighting of which one lies mostly on the other. The one that covers
+# more stays, unless the other's presence is clearly higher.
+ON_TOP_SHARE = 0.6
+TAKE_OVER_PRESENCE = 0.1
 # Above this speed, in crops a frame, the next crop is moved ahead of the hand.
 FAST_CROPS = 0.08
 VOTE_MEMORY = 0.98
@@ -62,10 +63,8 @@ class Sighting:
         side = max(self.next_crop.side, other.next_crop.side)
         return mean_distance(self.points, other.points) < SAME_HAND_CROPS * side
 
-    def rivals(self, other: "Sighting") -> bool:
-        first, second = bounding_box(self.points), bounding_box(other.points)
-        same_side = abs(self.handedness - other.handedness) < 0.8
-        return same_side and overlap_of_smaller(first, second) > RIVAL_OVERLAP
+    def lies_on(self, other: "Sighting") -> bool:
+        return share_inside(bounding_box(self.points), bounding_box(other.points)) > ON_TOP_SHARE
 
 
 class Track:
@@ -144,12 +143,15 @@ class Tracks:
 
     def admit(self, sighting: Sighting) -> "Track | None":
         """Starts a track, takes up the nearest lost one, or corrects one that has slipped."""
-        for rival in self.visible():
-            if sighting.shows_hand() and sighting.rivals(rival.sighting):
-                if sighting.presence < rival.sighting.presence + RIVAL_MARGIN:
+        for track in self.visible() if sighting.shows_hand() else ():
+            gain = sighting.presence - track.sighting.presence
+            if sighting.lies_on(track.sighting):
+                if gain < TAKE_OVER_PRESENCE:
                     return None
-                rival.see(sighting)
-                return rival
+            elif not track.sighting.lies_on(sighting) or gain < -TAKE_OVER_PRESENCE:
+                continue
+            track.see(sighting)
+            return track
         if not self.is_new_hand(sighting):
             return None
         track = self._lost_near(sighting)
