@@ -93,7 +93,7 @@ def _choose_mode(settings: CameraSettings) -> tuple[Mode, tuple[Blob, Blob] | No
     tracker, warnings = settings.tracker, []
     mode = settings.mode or ("edge" if _is_laconic(settings) else "host")
     if not settings.track_hands:
-        return ("cpu" if mode == "edge" else mode), None, []
+        return "cpu", None, []
     if mode == "edge" and tracker.body_focus:
         mode = "host"
         warnings.append(notices.BODY_FOCUS_ON_HOST)

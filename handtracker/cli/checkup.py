@@ -76,7 +76,7 @@ def check_camera(settings: CameraSettings, seconds: float) -> Iterator[Finding]:
             return
         except ModelError as error:
             trial = Trial(failure=str(error))
-        findings = []
+        findings: list[Finding] = []
         if trial.hardware and not described:
             described = True
             findings += _describe_hardware(trial.hardware, source.startswith(SIMULATION_PREFIX))

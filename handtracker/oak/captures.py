@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from handtracker.frames import Frame
 from handtracker.oak.hardware import Hardware
-from handtracker.oak.library import dai
+from handtracker.oak.library import dai, library_now
 from handtracker.oak.link import Link
 from handtracker.oak.pipeline import DEPTH, PICTURE
 from handtracker.oak.plan import CapturePlan
@@ -100,7 +100,7 @@ class OakSource:
         self._first = self._first or (picture.getSequenceNum(), stamp_s)
         index = picture.getSequenceNum() - self._first[0]
         # Read in this order, a pause between the two clocks can only make the frame look older.
-        captured_at_s = time.monotonic() - (dai.Clock.now().total_seconds() - stamp_s)
+        captured_at_s = time.monotonic() - (library_now().total_seconds() - stamp_s)
         frame = Frame(
             index,
             stamp_s - self._first[1] if self.info.live else index / self._plan.fps,

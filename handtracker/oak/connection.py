@@ -72,7 +72,7 @@ def _is_address(text: str) -> bool:
 def _at_address(address: str) -> dai.DeviceInfo:
     if hasattr(dai.DeviceInfo, "name"):
         return dai.DeviceInfo(address)
-    info = dai.DeviceInfo()  # 2.15
+    info: Any = dai.DeviceInfo()  # 2.15
     info.state = dai.XLinkDeviceState.X_LINK_BOOTLOADER
     info.desc.protocol, info.desc.name = dai.XLinkProtocol.X_LINK_TCP_IP, address
     return info

@@ -1,6 +1,7 @@
 """The one place that imports depthai, and what differs between its versions."""
 
 import os
+from datetime import timedelta
 
 # depthai logs to standard output, where our JSON lines go. The device's log reaches us anyway.
 os.environ.setdefault("DEPTHAI_LEVEL", "off")
@@ -22,4 +23,10 @@ __all__ = [
     "LEFT_SOCKET",
     "RIGHT_SOCKET",
     "dai",
+    "library_now",
 ]
+
+
+def library_now() -> timedelta:
+    """On the clock of the messages' timestamps."""
+    return dai.Clock.now()  # type: ignore[call-arg]  # its stub misses that it is static

@@ -28,7 +28,8 @@ PROJECTOR_SHARE, PROJECTOR_MAX_MA = 0.6, 1200
 
 
 class Link:
-    def __init__(self, device: dai.Device, *, live: bool, simulated: bool) -> None:
+    def __init__(self, device: Any, *, live: bool, simulated: bool) -> None:
+        """`device` is a booted `dai.Device`, or the simulated OAK."""
         self.device, self.live, self.simulated = device, live, simulated
         self.timeout_s = LIVE_TIMEOUT_S if live else LOCK_STEP_TIMEOUT_S
         self.log_lines: deque[str] = deque(maxlen=LOG_LINES_KEPT)

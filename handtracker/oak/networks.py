@@ -10,7 +10,14 @@ from numpy.typing import NDArray
 from handtracker.errors import SelfCheckError
 from handtracker.frames import Picture
 from handtracker.inference.networks import LandmarkOutput, PalmOutput
-from handtracker.oak.device.protocol import LANDMARK, PALM, answers, is_plausible, questions
+from handtracker.oak.device.protocol import (
+    FIRST_HOST_TICKET,
+    LANDMARK,
+    PALM,
+    answers,
+    is_plausible,
+    questions,
+)
 from handtracker.oak.link import Link, picture_message
 from handtracker.oak.pipeline import MAX_BATCH
 from handtracker.oak.plan import NetworkPlan
@@ -18,7 +25,7 @@ from handtracker.oak.plan import NetworkPlan
 Layers = dict[str, NDArray[Any]]
 
 NONSENSE = "Self-check failed: a network on the OAK gives nonsense. Run it on the CPU."
-MAX_TICKET = 2**31
+TICKETS = 2**30
 
 
 class DeviceNetworks:
@@ -59,7 +66,7 @@ class DeviceNetworks:
         )
 
     def ask(self, network: str, picture: Picture) -> int:
-        ticket = next(self._tickets) % MAX_TICKET
+        ticket = FIRST_HOST_TICKET + next(self._tickets) % TICKETS
         self._link.send(questions(network), picture_message(picture, ticket))
         return ticket
 

@@ -76,7 +76,7 @@ def _add_stereo(pipeline: dai.Pipeline, fps: float) -> dai.node.StereoDepth:
     if CAN_EXTEND_SUBPIXEL:
         stereo.setExtendedDisparity(True)
         # The median filter takes at most 1024 disparity steps, and these are 1520.
-        stereo.initialConfig.setMedianFilter(dai.MedianFilter.MEDIAN_OFF)
+        stereo.initialConfig.setMedianFilter(dai.StereoDepthConfig.MedianFilter.MEDIAN_OFF)
     stereo.initialConfig.setConfidenceThreshold(200)  # a hole is safer than a wrong reading
     stereo.setDepthAlign(COLOUR_SOCKET)
     stereo.setOutputSize(*DEPTH_SIZE_PX)
@@ -101,7 +101,7 @@ def _add_networks(pipeline: dai.Pipeline, plan: NetworkPlan) -> list[tuple[str, 
         if hasattr(network, "setBlob"):
             network.setBlob(blob.dai_blob)
         else:  # 2.15
-            network.setBlobPath(str(blob.path))
+            network.setBlobPath(str(blob.path))  # type: ignore[arg-type]
         network.setNumInferenceThreads(threads)
         source = _from_host(pipeline, protocol.questions(name), 3 * blob.input_px**2)
         added.append((name, network, source))
@@ -136,6 +136,7 @@ def _add_edge_tracker(
     for name, network, source in _add_networks(pipeline, networks):
         script.outputs[protocol.inputs(name)].link(_dropping(network.input, 3))
         network.out.link(_dropping(script.inputs[protocol.outputs(name)], 3))
+        network.passthrough.link(_dropping(script.inputs[protocol.passthrough(name)], 3))
         source.link(_dropping(script.inputs[protocol.questions(name)], 1))
         script.outputs[protocol.answers(name)].link(
             _to_host(pipeline, protocol.answers(name)).input

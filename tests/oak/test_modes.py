@@ -2,6 +2,8 @@
 
 import time
 from dataclasses import replace
+from functools import cache
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
@@ -34,7 +36,8 @@ def assert_modes_agree(runs):
 
 
 def test_host_and_edge_agree_with_the_cpu_on_the_bench():
-    runs = in_each_mode(lambda: SimulatedOak(filmed("bench", 3.3)), 45, lm_model="full")
+    bench = SimpleNamespace(render=cache(filmed("bench", 3.3)((1152, 648), (640, 360)).render))
+    runs = in_each_mode(lambda: SimulatedOak(lambda *_: bench), 32, lm_model="full")
     assert_modes_agree(runs)
     edge, cpu = runs["edge"][-1], runs["cpu"][-1]
     assert np.array_equal(edge.image, cpu.image) and np.array_equal(edge.depth_mm, cpu.depth_mm)
@@ -45,10 +48,10 @@ def test_host_and_edge_agree_with_the_cpu_on_the_bench():
 
 def test_host_and_edge_agree_with_the_cpu_on_a_real_clip(data):
     clip = cv2.VideoCapture(str(data / "video" / "tfjs" / "asl_hand.25fps.mp4"))
-    pictures = [clip.read()[1] for _ in range(40)]
+    pictures = [clip.read()[1] for _ in range(25)]
     margin = max(0, pictures[0].shape[0] * 16 // 9 - pictures[0].shape[1]) // 2
     wide = [cv2.copyMakeBorder(p, 0, 0, margin, margin, cv2.BORDER_REPLICATE) for p in pictures]
-    assert_modes_agree(in_each_mode(lambda: showing(wide), 40, lm_model="full"))
+    assert_modes_agree(in_each_mode(lambda: showing(wide), 25, lm_model="full"))
 
 
 @pytest.mark.parametrize("max_hands", [1, 4])

@@ -37,8 +37,8 @@ class Loop:
         self._io, self._max_crop_px = io, options["max_crop_px"]
         self._networks = {name: Network(io, name, options[name]) for name in (PALM, LANDMARK)}
         self._follower = Follower(self._networks[PALM], self._networks[LANDMARK], options)
-        self._result_bytes = result_bytes(options["max_hands"])
-        self._buffers = [Buffer(self._result_bytes) for _ in range(RESULT_BUFFERS)]
+        self._result_bytes = size = result_bytes(options["max_hands"])
+        self._buffers = [Buffer(size) for _ in range(RESULT_BUFFERS)]  # type: ignore[call-arg]
         self._proof_due = False
 
     def run(self) -> None:
@@ -68,12 +68,10 @@ class Loop:
         for name, network in self._networks.items():
             picture = self._io[questions(name)].tryGet()
             if picture is not None:
-                sequence = picture.getSequenceNum()
                 try:
-                    answer = network.answer(network.ask(picture))
+                    answer = network.answer(network.forward(picture))
                 except NoReplyError:
                     continue  # the computer has a deadline of its own
-                answer.setSequenceNum(sequence)
                 self._io[answers(name)].send(answer)
 
     def _track(self, frame: Any) -> Result:

@@ -8,17 +8,19 @@ from depthai import ImageManipConfig, RotatedRect
 
 from handtracker.oak.device.guard import bound_crop, halved
 from handtracker.oak.device.protocol import (
+    FIRST_HOST_TICKET,
     MANIP_CONFIG,
     MANIP_IMAGE,
     MANIP_RESULT,
     inputs,
     is_plausible,
     outputs,
+    passthrough,
 )
 from handtracker.tracking.portable.geometry import LANDMARK_INPUT_PX, Crop
 
 POLL_S = 0.001
-MANIP_DEADLINE_S = 0.08
+MANIP_DEADLINE_S = 0.1
 NETWORK_DEADLINE_S = 0.5
 
 
@@ -30,17 +32,13 @@ class NonsenseError(Exception):
     """A network gave numbers that no working one gives."""
 
 
-def await_reply(port: Any, sequence: int, timeout_s: float) -> Any:
-    """Late replies to earlier requests are dropped. `get` would wait for ever."""
-    deadline_s = time.monotonic() + timeout_s
-    while True:
-        reply = port.tryGet()
-        if reply is None:
-            if time.monotonic() > deadline_s:
-                raise NoReplyError
-            time.sleep(POLL_S)
-        elif reply.getSequenceNum() == sequence:
-            return reply
+def await_message(port: Any, deadline_s: float) -> Any:
+    """In place of `get`, which would wait for ever."""
+    while (message := port.tryGet()) is None:
+        if time.monotonic() > deadline_s:
+            raise NoReplyError
+        time.sleep(POLL_S)
+    return message
 
 
 class Cutter:
@@ -85,24 +83,37 @@ class Cutter:
     def _manipulate(self, picture: Any, config: Any) -> Any:
         self._io[MANIP_CONFIG].send(config)
         self._io[MANIP_IMAGE].send(picture)
-        return await_reply(self._io[MANIP_RESULT], picture.getSequenceNum(), MANIP_DEADLINE_S)
+        deadline_s = time.monotonic() + MANIP_DEADLINE_S
+        while True:
+            reply = await_message(self._io[MANIP_RESULT], deadline_s)
+            if reply.getSequenceNum() == picture.getSequenceNum():  # not a late one
+                return reply
 
 
 class Network:
-    """Each picture is given a number of its own, which its answer carries back."""
+    """Each picture is given a number of its own, which comes back beside its answer."""
 
     def __init__(self, io: Any, name: str, layers: dict[str, str]) -> None:
         self._in, self._out, self._layers = io[inputs(name)], io[outputs(name)], layers
+        self._passthrough = io[passthrough(name)]
         self._ticket = 0
 
     def ask(self, picture: Any) -> int:
-        self._ticket = self._ticket % 1_000_000 + 1
+        self._ticket = (self._ticket + 1) % FIRST_HOST_TICKET
         picture.setSequenceNum(self._ticket)
+        return self.forward(picture)
+
+    def forward(self, picture: Any) -> int:
         self._in.send(picture)
-        return self._ticket
+        return picture.getSequenceNum()
 
     def answer(self, ticket: int) -> Any:
-        return await_reply(self._out, ticket, NETWORK_DEADLINE_S)
+        deadline_s = time.monotonic() + NETWORK_DEADLINE_S
+        while True:
+            question = await_message(self._passthrough, deadline_s)
+            reply = await_message(self._out, time.monotonic() + NETWORK_DEADLINE_S)
+            if question.getSequenceNum() == ticket:  # not a late one
+                return reply
 
     def values(self, ticket: int) -> dict[str, list[float]]:
         """The answer's layers, by role."""

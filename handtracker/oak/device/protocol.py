@@ -14,6 +14,7 @@ COMMAND_FORMAT = "<Bq"  # one of these, and the sequence number of the frame tha
 PROVE_CROPS, SOMETHING_MOVED, NOTHING_MOVED = 0, 1, 2
 FOLLOWED, SEARCHED, SKIPPED, NONSENSE = 0, 1, 2, 3  # what became of a frame
 
+FIRST_HOST_TICKET = 2**20  # the numbers below are for the script's own pictures
 PROOF_CAP_PX = 448
 MAX_PALM_ROWS, PALM_ROW_VALUES = 8, 19
 HAND_VALUES = 8 + 2 * 63
@@ -46,6 +47,10 @@ def inputs(network: str) -> str:
 
 def outputs(network: str) -> str:
     return network + "_out"
+
+
+def passthrough(network: str) -> str:
+    return network + "_passthrough"
 
 
 def is_plausible(role: str, values: Sequence[float]) -> bool:

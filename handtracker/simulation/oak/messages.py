@@ -23,22 +23,18 @@ class Buffer:
 
 
 @dataclass(eq=False)
-class _Numbered:
+class ImgFrame:
     sequence: int
+    pixels: NDArray[Any]
+    """BGR or depth, whatever its type."""
+    type: str
+    stamp: timedelta = timedelta()
 
     def getSequenceNum(self) -> int:
         return self.sequence
 
     def setSequenceNum(self, sequence: int) -> None:
         self.sequence = sequence
-
-
-@dataclass(eq=False)
-class ImgFrame(_Numbered):
-    pixels: NDArray[Any]
-    """BGR or depth, whatever its type."""
-    type: str
-    stamp: timedelta = timedelta()
 
     def getWidth(self) -> int:
         return self.pixels.shape[1]
@@ -48,7 +44,8 @@ class ImgFrame(_Numbered):
 
 
 @dataclass(eq=False)
-class NNData(_Numbered):
+class NNData:
+    sequence: int
     layers: dict[str, NDArray[np.float16]]
 
     def getLayerFp16(self, name: str) -> list[float]:
@@ -106,7 +103,7 @@ def _layers_to_host(data: NNData) -> dai.NNData:
         tensors.append(tensor)
         offset += values.nbytes
     message = dai.NNData()
-    message.getRaw().tensors = tensors
+    message.getRaw().tensors = tensors  # type: ignore[attr-defined]
     message.setData(as_bytes(np.concatenate(list(data.layers.values()))))
     message.setSequenceNum(data.sequence)
     return message

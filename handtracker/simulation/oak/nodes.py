@@ -65,7 +65,7 @@ class NeuralNetwork(Worker):
     """Runs the ONNX model from which its blob was compiled, and rounds the outputs to 16 bits."""
 
     def __init__(self, spec: Spec, chip: Chip, blob_folders: Sequence[Path | None]) -> None:
-        spec.allow_ports("in", "out")
+        spec.allow_ports("in", "out", "passthrough")
         spec.allow_changes("blobSize", "blobUri", "numThreads", "numFrames")
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
@@ -73,6 +73,7 @@ class NeuralNetwork(Worker):
         self._session = onnxruntime.InferenceSession(twin, options, ["CPUExecutionProvider"])
         [self._input] = self._session.get_inputs()
         self._layers = [output.name for output in self._session.get_outputs()]
+        self._passthrough = spec.outputs["passthrough"]
         self._dice = np.random.default_rng(0)
         spec.outputs["out"].pool_size = spec.properties["numFrames"]
         super().__init__([spec.inputs["in"]], spec.outputs["out"], chip)
@@ -91,6 +92,7 @@ class NeuralNetwork(Worker):
         values = [output.ravel().astype(np.float16) for output in outputs]
         if self._chip.gives_garbage:
             values = [np.frombuffer(self._dice.bytes(v.nbytes), np.float16) for v in values]
+        self._passthrough.send(frame)
         return NNData(frame.sequence, dict(zip(self._layers, values, strict=True)))
 
 

@@ -27,7 +27,7 @@ class Product:
         if not self.calibrated:
             return calibration
         lens = Intrinsics.guess(1920, 1080)
-        matrix = [[lens.fx, 0, lens.cx], [0, lens.fy, lens.cy], [0, 0, 1]]
+        matrix: list[list[float]] = [[lens.fx, 0, lens.cx], [0, lens.fy, lens.cy], [0, 0, 1]]
         for socket in self.sensors():
             calibration.setCameraIntrinsics(socket, matrix, lens.width, lens.height)
         calibration.setLensPosition(COLOUR_SOCKET, self.lens_position)

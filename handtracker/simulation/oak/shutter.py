@@ -4,7 +4,7 @@ import math
 import time
 from datetime import timedelta
 
-from handtracker.oak.library import dai
+from handtracker.oak.library import library_now
 from handtracker.simulation.faults import Faults
 from handtracker.simulation.oak.chip import Chip
 from handtracker.simulation.oak.sensors import Sensors
@@ -23,7 +23,7 @@ class LockStep:
 
     def _expose(self, number: int, age_s: float) -> None:
         time_s, chip = number / self._sensors.fps, self._chip
-        stamp = dai.Clock.now() - timedelta(seconds=age_s)
+        stamp = library_now() - timedelta(seconds=age_s)
         if self._next > self._first:  # faults count from the first frame, so that one is spared
             for kind in self._faults.due(time_s):
                 chip.strike(kind)
