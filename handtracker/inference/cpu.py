@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -34,14 +34,9 @@ class Model:
             raise HandTrackerError(
                 f"This onnxruntime has no {provider} provider: install a build that has it."
             )
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        options.log_severity_level = 4
         model = read_model(name, folder)
         try:
-            self._session = onnxruntime.InferenceSession(
-                model, options, providers=[PROVIDERS[provider]], enable_fallback=False
-            )
+            self._session = _session(model, PROVIDERS[provider])
         except Exception as error:  # onnxruntime's errors share no narrower base
             reason = str(error).strip().splitlines()[0]
             if provider != "cpu":
@@ -67,9 +62,11 @@ class CpuNetworks:
                 raise ModelError(f"{model} runs on an OAK only: on the CPU, choose lite or full.")
         where = settings.models_dir, settings.provider
         self._palm = Model(f"palm_{settings.palm_model}", PalmOutput._fields, *where)
-        self._landmark = Model(f"landmark_{settings.lm_model}", LandmarkOutput._fields, *where)
+        name = f"landmark_{settings.lm_model}"
+        self._landmark = self._rough_landmark = Model(name, LandmarkOutput._fields, *where)
+        if settings.shortcuts and settings.provider == "cpu" and _has_int8_twin(name, where[0]):
+            self._rough_landmark = Model(f"{name}_int8", LandmarkOutput._fields, *where)
         self.palm_input_px = self._palm.input_px
-        self._settings = settings
         # Not every accelerator may be called from two threads.
         threads = settings.threads if settings.provider == "cpu" else 1
         self._pool = ThreadPoolExecutor(threads, "network")
@@ -82,7 +79,7 @@ class CpuNetworks:
     ) -> tuple[list[PalmOutput], list[LandmarkOutput]]:
         alone = len(palm_pictures) + len(hand_pictures) == 1  # then spare the hand-over
         spread = map if alone else self._pool.map
-        landmark = self._rough_landmark if rough and hand_pictures else self._landmark
+        landmark = self._rough_landmark if rough else self._landmark
         palms, hands = spread(self._palm, palm_pictures), spread(landmark, hand_pictures)
         return (
             [PalmOutput(boxes.reshape(-1, 18), logits.ravel()) for boxes, logits in palms],
@@ -95,11 +92,15 @@ class CpuNetworks:
     def close(self) -> None:
         self._pool.shutdown()
 
-    @cached_property
-    def _rough_landmark(self) -> Model:
-        """The INT8 twin; not on an accelerator, nor ours in place of a user's own model."""
-        name, folder = f"landmark_{self._settings.lm_model}", self._settings.models_dir
-        homes = {locate(f"{name}{twin}.onnx", folder).parent for twin in ("", "_int8")}
-        if self._settings.provider != "cpu" or len(homes) > 1:
-            return self._landmark
-        return Model(f"{name}_int8", LandmarkOutput._fields, folder)
+
+def _has_int8_twin(name: str, folder: Path | None) -> bool:
+    """Our twin must not stand in for a user's own model."""
+    return locate(f"{name}.onnx", folder).parent == locate(f"{name}_int8.onnx", folder).parent
+
+
+@lru_cache(maxsize=6)  # loading takes as long as a photo, and each photo has a new tracker
+def _session(model: bytes, provider: str) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 4
+    return onnxruntime.InferenceSession(model, options, [provider], enable_fallback=False)

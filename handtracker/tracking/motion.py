@@ -15,6 +15,7 @@ MIN_CHANGE_GREY = 10
 MIN_APPROACH_SHARE = 0.05  # of the distance: well above stereo noise
 MIN_CHANGED_PX = 3
 BUSY_FRAMES = 12
+WAKE_FRAMES = 3  # for this long, the place that a tracked hand has left is not a quiet one
 # Around a tracked hand and along its forearm, in sides of its crop.
 HAND_MARGIN = 0.12
 FOREARM_WIDTH = 0.55
@@ -32,10 +33,10 @@ class Motion:
     """Compares each frame with the last one searched, so that slow creeping adds up too."""
 
     def __init__(self) -> None:
-        self._grey = self._searched_grey = np.zeros((0, 0), np.uint8)
+        self._grey: NDArray[Any] = np.zeros((0, 0), np.uint8)
+        self._searched_grey = self._changed = self._busy_frames = self._grey
         self._depth_mm: NDArray[Any] | None = None
         self._searched_depth_mm: NDArray[Any] | None = None
-        self._changed = self._busy_frames = np.zeros((0, 0), np.uint8)
 
     def change(self, frame: Frame, hands: Sequence[Sequence[Point]]) -> Change | None:
         """Call once for each frame, with the landmarks of the hands being tracked."""
@@ -48,7 +49,7 @@ class Motion:
         # Or the bench that a hand uncovers would count as a change.
         np.copyto(self._searched_grey, self._grey, where=covered)
         self._busy_frames = np.maximum(self._busy_frames, 1) - 1
-        self._busy_frames[covered] = np.maximum(self._busy_frames[covered], 3)
+        self._busy_frames[covered] = np.maximum(self._busy_frames[covered], WAKE_FRAMES)
         self._changed = ((self._brightness_changed() | self._came_nearer()) & ~covered).view("u1")
         if np.count_nonzero(self._changed) < MIN_CHANGED_PX:
             return None

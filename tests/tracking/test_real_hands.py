@@ -6,6 +6,7 @@ import sys
 from collections import Counter
 
 import numpy as np
+import pytest
 
 import handtracker
 from handtracker.cli.main import main
@@ -21,6 +22,7 @@ def score(data, *arguments):
     return subprocess.run(command, capture_output=True, text=True, check=True).stdout
 
 
+@pytest.mark.timeout(600)
 def test_photos_score_above_their_floors(data, capsys, tmp_path):
     records = track(capsys, "-g", *score(data, "--list", "photos").splitlines())
     results = tmp_path / "results.jsonl"

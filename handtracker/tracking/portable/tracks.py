@@ -143,15 +143,16 @@ class Tracks:
 
     def admit(self, sighting: Sighting) -> "Track | None":
         """Starts a track, takes up the nearest lost one, or corrects one that has slipped."""
-        for track in self.visible() if sighting.shows_hand() else ():
-            gain = sighting.presence - track.sighting.presence
-            if sighting.lies_on(track.sighting):
-                if gain < TAKE_OVER_PRESENCE:
-                    return None
-            elif not track.sighting.lies_on(sighting) or gain < -TAKE_OVER_PRESENCE:
-                continue
-            track.see(sighting)
-            return track
+        if not sighting.shows_hand():
+            return None
+        for rival in self.visible():
+            gain = sighting.presence - rival.sighting.presence
+            inside = sighting.lies_on(rival.sighting)
+            if inside and gain < TAKE_OVER_PRESENCE:
+                return None
+            if inside or (rival.sighting.lies_on(sighting) and gain >= -TAKE_OVER_PRESENCE):
+                rival.see(sighting)
+                return rival
         if not self.is_new_hand(sighting):
             return None
         track = self._lost_near(sighting)
