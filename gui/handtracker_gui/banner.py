@@ -10,7 +10,7 @@ from handtracker.monitor.status import Status
 from handtracker_gui import theme
 from handtracker_gui.language import Words, tr
 from handtracker_gui.symbols import paint_symbol
-from handtracker_gui.wording import STARTING_CAUSES, STATES, cause_and_cure
+from handtracker_gui.wording import cause_and_cure, look_and_word
 
 COLOURS = {  # ground, and what is written on it
     "clear": (theme.GREEN, "white"),
@@ -39,11 +39,9 @@ class Message:
         cure: Words = ""
         if status.causes:
             cause, cure = cause_and_cure(status.causes[0])
-        if status.state == "fault" and STARTING_CAUSES.issuperset(status.causes):
-            return cls("idle", tr("STARTING"), cause, cure, status.permit)
         if status.state == "muted" and status.muting_left_s is not None:
             cure = tr("Muting ends in {seconds} s.", seconds=round(status.muting_left_s))
-        return cls(status.state, STATES[status.state], cause, cure, status.permit)
+        return cls(*look_and_word(status.state, status.causes), cause, cure, status.permit)
 
 
 class Banner(QWidget):

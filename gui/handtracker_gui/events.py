@@ -16,14 +16,14 @@ from handtracker.files import write_atomically
 from handtracker.frames import Picture
 from handtracker.monitor.journal import Event, journal_path, read_events, read_snapshot, write_csv
 from handtracker.safety.faults import CAUSES
-from handtracker_gui import dialogs, language
+from handtracker_gui import dialogs, language, theme
 from handtracker_gui.banner import COLOURS
 from handtracker_gui.language import Words, recognise, tr
 from handtracker_gui.picture import PictureView
 from handtracker_gui.qt import repeat
 from handtracker_gui.session import Session
 from handtracker_gui.widgets import Button, Choice, Line, Text, card, column, row
-from handtracker_gui.wording import MODES, STATES, cause_and_cure, labelled, sentences
+from handtracker_gui.wording import MODES, cause_and_cure, labelled, look_and_word, sentences
 
 SHOWN = 1000
 REFRESH_MS = 1000
@@ -71,13 +71,14 @@ class EventTable(QAbstractTableModel):
 
     def data(self, index: QModelIndex, role: int = 0) -> Any:
         event, roles = self.events[index.row()], Qt.ItemDataRole
+        look, word = (
+            ("idle", "") if event.kind == "end" else look_and_word(event.state, event.causes)
+        )
         if role == roles.DisplayRole:
             time = f"{event.at:%Y-%m-%d %H:%M:%S}"
-            return str(
-                (time, STATES[event.state], _story(event)[0], _origin(event))[index.column()]
-            )
+            return str((time, word, _story(event)[0], _origin(event))[index.column()])
         if index.column() == STATE_COLUMN and role in (roles.BackgroundRole, roles.ForegroundRole):
-            return QColor(COLOURS[event.state][role == roles.ForegroundRole])
+            return QColor(COLOURS[look][role == roles.ForegroundRole])
         return None
 
 
@@ -91,7 +92,7 @@ class EventsPage(QWidget):
         self.kind, self.period = Choice(dict(enumerate(FILTERS))), Choice(PERIODS_H)
         self.search = QLineEdit()
         self.export = Button(tr("Export CSV…"), self._ask_where)
-        self.snapshot, self.details = PictureView(), Text(wrap=True)
+        self.snapshot, self.details = PictureView(theme.PANEL), Text(wrap=True)
         self.summary = Line(role="caption")
         self._set_up_table()
         for signal in (self.kind.activated, self.period.activated, self.search.textChanged):

@@ -5,7 +5,7 @@ from typing import Any
 import cv2
 import numpy as np
 from PyQt6.QtCore import QPointF, QRect, QSize, Qt
-from PyQt6.QtGui import QColor, QImage, QPainter, QPaintEvent
+from PyQt6.QtGui import QColor, QImage, QPainter, QPaintEvent, QRegion
 from PyQt6.QtWidgets import QSizePolicy, QWidget
 
 from handtracker.frames import Picture
@@ -15,8 +15,11 @@ from handtracker_gui import theme
 class PictureView(QWidget):
     """Holds one picture only, so frames cannot queue up: a newer one replaces it unseen."""
 
-    def __init__(self) -> None:
+    def __init__(self, ground: str = theme.BACKGROUND) -> None:
+        """`ground` is the colour beside the picture."""
         super().__init__()
+        self._ground = QColor(ground)
+        self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)  # spares painting the parents
         self.picture: Picture | None = None
         self.notice = ""
         self.setMinimumSize(160, 90)
@@ -56,8 +59,11 @@ class PictureView(QWidget):
     def paintEvent(self, event: QPaintEvent | None) -> None:
         rect = self.picture_rect()
         with QPainter(self) as painter:
+            painter.setClipRegion(QRegion(self.rect()) - QRegion(rect))
+            painter.fillRect(self.rect(), self._ground)
+            painter.setClipping(False)
             if self.picture is None:
-                painter.fillRect(rect, QColor(theme.PANEL))
+                painter.fillRect(rect, QColor(theme.RAISED))
             else:
                 self._paint_picture(painter, self.picture, rect)
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
@@ -69,7 +75,6 @@ class PictureView(QWidget):
         """For subclasses: draw on top of the picture."""
 
     def _paint_picture(self, painter: QPainter, picture: Picture, rect: QRect) -> None:
-        # OpenCV scales several times as fast as Qt's smooth transform does.
         ratio = self.devicePixelRatioF()
         width, height = round(rect.width() * ratio), round(rect.height() * ratio)
         scaled = cv2.resize(picture, (width, height), interpolation=cv2.INTER_LINEAR)

@@ -3,6 +3,7 @@
 import html
 import sys
 
+import cv2
 from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QColor, QFont, QPalette
 from PyQt6.QtWidgets import QApplication, QLabel
@@ -37,7 +38,6 @@ _STYLE = f"""
 QLabel[role="caption"] {{ color: {DIM}; }}
 QLabel[role="note"] {{ color: {DIM}; font-size: 12px; }}
 QLabel[role="value"] {{ font-size: 18px; font-weight: bold; }}
-QLabel[role="figure"] {{ font-size: 26px; font-weight: bold; }}
 QLabel[role="problem"] {{ color: {YELLOW}; }}
 QLabel[role="heading"] {{ font-size: 20px; font-weight: bold; }}
 QLabel[role="badge"] {{
@@ -81,6 +81,7 @@ def application() -> QApplication:
     if not isinstance(app, QApplication):
         app = QApplication(sys.argv[:1])
     if app.styleSheet() != _STYLE:
+        cv2.setNumThreads(0)  # a window must leave the other cores to the camera and the monitor
         app.setStyle("Fusion")
         app.setFont(font(FONT_PX))
         app.setPalette(_palette())

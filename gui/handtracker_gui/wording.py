@@ -33,6 +33,13 @@ INPUTS = {
 STARTING_CAUSES = {"starting", "outputs_starting"}
 
 
+def look_and_word(state: str, causes: tuple[str, ...]) -> tuple[str, Words]:
+    """Starting up is a fault to the engine, but no cause for alarm."""
+    if state == "fault" and STARTING_CAUSES.issuperset(causes):
+        return "idle", tr("STARTING")
+    return state, STATES.get(state, state)
+
+
 def cause_and_cure(cause: str) -> tuple[Words, Words]:
     row, subject = look_up(cause)
     if row.name == "camera_failed" and subject in TEXTS:

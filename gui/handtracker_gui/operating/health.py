@@ -1,7 +1,7 @@
 """The strip of figures and output lamps."""
 
 from PyQt6.QtCore import QRectF, Qt
-from PyQt6.QtGui import QColor, QPainter, QPaintEvent, QPen
+from PyQt6.QtGui import QColor, QPainter, QPaintEvent, QPen, QResizeEvent
 from PyQt6.QtWidgets import QWidget
 
 from handtracker.monitor.status import Status
@@ -43,9 +43,7 @@ class Lamp(QWidget):
 class HealthStrip(QWidget):
     def __init__(self) -> None:
         super().__init__()
-        self.fps, self.response, self.mode, self.camera, self.restarts = (
-            Line(role="figure") for _ in range(5)
-        )
+        self.fps, self.response, self.mode, self.camera, self.restarts = (Line() for _ in range(5))
         self.lamps = {signal: Lamp(colour) for signal, colour in LAMP_COLOURS.items()}
         layout = row()
         for caption, figure, share in (
@@ -64,14 +62,18 @@ class HealthStrip(QWidget):
         layout.addWidget(card(lamps), 6)
         self.setLayout(layout)
 
-    def show_status(self, status: Status) -> None:
+    def resizeEvent(self, event: QResizeEvent | None) -> None:
+        for figure in (self.fps, self.response, self.mode, self.camera, self.restarts):
+            figure.setFont(theme.font(min(self.width() // 48, 56), bold=True))
+
+    def show_status(self, status: Status, ended: bool) -> None:
         response: Words = "—"
         if status.response:
             response = f"{status.response.median_ms:.0f} / {status.response.worst_ms:.0f} ms"
         self.fps.say(f"{status.fps:.0f}")
         self.response.say(response)
         self.mode.say(MODES[status.mode] if status.camera == "running" else "—")
-        self.camera.say(CAMERA_HEALTH[status.camera])
+        self.camera.say("—" if ended else CAMERA_HEALTH[status.camera])
         self.restarts.say(str(status.restarts))
         for signal, lamp in self.lamps.items():
             lamp.switch(status.outputs.get(signal, False))

@@ -22,6 +22,7 @@ class NearestDistance(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.number = "—"
+        self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
         self.setMinimumHeight(64)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
 
@@ -36,6 +37,7 @@ class NearestDistance(QWidget):
         size_px = int(min(self.height() * 1.1, self.width() / (0.62 * digits + 0.7)))
         baseline = self.height() // 2 + size_px * 36 // 100
         with QPainter(self) as painter:
+            painter.fillRect(self.rect(), QColor(theme.PANEL))
             right = self.width()
             for text, font, colour in (
                 (" mm", theme.font(size_px * 3 // 10), theme.DIM),

@@ -53,7 +53,7 @@ class OperatingPage(QWidget):
         self.alarm.enabled = self.sound.isChecked()
         self.nearest.show_distance(status.nearest_mm)
         self.history.add(status)
-        self.health.show_status(status)
+        self.health.show_status(status, ended)
         self.reset.setEnabled(status.can_reset)
         self.silence.setEnabled(self.alarm.sounding)
 

@@ -43,6 +43,7 @@ class SafetyStep(Step):
         self.amounts = {
             "clear_ms": Amount("ms", 0, 3_600_000, 100),
             "max_frame_age_ms": Amount("ms", 10, 60_000, 50),
+            "max_hands_age_ms": Amount("ms", 10, 60_000, 50),
             "min_object_mm": Amount("mm", 1, 65_535, 5),
             "machine_stop_ms": Amount("ms", 0, 3_600_000, 10, tr("Not measured")),
         }
@@ -93,6 +94,7 @@ class SafetyStep(Step):
         captions = (
             tr("Clear before a reset"),
             tr("Oldest usable picture"),
+            tr("Oldest usable tracking"),
             tr("Smallest object"),
             tr("Machine's stopping time"),
         )

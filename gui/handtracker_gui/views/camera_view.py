@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 import cv2
 import numpy as np
-from PyQt6.QtCore import QRectF, Qt
+from PyQt6.QtCore import QPointF, QRectF, Qt
 from PyQt6.QtGui import QColor, QPainter, QPen, QPolygonF
 
 from handtracker.drawing import colour_depth, draw_skeleton
@@ -36,7 +36,8 @@ class CameraView(PictureView):
             self.update()
 
     def polygon(self, fractions: Points) -> QPolygonF:
-        return QPolygonF(self.to_widget(corner) for corner in fractions.tolist())
+        left, top, width, height = QRectF(self.picture_rect()).getRect()
+        return QPolygonF(QPointF(left + x * width, top + y * height) for x, y in fractions.tolist())
 
     def paint_over(self, painter: QPainter) -> None:
         if self.site is None:
@@ -52,7 +53,7 @@ class CameraView(PictureView):
 
     def _paint_shape(self, painter: QPainter, shape: Shape) -> None:
         base = self.polygon(shape.corners)
-        paint_zone(painter, base, shape.zone, shape.zone.name in self._lit, width=2.5)
+        paint_zone(painter, base, shape.zone, shape.zone.name in self._lit, bold=True)
         if shape.top is not None:
             top = self.polygon(shape.top)
             faint = QColor(COLOURS[shape.zone.level])
@@ -84,8 +85,10 @@ def _compose(view: View, site: Site, blend_depth: bool) -> Picture:
     width, height = frame.size_px
     picture = np.zeros((height, width, 3), np.uint8) if frame.image is None else frame.image.copy()
     if blend_depth and frame.depth_mm is not None:
-        colours = cv2.resize(colour_depth(frame.depth_mm, *site.depth_range_mm), frame.size_px)
-        cv2.addWeighted(picture, 0.55, colours, 0.45, 0, dst=picture)
+        colours = colour_depth(frame.depth_mm[::2, ::2], *site.depth_range_mm) >> 1
+        picture >>= 1
+        rows = cv2.resize(colours, (width, len(colours)), interpolation=cv2.INTER_NEAREST)
+        picture += rows[np.arange(height) * len(rows) // height]  # quicker than one resize
     if view.intrusion_mask is not None:
         _tint(picture, view.intrusion_mask.astype(np.uint8, copy=False))
     for hand in frame.hands:
@@ -94,10 +97,13 @@ def _compose(view: View, site: Site, blend_depth: bool) -> Picture:
 
 
 def _tint(picture: Picture, mask: Points) -> None:
-    if not cv2.countNonZero(mask):
-        return
-    mask = cv2.resize(mask, picture.shape[1::-1], interpolation=cv2.INTER_NEAREST)
     x, y, width, height = cv2.boundingRect(mask)
-    part = np.s_[y : y + height, x : x + width]
-    halfway = np.hstack([np.eye(3), np.reshape(INTRUDER_BGR, (3, 1))]) / 2
-    cv2.copyTo(cv2.transform(picture[part], halfway), mask[part], picture[part])
+    kx, ky = picture.shape[1] / mask.shape[1], picture.shape[0] / mask.shape[0]
+    part = picture[
+        round(y * ky) : round((y + height) * ky), round(x * kx) : round((x + width) * kx)
+    ]
+    if part.size:
+        mask = mask[y : y + height, x : x + width]
+        mask = cv2.resize(mask, part.shape[1::-1], interpolation=cv2.INTER_NEAREST)
+        row = np.tile(np.array(INTRUDER_BGR, np.uint8), (part.shape[1], 1))
+        cv2.copyTo((part >> 1) + (row >> 1), mask, part)

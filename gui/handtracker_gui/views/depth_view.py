@@ -1,5 +1,7 @@
 """Depth as colours, and the scale to read them by."""
 
+import math
+
 import numpy as np
 from PyQt6.QtCore import QRect, Qt
 from PyQt6.QtGui import QColor, QImage, QPainter, QPaintEvent
@@ -16,7 +18,7 @@ from handtracker_gui.widgets import column
 class DepthView(QWidget):
     def __init__(self) -> None:
         super().__init__()
-        self.picture, self._scale = PictureView(), _Scale()
+        self.picture, self._scale = PictureView(theme.PANEL), _Scale()
         self.setLayout(column(self.picture, self._scale, spacing=4))
 
     def show_frame(self, frame: Frame, site: Site) -> None:
@@ -26,7 +28,7 @@ class DepthView(QWidget):
             self.picture.show_picture(None)
             return
         # Colour no more pixels than are shown.
-        step = max(round(depth_mm.shape[1] / self.picture.picture_rect().width()), 1)
+        step = math.ceil(depth_mm.shape[1] / self.picture.picture_rect().width())
         self.picture.show_picture(colour_depth(depth_mm[::step, ::step], *site.depth_range_mm))
 
 

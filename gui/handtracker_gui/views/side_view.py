@@ -4,19 +4,19 @@ from collections.abc import Collection
 
 import numpy as np
 from PyQt6.QtCore import QLineF, QPointF, QRectF, Qt
-from PyQt6.QtGui import QColor, QPainter, QPaintEvent, QPen, QPolygonF
+from PyQt6.QtGui import QColor, QPainter, QPaintEvent, QPen, QPixmap, QPolygonF
 from PyQt6.QtWidgets import QSizePolicy, QWidget
 
 from handtracker.hands import BONES
 from handtracker.monitor.status import View
 from handtracker_gui import theme
-from handtracker_gui.language import tr
+from handtracker_gui.language import current_language, tr
 from handtracker_gui.views.camera_view import INTRUDER_BGR
 from handtracker_gui.views.site import Points, Site
 from handtracker_gui.views.zone_marks import paint_zone
 
 HAND_COLOUR = "#35dcf2"
-MAX_DOTS = 250
+MAX_DOTS = 150
 GRID_STEPS_MM = (50, 100, 200, 500, 1000, 2000, 5000, 20_000)
 
 
@@ -26,6 +26,8 @@ class SideView(QWidget):
         self.site: Site | None = None
         self.view: View | None = None
         self.lit: Collection[str] = ()
+        self._axes: tuple[object, QPixmap] | None = None
+        self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
         self.setMinimumSize(180, 110)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
 
@@ -37,22 +39,25 @@ class SideView(QWidget):
     def paintEvent(self, event: QPaintEvent | None) -> None:
         site = self.site
         if site is None:
+            with QPainter(self) as painter:
+                painter.fillRect(self.rect(), QColor(theme.PANEL))
             return
         plot = QRectF(self.rect()).adjusted(36, 8, -1, -22)
         half_width, bottom, top = site.side_extent_mm()
-        scale = np.array([plot.width() / 2 / half_width, -plot.height() / (top - bottom)])
+        px_per_mm = min(plot.width() / 2 / half_width, plot.height() / (top - bottom))
+        scale = np.array([px_per_mm, -px_per_mm])
         origin = np.array([plot.center().x(), plot.bottom()]) - (0, bottom) * scale
 
         def placed(points_mm: Points) -> list[QPointF]:
             return [QPointF(x, y) for x, y in (points_mm * scale + origin).tolist()]
 
         with QPainter(self) as painter:
-            _paint_axes(painter, plot, site)
+            painter.drawPixmap(0, 0, self._backdrop(plot, site, px_per_mm))
             painter.setClipRect(plot)
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             for shape in site.shapes:
                 outline = QPolygonF(placed(shape.side))
-                paint_zone(painter, outline, shape.zone, shape.zone.name in self.lit, width=1)
+                paint_zone(painter, outline, shape.zone, shape.zone.name in self.lit, bold=False)
             if self.view is None:
                 return
             painter.setPen(QPen(QColor(HAND_COLOUR), 1))
@@ -64,11 +69,23 @@ class SideView(QWidget):
             painter.setPen(QPen(QColor(*INTRUDER_BGR[::-1]), 1))
             painter.drawPoints(QPolygonF(placed(site.from_side(_intruders_mm(self.view, site)))))
 
+    def _backdrop(self, plot: QRectF, site: Site, px_per_mm: float) -> QPixmap:
+        """Kept from frame to frame, as text is slow to draw."""
+        key = site, self.size(), self.devicePixelRatioF(), current_language()
+        if self._axes is None or self._axes[0] != key:
+            pixmap = QPixmap(self.size() * self.devicePixelRatioF())
+            pixmap.setDevicePixelRatio(self.devicePixelRatioF())
+            pixmap.fill(QColor(theme.PANEL))
+            with QPainter(pixmap) as painter:
+                _paint_axes(painter, plot, site, px_per_mm)
+            self._axes = key, pixmap
+        return self._axes[1]
 
-def _paint_axes(painter: QPainter, plot: QRectF, site: Site) -> None:
-    _, bottom, top = site.side_extent_mm()
-    px_per_mm = plot.height() / (top - bottom)
-    step = next((mm for mm in GRID_STEPS_MM if mm * px_per_mm > 24), GRID_STEPS_MM[-1])
+
+def _paint_axes(painter: QPainter, plot: QRectF, site: Site, px_per_mm: float) -> None:
+    _, bottom, _ = site.side_extent_mm()
+    top = bottom + plot.height() / px_per_mm if site.bench else 0
+    step = next((mm for mm in GRID_STEPS_MM if mm * px_per_mm > 20), GRID_STEPS_MM[-1])
     align = Qt.AlignmentFlag
     painter.setFont(theme.font(11))
     for mm in range(-int(-bottom // step) * step, int(top) + 1, step):
@@ -91,7 +108,8 @@ def _intruders_mm(view: View, site: Site) -> Points:
     mask, depth_mm = view.intrusion_mask, view.frame.depth_mm
     if mask is None or depth_mm is None or mask.shape != depth_mm.shape:
         return np.empty((0, 3))
-    places = np.argwhere(np.logical_and(mask[::4, ::4], depth_mm[::4, ::4])) * 4
+    places = np.argwhere(mask[::6, ::6]) * 6
     places = places[:: len(places) // MAX_DOTS + 1]
     lens = site.lens.resized(*depth_mm.shape[::-1])
-    return lens.to_camera(places[:, ::-1], depth_mm[places[:, 0], places[:, 1]])
+    points_mm = lens.to_camera(places[:, ::-1], depth_mm[places[:, 0], places[:, 1]])
+    return points_mm[points_mm[:, 2] > 0]

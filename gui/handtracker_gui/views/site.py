@@ -16,7 +16,7 @@ from handtracker.settings import Outline
 Points = NDArray[Any]
 
 UNTAUGHT_DISTANCE_MM = 1500
-MARGIN_MM = 200  # of the side view, around the zones
+MARGIN_MM = 150  # of the side view, around the zones
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +53,7 @@ class Site:
         return points_mm[..., [0, 2]] * (1, -1)
 
     def side_extent_mm(self) -> tuple[float, float, float]:
-        """Half the width, the bottom and the top of what the side view shows."""
+        """Half the width, the bottom and the top of what the side view must show."""
         half_width = self.distance_mm * self.lens.width / self.lens.fx / 2
         if not self.bench:
             return half_width, -self.distance_mm - MARGIN_MM, 0

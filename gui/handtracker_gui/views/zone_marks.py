@@ -8,9 +8,11 @@ from handtracker_gui import theme
 
 COLOURS = {"stop": theme.BRIGHT_RED, "warning": theme.YELLOW}
 LIT_ALPHA = {"stop": 56, "warning": 24}
+# Qt draws four thin lines several times as fast as one wide line.
+_BOLD_OFFSETS_PX = [(x, y) for x in (-0.6, 0.6) for y in (-0.6, 0.6)]
 
 
-def paint_zone(painter: QPainter, outline: QPolygonF, zone: Zone, lit: bool, width: float) -> None:
+def paint_zone(painter: QPainter, outline: QPolygonF, zone: Zone, lit: bool, bold: bool) -> None:
     """A warning zone is dashed, so that the levels differ by more than colour."""
     colour = QColor(COLOURS[zone.level])
     if lit:
@@ -20,7 +22,10 @@ def paint_zone(painter: QPainter, outline: QPolygonF, zone: Zone, lit: bool, wid
         painter.setBrush(QColor(colour.red(), colour.green(), colour.blue(), LIT_ALPHA[zone.level]))
         painter.drawPolygon(outline)
         painter.restore()
-    style = Qt.PenStyle.SolidLine if zone.level == "stop" else Qt.PenStyle.DashLine
-    painter.setPen(QPen(colour, width, style))
+    pen = QPen(colour, 1)
+    if zone.level == "warning":
+        pen.setDashPattern([9, 5])
+    painter.setPen(pen)
     painter.setBrush(Qt.BrushStyle.NoBrush)
-    painter.drawPolygon(outline)
+    for x, y in _BOLD_OFFSETS_PX if bold else [(0, 0)]:
+        painter.drawPolygon(outline.translated(x, y))

@@ -1,0 +1,137 @@
+"""What the operating view shows and sounds."""
+
+import sys
+import wave
+from dataclasses import replace
+from itertools import combinations
+
+import numpy as np
+import pytest
+from handtracker_gui import dialogs, theme
+from handtracker_gui.banner import COLOURS
+from handtracker_gui.operating import alarm
+from handtracker_gui.operating.page import OperatingPage
+from handtracker_gui.symbols import paint_symbol
+from handtracker_gui.widgets import Line
+from PyQt6.QtCore import QRectF, Qt
+from PyQt6.QtGui import QColor, QImage, QPainter
+from PyQt6.QtWidgets import QLabel
+
+from handtracker.monitor import Status, View
+from handtracker.safety.config import parse_config
+from handtracker.safety.intrusion import IntrusionDetector
+from tests.support.monitor import GLOVE, PRESS, taught_scene
+from tests.support.window import click, dialog_of, until, view_of
+
+STOP = Status(state="stop", causes=("intrusion:press",), nearest_mm=0.0)
+
+
+@pytest.fixture
+def page(qtbot):
+    page = OperatingPage(reset=lambda: None, restart=lambda: None)
+    qtbot.addWidget(page)
+    page.resize(1346, 548)
+    page.show()
+    yield page
+    page.alarm.close()
+
+
+def colour_at(view, place):
+    return view.grab().toImage().pixelColor(view.to_widget(place).toPoint())
+
+
+def test_intruding_pixels_are_marked_and_a_stale_picture_turns_grey(page):
+    config, scene, camera = parse_config(PRESS), taught_scene(), page.sight.camera
+    frame = view_of([GLOVE]).frame
+    mask = IntrusionDetector(config, scene).judge(frame).mask
+    on_glove = np.median(np.argwhere(mask), axis=0)[::-1] / mask.shape[::-1]
+    page.sight.show(View(frame), config.zones, scene)
+    plain, beside = colour_at(camera, on_glove), colour_at(camera, (0.1, 0.5))
+
+    page.sight.show(View(frame, mask), config.zones, scene)
+    assert colour_at(camera, on_glove).green() < plain.green() * 0.6
+    assert colour_at(camera, (0.1, 0.5)) == beside and not camera.notice
+
+    page.sight.show(view_of([GLOVE], age_s=3), config.zones, scene)
+    assert camera.notice.startswith("NOT LIVE") and page.sight.side.view is None
+    assert colour_at(camera, (0.88, 0.2)).saturation() == 0
+
+
+def test_depth_is_beside_the_picture_or_blended_into_it(page):
+    page.sight.show(view_of())
+    plain = colour_at(page.sight.camera, (0.2, 0.9))
+    assert page.sight.depth.picture.picture is not None
+    click(page.blend)
+    page.sight.show(view_of())
+    assert not page.sight.depth.picture.isVisible()
+    assert colour_at(page.sight.camera, (0.2, 0.9)).saturation() > plain.saturation() + 50
+
+
+def test_a_camera_without_depth_or_calibration_is_drawn(page):
+    frame = replace(view_of().frame, depth_mm=None, intrinsics=None)
+    page.sight.show(View(frame), parse_config(PRESS).zones)
+    page.grab()
+    assert page.sight.depth.picture.notice == "No depth" and page.sight.camera.site.shapes
+
+
+def test_an_unknown_distance_is_never_shown_as_zero(page):
+    """luxonis/depthai-nodes#309"""
+    page.show_status(STOP)
+    assert page.nearest.number == "0"
+    page.show_status(replace(STOP, nearest_mm=None))
+    assert page.nearest.number == "—"
+
+
+def test_each_state_has_a_shape_of_its_own():
+    def silhouette(look):
+        image = QImage(48, 48, QImage.Format.Format_Grayscale8)
+        image.fill(0)
+        with QPainter(image) as painter:
+            paint_symbol(painter, look, QRectF(4, 4, 40, 40), QColor("white"), QColor("black"))
+        return np.frombuffer(image.constBits().asstring(48 * 48), np.uint8)
+
+    for one, other in combinations(map(silhouette, COLOURS), 2):
+        assert np.count_nonzero(one != other) > 100
+
+
+def test_silence_lasts_until_there_is_a_new_cause(page):
+    def sounds(status):
+        page.alarm.follow(status)
+        page.show_status(status)
+        return page.alarm.sounding
+
+    assert not sounds(Status()), "starting is no cause for alarm"
+    assert sounds(STOP)
+    click(page.silence)
+    assert not sounds(STOP)
+    assert sounds(replace(STOP, state="fault", causes=("too_dark", *STOP.causes)))
+    assert not sounds(Status(state="clear", causes=()))
+    assert sounds(STOP)
+    click(page.sound)
+    page.show_status(STOP)
+    assert not sounds(STOP)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows plays the sound by itself")
+def test_the_alarm_is_handed_to_the_systems_player(page, tmp_path, monkeypatch):
+    player, heard = tmp_path / "player", tmp_path / "heard.wav"
+    player.write_text(f'#!/bin/sh\ncp "$1" "{heard}.part" && mv "{heard}.part" "{heard}"\n')
+    player.chmod(0o755)
+    monkeypatch.setattr(alarm, "PLAYERS", ("no-such-player", str(player)))
+    page.alarm.follow(STOP)
+    until(heard.exists)
+    with wave.open(str(heard)) as sound:
+        assert np.frombuffer(sound.readframes(10**6), "<i2").std() > 10_000
+
+
+def test_users_text_is_never_read_as_markup(page, qtbot):
+    name = "<h1>press</h1>" * 9
+    dialogs.tell(page, name, name)
+    labels = dialog_of(page).findChildren(QLabel) + page.findChildren(QLabel)
+    assert {label.textFormat() for label in labels} == {Qt.TextFormat.PlainText}
+
+    line = Line(name)
+    qtbot.addWidget(line)
+    line.resize(80, 20)
+    line.grab()
+    assert line.toolTip() == theme.plain_tip(name) and "<h1>" not in line.toolTip()
