@@ -6,7 +6,7 @@ python examples/gesture_triggers.py [SOURCE]
 import sys
 
 import handtracker
-from handtracker.tracking.triggers import GestureEvent, GestureRule, GestureTriggers
+from handtracker import GestureEvent, GestureRule, GestureTriggers
 
 
 def light_on(event: GestureEvent) -> None:

@@ -80,7 +80,7 @@ def test_a_camera_asked_for_by_id_is_not_replaced_by_a_simulation(no_oak, capsys
 
 
 def test_a_bad_file_gets_one_line(tmp_path):
-    (tmp_path / "cut.mp4").write_bytes(b"\0\0\1\0ftypisom")
+    (tmp_path / "cut.mp4").write_bytes(b"\0\0\1\0mdat and no more")
     result = run_python("-m", "handtracker", "demo", "-i", "cut.mp4", cwd=tmp_path)
     assert (result.returncode, result.stdout) == (2, "")
     assert result.stderr == "handtracker: cut.mp4 is truncated: copy or record it again.\n"
