@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import logging
 import sys
 from contextlib import closing
 from pathlib import Path
@@ -14,10 +15,13 @@ from handtracker.monitor.commissioning import default_config_path
 from handtracker.monitor.example import example_config
 from handtracker.monitor.preparation import is_simulated
 from handtracker.monitor.process import favour_response
-from handtracker.safety.config import load_config
+from handtracker.safety.arming import indicative_distance
+from handtracker.safety.config import Config, load_config
 from handtracker.safety.faults import describe
 from handtracker.settings import CameraSettings
 from handtracker.watchdog.unattended import Systemd, on_stop_signal, rotating_log
+
+log = logging.getLogger(__name__)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -57,11 +61,35 @@ def run(args: argparse.Namespace) -> int:
                 "Without a window the monitor needs a CONFIG. "
                 "To try it on the simulation instead, add -i sim:bench."
             )
-        options = {"drive_outputs": args.drive_outputs, "on_status": printer.tell}
-        with Monitor(config_path, settings, **options) as monitor, on_stop_signal(monitor.stop):
+        monitor = Monitor(
+            config_path, settings, drive_outputs=args.drive_outputs, on_status=printer.tell
+        )
+        with monitor, on_stop_signal(monitor.stop):
+            _warn_if_it_cannot_be_reset(monitor.config)
             favour_response()
             monitor.run(args.seconds)
+        _log_response(monitor)
     return 0
+
+
+def _warn_if_it_cannot_be_reset(config: Config) -> None:
+    if config.safety.reset == "manual" and all(wire.signal != "reset" for wire in config.inputs):
+        log.warning(
+            "Without the window, nothing can give the permit: add [[inputs]] with "
+            'signal = "reset", or set reset = "auto".'
+        )
+
+
+def _log_response(monitor: Monitor) -> None:
+    if response := monitor.status.response:
+        distance = indicative_distance(monitor.config, response.worst_ms, monitor.status.fps)
+        log.warning(
+            "%sCapture to output: median %.0f ms, worst %.0f ms. Indicative distance: %s.",
+            "SIMULATED. " * monitor.status.simulated,
+            response.median_ms,
+            response.worst_ms,
+            distance,
+        )
 
 
 def _choose(args: argparse.Namespace) -> tuple[Path | None, CameraSettings]:
@@ -93,6 +121,7 @@ class _Printer:
         start += "REPLAY  " * status.replay
         if (status.state, status.causes[:1]) != (self._last.state, self._last.causes[:1]):
             why = describe(status.causes[0]) if status.causes else ""
+            why += f" ({status.detail})" if "output_failed" in status.causes else ""
             permit = "on " if status.permit else "off"
             _write(f"{start}{status.state.upper():<12} permit {permit}  {why}".rstrip())
         for notice in status.notices:

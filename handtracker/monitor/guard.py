@@ -9,6 +9,7 @@ from handtracker.monitor.timing import Clock, ResponseMeter
 from handtracker.outputs import Outputs, OutputState
 from handtracker.safety.arming import hands_only_zones
 from handtracker.safety.config import revise
+from handtracker.safety.faults import look_up
 from handtracker.safety.judge import Judge
 from handtracker.safety.machine import Decision, StateMachine
 from handtracker.tracking.triggers import GestureEvent, GestureTriggers
@@ -97,13 +98,15 @@ class Guard:
             "warning": any(cause.startswith(WARNING_LAMP) for cause in decision.causes),
             "fault": fault,
         }
+        # The external heartbeat timer must open when the permit's own contact may not.
+        permit_may_stick = any(look_up(cause)[0].latched for cause in decision.causes)
         slowest = tracked if self._hands_only else capture
         self._outputs.set(
             permit=levels["permit"],
             warning=levels["warning"],
             fault=fault,
             until_s=decision.valid_until_s if live else time.monotonic() + FILE_LEASE_S,
-            beat=capture is not None and now_s <= decision.valid_until_s,
+            beat=capture is not None and now_s <= decision.valid_until_s and not permit_may_stick,
             stamp=slowest.captured_at_s if slowest and live and not fault else None,
             triggers=() if fault else self._gestures.active(now_s),
         )

@@ -48,6 +48,7 @@ class Monitor:
         """The newest."""
         self.view: View | None = None
         self._station = station = prepare(Path(config_path), camera)
+        self.config = station.config
         drives = drive_outputs or is_real(station.settings.source)
         self._pace = pace or (drives and bool(station.config.outputs))
         self._stopping, self._reset_asked = False, threading.Event()
@@ -154,7 +155,7 @@ class Monitor:
     def _turn(self, news: News) -> None:
         camera, capture = self._camera, news.capture
         self._reporter.note(news)
-        if capture and camera.info and (self.view is None or self.status.camera != "running"):
+        if capture and camera.info:
             self._station.check_camera(capture, camera.info)
         crashes = [event for event in (*news.events, self._reporter.crash) if event]
         faults = {f"camera_failed:{event.name}" for event in crashes if event.kind == "crashed"}

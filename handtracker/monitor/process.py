@@ -10,6 +10,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import cv2
+
 from handtracker.errors import HandTrackerError
 from handtracker.monitor.courier import Courier
 from handtracker.monitor.loop import Monitor
@@ -113,6 +115,7 @@ def favour_response() -> None:
     """For a process that only monitors: let no other thread, nor the collector, hold it long."""
     sys.setswitchinterval(0.0005)
     gc.freeze()
+    cv2.setNumThreads(0)  # its workers would have to wait for a core that the tracker is using
 
 
 def serve(

@@ -1,0 +1,138 @@
+import csv
+import io
+import json
+import os
+import sqlite3
+from contextlib import closing
+from datetime import datetime, timedelta, timezone
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+
+from handtracker.cli.main import main
+from handtracker.errors import InputError
+from handtracker.monitor.journal import Event, JournalWriter, read_events, read_snapshot, store
+from tests.support.children import eventually
+
+FIXTURE = Path(__file__).parents[1] / "fixtures" / "v1" / "journal.sqlite"
+NOON = datetime(2026, 3, 1, 12, tzinfo=timezone.utc)
+
+
+def event(hours=0, **values):
+    return Event(**{"at": NOON + timedelta(hours=hours), "kind": "state", "state": "stop"} | values)
+
+
+@pytest.fixture
+def journal(tmp_path):
+    path = tmp_path / "壓床 #1%.journal.sqlite"
+    entries = [
+        (event(0, kind="start", state="fault", source="=cmd|' /C calc'!A0"), None),
+        (event(1, causes=("intrusion:[red]壓床'; --",), nearest_mm=0.0, simulated=True), b"jpeg"),
+        (event(48, state="clear", detail="\t@SUM(1)", source="bad \udcff name"), None),
+    ]
+    store.append(path, entries, 1e6)
+    return path
+
+
+@pytest.mark.parametrize(
+    ("filters", "ids"),
+    [
+        ({}, [3, 2, 1]),
+        ({"limit": 2}, [3, 2]),
+        ({"since": NOON + timedelta(minutes=1), "until": NOON + timedelta(hours=2)}, [2]),
+        ({"states": ["clear", "fault"], "kinds": ["state"]}, [3]),
+        ({"text": "[RED]壓床'; --"}, [2]),
+        ({"text": "%"}, []),
+    ],
+)
+def test_filters(journal, filters, ids):
+    assert [event.id for event in read_events(journal, **filters)] == ids
+
+
+def test_it_stays_within_its_size_and_events_outlive_their_pictures(tmp_path):
+    path = tmp_path / "journal.sqlite"
+    for _ in range(10):
+        store.append(path, [(event(), os.urandom(40_000))] * 10, 1e6)
+        assert path.stat().st_size <= 1e6
+    events = read_events(path)
+    assert len(events) == 100 and events[0].has_snapshot and not events[-1].has_snapshot
+    store.append(path, [(event(detail="x" * 1000), None)] * 2000, 1e6)
+    assert path.stat().st_size <= 1e6
+    assert read_events(path, limit=1)[0].id == 2100
+
+
+def test_a_full_disk_warns_and_loses_no_event(tmp_path, monkeypatch, caplog):
+    def connect_to_a_full_disk(*args, **options):
+        database = connect(*args, **options)
+        database.execute("PRAGMA max_page_count = 1")
+        return database
+
+    path, connect = tmp_path / "journal.sqlite", sqlite3.connect
+    with closing(JournalWriter(path, max_mb=1)) as writer:
+        monkeypatch.setattr(sqlite3, "connect", connect_to_a_full_disk)
+        writer.add(event(), lambda: b"jpeg")
+        eventually(lambda: writer.troubled and "full" in caplog.text)
+        writer.add(event(state="clear"))
+        monkeypatch.undo()
+    assert [event.state for event in read_events(path)] == ["clear", "stop"]
+    assert not writer.troubled
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [("PRAGMA user_version = 2", "upgrade"), ("PRAGMA application_id = 1", "not a handtracker")],
+)
+def test_a_newer_or_foreign_file_is_refused_and_left_alone(journal, spoil, message):
+    with closing(sqlite3.connect(journal)) as database:
+        database.execute(spoil)
+    before = journal.read_bytes()
+    with pytest.raises(InputError, match=message):
+        read_events(journal)
+    with pytest.raises(InputError, match=message):
+        store.append(journal, [(event(), None)], 1e6)
+    assert journal.read_bytes() == before
+
+
+def test_a_version_1_journal_opens_whole():
+    events = read_events(FIXTURE)[::-1]
+    assert {event.kind for event in events} >= {"start", "state", "reset", "camera", "end"}
+    assert all(event.simulated and len(event.config_checksum) == 12 for event in events)
+    assert any(event.causes == ("intrusion:press",) for event in events)
+    jpegs = [read_snapshot(FIXTURE, event.id) for event in events if event.has_snapshot]
+    assert jpegs
+    assert all(cv2.imdecode(np.frombuffer(jpeg, np.uint8), 1).ndim == 3 for jpeg in jpegs)
+
+
+def test_the_list_shows_names_as_they_are(journal, capsys):
+    assert main(["events", str(journal), "--state", "STOP"]) == 0
+    _, row = capsys.readouterr().out.splitlines()
+    assert "intrusion:[red]壓床'; -- SIMULATED" in row
+
+
+def test_the_export_runs_no_formula(journal, tmp_path):
+    export = tmp_path / "out.csv"
+    assert main(["events", str(journal), "--csv", str(export), "--snapshots", str(tmp_path)]) == 0
+    rows = list(csv.DictReader(io.StringIO(export.read_bytes().decode("utf-8-sig"))))
+    assert rows[0]["source"] == "'=cmd|' /C calc'!A0"
+    assert rows[1]["causes"] == "intrusion:[red]壓床'; --"
+    assert rows[2]["detail"] == "'\t@SUM(1)"
+    assert (tmp_path / "2.jpg").read_bytes() == b"jpeg"
+
+
+def test_a_config_leads_to_its_journal(journal, capsys):
+    config = journal.with_name(journal.name.replace("journal.sqlite", "toml"))
+    config.write_text("version = 1")
+    day = f"{NOON.astimezone():%Y-%m-%d}"
+    assert main(["events", str(config), "--jsonl", "--since", day, "--until", day]) == 0
+    assert json.loads(capsys.readouterr().out.splitlines()[0])["id"] == 1
+
+
+def test_bad_arguments_get_one_line(journal, tmp_path, capsys):
+    cut = tmp_path / "cut.sqlite"
+    cut.write_bytes(journal.read_bytes()[:200])
+    for arguments in ([tmp_path / "none"], [cut], [tmp_path], [journal, "--csv", journal]):
+        assert main(["events", *map(str, arguments)]) == 2
+        assert capsys.readouterr().err.count("\n") == 1
+    assert len(read_events(journal)) == 3
