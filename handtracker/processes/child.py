@@ -101,9 +101,13 @@ class Child(Channel):
 
 
 def _start_child(target: str, handle: Handle | None) -> "subprocess.Popen[bytes]":
+    try:
+        folder = Path.cwd()
+    except OSError:  # deleted under a program that has run for weeks
+        folder = _HERE
     setup = {
-        "cwd": str(Path.cwd()),
-        "path": [str(Path(entry).absolute()) for entry in sys.path],
+        "cwd": str(folder),
+        "path": [str(folder / entry) for entry in sys.path],
         "log_level": logging.getLogger("handtracker").getEffectiveLevel(),
         "frames": handle,
     }

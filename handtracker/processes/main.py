@@ -21,7 +21,8 @@ FLUSH_S = 1.0
 def main(target: str) -> int:
     faulthandler.enable()
     setup = json.loads(os.environ.pop(SETUP_VARIABLE))
-    os.chdir(setup["cwd"])
+    with contextlib.suppress(OSError):  # a service may start in a folder that it cannot enter
+        os.chdir(setup["cwd"])
     # The parent's folders come last: they can be imported from, but shadow nothing.
     sys.path[:] = dict.fromkeys([*sys.path[1:], *setup["path"]])
     parent = _take_over_pipes(setup["frames"])

@@ -109,7 +109,7 @@ class _Publisher:
                 Step(frame, self._camera.track(frame) if self._track_hands else frame)
             )
             self._answered.acquire()
-        self._parent.send(Step(None, None))
+        self._send_end()
 
     def _capture(self) -> None:
         sender, previous = _Sender(self._parent, "capture"), None
@@ -121,7 +121,11 @@ class _Publisher:
             with self._captured:
                 previous = self._untracked = frame
                 self._captured.notify()
-        self._parent.send(Step(None, None))
+        self._send_end()
+
+    def _send_end(self) -> None:
+        if not self._ending.is_set():  # being told to stop, by SIGTERM too, is not the source's end
+            self._parent.send(Step(None, None))
 
     def _track(self) -> None:
         sender = _Sender(self._parent, "tracked")

@@ -13,7 +13,7 @@ UNREACHABLE = ("no_camera", "in_use", "no_permission", "boot_failed")
 
 # In log lines, the most telling first. After any of these the device does not recover.
 _FATAL = {
-    "resource_locker": r"ResourceLocker",
+    "resource_locker": r"ResourceLocker[.\w]*\W+\d|likely deadlock",
     "firmware_crash": r"Fatal error\. Please report|Fatal error on \w+ CPU|firmware crashed",
     "link_lost": r"ping was missed",
 }

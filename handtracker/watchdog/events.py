@@ -70,7 +70,7 @@ class CameraEvent:
     info: SourceInfo | None = None
     versions: Mapping[str, str] = field(default_factory=dict)
     crops: tuple[Any, ...] = ()
-    """The last ones that the device was asked for before a crash."""
+    """Those of the last hands before a crash."""
 
     @property
     def text(self) -> str:

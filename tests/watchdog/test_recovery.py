@@ -65,8 +65,9 @@ def test_every_fault_drops_the_permit_is_named_and_is_recovered_from(tmp_path):
     frames = [line["frame"] for line in command.lines if line["frame"] is not None]
     assert frames == sorted(set(frames))
     assert {line["mode"] for line in command.lines} == {"edge"}
-    first = journalled(tmp_path)[0]
-    assert "ResourceLocker" in first.detail and "depthai" in first.detail
+    report = journalled(tmp_path)[0].report
+    assert "'ResourceLocker' '358'" in report["detail"]
+    assert report["advice"] and report["versions"]["depthai"]
 
 
 def test_resource_locker_always_ends_in_host_mode_where_a_skipped_crop_is_no_crash(tmp_path):

@@ -1,3 +1,5 @@
+import time
+
 import psutil
 import pytest
 
@@ -89,6 +91,14 @@ def test_a_slow_start_or_a_dark_room_is_no_crash(watch, behaviour):
     assert [event.kind for event in user.events] == ["starting", "running"]
 
 
+def test_a_terminated_process_is_not_taken_for_the_end_of_the_source(watch):
+    user = watch("works")
+    user.until_event("running")
+    psutil.Process(user.watchdog.pid).terminate()
+    user.until_event("running", 2)
+    assert not user.watchdog.poll(0).ended
+
+
 def test_a_process_stopped_while_starting_is_replaced(watch):
     user = watch("works")
     psutil.Process(user.watchdog.pid).suspend()
@@ -118,6 +128,15 @@ def test_a_file_that_always_crashes_at_one_frame_ends_in_an_error(watch):
     with pytest.raises(CameraError, match=f"Gave up at frame {GOOD_FRAMES}"):
         user.until(lambda: False)
     assert [frame.index for frame in user.tracked] == list(range(GOOD_FRAMES))
+
+
+def test_waiting_for_a_file_to_open_loses_no_frame(watch, tmp_path):
+    user = watch("bad_file")
+    eventually((tmp_path / "starts").exists)
+    time.sleep(0.3)  # so that the opening and the first frame are both waiting
+    assert not user.watchdog.wait_until_open().live
+    user.until(lambda: len(user.tracked) == 3)
+    assert [frame.index for frame in user.tracked] == [0, 1, 2]
 
 
 def test_closing_does_not_wait_for_a_camera_that_will_not_close(watch):
