@@ -78,14 +78,13 @@ class Guard:
         before, tracked = self._machine.decision, self.judge.tracked
         # A lease that ran out while its proof was still fresh means that we were held up.
         lapsed = outputs.lapsed and before.permit and now_s <= before.valid_until_s
+        in_real_time = self.clock.live or self._drives
+        tracker_is_full = tracked and len(tracked.hands) >= self._max_hands
         checks = {
-            "interrupted": self.clock.was_interrupted()
-            or (lapsed and (self.clock.live or self._drives)),
+            "interrupted": self.clock.was_interrupted() or (lapsed and in_real_time),
             "output_failed": outputs.failure and not outputs.replaced,
             "outputs_starting": not outputs.ready and (outputs.replaced or not outputs.failure),
-            "too_many_hands": self._hands_only
-            and tracked
-            and len(tracked.hands) >= self._max_hands,
+            "too_many_hands": self._hands_only and tracker_is_full,
         }
         return {name for name, holds in checks.items() if holds}
 

@@ -87,7 +87,7 @@ def test_a_replay_always_gives_the_same_lines_and_events(tmp_path, recording):
         config, statuses = write_config(folder, reset="auto", clear_ms=90), []
         Monitor(config, str(recording), on_status=statuses.append).run()
         events = read_events(config.with_suffix(".journal.sqlite"))
-        assert all(event.replay and event.simulated for event in events[:-2])
+        assert all(event.replay and event.simulated for event in events)
         runs.append(
             [(s.frame, s.time_s, s.state, s.causes, s.nearest_mm) for s in statuses]
             + [replace(event, at=None) for event in events]
