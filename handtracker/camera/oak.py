@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from handtracker.camera.camera import Parts, Tracker
-from handtracker.errors import InputError
+from handtracker.errors import InputError, ModelError
 from handtracker.frames import Mode
 from handtracker.oak import notices, versions
 from handtracker.oak.blobs import Blob, load_blob
@@ -118,9 +118,9 @@ def _load_blobs(tracker: TrackerSettings, mode: Mode) -> tuple[Blob, Blob]:
         palm_name = f"palm_{palm_name}_edge" if mode == "edge" else f"palm_{palm_name}"
     if landmark_name in MODEL_SIZES:
         landmark_name = f"landmark_{landmark_name}"
-    palm = load_blob(palm_name, tracker.models_dir)
-    if not (palm.kind == "palm" or (palm.kind == "edge_palm" and mode == "edge")):
-        palm = load_blob(palm_name, tracker.models_dir, "palm")  # refuses it in its own words
+    palm = load_blob(palm_name, tracker.models_dir, None if mode == "edge" else "palm")
+    if palm.kind == "landmark":
+        raise ModelError(f"{palm.path} is a blob of kind landmark: give a palm blob here.")
     return palm, load_blob(landmark_name, tracker.models_dir, "landmark")
 
 

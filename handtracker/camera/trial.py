@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 START_TIMEOUT_S = 45.0  # a network camera may take 15 s to boot
 RETURN_TIMEOUT_S = 20.0  # after a trial, the camera resets and is away for a while
 LOOK_AGAIN_S = 0.5
+FIRST_HANDS_S = 15.0  # a trial goes on for up to this long if no frame has been tracked yet
 
 
 class Pace(NamedTuple):
@@ -49,7 +50,7 @@ def run_trial(settings: CameraSettings, seconds: float, was_attached: bool) -> T
     with Child(f"{__name__}:serve", settings, seconds, was_attached) as child:
         try:
             while report := child.receive(timeout_s):
-                trial, timeout_s = report, seconds + 10
+                trial, timeout_s = report, seconds + 2 * FIRST_HANDS_S
                 if trial.hands or trial.failure:
                     return trial
             failure = "The camera's process hung: plug the camera in again."
@@ -88,13 +89,14 @@ def _open(parent: Channel, settings: CameraSettings, patience_s: float) -> Camer
 
 def _measure(camera: Camera, seconds: float, trial: Trial) -> Trial:
     """As the monitor does it: one thread reads, and another tracks the newest frame."""
-    captures, hands, counts = _Meter(), _Meter(), [0]
+    captures, hands = _Meter(), _Meter()
+    counts: list[int] = []
     newest: list[Frame] = []
     arrived = threading.Condition()
-    end_s = time.monotonic() + seconds
+    end_s, stop = time.monotonic() + seconds, threading.Event()
 
     def track() -> None:
-        while time.monotonic() < end_s:
+        while not stop.is_set() and time.monotonic() < end_s + (0 if counts else FIRST_HANDS_S):
             with arrived:
                 frame = arrived.wait_for(lambda: newest and newest.pop(), LOOK_AGAIN_S)
             if frame and (tracked := camera.track(frame)):
@@ -110,7 +112,7 @@ def _measure(camera: Camera, seconds: float, trial: Trial) -> Trial:
                     newest[:] = [frame]
                     arrived.notify()
         finally:
-            end_s = 0
+            stop.set()
         tracking.result()
     return replace(trial, captures=captures.pace(), hands=hands.pace(), most_hands=max(counts))
 
@@ -126,6 +128,6 @@ class _Meter:
     def pace(self) -> Pace:
         latencies_ms = self._latencies_ms
         if not latencies_ms:
-            raise CameraError("No frame was tracked: measure for longer, with --seconds.")
+            raise CameraError("No frame was tracked: see the device's log in the report.")
         fps = len(latencies_ms) / (time.monotonic() - self._started_s)
         return Pace(fps, statistics.median(latencies_ms), max(latencies_ms))

@@ -19,7 +19,7 @@ from handtracker.sources.square import middle_square
 # The sensors run freely at one rate, so the nearest partner is at most half a period away.
 SAME_INSTANT_PERIODS = 0.6
 UNPAIRED_KEPT = 6
-CAPTURES_KEPT = 16  # for hands that the camera finishes later
+CAPTURES_KEPT_S = 0.8  # for hands that the camera finishes later
 
 
 class Capture(NamedTuple):
@@ -48,7 +48,8 @@ class OakSource:
         self._pictures: deque[Any] = deque(maxlen=UNPAIRED_KEPT)
         self._depths: deque[Any] = deque(maxlen=UNPAIRED_KEPT)
         self._unread: Capture | None = None
-        self._kept: deque[Capture] = deque(maxlen=CAPTURES_KEPT if keep_captures else 0)
+        kept = UNPAIRED_KEPT + round(CAPTURES_KEPT_S * plan.fps) if keep_captures else 0
+        self._kept: deque[Capture] = deque(maxlen=kept)
         self._kept_lock = threading.Lock()
         self._first: tuple[int, float] | None = None
 

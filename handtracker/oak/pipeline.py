@@ -76,7 +76,7 @@ def _add_stereo(pipeline: dai.Pipeline, fps: float) -> dai.node.StereoDepth:
     if CAN_EXTEND_SUBPIXEL:
         stereo.setExtendedDisparity(True)
         # The median filter takes at most 1024 disparity steps, and these are 1520.
-        stereo.initialConfig.setMedianFilter(dai.StereoDepthConfig.MedianFilter.MEDIAN_OFF)
+        stereo.initialConfig.setMedianFilter(dai.MedianFilter.MEDIAN_OFF)  # type: ignore[arg-type]
     stereo.initialConfig.setConfidenceThreshold(200)  # a hole is safer than a wrong reading
     stereo.setDepthAlign(COLOUR_SOCKET)
     stereo.setOutputSize(*DEPTH_SIZE_PX)

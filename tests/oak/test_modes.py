@@ -170,7 +170,8 @@ def test_depth_flows_while_the_networks_are_stuck(monkeypatch):
             device.chip.stopped.wait()
 
         monkeypatch.setattr("handtracker.simulation.oak.nodes.NeuralNetwork.work", never)
+        while not stuck:
+            camera.read()
         frames = [camera.read() for _ in range(20)]
-    assert stuck
     assert all(frame.depth_mm.any() for frame in frames)
     assert len({frame.index for frame in frames}) == 20
