@@ -4,7 +4,7 @@ from handtracker.watchdog.messages import Stream
 
 START_S = 45.0  # a network camera may take 15 s to boot, and then there is the self-check
 FIRST_FRAME_S = 10.0
-SILENCE_S: dict[Stream, float] = {"capture": 0.8, "tracked": 1.2}
+SILENCE_S: dict[Stream, float] = {"capture": 0.6, "tracked": 1.2}
 GAPS_OF_SILENCE = 4  # on a slow or busy computer, silence is this many of its longest recent gaps
 GAPS_IN_A_START = 8  # until there are gaps to measure, the start shows how slow it is
 OWN_PAUSE_S = 0.4

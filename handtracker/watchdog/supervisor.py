@@ -240,7 +240,8 @@ class Watchdog:
     def _report(self, kind: Kind, name: str, **more: Any) -> None:
         event = CameraEvent(kind=kind, name=name, mode=self.mode, info=self.info, **more)
         self._news = replace(self._news, events=(*self._news.events, event))
-        log.info("%s", event)
+        if kind in ("starting", "running"):  # trouble is the caller's to show
+            log.info("%s", event)
 
 
 def default_mode(source: str) -> Mode:

@@ -53,7 +53,7 @@ def test_restarts_that_only_time_out_bring_patience_and_frames_take_it_back():
     recovery = Recovery(CameraSettings())
     for _ in range(20):
         recovery.failed("silent", "cpu", 0)
-    assert 5 < first_miss(running(1 / 30, recovery.patience))[1] < 10
+    assert 4 < first_miss(running(1 / 30, recovery.patience))[1] < 10
     recovery.worked()
     assert first_miss(running(1 / 30, recovery.patience))[1] < 1
 

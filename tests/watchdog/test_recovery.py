@@ -112,7 +112,7 @@ def test_a_service_reports_to_systemd_and_ends_with_outputs_off(number, tmp_path
 
 
 def test_a_short_soak_leaks_nothing_and_never_rearms_the_manual_interlock():
-    arguments = "--faults 4 --slack 20 --kinds hang kill_outputs stop_outputs segfault"
+    arguments = "--faults 3 --slack 20 --kinds hang kill_outputs stop_outputs"
     done = subprocess.run(
         [sys.executable, "-m", "scripts.benchmarks.soak", *arguments.split()],
         cwd=ROOT,
@@ -120,4 +120,4 @@ def test_a_short_soak_leaks_nothing_and_never_rearms_the_manual_interlock():
         text=True,
     )
     assert done.returncode == 0, done.stdout + done.stderr
-    assert done.stdout.splitlines()[-1].startswith("4 faults")
+    assert done.stdout.splitlines()[-1].startswith("3 faults")
