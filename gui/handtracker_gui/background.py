@@ -29,6 +29,8 @@ class Worker(QObject):
         failed: Callable[[Exception], object] | None = None,
     ) -> None:
         """An error goes to `failed` or, without one, to the signal of that name."""
+        if self._closed:
+            return
         future = self._thread.submit(job)
         future.add_done_callback(lambda _: self._finished.emit(future, done, failed))
 

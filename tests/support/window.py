@@ -60,7 +60,9 @@ def answer(window, button, *typed):
 
 
 def name_file(window, path):
-    fill(dialog_of(window).findChild(QLineEdit, "fileNameEdit"), path)
+    field = dialog_of(window).findChild(QLineEdit, "fileNameEdit")
+    field.setCompleter(None)  # its list pops up at any moment, and swallows the Enter key
+    fill(field, path)
 
 
 def click_at(canvas, place, button=LEFT):

@@ -4,6 +4,7 @@ from handtracker_gui import language, theme
 from handtracker_gui.operating import alarm
 from handtracker_gui.session import Session
 from handtracker_gui.window import MonitorWindow
+from PyQt6 import sip
 
 from handtracker.settings import CameraSettings
 
@@ -35,4 +36,4 @@ def open_window():
     for window in windows:
         window.hide()
         window.shut_down()
-        window.deleteLater()
+        sip.delete(window)
