@@ -1,5 +1,6 @@
 """The monitor with its real camera and output processes, and a camera that tests direct."""
 
+import socket
 import sqlite3
 import threading
 import time
@@ -200,15 +201,26 @@ def test_sleep_trips_and_a_changed_wall_clock_does_not(tmp_path, show, monkeypat
     assert any("interrupted" in status.causes for status in monitor.statuses[start:])
 
 
-def test_a_stuck_disk_listener_and_recorder_delay_no_trip(tmp_path, show, relay):
-    config, unstuck = wired(tmp_path, relay, reset="auto"), threading.Event()
+@pytest.fixture
+def dead_broker():
+    """A port of our own that refuses every connection."""
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        yield f'[mqtt]\nhost = "127.0.0.1"\nport = {reserved.getsockname()[1]}\n'
+
+
+def test_a_stuck_disk_broker_listener_and_recorder_delay_no_trip(
+    tmp_path, show, relay, dead_broker
+):
+    config, unstuck = wired(tmp_path, relay, dead_broker, reset="auto"), threading.Event()
     journal = config.with_suffix(".journal.sqlite")
     with closing(sqlite3.connect(journal)) as other:
         other.execute("BEGIN EXCLUSIVE")
         with running(config, drive_outputs=True, on_status=lambda _: unstuck.wait()) as monitor:
             monitor.record(tmp_path / "no such folder" / "shift.mcap")
             relay.wait_for(PERMIT, True)
-            eventually(lambda: monitor.status.notices == ("journal_failed", "recording_failed"))
+            troubles = ("journal_failed", "recording_failed", "broker_down")
+            eventually(lambda: monitor.status.notices == troubles)
             show("glove")
             wait_for_cause(monitor, "intrusion:press")
             relay.wait_for(PERMIT, False)
