@@ -57,7 +57,8 @@ class Guard:
         clock, judge = self.clock, self.judge
         if capture:
             clock.note(capture)
-        frame = judge.judge_capture(capture, clock.captured_s(capture)) if capture else None
+            self._answer_depth(capture, tripped=judge.judge_depth(capture))
+        frame = judge.judge_picture(capture, clock.captured_s(capture)) if capture else None
         hands = judge.judge_hands(tracked, clock.captured_s(tracked)) if tracked else None
         state = self._outputs.poll()
         now_s = clock.now_s()
@@ -70,7 +71,8 @@ class Guard:
             reset=reset,
             frozen=frozen,
         )
-        levels = self._write(decision, now_s, capture, tracked)
+        beat = capture is not None and now_s <= decision.valid_until_s
+        levels = self._write(decision, beat=beat, timed=tracked if self._hands_only else None)
         self.meter.add(state.writes)
         return Verdict(decision, levels, state, self._follow_gestures(decision, tracked))
 
@@ -88,26 +90,34 @@ class Guard:
         }
         return {name for name, holds in checks.items() if holds}
 
+    def _answer_depth(self, capture: Frame, tripped: bool) -> None:
+        """Before the picture and the hands are judged. It can only take a permit away."""
+        before = self._machine.decision
+        if self.clock.live:
+            fresh = self.clock.now_s() <= before.valid_until_s
+            timed = capture if fresh and not self._hands_only else None
+            self._write(before, timed=timed, trip=tripped and before.state != "muted")
+
     def _write(
-        self, decision: Decision, now_s: float, capture: Frame | None, tracked: Frame | None
+        self, decision: Decision, *, timed: Frame | None, beat: bool = False, trip: bool = False
     ) -> dict[str, bool]:
+        """`timed` is the frame from whose capture the response time counts."""
         live, fault = self.clock.live, decision.state == "fault"
         levels = {
-            "permit": decision.permit and not self._withhold,
+            "permit": decision.permit and not (trip or self._withhold),
             "warning": any(cause.startswith(WARNING_LAMP) for cause in decision.causes),
             "fault": fault,
         }
         # The external heartbeat timer must open when the permit's own contact may not.
         permit_may_stick = any(look_up(cause)[0].latched for cause in decision.causes)
-        slowest = tracked if self._hands_only else capture
         self._outputs.set(
             permit=levels["permit"],
             warning=levels["warning"],
             fault=fault,
             until_s=decision.valid_until_s if live else time.monotonic() + FILE_LEASE_S,
-            beat=capture is not None and now_s <= decision.valid_until_s and not permit_may_stick,
-            stamp=slowest.captured_at_s if slowest and live and not fault else None,
-            triggers=() if fault else self._gestures.active(now_s),
+            beat=beat and not permit_may_stick,
+            stamp=timed.captured_at_s if timed and live and not fault else None,
+            triggers=() if fault else self._gestures.active(self.clock.now_s()),
         )
         return levels
 

@@ -21,6 +21,9 @@ ZoneState = Literal["clear", "hand", "object", "unknown"]
 class Judge:
     def __init__(self, config: Config, scene: TaughtScene | None) -> None:
         self._needs_depth = bool(depth_zones(config))
+        self._depth_stops = {
+            zone.name for zone in config.zones if (zone.level, zone.detect) == ("stop", "anything")
+        }
         self._detector = IntrusionDetector(config, scene) if scene else None
         self._health = PictureHealth(scene)
         self._contact = HandJudge(config, scene)
@@ -31,13 +34,15 @@ class Judge:
         self._hand_zones: frozenset[str] = frozenset()
         self._nearest_hand_mm: float | None = None
 
-    def judge_capture(self, frame: Frame, captured_s: float) -> FrameReport:
+    def judge_depth(self, frame: Frame) -> bool:
+        """Whether depth trips a stop zone. This is urgent; `judge_picture` completes the report."""
         self.capture, self._intrusion = frame, None
-        faults: list[str] = []
         if self._detector and frame.depth_mm is not None:
             self._intrusion = self._detector.judge(frame)
-        elif self._needs_depth:
-            faults.append("depth_missing")
+        return bool(self._intrusion and self._intrusion.occupied & self._depth_stops)
+
+    def judge_picture(self, frame: Frame, captured_s: float) -> FrameReport:
+        faults = ["depth_missing"] if self._needs_depth and self._intrusion is None else []
         if fault := "frames_missing" if frame.image is None else self._health.judge(frame):
             faults.append(fault)
         if self._intrusion is None:

@@ -4,8 +4,8 @@ python scripts/benchmarks/response.py [--seconds 33] [--mode cpu]
 
 "Arrival" is the moment at which the camera process hands a depth frame over, so the copy through
 shared memory counts. "Capture" adds the simulated camera's own delay, which says nothing about a
-real one. Both end when the output process has the permit at the level decided. For the time that
-the relay takes to drop when the monitor is killed or frozen, see outputs.py.
+real one. Both end when the output process has the permit at the level that depth allows.
+For the time that the relay takes to drop when the monitor is killed or frozen, see outputs.py.
 """
 
 import argparse

@@ -1,5 +1,6 @@
 """Rendered frames through the judges and the state machine, as the monitor joins them."""
 
+import time
 from dataclasses import replace
 
 import numpy as np
@@ -10,8 +11,10 @@ from handtracker.monitor.guard import Guard
 from handtracker.monitor.preparation import prepare
 from handtracker.outputs import Outputs
 from handtracker.safety.config import Config
+from handtracker.safety.health import PictureHealth
 from handtracker.simulation.scenes import HandPose, rod
-from tests.support.monitor import GLOVE, HANDS_ONLY, PRESS, bench, write_config
+from tests.support.children import eventually
+from tests.support.monitor import GLOVE, HANDS_ONLY, PATIENT, PRESS, bench, write_config
 
 THIN = """
 [[zones]]
@@ -151,3 +154,19 @@ def test_a_gesture_drives_its_trigger_but_gives_no_permit(tmp_path, outputs):
     verdict = press.guard.decide(frame, frame, set(), reset=False, frozen=False)
     assert [gesture.trigger for gesture in verdict.gestures] == ["call"]
     assert verdict.decision.state == "await_reset"
+
+
+def test_depth_drops_the_permit_before_the_picture_is_judged(tmp_path, outputs, monkeypatch):
+    station = prepare(write_config(tmp_path, reset="auto", **PATIENT | {"clear_ms": 0}), "rgb")
+    guard = Guard(station, outputs, drives=False, withhold_permit=False)
+
+    def show(*bodies):
+        frame = replace(bench().render(0, bodies).frame(), captured_at_s=time.monotonic())
+        return guard.decide(frame, frame, set(), reset=False, frozen=False).decision
+
+    steps = []
+    eventually(lambda: show().permit)
+    monkeypatch.setattr(outputs, "set", lambda permit, **_: steps.append(permit))
+    monkeypatch.setattr(PictureHealth, "judge", lambda *_: steps.append("picture"))
+    show(GLOVE)
+    assert steps == [False, "picture", False]
