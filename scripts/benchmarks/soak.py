@@ -33,12 +33,14 @@ RECOVERY_S = 3.0
 OTHER_OFF_LIMITS_S = {"garbage_output": 5.0, "kill_outputs": 1.0, "stop_outputs": 1.5}
 SKIPPED_CROP_WATCH_S = 0.5
 GIVE_UP_S = 60.0
-MAX_MEMORY_MB, MAX_GROWTH_MB = 600, 40
+MAX_MEMORY_MB, MAX_GROWTH_MB = 600, 25
 
 
 class Footprint(NamedTuple):
     memory_mb: int
     """Resident, summed over the processes, so that what they share counts more than once."""
+    monitor_mb: int
+    """Of the one process that lives through it all. Each new camera process differs a little."""
     descriptors: int
     shared_segments: int
     processes: int
@@ -141,13 +143,13 @@ class Soak:
 
 
 def _footprint(family: list[psutil.Process]) -> Footprint:
-    memory_mb = sum(process.memory_info().rss for process in family) // 2**20
+    sizes_mb = [process.memory_info().rss // 2**20 for process in family]
     handles = sum(p.num_fds() if psutil.POSIX else p.num_handles() for p in family)
     segments = 0
     if psutil.LINUX:
         maps = "".join(Path(f"/proc/{process.pid}/maps").read_text() for process in family)
         segments = maps.count("/memfd:") + maps.count("/dev/shm/")
-    return Footprint(memory_mb, handles, segments, len(family))
+    return Footprint(sum(sizes_mb), sizes_mb[0], handles, segments, len(family))
 
 
 def shuffled(kinds: list[str], count: int, dice: random.Random) -> list[str]:
@@ -194,7 +196,7 @@ def report(outcomes: list[Outcome], start: Footprint, end: Footprint, peak_mb: i
 
 def growth(start: Footprint, end: Footprint, peak_mb: int) -> list[str]:
     # Windows counts threads and events as handles, and those come and go.
-    allowed = Footprint(MAX_GROWTH_MB, 0 if psutil.POSIX else 50, 0, 0)
+    allowed = Footprint(MAX_MEMORY_MB, MAX_GROWTH_MB, 0 if psutil.POSIX else 50, 0, 0)
     rows = zip(Footprint._fields, start, end, allowed, strict=True)
     breaches = [f"{name} grew from {a} to {b}" for name, a, b, more in rows if b > a + more]
     return breaches + [f"memory reached {peak_mb} MB"] * (peak_mb >= MAX_MEMORY_MB)
