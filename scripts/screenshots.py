@@ -15,7 +15,6 @@ from typing import Any
 from handtracker_gui import language, theme
 from handtracker_gui.session import Session
 from handtracker_gui.window import MonitorWindow
-from PyQt6.QtTest import QTest
 from PyQt6.QtWidgets import QApplication
 
 from handtracker.errors import ConfigError
@@ -55,7 +54,8 @@ class Photographer:
         while not condition():
             if time.monotonic() > deadline_s:
                 raise SystemExit(f"Gave up waiting at {self.window.session.status}")
-            QTest.qWait(20)
+            QApplication.processEvents()
+            time.sleep(0.005)
 
     def shoot(self, name: str) -> None:
         for index, code in enumerate(language.LANGUAGES):
@@ -76,6 +76,10 @@ class Photographer:
         self.wait(lambda: condition(session.status))
         return Still(session.status, session.newest_view())
 
+    def reset(self) -> Status:
+        self.window.operating.reset.click()
+        return self.window.session.status
+
     def shoot_still(self, name: str, still: Still) -> None:
         holder: Any = self.window.session.monitor
         monitor, holder.current = holder.current, still
@@ -84,14 +88,16 @@ class Photographer:
 
 
 def shoot_states(camera: Photographer) -> None:
-    window, session = camera.window, camera.window.session
+    window = camera.window
     stills = {"await_reset": camera.catch(lambda status: status.can_reset)}
-    camera.wait(lambda: session.status.state == "clear" or session.reset())
+    camera.wait(lambda: camera.reset().state == "clear")
     stills["clear"] = camera.catch(lambda status: status.state == "clear")
     # The hand rests at these times of its round, so the skeleton has caught up with it.
     stills["warning"] = camera.catch(lambda status: 4.3 < status.time_s % ROUND_S < 6.5)
     stills["stop"] = camera.catch(lambda status: 8.3 < status.time_s % ROUND_S < 9)
-    for name, still in stills.items():
+    # Two more rounds fill the distance's history, and end on a stop.
+    camera.wait(lambda: camera.reset().time_s > 2 * ROUND_S + 8.5)
+    for name, still in reversed(stills.items()):
         camera.shoot_still(name, still)
     window.operating.blend.click()
     camera.shoot_still("blended", stills["stop"])
@@ -103,6 +109,8 @@ def shoot_states(camera: Photographer) -> None:
     fault = Status(causes=("camera_failed:resource_locker",), camera="failed", restarts=1)
     fault = replace(fault, notices=("stepped_down:host",), outputs={"fault": True})
     camera.shoot_still("fault", Still(fault, stills["clear"].view, age_s=2))
+    replayed = replace(stills["clear"].status, replay=True)
+    camera.shoot_still("replay", replace(stills["clear"], status=replayed))
     camera.shoot_still("starting", Still(Status(), None))
     error = ConfigError('Not armed: there is no stop zone. Add [[zones]] with level = "stop".')
     camera.shoot_still("not_armed", Still(Status().stopped(), None, error=error, running=False))
@@ -147,7 +155,7 @@ def main() -> None:
         settings = CameraSettings(source="sim:bench")
         path = example_config(settings, Path(scratch))
         config = load_config(path)
-        patient = {"max_frame_age_ms": 1000, "max_hands_age_ms": 5000}
+        patient = {"max_frame_age_ms": 500, "max_hands_age_ms": 5000}
         save_config(path, revise(config, safety=revise(config.safety, reset="manual", **patient)))
         window = MonitorWindow(Session(path, settings))
         window.show()

@@ -32,6 +32,7 @@ class Message:
     cure: Words = ""
     permit: bool | None = False
     """None while it is not known."""
+    replay: bool = False
 
     @classmethod
     def of(cls, status: Status) -> "Message":
@@ -41,7 +42,9 @@ class Message:
             cause, cure = cause_and_cure(status.causes[0])
         if status.state == "muted" and status.muting_left_s is not None:
             cure = tr("Muting ends in {seconds} s.", seconds=round(status.muting_left_s))
-        return cls(*look_and_word(status.state, status.causes), cause, cure, status.permit)
+        return cls(
+            *look_and_word(status.state, status.causes), cause, cure, status.permit, status.replay
+        )
 
 
 class Banner(QWidget):
@@ -92,7 +95,8 @@ class Banner(QWidget):
         permit = self.message.permit
         level: Words = "…" if permit is None else tr("ON") if permit else tr("OFF")
         size_px = max(self.height() // 6, 13)
-        _write(painter, box.adjusted(0, 0, 0, half - box.height()), tr("Run permit"), size_px)
+        caption = tr("Replayed permit") if self.message.replay else tr("Run permit")
+        _write(painter, box.adjusted(0, 0, 0, half - box.height()), caption, size_px)
         _write(painter, box.adjusted(0, half, 0, 0), level, size_px * 18 // 10, bold=True)
         return box.left()
 

@@ -75,15 +75,15 @@ class PictureView(QWidget):
         """For subclasses: draw on top of the picture."""
 
     def _paint_picture(self, painter: QPainter, picture: Picture, rect: QRect) -> None:
-        ratio = self.devicePixelRatioF()
-        width, height = round(rect.width() * ratio), round(rect.height() * ratio)
-        scaled = cv2.resize(picture, (width, height), interpolation=cv2.INTER_LINEAR)
+        # Qt has its quick ways of scaling for 32-bit pixels only.
         if self.notice:
-            grey = cv2.cvtColor(scaled, cv2.COLOR_BGR2GRAY) // np.uint8(2)
+            grey = cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY) // np.uint8(2)
             pixels = cv2.cvtColor(grey, cv2.COLOR_GRAY2BGRA)
         else:
-            pixels = cv2.cvtColor(scaled, cv2.COLOR_BGR2BGRA)
+            pixels = cv2.cvtColor(picture, cv2.COLOR_BGR2BGRA)
+        height, width = picture.shape[:2]
         memory: Any = pixels.data  # the stubs ask for bytes, which would be a copy
+        painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
         painter.drawImage(rect, QImage(memory, width, height, QImage.Format.Format_RGB32))
 
     def _paint_notice(self, painter: QPainter, rect: QRect) -> None:

@@ -69,7 +69,8 @@ class Session:
             )
         if self.replay_ended:
             return Message("idle", tr("REPLAY"), tr("End of the replay"))
-        return Message.of(self.status)
+        message = Message.of(self.status)
+        return replace(message, permit=None) if self.monitor.changing else message
 
     def newest_view(self) -> View | None:
         monitor = self.monitor.current

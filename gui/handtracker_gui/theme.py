@@ -44,6 +44,7 @@ QLabel[role="badge"] {{
     background: {VIOLET}; color: {INK}; font-weight: bold; border-radius: 4px; padding: 3px 10px;
 }}
 QFrame[role="card"] {{ background: {PANEL}; border-radius: 6px; }}
+QDialog {{ background: {PANEL}; border: 1px solid {DIM}; }}
 QPushButton {{
     background: {RAISED}; border: 1px solid {LINE}; border-radius: 4px; padding: 6px 14px;
 }}
@@ -69,7 +70,7 @@ QCheckBox::indicator {{ width: 13px; height: 13px; border: 2px solid {DIM}; bord
 QCheckBox::indicator:checked {{ background: {BLUE}; border-color: {TEXT}; }}
 QProgressBar {{ background: {RAISED}; border: none; max-height: 6px; }}
 QProgressBar::chunk {{ background: {DIM}; }}
-QListView::item, QTreeView::item {{ padding: 4px; }}
+QListView::item, QTreeView::item {{ padding: 4px 18px 4px 4px; }}
 QHeaderView::section {{ background: {RAISED}; color: {DIM}; border: none; padding: 5px 8px; }}
 QTableView, QListView, QTreeView {{ border: 1px solid {LINE}; gridline-color: {RAISED}; }}
 """

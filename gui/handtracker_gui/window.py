@@ -34,10 +34,8 @@ class MonitorWindow(QWidget):
         super().__init__()
         self.session = session
         self.header, self.banner, self.footer = Header(), Banner(), Footer()
-        self.operating, self.events = (
-            OperatingPage(session.reset, self._restart),
-            EventsPage(session),
-        )
+        self.operating = OperatingPage(session.reset, self._restart)
+        self.events = EventsPage(session)
         self.setup: SetupFlow | None = None
         self._pages = QStackedWidget()
         self._pages.addWidget(self.operating)
@@ -116,7 +114,7 @@ class MonitorWindow(QWidget):
         header.simulated.setVisible(
             status.simulated or (is_simulated(source) and not session.replaying)
         )
-        header.replayed.setVisible(bool(session.replaying) or is_file(source))
+        header.replayed.setVisible(status.replay or bool(session.replaying) or is_file(source))
         header.record.setChecked(bool(status.recording))
         header.record.say(tr("Stop recording") if status.recording else tr("Record"))
         header.record.setEnabled(not (self.setup or status.replay or session.ended))

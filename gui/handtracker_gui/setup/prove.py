@@ -7,6 +7,7 @@ from PyQt6.QtGui import QColor
 from PyQt6.QtWidgets import QListWidget
 
 from handtracker.monitor.commissioning import Proof
+from handtracker.monitor.preparation import is_file
 from handtracker_gui import theme
 from handtracker_gui.language import Words, tr
 from handtracker_gui.session import Session
@@ -37,6 +38,8 @@ class ProveStep(Step):
         self.setLayout(row(self.sight.camera, panel(tr("Prove each zone"), advice, *parts)))
 
     def lacking(self) -> Words:
+        if is_file(self.draft.settings.source):
+            return tr("A replay proves nothing. Choose a camera.")
         proof = self.draft.proof
         return "" if proof and proof.complete else tr("Reach into each zone.")
 

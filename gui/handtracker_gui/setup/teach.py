@@ -15,7 +15,7 @@ from handtracker_gui.setup.draft import Draft
 from handtracker_gui.setup.preview import Preview
 from handtracker_gui.setup.step import Step, panel
 from handtracker_gui.views.sight import Sight
-from handtracker_gui.widgets import Button, Text, row
+from handtracker_gui.widgets import STRETCH, Button, Text, row
 
 
 class TeachStep(Step):
@@ -34,7 +34,8 @@ class TeachStep(Step):
             "Put the machine at rest, take away hands, tools and workpieces, and step out of the "
             "picture. Anything that differs from this scene will count as an intruder."
         )
-        parts = self.start, self.progress, self.result, self.sight.depth
+        parts = self.start, self.progress, self.result, STRETCH, self.sight.depth
+        self.sight.depth.picture.setFixedHeight(190)
         self.setLayout(row(self.sight.camera, panel(tr("Teach the empty scene"), advice, *parts)))
 
     def lacking(self) -> Words:

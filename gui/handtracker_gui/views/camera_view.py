@@ -87,7 +87,7 @@ def _compose(view: View, site: Site, blend_depth: bool) -> Picture:
     if blend_depth and frame.depth_mm is not None:
         colours = colour_depth(frame.depth_mm[::2, ::2], *site.depth_range_mm) >> 1
         picture >>= 1
-        rows = cv2.resize(colours, (width, len(colours)), interpolation=cv2.INTER_NEAREST)
+        rows: Picture = cv2.resize(colours, (width, len(colours)), interpolation=cv2.INTER_NEAREST)
         picture += rows[np.arange(height) * len(rows) // height]  # quicker than one resize
     if view.intrusion_mask is not None:
         _tint(picture, view.intrusion_mask.astype(np.uint8, copy=False))
