@@ -19,6 +19,7 @@ from handtracker.monitor.preparation import is_simulated
 from handtracker.monitor.status import Status, View
 from handtracker.processes import Channel, Child, PeerGoneError
 from handtracker.processes.channel import start_thread
+from handtracker.processes.priority import hurry
 from handtracker.settings import CameraSettings
 
 SILENCE_S = 1.0
@@ -111,11 +112,15 @@ class MonitorProcess:
             courier.send(message)
 
 
-def favour_response() -> None:
-    """For a process that only monitors: let no other thread, nor the collector, hold it long."""
+def favour_response() -> bool:
+    """For a process that only monitors: let no other thread, nor the collector, hold it long.
+
+    Call it from the thread that runs the monitor. Returns whether its priority could be raised.
+    """
     sys.setswitchinterval(0.0005)
     gc.freeze()
     cv2.setNumThreads(0)  # its workers would have to wait for a core that the tracker is using
+    return hurry()
 
 
 def serve(

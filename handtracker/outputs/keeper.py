@@ -9,6 +9,7 @@ from handtracker.outputs.lease import Lease
 from handtracker.outputs.messages import Command, Device, Report, Written
 from handtracker.outputs.worker import Worker
 from handtracker.processes import Channel
+from handtracker.processes.priority import hurry
 
 REPORT_EVERY_S = 0.04
 OFF_WITHIN_S = 1.2  # at the end; less than the time after which an orphan is killed
@@ -37,6 +38,7 @@ class Keeper:
         self._timed = [worker for worker in self._workers if worker.permits] or self._workers
 
     def run(self) -> None:
+        hurry()
         for worker in self._workers:
             worker.start()
         while not any(worker.needs_new_process for worker in self._workers):

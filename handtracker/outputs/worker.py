@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from handtracker.outputs.drivers import KINDS, Driver, open_driver
 from handtracker.outputs.messages import Device, Line
+from handtracker.processes.priority import hurry
 
 if TYPE_CHECKING:
     from handtracker.outputs.keeper import Keeper
@@ -78,6 +79,7 @@ class Worker(threading.Thread):
         self._written.clear()
         self._read_at_s = -math.inf
         driver = self._call(open_driver, self._device, limit_s=OPEN_LIMIT_S)
+        hurry()
         try:
             while True:
                 self._woken.clear()
