@@ -10,8 +10,8 @@ from PyQt6.QtGui import QCloseEvent, QKeyEvent
 from PyQt6.QtWidgets import QApplication, QStackedWidget, QWidget
 
 from handtracker.monitor.commissioning import latest_record
-from handtracker.monitor.preparation import is_file, is_simulated
 from handtracker.monitor.status import Status
+from handtracker.sources.names import is_file, is_simulated
 from handtracker_gui import dialogs, language
 from handtracker_gui.banner import Banner
 from handtracker_gui.bars import TITLE, Footer, Header

@@ -22,6 +22,7 @@ from handtracker.oak.plan import plan_capture, plan_networks
 from handtracker.oak.trackers import EdgeTracker, HostTracker
 from handtracker.settings import MODEL_SIZES, CameraSettings, TrackerSettings
 from handtracker.sources import Source
+from handtracker.sources.names import is_laconic
 from handtracker.tracking.tracker import HandTracker
 
 if TYPE_CHECKING:
@@ -60,7 +61,7 @@ def open_oak(
     mode, blobs, warnings = _choose_mode(settings)
     with link.guarded():
         hardware = probe(link.device)
-    send_picture = not (_is_laconic(settings) and mode == "edge")
+    send_picture = not (is_laconic(settings.source) and mode == "edge")
     capture = None if source else plan_capture(settings, hardware, send_picture)
     networks = plan_networks(*blobs, settings, hardware, capture) if blobs else None
     projector = bool(hardware.has_projector and capture and capture.depth)
@@ -91,7 +92,7 @@ def _connect(settings: CameraSettings, simulator: SimulatedOak | None) -> Link:
 def _choose_mode(settings: CameraSettings) -> tuple[Mode, tuple[Blob, Blob] | None, list[str]]:
     """The mode, the palm and landmark blobs that it needs, and what the user should know."""
     tracker, warnings = settings.tracker, []
-    mode = settings.mode or ("edge" if _is_laconic(settings) else "host")
+    mode = settings.mode or ("edge" if is_laconic(settings.source) else "host")
     if not settings.track_hands:
         return "cpu", None, []
     if mode == "edge" and tracker.body_focus:
@@ -107,7 +108,7 @@ def _choose_mode(settings: CameraSettings) -> tuple[Mode, tuple[Blob, Blob] | No
         warnings += [notices.UNVERIFIED_BLOB.format(name=name) for name in unverified]
     if mode == "edge" and settings.max_crop_px is None:
         warnings.append(notices.NO_CROP_GUARD)
-    if mode != "edge" and _is_laconic(settings):
+    if mode != "edge" and is_laconic(settings.source):
         warnings.append(notices.PICTURE_NEEDED)
     return mode, blobs, warnings
 
@@ -122,7 +123,3 @@ def _load_blobs(tracker: TrackerSettings, mode: Mode) -> tuple[Blob, Blob]:
     if palm.kind == "landmark":
         raise ModelError(f"{palm.path} is a blob of kind landmark: give a palm blob here.")
     return palm, load_blob(landmark_name, tracker.models_dir, "landmark")
-
-
-def _is_laconic(settings: CameraSettings) -> bool:
-    return str(settings.source).lower() == "rgb_laconic"

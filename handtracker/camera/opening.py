@@ -10,13 +10,11 @@ from handtracker.errors import InputError
 from handtracker.oak import notices, versions
 from handtracker.settings import CameraSettings
 from handtracker.sources import Source, open_source
+from handtracker.sources.names import SIMULATION_PREFIX, is_real_oak, is_simulated
 from handtracker.tracking.tracker import HandTracker
 
 if TYPE_CHECKING:
     from handtracker.simulation.oak import SimulatedOak
-
-OAK_SOURCES = ("rgb", "rgb_laconic")
-SIMULATION_PREFIX = "sim:"
 
 
 def open_camera(
@@ -33,12 +31,12 @@ def open_camera(
     takes the place of the OAK that would be opened.
     """
     name = str(settings.source).lower()
-    simulated = name.startswith(SIMULATION_PREFIX)
+    simulated = is_simulated(name)
     if settings.sim_faults and not simulated:
         raise InputError("Faults can be injected into a sim: source only: add -i sim:bench.")
     with ExitStack() as resources:
         source, warnings = None, []
-        if not simulated and name not in OAK_SOURCES:
+        if not simulated and not is_real_oak(name):
             source = _open_file_or_webcam(settings, skip, resources)
             if settings.fps or settings.frame_height_px or settings.resolution != "full":
                 warnings.append(notices.OAK_SETTINGS_IGNORED)

@@ -20,6 +20,7 @@ from handtracker.frames import Mode
 from handtracker.inference import catalogue
 from handtracker.oak import notices, udev, versions
 from handtracker.settings import CameraSettings
+from handtracker.sources.names import SIMULATION_PREFIX
 
 if TYPE_CHECKING:
     from handtracker.oak.hardware import Hardware

@@ -17,7 +17,7 @@ from handtracker.drawing.overlay import Overlay
 from handtracker.drawing.saving import PictureFile
 from handtracker.errors import NoCameraError
 from handtracker.settings import MODEL_SIZES, CameraSettings
-from handtracker.watchdog.supervisor import default_mode
+from handtracker.sources.names import default_mode
 from handtracker.watchdog.unattended import on_stop_signal
 
 if TYPE_CHECKING:

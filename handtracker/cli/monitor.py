@@ -13,12 +13,12 @@ from handtracker.errors import InputError
 from handtracker.monitor import Monitor, Status
 from handtracker.monitor.commissioning import default_config_path
 from handtracker.monitor.example import example_config
-from handtracker.monitor.preparation import is_simulated
 from handtracker.monitor.process import favour_response
 from handtracker.safety.arming import indicative_distance
 from handtracker.safety.config import Config, load_config
 from handtracker.safety.faults import describe
 from handtracker.settings import CameraSettings
+from handtracker.sources.names import is_simulated
 from handtracker.watchdog.unattended import Systemd, on_stop_signal, rotating_log
 
 log = logging.getLogger(__name__)

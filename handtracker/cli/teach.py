@@ -19,6 +19,7 @@ from handtracker.safety.learning import MAX_TEACHING_FRAMES, SETTLING_FRAMES, TE
 from handtracker.safety.taught_scene import TaughtScene, scene_path
 from handtracker.safety.teaching import Report, assess
 from handtracker.settings import CameraSettings
+from handtracker.sources.names import is_real_oak
 from handtracker.watchdog import Watchdog
 
 log = logging.getLogger(__name__)
@@ -57,7 +58,7 @@ def run(args: argparse.Namespace) -> int:
 
 def _permit_off(config: Config, folder: Path, settings: CameraSettings) -> ExitStack:
     """Keeps a monitor off the outputs. Only a real camera is a reason to touch them."""
-    if settings.source not in ("rgb", "rgb_laconic"):
+    if not is_real_oak(settings.source):
         try:
             devices = plan_devices(config, drive=True)
         except ConfigError:  # a driver is not installed here, so no monitor here can be using it

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from handtracker.compat import HandTracker as host  # noqa: N813
-from handtracker.watchdog.supervisor import default_mode
+from handtracker.sources.names import default_mode
 
 
 @dataclass(eq=False, kw_only=True)

@@ -12,12 +12,13 @@ from pathlib import Path
 from handtracker.errors import CameraError, HandTrackerError
 from handtracker.monitor.courier import Courier
 from handtracker.monitor.guard import Guard
-from handtracker.monitor.preparation import is_file, is_real, prepare
+from handtracker.monitor.preparation import prepare
 from handtracker.monitor.records import Records
 from handtracker.monitor.reporter import Reporter
 from handtracker.monitor.status import Status, View
 from handtracker.outputs import Outputs
 from handtracker.settings import CameraSettings
+from handtracker.sources.names import is_file, is_real
 from handtracker.watchdog import News, Watchdog
 
 TURN_S = 0.01  # the longest wait for a frame, and so the delay in noticing that none has come

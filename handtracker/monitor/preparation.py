@@ -11,21 +11,8 @@ from handtracker.safety.config import Config, Zone, load_config
 from handtracker.safety.taught_scene import TaughtScene, scene_path
 from handtracker.safety.zones import place_zone
 from handtracker.settings import MAX_HANDS, MODEL_SIZES, CameraSettings, Outline
-from handtracker.sources.opening import WEBCAM
+from handtracker.sources.names import is_laconic
 from handtracker.sources.source import SourceInfo
-
-
-def is_simulated(source: str) -> bool:
-    return source.lower().startswith("sim:")
-
-
-def is_real(source: str) -> bool:
-    """Whether the pictures come from a camera, not from a simulation or a file."""
-    return source.lower() in ("rgb", "rgb_laconic") or bool(WEBCAM.fullmatch(source))
-
-
-def is_file(source: str) -> bool:
-    return not (is_real(source) or is_simulated(source))
 
 
 @dataclass(frozen=True)
@@ -67,8 +54,7 @@ def _check_camera_settings(settings: CameraSettings) -> None:
     refusals = {
         "--no_lm finds palms, but no fingers": settings.tracker.palms_only,
         "-bpf passes over the hands of other people": settings.tracker.body_focus,
-        "rgb_laconic sends no picture to check for darkness": settings.source.lower()
-        == "rgb_laconic",
+        "rgb_laconic sends no picture to check for darkness": is_laconic(settings.source),
     }
     for reason, applies in refusals.items():
         if applies:

@@ -15,12 +15,12 @@ import cv2
 from handtracker.errors import HandTrackerError
 from handtracker.monitor.courier import Courier
 from handtracker.monitor.loop import Monitor
-from handtracker.monitor.preparation import is_simulated
 from handtracker.monitor.status import Status, View
 from handtracker.processes import Channel, Child, PeerGoneError
 from handtracker.processes.channel import start_thread
 from handtracker.processes.priority import hurry
 from handtracker.settings import CameraSettings
+from handtracker.sources.names import is_simulated
 
 SILENCE_S = 1.0
 CLOSE_S = 10.0

@@ -7,12 +7,12 @@ from pathlib import Path
 from handtracker.errors import InputError
 from handtracker.sources.clip import Clip
 from handtracker.sources.containers import MCAP_MAGIC, is_clip
+from handtracker.sources.names import WEBCAM
 from handtracker.sources.photo import Photo, is_photo
 from handtracker.sources.source import Source
 from handtracker.sources.webcam import Webcam
 
 URL = re.compile(r"[a-z][a-z0-9+.-]+://", re.IGNORECASE)
-WEBCAM = re.compile(r"(?:/dev/video)?([0-9]{1,4})")
 HEAD_BYTES = 4096
 
 

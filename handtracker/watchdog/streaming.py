@@ -10,9 +10,9 @@ import cv2
 from handtracker.errors import CameraError
 from handtracker.frames import Frame
 from handtracker.settings import CameraSettings
-from handtracker.sources.opening import WEBCAM
+from handtracker.sources.names import is_file
 from handtracker.watchdog.events import CameraEvent
-from handtracker.watchdog.supervisor import Watchdog, default_mode
+from handtracker.watchdog.supervisor import Watchdog
 
 log = logging.getLogger(__name__)
 
@@ -27,18 +27,12 @@ def tracked_frames(
     wait_for_camera: bool,
     timeout_s: float | None,
 ) -> Generator[Frame, None, None]:
-    if _is_file_on_cpu(settings):
+    if is_file(settings.source) and settings.mode in (None, "cpu"):
+        # There is no device to crash, and a child would take longer to start than a photo.
         yield from _from_file(settings, on_status or log_trouble)
     else:
         with Watchdog(settings, wait_for_camera=wait_for_camera) as watchdog:
             yield from _from_watchdog(watchdog, on_status or log_trouble, timeout_s)
-
-
-def _is_file_on_cpu(settings: CameraSettings) -> bool:
-    """Then there is no device to crash, and a child would take longer to start than a photo."""
-    name = settings.source
-    is_file = default_mode(name) == "cpu" and not WEBCAM.fullmatch(name)
-    return is_file and settings.mode in (None, "cpu")
 
 
 def _from_file(settings: CameraSettings, on_status: Listener) -> Generator[Frame, None, None]:

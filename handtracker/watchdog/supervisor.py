@@ -15,6 +15,7 @@ from handtracker.errors import CameraError, HandTrackerError
 from handtracker.frames import Frame, Mode
 from handtracker.processes import Child, PeerGoneError
 from handtracker.settings import CameraSettings
+from handtracker.sources.names import default_mode
 from handtracker.sources.source import SourceInfo
 from handtracker.watchdog import diagnosis
 from handtracker.watchdog.diagnosis import UNREACHABLE
@@ -242,14 +243,6 @@ class Watchdog:
         self._news = replace(self._news, events=(*self._news.events, event))
         if kind in ("starting", "running"):  # trouble is the caller's to show
             log.info("%s", event)
-
-
-def default_mode(source: str) -> Mode:
-    """Needed before the camera can say: a self-check may fail while it opens."""
-    name = source.lower()
-    if name == "rgb_laconic":
-        return "edge"
-    return "host" if name == "rgb" or name.startswith("sim:") else "cpu"
 
 
 @functools.cache

@@ -5,9 +5,9 @@ from typing import Any
 
 from PyQt6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 
-from handtracker.monitor.preparation import is_real
 from handtracker.outputs import WiringTest
 from handtracker.safety.config import Input, Output
+from handtracker.sources.names import is_real
 from handtracker_gui import dialogs
 from handtracker_gui.holder import Holder
 from handtracker_gui.language import Words, recognise, tr

@@ -7,7 +7,7 @@ from PyQt6.QtGui import QColor
 from PyQt6.QtWidgets import QListWidget
 
 from handtracker.monitor.commissioning import Proof
-from handtracker.monitor.preparation import is_file
+from handtracker.sources.names import is_file
 from handtracker_gui import theme
 from handtracker_gui.language import Words, tr
 from handtracker_gui.session import Session

@@ -6,9 +6,9 @@ from PyQt6.QtWidgets import QProgressBar
 
 from handtracker.errors import ConfigError
 from handtracker.frames import Frame
-from handtracker.monitor.preparation import is_simulated
 from handtracker.safety.learning import SETTLING_FRAMES, TEACHING_FRAMES, learn
 from handtracker.safety.taught_scene import TaughtScene
+from handtracker.sources.names import is_simulated
 from handtracker_gui.language import Words, recognise, tr
 from handtracker_gui.session import Session
 from handtracker_gui.setup.draft import Draft

@@ -1,0 +1,35 @@
+"""What a source's name says about it, before anything is opened."""
+
+import re
+
+from handtracker.settings import Mode
+
+SIMULATION_PREFIX = "sim:"
+WEBCAM = re.compile(r"(?:/dev/video)?([0-9]{1,4})")
+
+
+def is_simulated(source: str) -> bool:
+    return source.lower().startswith(SIMULATION_PREFIX)
+
+
+def is_laconic(source: str) -> bool:
+    return source.lower() == "rgb_laconic"
+
+
+def is_real_oak(source: str) -> bool:
+    return source.lower() == "rgb" or is_laconic(source)
+
+
+def is_real(source: str) -> bool:
+    """Whether the pictures come from a camera, not from a simulation or a file."""
+    return is_real_oak(source) or bool(WEBCAM.fullmatch(source))
+
+
+def is_file(source: str) -> bool:
+    return not (is_real(source) or is_simulated(source))
+
+
+def default_mode(source: str) -> Mode:
+    if is_laconic(source):
+        return "edge"
+    return "host" if is_real_oak(source) or is_simulated(source) else "cpu"
