@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 import cv2
 import onnxruntime
 
-from handtracker.camera.opening import OAK_SOURCES, SIMULATION_PREFIX
 from handtracker.camera.trial import Pace, Trial, run_trial
 from handtracker.cli.display import NO_DISPLAY, window_problem
 from handtracker.errors import InputError, ModelError, NoCameraError
@@ -20,7 +19,7 @@ from handtracker.frames import Mode
 from handtracker.inference import catalogue
 from handtracker.oak import notices, udev, versions
 from handtracker.settings import CameraSettings
-from handtracker.sources.names import SIMULATION_PREFIX
+from handtracker.sources.names import is_real_oak, is_simulated
 
 if TYPE_CHECKING:
     from handtracker.oak.hardware import Hardware
@@ -62,7 +61,7 @@ def check_computer(settings: CameraSettings) -> Iterator[Finding]:
 def check_camera(settings: CameraSettings, seconds: float) -> Iterator[Finding]:
     """Each mode in turn, or only the one that the settings name."""
     source = settings.source.lower()
-    if source not in OAK_SOURCES and not source.startswith(SIMULATION_PREFIX):
+    if not is_real_oak(source) and not is_simulated(source):
         raise InputError(f"doctor examines an OAK, not {settings.source}: use rgb or sim:SCENE.")
     if _check_depthai(settings).state == "FAILED":
         yield Finding("warning", "camera", "Not examined: cure depthai first.")
@@ -80,7 +79,7 @@ def check_camera(settings: CameraSettings, seconds: float) -> Iterator[Finding]:
         findings: list[Finding] = []
         if trial.hardware and not described:
             described = True
-            findings += _describe_hardware(trial.hardware, source.startswith(SIMULATION_PREFIX))
+            findings += _describe_hardware(trial.hardware, is_simulated(source))
         findings += [Finding("warning", "camera", text) for text in trial.warnings]
         for finding in findings:
             if finding.text not in said:

@@ -6,7 +6,6 @@ from contextlib import ExitStack, closing
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from handtracker.camera.opening import OAK_SOURCES
 from handtracker.cli.display import window_problem
 from handtracker.cli.display_options import add_display_arguments
 from handtracker.cli.limits import Limits, add_limit_arguments
@@ -17,7 +16,7 @@ from handtracker.drawing.overlay import Overlay
 from handtracker.drawing.saving import PictureFile
 from handtracker.errors import NoCameraError
 from handtracker.settings import MODEL_SIZES, CameraSettings
-from handtracker.sources.names import default_mode
+from handtracker.sources.names import default_mode, is_real_oak
 from handtracker.watchdog.unattended import on_stop_signal
 
 if TYPE_CHECKING:
@@ -78,7 +77,7 @@ def _play(player: Player, settings: CameraSettings) -> None:
     try:
         player.play(settings)
     except NoCameraError:
-        if settings.source.lower() not in OAK_SOURCES or settings.device:
+        if not is_real_oak(settings.source) or settings.device:
             raise
         player.say(f"No OAK camera was found. Playing {FALLBACK} on a simulated OAK instead.")
         player.play(replace(settings, source=FALLBACK))

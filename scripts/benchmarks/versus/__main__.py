@@ -127,7 +127,7 @@ class Bench:
         }
 
     def _run(self, tracker: str, jobs: list[Job]) -> list[Run]:
-        command = [self._pythons[tracker], HERE / "worker.py", tracker]
+        command = [str(self._pythons[tracker]), str(HERE / "worker.py"), tracker]
         done = subprocess.run(command, input=json.dumps(jobs), capture_output=True, text=True)
         if done.returncode:
             sys.exit(done.stderr)

@@ -29,6 +29,8 @@ def pictures(job: Job) -> Iterator[np.ndarray]:
             yield picture
         return
     photo = cv2.imread(job["path"])
+    if photo is None:
+        sys.exit(f"{job['path']} is not a photo.")
     if job["kind"] == "photo":
         yield photo
     elif job["kind"] == "still":  # after a blank frame, so that a photo's long search is spent
@@ -36,13 +38,13 @@ def pictures(job: Job) -> Iterator[np.ndarray]:
         yield np.full_like(photo, 128)
         noise = np.empty(photo.shape, np.int16)
         for _ in range(job["frames"]):
-            cv2.randn(noise, (0,) * 3, (NOISE_GREY,) * 3)
+            cv2.randn(noise, np.zeros(3), np.full(3, float(NOISE_GREY)))
             yield cv2.add(photo, noise, dtype=cv2.CV_8U)
     else:  # "far": the photo, shrunk, drifts across a blank picture
         small = cv2.resize(photo, None, None, job["scale"], job["scale"], cv2.INTER_AREA)
         yield np.full((*FAR_SIZE_PX[::-1], 3), 128, np.uint8)
         for step in range(job["frames"] - 1, -1, -1):
-            shift = np.float32([[1, 0, job["at"][0] - FAR_STEP_PX * step], [0, 1, job["at"][1]]])
+            shift = np.array([[1.0, 0, job["at"][0] - FAR_STEP_PX * step], [0, 1, job["at"][1]]])
             yield cv2.warpAffine(small, shift, FAR_SIZE_PX, borderValue=(128,) * 3)
 
 
