@@ -1,6 +1,6 @@
 """Print the nearest distance to a press, and light a lamp on FT232H pin C0 when anything is near.
 
-    python -m pip install Adafruit-Blinka pyftdi
+    python -m pip install -c constraints.txt ".[blinka]"
     handtracker teach examples/distance_lamp.toml
     python examples/distance_lamp.py
 

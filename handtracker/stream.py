@@ -28,11 +28,12 @@ def stream(
     `wait_for_camera`. Closing or dropping the iterator releases the camera.
     """
     from handtracker.settings import CameraSettings
+    from handtracker.sources.names import on_oak_if_needed
     from handtracker.watchdog.streaming import tracked_frames
 
     if isinstance(source, CameraSettings):
         options = {**vars(source), **options}
     else:
         options["source"] = str(source) if isinstance(source, int) else os.fspath(source)
-    settings = CameraSettings.from_options(**options)
+    settings = on_oak_if_needed(CameraSettings.from_options(**options))
     return tracked_frames(settings, on_status, wait_for_camera, timeout_s)

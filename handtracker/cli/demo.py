@@ -6,7 +6,7 @@ from contextlib import ExitStack, closing
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from handtracker.cli.display import window_problem
+from handtracker.cli.display import WITHOUT_WINDOW, window_problem
 from handtracker.cli.display_options import add_display_arguments
 from handtracker.cli.limits import Limits, add_limit_arguments
 from handtracker.cli.options import add_camera_arguments, camera_settings
@@ -15,8 +15,8 @@ from handtracker.cli.status_lines import StatusLines
 from handtracker.drawing.overlay import Overlay
 from handtracker.drawing.saving import PictureFile
 from handtracker.errors import NoCameraError
-from handtracker.settings import MODEL_SIZES, CameraSettings
-from handtracker.sources.names import default_mode, is_real_oak
+from handtracker.settings import CameraSettings
+from handtracker.sources.names import is_real_oak, on_oak_if_needed
 from handtracker.watchdog.unattended import on_stop_signal
 
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    settings = _on_oak_if_needed(camera_settings(args, real_time=True))
+    settings = on_oak_if_needed(camera_settings(args, real_time=True))
     _explain_flags(args)
     palms_only, trace = settings.tracker.palms_only, bool(args.trace & TRACE_FRAMES)
     overlay = Overlay(show_gesture=args.gesture, show_xyz=args.xyz, show_pd_box=palms_only)
@@ -52,19 +52,11 @@ def run(args: argparse.Namespace) -> int:
         periodic = not (window and window.watched)
         lines = StatusLines(overlay, periodic, trace, palms_only)
         if problem:
-            lines.preface = f"Running without a window. {problem}"
+            lines.preface = f"{WITHOUT_WINDOW} {problem}"
         player = Player(overlay, lines, window, output, Limits(args.seconds, args.frames))
         with on_stop_signal(player.stop):
             _play(player, settings)
     return 0
-
-
-def _on_oak_if_needed(settings: CameraSettings) -> CameraSettings:
-    """Only an OAK runs a blob, so giving one implies --oak, also for a file."""
-    models = {settings.tracker.lm_model, settings.tracker.palm_model}
-    if settings.mode is None and default_mode(settings.source) == "cpu" and models - {*MODEL_SIZES}:
-        return replace(settings, mode="host")
-    return settings
 
 
 def _open_window(source: str, overlay: Overlay) -> "DemoWindow":

@@ -13,7 +13,7 @@ from handtracker.drawing.screen import has_display, survives
 
 log = logging.getLogger(__name__)
 
-NO_DISPLAY = "There is no display."
+WITHOUT_WINDOW = "Running without a window."
 QT_TRIAL = "from PyQt6.QtWidgets import QApplication; QApplication([''])"
 # What Qt loads from the system on Linux, with the package that has it on Debian and Ubuntu.
 QT_LIBRARIES = {
@@ -45,14 +45,14 @@ def can_open_window() -> bool:
     """Call before importing the windows. If none can open, this says why."""
     problem = window_problem()
     if problem:
-        log.warning("Running without a window. %s", problem)
+        log.warning("%s %s", WITHOUT_WINDOW, problem)
     return problem is None
 
 
 def window_problem() -> str | None:
     """Why no window can open, with the cure; None if one can."""
     if not has_display():
-        return NO_DISPLAY
+        return "There is no display."
     if importlib.util.find_spec("PyQt6") is None:
         return "PyQt6 is not installed: python -m pip install PyQt6"
     _forget_opencvs_qt()

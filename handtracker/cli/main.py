@@ -1,14 +1,15 @@
 """Picks the subcommand, and turns errors into one line and an exit code."""
 
-import argparse
 import importlib
+import io
 import logging
 import os
 import sys
 from collections.abc import Sequence
 from importlib.metadata import version
 
-from handtracker.errors import HandTrackerError, InputError
+from handtracker.cli.exits import BAD_INPUT, INTERRUPTED, Parser, report
+from handtracker.errors import HandTrackerError
 
 # Each is a module here with `add_arguments(parser)` and `run(args) -> int`.
 COMMANDS = {
@@ -22,11 +23,12 @@ COMMANDS = {
     "doctor": "Check this computer and its camera.",
     "models": "Check or build the models and blobs.",
 }
-INTERRUPTED = 130
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     logging.basicConfig(format="%(message)s", level=logging.WARNING)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # names may have letters that its encoding lacks
     try:
         return _run(list(sys.argv[1:] if argv is None else argv))
     except BrokenPipeError:
@@ -34,14 +36,13 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
     except (HandTrackerError, OSError) as error:
-        print(f"handtracker: {error}", file=sys.stderr)
-        return 2 if isinstance(error, InputError) else 1
+        return report(error)
     except KeyboardInterrupt:
         return INTERRUPTED
 
 
 def _run(argv: list[str]) -> int:
-    parser = argparse.ArgumentParser(
+    parser = Parser(
         prog="handtracker", description="Hand tracking and safety zones for OAK-D cameras."
     )
     parser.add_argument("--version", action="version", version=version("oak-handtracker"))
@@ -52,5 +53,8 @@ def _run(argv: list[str]) -> int:
             module = importlib.import_module(f"handtracker.cli.{name}")
             module.add_arguments(command)
             command.set_defaults(run=module.run)
+    if not argv:
+        parser.print_help(sys.stderr)
+        return BAD_INPUT
     args = parser.parse_args(argv)
     return args.run(args)

@@ -10,6 +10,7 @@ from handtracker.cli.limits import Limits, add_limit_arguments
 from handtracker.cli.options import add_camera_arguments, camera_settings
 from handtracker.errors import CameraError, InputError
 from handtracker.sources import SourceInfo
+from handtracker.sources.names import is_same_file
 from handtracker.sources.recording import Recorder
 from handtracker.watchdog import Watchdog
 from handtracker.watchdog.streaming import log_trouble
@@ -36,7 +37,7 @@ def run(args: argparse.Namespace) -> int:
     # With no limit, a simulated scene keeps to the clock, or it would race to fill the disk.
     endless = not (args.seconds or args.frames)
     settings = camera_settings(args, track_hands=False, real_time=endless)
-    if path.exists() and Path(settings.source).exists() and path.samefile(settings.source):
+    if is_same_file(settings.source, path):
         raise InputError(f"{path} is also the input: record under another name.")
     with Watchdog(settings, wait_for_camera=False) as camera:
         info = camera.wait_until_open()

@@ -2,7 +2,6 @@
 
 import logging
 import math
-import sys
 
 from handtracker.drawing.overlay import Overlay
 from handtracker.drawing.rate import FrameRate
@@ -36,7 +35,7 @@ class StatusLines:
         self._origin = f"{frame.mode} mode" + (", SIMULATED" if frame.simulated else "")
         if self._trace or (self._periodic and frame.time_s >= self._due_s):
             self._due_s = math.floor(frame.time_s) + 1
-            _print(self._status(frame))
+            print(self._status(frame), flush=True)
 
     def summarise(self) -> None:
         if not self.rate.frames:
@@ -44,9 +43,10 @@ class StatusLines:
         ids = [str(id_) for id_ in sorted(self._ids)]
         listed = ", ".join(ids[:MAX_IDS_LISTED] + ["..."] * (len(ids) > MAX_IDS_LISTED))
         speed = f"{self.rate.overall:.0f} FPS, " if self.rate.overall else ""
-        _print(
+        print(
             f"{_count(self.rate.frames, 'frame')}, {self._frames_with_hand} with a hand, "
-            f"{_count(len(ids), 'id')}{f' ({listed})' if ids else ''}; {speed}{self._origin}"
+            f"{_count(len(ids), 'id')}{f' ({listed})' if ids else ''}; {speed}{self._origin}",
+            flush=True,
         )
 
     def _status(self, frame: Frame) -> str:
@@ -60,9 +60,3 @@ class StatusLines:
 
 def _count(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
-
-
-def _print(line: str) -> None:
-    # A gesture's name may have letters that this terminal's encoding lacks.
-    encoding = sys.stdout.encoding or "utf-8"
-    print(line.encode(encoding, "replace").decode(encoding), flush=True)

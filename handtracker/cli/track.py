@@ -4,18 +4,22 @@ import argparse
 import json
 import sys
 from contextlib import closing
+from dataclasses import replace
 from itertools import islice
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
 from handtracker.cli.display_options import add_display_arguments
+from handtracker.cli.exits import report
 from handtracker.cli.options import (
     SOURCE_HELP,
     add_camera_arguments,
     camera_settings,
     positive_integer,
 )
+from handtracker.errors import CameraError, InputError, ModelError
+from handtracker.settings import CameraSettings
 from handtracker.stream import stream
 from handtracker.watchdog import CameraEvent
 from handtracker.watchdog.streaming import log_trouble
@@ -31,25 +35,31 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    with _progress_bar() as progress:
-        for source in args.sources:
-            _track(source, args, progress)
-    return 0
+    """A bad source costs only its own frames. The exit code is the worst of all."""
+    settings, exit_code = camera_settings(args), 0
+    for source in args.sources:
+        try:
+            with _progress_bar() as progress:
+                _track(replace(settings, source=source), args.frames, progress)
+        except ModelError:
+            raise  # it would be the same for every source
+        except (InputError, CameraError) as error:
+            exit_code = max(exit_code, report(error))
+    return exit_code
 
 
-def _track(source: str, args: argparse.Namespace, progress: Progress) -> None:
-    task = progress.add_task(source, total=args.frames)
+def _track(settings: CameraSettings, limit: int | None, progress: Progress) -> None:
+    task = progress.add_task(settings.source, total=limit)
 
     def on_status(event: CameraEvent) -> None:
         log_trouble(event)
         if event.info and (count := event.info.frame_count):
-            progress.update(task, total=min(count, args.frames or count))
+            progress.update(task, total=min(count, limit or count))
 
-    with closing(stream(camera_settings(args, source=source), on_status=on_status)) as frames:
-        for frame in islice(frames, args.frames):
-            print(json.dumps({"source": source, **frame.to_json()}), flush=True)
+    with closing(stream(settings, on_status=on_status)) as frames:
+        for frame in islice(frames, limit):
+            print(json.dumps({"source": settings.source, **frame.to_json()}), flush=True)
             progress.advance(task)
-    progress.remove_task(task)
 
 
 def _progress_bar() -> Progress:

@@ -9,8 +9,9 @@ from typing import Any, ClassVar
 from handtracker.compat.fps import FPS
 from handtracker.compat.regions import HandRegion, hand_regions, palm_regions
 from handtracker.drawing.overlay import canvas
-from handtracker.errors import InputError
+from handtracker.errors import InputError, NoCameraError
 from handtracker.frames import Frame, Picture
+from handtracker.sources.names import is_real_oak
 from handtracker.stream import stream
 from handtracker.watchdog import CameraEvent
 from handtracker.watchdog.streaming import log_trouble
@@ -66,9 +67,7 @@ class HandTracker:
         self._live = False
         self._frames = stream(self.source, on_status=self._on_status, **self._options())
         # Scripts read the picture's size before they ask for a frame.
-        self._first = next(self._frames, None)
-        if self._first is None:
-            raise InputError(f"{self.source} holds no frame: choose another source.")
+        self._first: Frame | None = self._first_frame()
         self.simulated = self._first.simulated
         self.img_w, self.img_h = self._first.size_px
         self.frame_size = max(self._first.size_px)
@@ -105,11 +104,22 @@ class HandTracker:
                 f"{self._frames_with_hand} with a hand"
             )
 
+    def _first_frame(self) -> Frame:
+        try:
+            return next(self._frames)
+        except StopIteration:
+            raise InputError(f"{self.source} holds no frame: choose another source.") from None
+        except NoCameraError:
+            if not is_real_oak(self.source):
+                raise
+            # The camera's own message names flags, which a script does not have.
+            raise NoCameraError(
+                'No OAK is attached: plug one in, or pass input_src="sim:bench" for a simulated '
+                'one, input_src="clip.mp4" for a file or input_src=0 for a webcam.'
+            ) from None
+
     def _options(self) -> dict[str, Any]:
-        models = (self.lm_model, self.pd_model)
-        needs_oak = any(str(model).lower().endswith(".blob") for model in models)
         return {
-            "mode": "host" if needs_oak else None,
             "real_time": True,
             "depth": bool(self.xyz),
             "fps": self.internal_fps,

@@ -8,6 +8,7 @@ import cv2
 from handtracker.errors import HandTrackerError, InputError
 from handtracker.frames import Picture
 from handtracker.sources.clip import Clip
+from handtracker.sources.names import is_same_file
 from handtracker.sources.opencv import name_for_opencv, silence_opencv
 from handtracker.sources.photo import size_of
 
@@ -30,7 +31,7 @@ class PictureFile:
             raise InputError(f"Cannot save {path}: end its name with one of {suffixes}")
         if not self.path.parent.is_dir():
             raise InputError(f"Cannot save {path}: make its folder first.")
-        if self.path.exists() and Path(source).exists() and self.path.samefile(source):
+        if is_same_file(source, self.path):
             raise InputError(f"{path} is also the input: save under another name.")
 
     def write(self, picture: Picture, fps: float) -> None:

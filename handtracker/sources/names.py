@@ -1,8 +1,10 @@
 """What a source's name says about it, before anything is opened."""
 
 import re
+from dataclasses import replace
+from pathlib import Path
 
-from handtracker.settings import Mode
+from handtracker.settings import MODEL_SIZES, CameraSettings, Mode
 
 SIMULATION_PREFIX = "sim:"
 WEBCAM = re.compile(r"(?:/dev/video)?([0-9]{1,4})")
@@ -29,7 +31,20 @@ def is_file(source: str) -> bool:
     return not (is_real(source) or is_simulated(source))
 
 
+def is_same_file(source: str, path: Path) -> bool:
+    """Whether writing to `path` would destroy the source."""
+    return path.exists() and Path(source).exists() and path.samefile(source)
+
+
 def default_mode(source: str) -> Mode:
     if is_laconic(source):
         return "edge"
     return "host" if is_real_oak(source) or is_simulated(source) else "cpu"
+
+
+def on_oak_if_needed(settings: CameraSettings) -> CameraSettings:
+    """Only an OAK runs a blob, so giving one implies host mode, also for a file or webcam."""
+    blobs = {settings.tracker.lm_model, settings.tracker.palm_model} - {*MODEL_SIZES}
+    if blobs and settings.mode is None and default_mode(settings.source) == "cpu":
+        return replace(settings, mode="host")
+    return settings

@@ -8,7 +8,7 @@ from handtracker.compat import (
     HandTrackerEdge,
     HandTrackerRenderer,
 )
-from handtracker.errors import InputError
+from handtracker.errors import InputError, NoCameraError
 from tests.support.media import (
     OPEN_HAND_S,
     read_all,
@@ -125,7 +125,7 @@ def test_a_threshold_leaves_weaker_hands_out(folder):
     ("kind", "options", "expected"),
     [
         (HandTracker.HandTracker, {}, (None, 2, None)),
-        (HandTrackerEdge.HandTracker, {"input_src": 0, "lm_model": "a.blob"}, ("host", 1, None)),
+        (HandTrackerEdge.HandTracker, {"input_src": 0}, (None, 1, None)),
         (HandTrackerEdge.HandTracker, {"input_src": "rgb_laconic"}, ("edge", 1, None)),
         (HandTrackerEdge.HandTracker, {}, ("edge", 1, None)),
         (HandTrackerBpf.HandTrackerBpf, {"body_pre_focusing": "left"}, (None, 2, "group")),
@@ -138,6 +138,16 @@ def test_each_class_asks_for_its_mode_hands_and_focus(monkeypatch, kind, options
     with pytest.raises(InputError, match="no frame"):
         kind(**options)
     assert (asked.get("mode"), asked["max_hands"], asked.get("body_focus")) == expected
+
+
+def test_with_no_camera_the_error_says_what_to_pass(monkeypatch):
+    def absent(*_, **__):
+        raise NoCameraError("No OAK is attached: use -i.")
+        yield
+
+    monkeypatch.setattr(HandTracker, "stream", absent)
+    with pytest.raises(NoCameraError, match='input_src="sim:bench"'):
+        HandTrackerEdge.HandTracker(input_src=None)
 
 
 def test_arguments_without_meaning_say_what_is_used_instead(folder, caplog):

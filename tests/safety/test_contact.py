@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -34,6 +36,12 @@ def test_a_fingertip_counts_with_the_wrist_far_outside():
     contacts = judge(hand_at(0, EDGE_MM - 5))
     assert contacts.touching == {1: {"press"}}
     assert contacts.nearest_mm == 0
+
+
+def test_the_weaker_of_two_right_hands_counts():
+    """google-ai-edge/mediapipe#4612: a further hand was left out."""
+    weaker = replace(hand_at(0, 0, hand_id=2), score=0.55)
+    assert judge(hand_at(400, 0), weaker).occupied == {"press"}
 
 
 def test_the_flesh_of_a_finger_counts_and_distance_is_from_the_skin():

@@ -1,0 +1,21 @@
+"""How a command tells of an error: one line, and an exit code."""
+
+import argparse
+import sys
+from typing import NoReturn
+
+from handtracker.errors import InputError
+
+FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        """Without the usage, whose many lines would bury the message."""
+        self.exit(BAD_INPUT, f"{self.prog}: {message}. See {self.prog} --help.\n")
+
+
+def report(error: Exception) -> int:
+    """Prints the error, and returns its exit code."""
+    print(f"handtracker: {error}", file=sys.stderr)
+    return BAD_INPUT if isinstance(error, InputError) else FAILED
