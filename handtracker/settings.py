@@ -4,7 +4,7 @@ import logging
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from handtracker.errors import InputError
 
@@ -67,6 +67,8 @@ class TrackerSettings:
             if getattr(self, name) < least:
                 raise InputError(f"{name} is {getattr(self, name)}: choose {least} or more.")
         for name, states in self.poses.items():
+            if not name:
+                raise InputError(f"The pose {states!r} has no name: give it one.")
             if len(states) != 5 or set(states) - set("01?"):
                 raise InputError(
                     f"Pose {name!r} is {states!r}: give five characters, thumb first, "
@@ -108,6 +110,10 @@ class CameraSettings:
     allow_any_depthai: bool = False
     sim_faults: tuple[str, ...] = ()
     """Each KIND@SECONDS or KIND@always."""
+
+    def __post_init__(self) -> None:
+        if self.mode not in (None, *get_args(Mode)):
+            raise InputError(f"mode is {self.mode!r}: choose edge, host or cpu.")
 
     @classmethod
     def from_options(cls, **options: Any) -> "CameraSettings":

@@ -14,6 +14,7 @@ from handtracker.drawing.screen import has_display, survives
 log = logging.getLogger(__name__)
 
 WITHOUT_WINDOW = "Running without a window."
+NO_DISPLAY = "There is no display."
 QT_TRIAL = "from PyQt6.QtWidgets import QApplication; QApplication([''])"
 # What Qt loads from the system on Linux, with the package that has it on Debian and Ubuntu.
 QT_LIBRARIES = {
@@ -52,7 +53,7 @@ def can_open_window() -> bool:
 def window_problem() -> str | None:
     """Why no window can open, with the cure; None if one can."""
     if not has_display():
-        return "There is no display."
+        return NO_DISPLAY
     if importlib.util.find_spec("PyQt6") is None:
         return "PyQt6 is not installed: python -m pip install PyQt6"
     _forget_opencvs_qt()

@@ -2,6 +2,8 @@
 
 import argparse
 
+from handtracker.cli.options import whole_number
+
 
 def add_display_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("what demo shows")
@@ -20,7 +22,7 @@ def add_display_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "-t",
         "--trace",
-        type=int,
+        type=whole_number,
         nargs="?",
         const=1,
         default=0,

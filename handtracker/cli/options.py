@@ -108,7 +108,7 @@ def _add_tracker_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--single_hand_tolerance_thresh",
         dest="search_every_frames",
-        type=int,
+        type=whole_number,
         metavar="FRAMES",
         help="search for further hands at least this often; default: 10",
     )
@@ -130,10 +130,14 @@ def camera_settings(args: argparse.Namespace, **overrides: Any) -> CameraSetting
     return CameraSettings.from_options(**{name: given[name] for name in known & set(given)})
 
 
-def positive_integer(text: str) -> int:
-    if not text.isdecimal() or int(text) < 1:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 1 up")
+def whole_number(text: str, least: int = 0) -> int:
+    if not text.isdecimal() or int(text) < least:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from {least} up")
     return int(text)
+
+
+def positive_integer(text: str) -> int:
+    return whole_number(text, least=1)
 
 
 def positive_number(text: str) -> float:

@@ -49,7 +49,9 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _track(settings: CameraSettings, limit: int | None, progress: Progress) -> None:
-    task = progress.add_task(settings.source, total=limit)
+    # An ASCII locale leaves a name's UTF-8 undecoded.
+    name = settings.source.encode(errors="surrogateescape").decode(errors="surrogateescape")
+    task = progress.add_task(name, total=limit)
 
     def on_status(event: CameraEvent) -> None:
         log_trouble(event)
@@ -58,7 +60,7 @@ def _track(settings: CameraSettings, limit: int | None, progress: Progress) -> N
 
     with closing(stream(settings, on_status=on_status)) as frames:
         for frame in islice(frames, limit):
-            print(json.dumps({"source": settings.source, **frame.to_json()}), flush=True)
+            print(json.dumps({"source": name, **frame.to_json()}), flush=True)
             progress.advance(task)
 
 

@@ -22,9 +22,7 @@ def silence_opencv() -> None:
 
 def name_for_opencv(path: Path) -> str:
     """Absolute, so that FFmpeg cannot take it for a protocol."""
-    name = str(path.absolute())
     try:
-        name.encode()
-    except UnicodeEncodeError as error:  # OpenCV would segfault
-        raise InputError(f"The path {name!r} is not in UTF-8: rename it.") from error
-    return name
+        return os.fsencode(path.absolute()).decode()  # OpenCV takes UTF-8, whatever the locale
+    except UnicodeError as error:  # it would segfault
+        raise InputError(f"The path {str(path)!r} is not in UTF-8: rename it.") from error

@@ -8,7 +8,8 @@ from contextlib import suppress
 
 import pytest
 
-from handtracker.cli.main import main
+from handtracker import InputError, stream
+from handtracker.cli.main import COMMANDS, main
 from handtracker.watchdog import streaming
 from tests.support.media import OPEN_HAND_S, pattern, scene_frames, write_clip, write_photo
 from tests.support.programs import TIMEOUT_S, environment, run_python
@@ -31,7 +32,8 @@ def test_a_bad_source_gets_one_line_and_the_others_are_tracked_afresh(photo, tmp
     first, second = map(json.loads, printed.out.splitlines())
     assert first == second
     [hand] = first.pop("hands")
-    assert first == dict(source=str(photo), frame=0, time_s=0, mode="cpu", simulated=False)
+    assert first.pop("source") == str(photo)
+    assert first == {"frame": 0, "time_s": 0, "mode": "cpu", "simulated": False}
     assert (hand["id"], hand["handedness"], hand["gesture"]) == (1, "right", "FIVE")
     assert (len(hand["landmarks"]), len(hand["xyz_mm"]), hand["xyz_from"]) == (21, 21, "size")
 
@@ -48,7 +50,7 @@ def test_a_blob_takes_a_file_to_the_oak(photo, monkeypatch):
     assert modes == ["host", None]
 
 
-@pytest.mark.parametrize("flags", ["--frames 0", "--nonsense", "-e --cpu", "-r 4k"])
+@pytest.mark.parametrize("flags", ["--frames 0", "--nonsense", "-e --cpu", "-r 4k", "-t -1"])
 def test_bad_usage_gets_one_line(flags, capsys):
     with pytest.raises(SystemExit, match="2"):
         main(["track", "a.jpg", *flags.split()])
@@ -56,9 +58,30 @@ def test_bad_usage_gets_one_line(flags, capsys):
     assert flags.split()[0] in line
 
 
+@pytest.mark.parametrize("command", COMMANDS)
+def test_every_command_loads_and_has_help(command, capsys):
+    with pytest.raises(SystemExit, match="0"):
+        main([command, "--help"])
+    assert capsys.readouterr().out.startswith(f"usage: handtracker {command}")
+
+
+@pytest.mark.parametrize("options", [{"mode": "gpu"}, {"poses": {"": "01100"}}])
+def test_a_bad_setting_is_refused_before_anything_opens(options):
+    with pytest.raises(InputError, match=r"choose|give"):
+        stream("sim:empty", **options)
+
+
 def test_a_bad_setting_is_told_once_for_all_sources(capsys):
     assert main(["track", "a.jpg", "b.jpg", "--max-hands", "9"]) == 2
     assert capsys.readouterr().err == "handtracker: max_hands is 9: choose 1 to 8.\n"
+
+
+def test_a_chinese_clip_opens_in_an_ascii_locale(tmp_path):
+    clip = write_clip(tmp_path / "沖床.avi", [pattern()])
+    locale = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    result = run_python(*TRACK[1:], clip, **locale)
+    assert (result.returncode, result.stderr) == (0, "")
+    assert json.loads(result.stdout)["source"] == str(clip)
 
 
 def test_a_name_that_the_terminal_cannot_show_stops_nothing(photo):
@@ -85,7 +108,7 @@ def test_a_terminal_gets_a_progress_bar_and_the_lines_stay_clean(tmp_path):
     with subprocess.Popen([*TRACK, "[red].avi"], cwd=tmp_path, **options) as track:
         os.close(terminal)
         shown = b""
-        with open(screen, "rb", buffering=0) as output, suppress(OSError):  # how a terminal ends
+        with os.fdopen(screen, "rb", 0) as output, suppress(OSError):  # how a terminal ends
             while more := output.read(4096):
                 shown += more
         assert [json.loads(line)["frame"] for line in track.stdout] == [0, 1, 2]
