@@ -65,19 +65,22 @@ def run(args: argparse.Namespace) -> int:
             config_path, settings, drive_outputs=args.drive_outputs, on_status=printer.tell
         )
         with monitor, on_stop_signal(monitor.stop):
-            _warn_if_it_cannot_be_reset(monitor.config)
+            printer.reset_advice = _reset_advice(monitor.config)
             favour_response()
             monitor.run(args.seconds)
         _log_response(monitor)
     return 0
 
 
-def _warn_if_it_cannot_be_reset(config: Config) -> None:
-    if config.safety.reset == "manual" and all(wire.signal != "reset" for wire in config.inputs):
-        log.warning(
-            "Without the window, nothing can give the permit: add [[inputs]] with "
-            'signal = "reset", or set reset = "auto".'
-        )
+def _reset_advice(config: Config) -> str | None:
+    """For a monitor that waits for a reset which nobody can give."""
+    if any(wire.signal == "reset" for wire in config.inputs):
+        return None
+    other = 'set reset = "auto"' if config.safety.reset == "manual" else "start the monitor again"
+    return (
+        "Without the window, nothing can give the permit: add [[inputs]] with "
+        f'signal = "reset", or {other}.'
+    )
 
 
 def _log_response(monitor: Monitor) -> None:
@@ -108,9 +111,14 @@ class _Printer:
     def __init__(self, systemd: Systemd, jsonl: bool, words: bool) -> None:
         self._systemd, self._jsonl, self._words = systemd, jsonl, words
         self._last = Status(causes=())
+        self.reset_advice: str | None = None
+        """Logged once, when a reset is first awaited."""
 
     def tell(self, status: Status) -> None:
         self._systemd.alive(" ".join((status.state, *status.causes)))
+        if status.can_reset and self.reset_advice:
+            log.warning("%s", self.reset_advice)
+            self.reset_advice = None
         if self._jsonl:
             _write(json.dumps(status.to_json()))
         elif self._words:

@@ -15,6 +15,7 @@ from handtracker.outputs import Outputs
 from handtracker.outputs.devices import lock_devices, plan_devices
 from handtracker.safety.config import Config, load_config
 from handtracker.safety.coverage import FEW_FRAMES
+from handtracker.safety.health import PictureHealth
 from handtracker.safety.learning import MAX_TEACHING_FRAMES, SETTLING_FRAMES, TEACHING_FRAMES, learn
 from handtracker.safety.taught_scene import TaughtScene, scene_path
 from handtracker.safety.teaching import Report, assess
@@ -104,6 +105,8 @@ def _print(report: Report) -> None:
         print(f"Zone {zone!r}: {seen}")
     for finding in report.warnings:
         log.warning("Warning: %s", finding)
+    if weakness := PictureHealth(scene).weakness():
+        log.warning("Warning: %s", weakness)
     if scene.frames < FEW_FRAMES:
         log.warning(
             "Warning: too few frames to measure the noise well. Use %d or more.", FEW_FRAMES

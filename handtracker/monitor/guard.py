@@ -69,7 +69,7 @@ class Guard:
             faults=faults | self._own_faults(state, now_s),
             inputs=state.inputs if self._has_inputs else None,
             reset=reset,
-            frozen=frozen,
+            frozen=frozen or judge.frozen,
         )
         beat = capture is not None and now_s <= decision.valid_until_s
         levels = self._write(decision, beat=beat, timed=tracked if self._hands_only else None)

@@ -55,9 +55,7 @@ class Monitor:
         self._stopping, self._reset_asked = False, threading.Event()
         self._recording_path: Path | None = None
         self._told_at_s = -math.inf
-        self._played: tuple[float, float] | None = (
-            None  # the last frame's time, and when it was due
-        )
+        self._played: tuple[float, float] | None = None  # a frame's time, and when it was due
         notices = ["permit_withheld"] * withhold_permit
         notices += ["outputs_idle"] * bool(station.config.outputs and not drives)
         with ExitStack() as rest, ExitStack() as first:

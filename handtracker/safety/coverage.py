@@ -78,7 +78,9 @@ class Coverage:
 
     def core_px(self, size_mm: float) -> int:
         """The side of a square of pixels that an object of this size fills wherever it is."""
-        return min(math.ceil(_CORE * self.object_px(size_mm)), 64)
+        width_px = self.object_px(size_mm)
+        inscribed_px = int((width_px - 0.5) / math.sqrt(2))  # the median filter trims a small disc
+        return min(math.ceil(_CORE * width_px), inscribed_px, 64)
 
 
 def square(side_px: int) -> NDArray[Any]:

@@ -1,4 +1,4 @@
-"""Whether a picture can be trusted at all: covered lens, darkness, glare and a moved camera."""
+"""Whether a picture can be trusted at all: covered, dark, dazzled, moved or frozen."""
 
 from typing import Any, Literal, NamedTuple
 
@@ -23,7 +23,22 @@ _BLIND_SHARE = 0.9
 _MIN_ANCHORS = 6
 _MIN_SHARE_IN_PLACE = 0.4
 _SAME_PLACE = 0.15  # of the distance; a bigger change is a thing in front of the camera
+_MIN_SHARE_RECOGNISED = 0.1
 _PROBES = (32, 20)
+_NOISY_SHARE = 0.25  # of the readings change from one frame to the next
+_NOISY_AFTER_FRAMES = 3
+
+_UNLIT = {
+    "too_dark": "The picture is so dark that the monitor will give no permit: "
+    "turn the light on, and teach again.",
+    "glare": "The picture is so white that the monitor will give no permit: "
+    "shade the lens, and teach again.",
+}
+_UNMARKED = (
+    "The picture has too few sharp marks to show a sideways move of the camera: "
+    "put some on the bench, and teach again."
+)
+WEAKNESSES = (*_UNLIT.values(), _UNMARKED)
 
 
 class _Looks(NamedTuple):
@@ -59,14 +74,25 @@ class PictureHealth:
             plain = taught.detail < 2 * _MIN_DETAIL  # then only depth can show a cover
             self._min_detail = 0 if plain else max(_MIN_DETAIL, _MIN_TAUGHT_DETAIL * taught.detail)
 
-    def judge(self, frame: Frame) -> Problem | None:
+    def weakness(self) -> str | None:
+        """What the taught picture lacks, as one of `WEAKNESSES`."""
+        if (scene := self._scene) is None or not scene.thumbnail.size:
+            return None
+        problem = self._judge_looks(scene.thumbnail, scene.surface_mm)
+        unmarked = _UNMARKED if len(scene.anchors_px) < _MIN_ANCHORS else None
+        return _UNLIT.get(problem or "", unmarked)
+
+    def judge(self, frame: Frame, intruded: bool = False) -> Problem | None:
+        """`intruded`: depth trips a stop zone, so the intruder may be what fills the view."""
         thumbnail = None if frame.image is None else thumbnails.shrink(frame.image)
         if thumbnail is not None and (problem := self._judge_looks(thumbnail, frame.depth_mm)):
             return problem
         if self._scene is None or frame.depth_mm is None:
             return None
         shifted = thumbnail is not None and _has_shifted(self._scene, thumbnail, frame.depth_mm)
-        return "camera_moved" if shifted or self._has_tilted(frame.depth_mm) else None
+        now_mm = _probe(frame.depth_mm)
+        moved = shifted or self._has_tilted(now_mm) or (self._is_strange(now_mm) and not intruded)
+        return "camera_moved" if moved else None
 
     def _judge_looks(self, thumbnail: NDArray[Any], depth_mm: DepthMap | None) -> Problem | None:
         looks = _Looks.of(thumbnail)
@@ -77,13 +103,50 @@ class PictureHealth:
             return "lens_covered"
         if looks.highlight < _DARK_LEVEL:
             return "too_dark"
-        return "lens_covered" if looks.detail < self._min_detail else None
+        min_detail = _MIN_DETAIL if depth_mm is None else self._min_detail
+        return "lens_covered" if looks.detail < min_detail else None
 
-    def _has_tilted(self, depth_mm: DepthMap) -> bool:
+    def _has_tilted(self, now_mm: DepthMap) -> bool:
         """Whether most of the scene is at another distance, yet not just hidden by something."""
-        now_mm, known = _probe(depth_mm), self._surface_mm > 0
+        known = self._surface_mm > 0
         nearer = (now_mm < self._lowest_mm) & (now_mm > (1 - _SAME_PLACE) * self._surface_mm)
         return bool(((nearer | (now_mm > self._highest_mm)) & known).sum() > known.sum() / 2)
+
+    def _is_strange(self, now_mm: DepthMap) -> bool:
+        """Whether next to nothing of the scene is left, as when the camera is turned to a wall."""
+        known = self._surface_mm > 0
+        measured = known & (now_mm > 0)
+        recognised = measured & (now_mm >= self._lowest_mm) & (now_mm <= self._highest_mm)
+        return bool(
+            measured.sum() > known.sum() / 2
+            and recognised.sum() < _MIN_SHARE_RECOGNISED * measured.sum()
+        )
+
+
+class Repeats:
+    """Finds where a file's camera froze. A live camera's repeats never get past the watchdog.
+
+    Noise never repeats, but drawn depth has none, so this waits until it has seen some.
+    """
+
+    def __init__(self) -> None:
+        self.frozen = False
+        self._before: DepthMap | None = None
+        self._noisy_frames = 0
+        self._new_at_s = 0.0
+
+    def captured_s(self, depth_mm: DepthMap | None, stamp_s: float) -> float:
+        """When this depth was really captured. Give it every frame, in order."""
+        before, self._before, self.frozen = self._before, depth_mm, False
+        if depth_mm is not None and before is not None and depth_mm.shape == before.shape:
+            changed = float(np.mean(_probe(depth_mm) != _probe(before)))
+            if self._noisy_frames < _NOISY_AFTER_FRAMES:
+                self._noisy_frames = self._noisy_frames + 1 if changed > _NOISY_SHARE else 0
+            elif not changed and (depth_mm != depth_mm[0, 0]).any():  # flat depth is just blind
+                self.frozen = np.array_equal(depth_mm, before)
+        if not self.frozen:
+            self._new_at_s = stamp_s
+        return self._new_at_s
 
 
 def _has_shifted(scene: TaughtScene, thumbnail: NDArray[Any], depth_mm: DepthMap) -> bool:

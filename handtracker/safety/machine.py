@@ -95,8 +95,8 @@ class StateMachine:
         """Take in what is new, and decide.
 
         `faults` are those that hold now, `inputs` the levels of the pins that are known, and
-        `reset` a request from a caller or the window. `frozen`: reports are being withheld because
-        their frames repeat.
+        `reset` a request from a caller or the window. `frozen`: the frames repeat, which is why no
+        fresh report comes.
         """
         pins = inputs or {}
         found = set(faults) if now_s >= self._now_s else {*faults, "interrupted"}

@@ -128,6 +128,13 @@ def test_a_picture_that_cannot_be_trusted_is_a_fault(tmp_path, outputs, cause, s
     assert Press(tmp_path, outputs).show(spoil=spoil).causes[0] == cause
 
 
+def test_a_file_whose_camera_froze_is_a_fault(tmp_path, outputs):
+    press, stuck = Press(tmp_path, outputs), {"depth_mm": bench().render(1).depth_mm}
+    assert press.show(spoil=lambda _: stuck, frames=4).permit
+    assert press.show(spoil=lambda _: stuck, frames=3).causes == ("frames_frozen",)
+    assert press.show(frames=4).permit
+
+
 def test_a_hand_lost_in_the_zone_stops_until_depth_clears_it_and_a_reset(tmp_path, outputs):
     press = Press(tmp_path, outputs, HANDS_ONLY, reset="manual")
     assert press.show(rod((0, 0, 850), (0, 400, 850))).permit

@@ -126,10 +126,16 @@ def test_a_source_that_does_not_fit_is_refused_in_one_line(tmp_path, capfd):
     small = open_scene("empty", (640, 360)).render(0).frame()
     for message, frame in [("640x360", small), ("needs depth", replace(small, depth_mm=None))]:
         source = record(tmp_path / f"{message}.mcap", [frame])
-        arguments = [str(write_config(tmp_path, reset="auto")), "-i", str(source), "--headless"]
+        arguments = [str(write_config(tmp_path)), "-i", str(source), "--headless"]
         assert main(["monitor", *arguments, "--log-file", str(tmp_path / "log")]) == 2
         printed = capfd.readouterr()
         assert not printed.out and printed.err.count("\n") == 1 and message in printed.err
+
+
+def test_a_reset_that_nobody_can_give_is_pointed_out_once(tmp_path, recording, caplog):
+    arguments = [str(write_config(tmp_path)), "-i", str(recording), "--seconds", "0.1"]
+    assert main(["monitor", *arguments, "--headless", "--log-file", str(tmp_path / "log")]) == 0
+    assert caplog.text.count("nothing can give the permit") == 1
 
 
 def test_the_windows_process_shows_resets_and_is_missed_when_it_stops(tmp_path):

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from handtracker.frames import Frame
-from handtracker.safety.health import PictureHealth
+from handtracker.safety.health import PictureHealth, Repeats
 from handtracker.safety.learning import learn
 from handtracker.simulation.scenes import open_scene
 from tests.support.stations import Table, empty_bench, taught_bench
@@ -65,8 +65,32 @@ def test_a_raised_or_lowered_camera_over_a_plain_table(change_mm):
     assert health.judge(table.frame()) == "camera_moved"
 
 
-def test_a_scene_that_was_taught_plain_is_not_covered(frame):
-    assert PictureHealth(learn([plain(frame, 120)])).judge(plain(frame, 121)) is None
+def test_a_camera_turned_to_a_wall_beyond_the_zones():
+    table = Table(distance_mm=2000)
+    health = PictureHealth(table.learn())
+    assert health.judge(table.frame((0, 0, 320, 240, 0))) is None
+    wall = table.frame((0, 0, 320, 240, 1400))
+    assert health.judge(wall) == "camera_moved"
+    assert health.judge(wall, intruded=True) is None
+
+
+def test_a_scene_that_was_taught_plain_is_not_covered_while_depth_sees_it(frame):
+    health = PictureHealth(learn([plain(frame, 120)]))
+    assert health.judge(plain(frame, 121)) is None
+    assert health.judge(replace(plain(frame, 121), depth_mm=None)) == "lens_covered"
+
+
+def test_what_a_taught_picture_lacks(frame):
+    assert PictureHealth(taught_bench()).weakness() is None
+    for level, word in ((10, "dark"), (300, "white"), (120, "marks")):
+        assert word in PictureHealth(learn([plain(frame, level)])).weakness()
+
+
+def test_drawn_depth_may_repeat():
+    table, repeats = Table(noise_mm=0, holes=0, tilt_deg=10), Repeats()
+    moving = [table.frame((x, 0, 60, 60, 800)) for x in range(0, 200, 20)]
+    frames = [table.frame()] * 5 + moving + [table.frame()] * 5
+    assert [repeats.captured_s(f.depth_mm, s) for s, f in enumerate(frames)] == list(range(20))
 
 
 @pytest.mark.parametrize("name", ["bench", "close", "crowd", "glove"])

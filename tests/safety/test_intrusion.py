@@ -184,3 +184,15 @@ def test_a_short_run_of_the_benchmark_misses_nothing():
     run = subprocess.run([sys.executable, script, *counts], capture_output=True, text=True)
     assert run.returncode == 0, run.stdout + run.stderr
     assert run.stdout.count(" 0 of 3 ") == 9
+
+
+@pytest.mark.parametrize("width_px", [5.3, 6, 7, 8.4, 10.1])
+def test_a_round_hole_of_the_smallest_size_trips_wherever_it_falls(width_px):
+    table = Table(distance_mm=1500, holes=0)
+    config = config_of(min_object_mm=width_px * PRESS["far_mm"] / table.lens.fx)
+    detector = IntrusionDetector(config, table.learn(10))
+    rows, columns = np.mgrid[:240, :320]
+    for x, y in np.random.default_rng(0).uniform(125, 145, (20, 2)):
+        frame = table.frame()
+        frame.depth_mm[np.hypot(columns - x, rows - y) <= width_px / 2] = 0
+        assert detector.judge(frame).occupied == {"press"}, (x, y)

@@ -44,6 +44,7 @@ def test_a_short_folder_teaches_and_a_refusal_keeps_that_scene(config, tmp_path,
     table = Table()
     assert main(["teach", str(config), "-i", write_folder(tmp_path / "good", table, 3)]) == 0
     assert "too few frames" in caplog.text
+    assert "too few sharp marks" in caplog.text
     taught = scene_path(config).read_bytes()
     table.z_mm[96:120, 128:160] = 0
     assert main(["teach", str(config), "-i", write_folder(tmp_path / "blind", table, 3)]) == 2

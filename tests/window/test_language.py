@@ -19,7 +19,7 @@ from handtracker.monitor.commissioning import LIMITS
 from handtracker.monitor.preparation import prepare
 from handtracker.oak import notices
 from handtracker.outputs.devices import lock_devices, plan_devices
-from handtracker.safety import teaching
+from handtracker.safety import health, teaching
 from handtracker.safety.config import Config, parse_config, revise, save_config
 from handtracker.safety.faults import CAUSES
 from handtracker.sources import open_source
@@ -38,7 +38,7 @@ def templates():
     yield LIMITS
     yield from (text for cause in CAUSES.values() for text in (cause.text, cause.cure))
     yield from (text for pair in events.TEXTS.values() for text in pair if text)
-    yield from teaching.TEXTS.values()
+    yield from (*teaching.TEXTS.values(), *health.WEAKNESSES)
     yield from (text for name, text in vars(notices).items() if name.isupper())
 
 

@@ -6,6 +6,7 @@ from PyQt6.QtWidgets import QProgressBar
 
 from handtracker.errors import ConfigError
 from handtracker.frames import Frame
+from handtracker.safety.health import PictureHealth
 from handtracker.safety.learning import SETTLING_FRAMES, TEACHING_FRAMES, learn
 from handtracker.safety.taught_scene import TaughtScene
 from handtracker.sources.names import is_simulated
@@ -26,6 +27,7 @@ class TeachStep(Step):
         self.sight = Sight()
         self.start = Button(tr("Teach now"), self._start, "primary")
         self.progress, self.result = QProgressBar(), Text(wrap=True)
+        self.weakness = Text(wrap=True)
         self.progress.setRange(0, TEACHING_FRAMES)
         self.progress.setTextVisible(False)
         self._frames: list[Frame] | None = None
@@ -34,7 +36,7 @@ class TeachStep(Step):
             "Put the machine at rest, take away hands, tools and workpieces, and step out of the "
             "picture. Anything that differs from this scene will count as an intruder."
         )
-        parts = self.start, self.progress, self.result, STRETCH, self.sight.depth
+        parts = self.start, self.progress, self.result, self.weakness, STRETCH, self.sight.depth
         self.sight.depth.picture.setFixedHeight(190)
         self.setLayout(row(self.sight.camera, panel(tr("Teach the empty scene"), advice, *parts)))
 
@@ -79,6 +81,7 @@ class TeachStep(Step):
 
     def _start(self) -> None:
         self._frames, self.refused = [], ""
+        self.weakness.say()
 
     def _collect(self, frame: Frame, frames: list[Frame]) -> None:
         info = self.preview.info
@@ -96,6 +99,7 @@ class TeachStep(Step):
     def _taught(self, scene: TaughtScene) -> None:
         self._learning = False
         self.draft.teach(scene)
+        self.weakness.say(recognise(PictureHealth(scene).weakness() or ""))
 
     def _failed(self, error: Exception) -> None:
         self._learning, self.refused = False, recognise(error)
