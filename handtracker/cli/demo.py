@@ -16,7 +16,7 @@ from handtracker.drawing.overlay import Overlay
 from handtracker.drawing.saving import PictureFile
 from handtracker.errors import NoCameraError
 from handtracker.settings import CameraSettings
-from handtracker.sources.names import is_real_oak, on_oak_if_needed
+from handtracker.sources.names import default_mode, is_real_oak, on_oak_if_needed
 from handtracker.watchdog.unattended import on_stop_signal
 
 if TYPE_CHECKING:
@@ -72,7 +72,8 @@ def _play(player: Player, settings: CameraSettings) -> None:
         if not is_real_oak(settings.source) or settings.device:
             raise
         player.say(f"No OAK camera was found. Playing {FALLBACK} on a simulated OAK instead.")
-        player.play(replace(settings, source=FALLBACK))
+        mode = settings.mode or default_mode(settings.source)
+        player.play(replace(settings, source=FALLBACK, mode=mode))
 
 
 def _explain_flags(args: argparse.Namespace) -> None:

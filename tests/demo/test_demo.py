@@ -22,7 +22,7 @@ def no_oak(monkeypatch):
     """Keeps the demo away from any real camera."""
 
     def watchdog(settings, **options):
-        if settings.source == "rgb":
+        if settings.source.startswith("rgb"):
             raise NoCameraError("No OAK is attached.")
         return Watchdog(replace(settings, real_time=False), **options)
 
@@ -66,8 +66,9 @@ def test_the_window_opens_on_a_real_x_server(clip):
     assert result.stdout.startswith("4 frames, 2 with a hand")
 
 
-def test_with_no_camera_it_says_so_and_simulates_one(no_oak, capsys, caplog):
-    assert main(["demo", "-e", "-s", "-g", "--headless", "--seconds", "0.1"]) == 0
+@pytest.mark.parametrize("edge", ["-e", "--input=rgb_laconic"])
+def test_with_no_camera_it_says_so_and_simulates_one(no_oak, capsys, caplog, edge):
+    assert main(["demo", edge, "-s", "-g", "--headless", "--seconds", "0.1"]) == 0
     assert "No OAK camera was found. Playing sim:bench" in caplog.text
     status, summary = capsys.readouterr().out.splitlines()
     assert "edge mode, SIMULATED" in status
