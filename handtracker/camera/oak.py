@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from handtracker.camera.camera import Parts, Tracker
-from handtracker.errors import InputError, ModelError
+from handtracker.errors import InputError, ModelError, NoCameraError
 from handtracker.frames import Mode
 from handtracker.oak import notices, versions
 from handtracker.oak.blobs import Blob, load_blob
@@ -22,7 +22,7 @@ from handtracker.oak.plan import plan_capture, plan_networks
 from handtracker.oak.trackers import EdgeTracker, HostTracker
 from handtracker.settings import MODEL_SIZES, CameraSettings, TrackerSettings
 from handtracker.sources import Source
-from handtracker.sources.names import is_laconic
+from handtracker.sources.names import default_mode, is_laconic
 from handtracker.tracking.tracker import HandTracker
 
 if TYPE_CHECKING:
@@ -56,14 +56,22 @@ def open_oak(
     """With a `source`, the OAK only lends its networks."""
     if not hasattr(dai.node, "XLinkOut"):
         raise InputError(f"depthai {dai.__version__} cannot run this: {versions.INSTALL_PINNED}")
-    link = _connect(settings, simulator)
+    try:
+        link = _connect(settings, simulator)
+    except NoCameraError as error:
+        if source is None or settings.device:
+            raise
+        raise NoCameraError(
+            "No OAK is attached to run the networks: plug one in, "
+            "or leave out --oak and any .blob model."
+        ) from error
     resources.callback(link.close)
     mode, blobs, warnings = _choose_mode(settings)
     with link.guarded():
         hardware = probe(link.device)
     send_picture = not (is_laconic(settings.source) and mode == "edge")
     capture = None if source else plan_capture(settings, hardware, send_picture)
-    networks = plan_networks(*blobs, settings, hardware, capture) if blobs else None
+    networks = plan_networks(*blobs, settings, capture) if blobs else None
     projector = bool(hardware.has_projector and capture and capture.depth)
     link.start(build_pipeline(capture, networks, settings), projector)
 
@@ -92,7 +100,7 @@ def _connect(settings: CameraSettings, simulator: SimulatedOak | None) -> Link:
 def _choose_mode(settings: CameraSettings) -> tuple[Mode, tuple[Blob, Blob] | None, list[str]]:
     """The mode, the palm and landmark blobs that it needs, and what the user should know."""
     tracker, warnings = settings.tracker, []
-    mode = settings.mode or ("edge" if is_laconic(settings.source) else "host")
+    mode = settings.mode or default_mode(settings.source)
     if not settings.track_hands:
         return "cpu", None, []
     if mode == "edge" and tracker.body_focus:

@@ -20,15 +20,16 @@ if TYPE_CHECKING:
 START_TIMEOUT_S = 45.0  # a network camera may take 15 s to boot
 RETURN_TIMEOUT_S = 20.0  # after a trial, the camera resets and is away for a while
 LOOK_AGAIN_S = 0.5
+SETTLING_FRAMES = 2  # the first waited for the self-check, and is searched most thoroughly
 FIRST_HANDS_S = 15.0  # a trial goes on for up to this long if no frame has been tracked yet
 
 
 class Pace(NamedTuple):
-    """Latency is from capture to arrival in the camera's process."""
-
     fps: float
     median_latency_ms: float
-    worst_latency_ms: float
+    """From capture to arrival in the camera's process."""
+    worst_age_ms: float
+    """Of the newest frame just before the next arrives, which is what the monitor limits."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,8 +82,10 @@ def _open(parent: Channel, settings: CameraSettings, patience_s: float) -> Camer
     while True:
         try:
             return open_camera(settings)
-        except NoCameraError:
-            if time.monotonic() > deadline_s:
+        except CameraError as error:
+            # Until it has reset, the camera still counts as used by the trial before.
+            resetting = isinstance(error, NoCameraError) or "in use" in str(error)
+            if not resetting or time.monotonic() > deadline_s:
                 raise
         parent.receive(LOOK_AGAIN_S)
 
@@ -121,13 +124,19 @@ class _Meter:
     def __init__(self) -> None:
         self._started_s = time.monotonic()
         self._latencies_ms: list[float] = []
+        self._ages_ms: list[float] = []
+        self._captured_at_s: float | None = None
 
     def add(self, frame: Frame) -> None:
-        self._latencies_ms.append(1000 * (time.monotonic() - frame.captured_at_s))
+        now_s = time.monotonic()
+        self._latencies_ms.append(1000 * (now_s - frame.captured_at_s))
+        self._ages_ms.append(1000 * (now_s - (self._captured_at_s or frame.captured_at_s)))
+        self._captured_at_s = frame.captured_at_s
 
     def pace(self) -> Pace:
         latencies_ms = self._latencies_ms
         if not latencies_ms:
             raise CameraError("No frame was tracked: see the device's log in the report.")
         fps = len(latencies_ms) / (time.monotonic() - self._started_s)
-        return Pace(fps, statistics.median(latencies_ms), max(latencies_ms))
+        settled_ms = self._ages_ms[SETTLING_FRAMES:] or self._ages_ms
+        return Pace(fps, statistics.median(latencies_ms), max(settled_ms))

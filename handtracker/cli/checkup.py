@@ -18,6 +18,7 @@ from handtracker.errors import InputError, ModelError, NoCameraError
 from handtracker.frames import Mode
 from handtracker.inference import catalogue
 from handtracker.oak import notices, udev, versions
+from handtracker.safety.config import Safety
 from handtracker.settings import CameraSettings
 from handtracker.sources.names import is_real_oak, is_simulated
 
@@ -86,6 +87,7 @@ def check_camera(settings: CameraSettings, seconds: float) -> Iterator[Finding]:
                 said.add(finding.text)
                 yield finding
         yield _describe_trial(mode, trial)
+        yield from _check_ages(mode, trial)
 
 
 def _check_depthai(settings: CameraSettings) -> Finding:
@@ -160,6 +162,20 @@ def _describe_trial(mode: Mode, trial: Trial) -> Finding:
 
 def _describe_pace(pace: Pace) -> str:
     return (
-        f"{pace.fps:.1f} FPS, {pace.median_latency_ms:.0f} ms old "
-        f"(worst {pace.worst_latency_ms:.0f})"
+        f"{pace.fps:.1f} FPS, {pace.median_latency_ms:.0f} ms old (worst {pace.worst_age_ms:.0f})"
     )
+
+
+def _check_ages(mode: Mode, trial: Trial) -> Iterator[Finding]:
+    """A healthy camera can still be too slow for the monitor."""
+    for pace, key, cure in (
+        (trial.captures, "max_frame_age_ms", "Use USB 3 or a smaller picture"),
+        (trial.hands, "max_hands_age_ms", "Use the lite model or another mode"),
+    ):
+        limit_ms = getattr(Safety(), key)
+        if pace and pace.worst_age_ms > limit_ms:
+            text = (
+                f"{pace.worst_age_ms:.0f} ms is over the default {key} of {limit_ms:.0f}, so the "
+                f"monitor would fault. {cure}; or raise that limit and the safety distance."
+            )
+            yield Finding("warning", f"{mode} speed", text)

@@ -14,6 +14,7 @@ from handtracker.inference.networks import LandmarkOutput, Networks, PalmOutput
 from handtracker.settings import TrackerSettings
 
 KNOWN_PICTURE = Path(__file__).with_name("known_hand.png")  # one of our rendered hands
+NO_PALM_LOGIT, NO_PALM_SCORE = -3.0, 0.3  # clearly none, and how high it may score all the same
 # Far above what rounding to 16 bits does, and far below a hand in the wrong place.
 TOLERANCES = {
     "landmarks": 4.0,  # pixels of 224
@@ -26,13 +27,18 @@ TOLERANCES = {
 }
 
 
+def output_roles(name: str) -> tuple[str, ...]:
+    """The outputs of one of the networks that we have blobs for."""
+    if name.startswith("landmark"):
+        return LandmarkOutput._fields
+    return ("palms",) if name.endswith("_edge") else PalmOutput._fields
+
+
 class Reference:
     """What one network makes of the known picture on the CPU."""
 
     def __init__(self, name: str, folder: Path | None) -> None:
-        roles: tuple[str, ...] = LandmarkOutput._fields
-        if name.startswith("palm"):
-            roles = ("palms",) if name.endswith("_edge") else PalmOutput._fields
+        roles = output_roles(name)
         model = Model(name, roles, folder)
         picture = cv2.imdecode(np.fromfile(KNOWN_PICTURE, np.uint8), cv2.IMREAD_COLOR)
         assert picture is not None
@@ -55,14 +61,18 @@ class Reference:
 
     def _telling(self, role: str, values: NDArray[Any]) -> NDArray[Any]:
         """The part of an output that the tracker would act on."""
-        if role == "logits":
-            return np.tanh(values.ravel() / 2) / 2  # the sigmoid, less a half, without overflow
-        if role == "boxes":
-            likeliest = np.argsort(self._expected["logits"].ravel())[-5:]
-            return values.reshape(-1, 18)[likeliest]
+        if role in PalmOutput._fields:
+            expected = self._expected["logits"].ravel()
+            likeliest = np.argsort(expected)[-5:]
+            if role == "boxes":
+                return values.reshape(-1, 18)[likeliest]
+            # Not the anchors at the hand's fringe: there, rounding alone moves a score far.
+            scores = (1 + np.tanh(values.ravel() / 2)) / 2  # the sigmoid, without overflow
+            elsewhere = scores[expected < NO_PALM_LOGIT].max()
+            return np.array([scores[likeliest].mean(), max(elsewhere, NO_PALM_SCORE)])
         if role == "palms":
-            rows = values.reshape(-1, 19)
-            return np.append(rows[0], np.maximum(rows[1:, 0], 0.4))  # the hand, and no other
+            rows = values.reshape(-1, 19)  # the hand, and no other
+            return np.append(rows[0], np.maximum(rows[1:, 0], NO_PALM_SCORE))
         return values.ravel()
 
 

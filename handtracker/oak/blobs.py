@@ -100,12 +100,12 @@ def parse_blob(content: bytes, path: Path, *, on_disk: bool = False) -> dai.Open
         raise damaged from error
 
 
-def twin_of(content: bytes, folder: Path | None = None) -> bytes:
-    """The ONNX model that computes what a blob does, be the blob ours or built into `folder`."""
+def twin_of(content: bytes, folder: Path | None = None) -> str:
+    """The name of the model that computes what a blob does, be it ours or built into `folder`."""
     twin = _twin_name(content, folder)
     if twin is None:
         raise ModelError("Only a real OAK can run a blob that we did not build: use lite or full.")
-    return catalogue.read_model(twin)
+    return twin
 
 
 def _twin_name(content: bytes, folder: Path | None) -> str | None:

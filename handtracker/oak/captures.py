@@ -1,5 +1,6 @@
 """The OAK as a source: pairs each picture with the depth of the same instant."""
 
+import math
 import threading
 import time
 from collections import deque
@@ -18,8 +19,8 @@ from handtracker.sources.square import middle_square
 
 # The sensors run freely at one rate, so the nearest partner is at most half a period away.
 SAME_INSTANT_PERIODS = 0.6
-UNPAIRED_KEPT = 6
-CAPTURES_KEPT_S = 0.8  # for hands that the camera finishes later
+UNPAIRED_KEPT = 16  # depth may come several frames after its picture
+CAPTURES_KEPT_S = 1.0  # for hands that the camera finishes later
 
 
 class Capture(NamedTuple):
@@ -48,7 +49,7 @@ class OakSource:
         self._pictures: deque[Any] = deque(maxlen=UNPAIRED_KEPT)
         self._depths: deque[Any] = deque(maxlen=UNPAIRED_KEPT)
         self._unread: Capture | None = None
-        kept = UNPAIRED_KEPT + round(CAPTURES_KEPT_S * plan.fps) if keep_captures else 0
+        kept = 1 + math.ceil(CAPTURES_KEPT_S * plan.fps) if keep_captures else 0
         self._kept: deque[Capture] = deque(maxlen=kept)
         self._kept_lock = threading.Lock()
         self._first: tuple[int, float] | None = None

@@ -1,10 +1,12 @@
 """The OAK proves itself at start, and again while it runs."""
 
 import time
+from collections.abc import Callable
 from typing import Any
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from handtracker.errors import SelfCheckError
 from handtracker.frames import Picture
@@ -13,6 +15,7 @@ from handtracker.oak.device.guard import bound_crop
 from handtracker.oak.device.protocol import (
     LANDMARK,
     PALM,
+    PROOF_PICTURES,
     PROOFS,
     PROVE_CROPS,
     proof_cap_px,
@@ -22,11 +25,10 @@ from handtracker.oak.link import Link
 from handtracker.oak.networks import DeviceNetworks
 from handtracker.oak.plan import NetworkPlan
 from handtracker.tracking.crops import cut
-from handtracker.tracking.portable.geometry import LANDMARK_INPUT_PX, Crop
+from handtracker.tracking.portable.geometry import LANDMARK_INPUT_PX, Crop, whole_picture
 
 CHECK_EVERY_S = 2.0  # the two networks take turns, so that the hands are delayed less
 PROVE_EVERY_S = 5.0
-PROOF_PICTURES = 1 + len(proof_crops(1, 1))  # the frame, then its crops
 SLIP_OF_SIDE = 0.03  # how far the device's crop may be from ours
 NOISE_LEVELS = 2.0  # of 255: what two ways of scaling differ by
 
@@ -93,9 +95,10 @@ class CropCheck:
         self._arrived += self._link.take(PROOFS)
         if len(self._arrived) < PROOF_PICTURES:
             return None
-        image, *theirs = (message.getCvFrame() for message in self._arrived[:PROOF_PICTURES])
+        image, thumbnail, *theirs = (m.getCvFrame() for m in self._arrived[:PROOF_PICTURES])
         del self._arrived[:PROOF_PICTURES]
         height, width = image.shape[:2]
+        _compare_thumbnail(image, thumbnail)
         verdicts = []
         for wanted, picture in zip(proof_crops(width, height), theirs, strict=True):
             bounded = bound_crop(wanted, width, height, self._max_crop_px)
@@ -105,27 +108,43 @@ class CropCheck:
         return self.conclusive
 
 
+def _compare_thumbnail(image: Picture, theirs: Picture) -> None:
+    """Its black bars count too: with a wrong letterbox, no palm would be where it seems."""
+    size_px = len(theirs)
+    _compare(
+        lambda crop: cut(image, crop, size_px, black_border=True),
+        whole_picture(image.shape[1], image.shape[0]),
+        theirs,
+        np.ones((size_px, size_px), bool),
+    )
+
+
 def _compare_crop(image: Picture, crop: Crop, theirs: Picture) -> bool:
-    """Raises on a mismatch. Returns whether a crop turned the wrong way would have shown."""
     inside = cut(
         np.full(image.shape[:2], 255, np.uint8), crop, LANDMARK_INPUT_PX, black_border=True
     )
     inside = cv2.erode(inside, np.ones((15, 15), np.uint8)) > 0
-    ours = cut(image, crop, LANDMARK_INPUT_PX)
+    return _compare(lambda crop: cut(image, crop, LANDMARK_INPUT_PX), crop, theirs, inside)
+
+
+def _compare(
+    our_cut: Callable[[Crop], Picture], crop: Crop, theirs: Picture, counted: NDArray[np.bool_]
+) -> bool:
+    """Raises on a mismatch. Returns whether a crop turned the wrong way would have shown."""
+    ours = our_cut(crop)
 
     def difference(other: Picture) -> float:
         if other.shape != ours.shape:
             return np.inf
         blurred = cv2.GaussianBlur(other.astype(np.float32) - ours, (0, 0), 2)
-        return float(np.abs(blurred[inside]).mean())
+        return float(np.abs(blurred[counted]).mean())
 
     slip_px = SLIP_OF_SIDE * crop.side
     slipped = Crop(crop.x + slip_px, crop.y + slip_px, crop.side, crop.angle)
-    allowed = NOISE_LEVELS + difference(cut(image, slipped, LANDMARK_INPUT_PX))
+    allowed = NOISE_LEVELS + difference(our_cut(slipped))
     if difference(theirs) > allowed:
         raise SelfCheckError(
             f"Self-check failed: the OAK's crop differs from ours by {difference(theirs):.1f} grey "
             f"levels, where {allowed:.1f} are allowed. Use host mode (--oak)."
         )
-    turned_back = Crop(crop.x, crop.y, crop.side, -crop.angle)
-    return difference(cut(image, turned_back, LANDMARK_INPUT_PX)) > allowed
+    return difference(our_cut(Crop(crop.x, crop.y, crop.side, -crop.angle))) > allowed

@@ -6,8 +6,11 @@ from handtracker.frames import Intrinsics
 from handtracker.oak.library import COLOUR_SOCKET, LEFT_SOCKET, RIGHT_SOCKET, dai
 
 LITE_MONO_SENSOR = "OV7251"
-# Sensors of 1280x800, as the OAK-D SR and some wide-angle models have in place of a 1080p one.
-SMALL_SENSORS = ("OV9782", "OV9282", "OV9281")
+# These have no 1080p mode. The firmware would pick another, and our lens and depth would not fit.
+OTHER_SENSORS = (
+    *("OV9782", "OV9282", "OV9281", "AR0234", "IMX296", "IMX715"),
+    *("IMX582", "IMX586", "LCM48", "S5K33D"),
+)
 SLOW_USB_SPEEDS = ("LOW", "FULL", "HIGH")
 CALIBRATION_SIZE_PX = (1920, 1080)
 
@@ -52,7 +55,7 @@ def probe(device: dai.Device) -> Hardware:
         device_id=device.getMxId(),
         sensors=tuple(sensors.values()),
         usb_speed=device.getUsbSpeed().name,
-        has_colour=sensors.get(COLOUR_SOCKET) not in (None, *SMALL_SENSORS),
+        has_colour=sensors.get(COLOUR_SOCKET) not in (None, *OTHER_SENSORS),
         has_stereo=LEFT_SOCKET in sensors and RIGHT_SOCKET in sensors,
         has_projector=bool(device.getIrDrivers()),
         intrinsics=intrinsics,

@@ -21,6 +21,7 @@ T = TypeVar("T")
 
 LIVE_TIMEOUT_S = 5.0
 LOCK_STEP_TIMEOUT_S = 60.0  # only a simulator that is starved of CPU is ever this late
+FIRST_MESSAGE_TIMEOUTS = 3  # sensors start, and the camera's slow processor compiles the script
 WAKE_INTERVAL = timedelta(milliseconds=50)  # depthai does not wake a waiter when the link fails
 HOST_QUEUE_SIZE = 8
 LOG_LINES_KEPT = 20
@@ -37,6 +38,7 @@ class Link:
         """What the device remembers of its last crash, as JSON."""
         self._fatal_line: str | None = None
         self._queues: dict[str, Any] = {}
+        self._heard: set[str] = set()
 
     def start(self, pipeline: dai.Pipeline, projector: bool) -> None:
         device = self.device
@@ -68,15 +70,20 @@ class Link:
     def take(self, stream: str) -> list[Any]:
         """All that has arrived, oldest first."""
         with self.guarded():
-            return self._queues[stream].tryGetAll()
+            messages = self._queues[stream].tryGetAll()
+        if messages:
+            self._heard.add(stream)
+        return messages
 
     def wait_for(self, attempt: Callable[[], T | None], streams: Sequence[str]) -> T:
         """Repeats `attempt` as messages arrive on `streams`, until it gives something."""
-        deadline_s = time.monotonic() + self.timeout_s
+        started = self._heard.issuperset(streams)
+        timeout_s = self.timeout_s * (1 if started else FIRST_MESSAGE_TIMEOUTS)
+        deadline_s = time.monotonic() + timeout_s
         while (found := attempt()) is None:
             if time.monotonic() > deadline_s:
                 raise CameraError(
-                    f"The OAK sent no {' with '.join(streams)} for {self.timeout_s:.0f} s"
+                    f"The OAK sent no {' with '.join(streams)} for {timeout_s:.0f} s"
                     f"{self._last_words()}: check its cable and power."
                 )
             with self.guarded():

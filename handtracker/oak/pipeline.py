@@ -144,8 +144,8 @@ def _add_edge_tracker(
 
     commands = _from_host(pipeline, protocol.COMMANDS, COMMAND_BYTES, frames=8)
     commands.link(_dropping(script.inputs[protocol.COMMANDS], 6))
-    script.outputs[protocol.RESULTS].link(_to_host(pipeline, protocol.RESULTS, 2).input)
-    script.outputs[protocol.PROOFS].link(_to_host(pipeline, protocol.PROOFS, 4).input)
+    for stream, size in ((protocol.RESULTS, 2), (protocol.PROOFS, protocol.PROOF_PICTURES)):
+        script.outputs[stream].link(_to_host(pipeline, stream, size).input)
 
 
 def _to_host(pipeline: dai.Pipeline, stream: str, queue_size: int = 1) -> dai.node.XLinkOut:

@@ -81,28 +81,18 @@ def plan_capture(settings: CameraSettings, hardware: Hardware, send_picture: boo
     )
 
 
-def shave_budget(capture: CapturePlan | None) -> int:
-    """How many SHAVEs the networks may have between them."""
-    resolution, depth = (capture.resolution, capture.depth) if capture else ("full", False)
-    return SHAVES - CAMERA_SHAVES[resolution] - STEREO_SHAVES * depth
-
-
 def plan_networks(
-    palm: Blob,
-    landmark: Blob,
-    settings: CameraSettings,
-    hardware: Hardware,
-    capture: CapturePlan | None,
+    palm: Blob, landmark: Blob, settings: CameraSettings, capture: CapturePlan | None
 ) -> NetworkPlan:
-    budget = shave_budget(capture)
+    resolution, depth = (capture.resolution, capture.depth) if capture else ("full", False)
+    budget = SHAVES - CAMERA_SHAVES[resolution] - STEREO_SHAVES * depth
     if palm.shaves + landmark.shaves > budget:
         raise ModelError(
             f"The blobs need {palm.shaves} + {landmark.shaves} SHAVEs and this pipeline leaves "
             f"{budget}: build them for {budget // 2} or fewer."
         )
-    # A Lite with depth is reported to crash when the networks fill the whole budget.
-    crowded = hardware.is_lite and capture is not None and capture.depth
-    fits = palm.shaves + 2 * landmark.shaves <= budget and not crowded
+    # Stereo may take three memory slices, and a full budget with depth is reported to crash a Lite.
+    fits = palm.shaves + 2 * landmark.shaves <= budget and not depth
     useful = min(settings.tracker.max_hands, settings.tracker.threads) > 1
     return NetworkPlan(palm=palm, landmark=landmark, landmark_threads=2 if fits and useful else 1)
 

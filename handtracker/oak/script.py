@@ -58,10 +58,13 @@ def _collect(name: str, modules: dict[str, ast.Module]) -> None:
                 _collect(statement.module, modules)
             if ours or statement.module in DROPPED_IMPORTS:
                 module.body.remove(statement)
-    modules[name] = ast.fix_missing_locations(_WithoutAnnotations().visit(module))
+    modules[name] = _WithoutAnnotations().visit(module)
 
 
 class _WithoutAnnotations(ast.NodeTransformer):
+    def visit(self, node: ast.AST) -> Any:
+        return node if isinstance(node, ast.expr) else super().visit(node)  # they hold none
+
     def visit_FunctionDef(self, node: ast.FunctionDef) -> Any:
         node.returns = None
         return self.generic_visit(node)
@@ -70,4 +73,5 @@ class _WithoutAnnotations(ast.NodeTransformer):
         return ast.arg(node.arg)
 
     def visit_AnnAssign(self, node: ast.AnnAssign) -> ast.stmt:
-        return ast.Assign([node.target], node.value) if node.value else ast.Pass()
+        plain = ast.Assign([node.target], node.value) if node.value else ast.Pass()
+        return ast.copy_location(plain, node)

@@ -1,10 +1,12 @@
 import re
+from types import SimpleNamespace
 
 import pytest
 
+from handtracker.camera import trial
 from handtracker.cli import checkup
 from handtracker.cli.main import main
-from handtracker.errors import NoCameraError
+from handtracker.errors import CameraError, NoCameraError
 from handtracker.oak import versions
 
 QUICK = ["doctor", "-i", "sim:empty", "--internal_frame_height", "288", "--lm_model", "lite"]
@@ -52,6 +54,25 @@ def test_without_a_camera_it_says_so_and_writes_nothing(capsys, tmp_path, monkey
     assert main(["doctor"]) == 0
     assert findings(capsys)["camera"] == ("warning", "No OAK is attached.")
     assert not list(tmp_path.iterdir())
+
+
+def test_hands_too_old_for_the_monitor_are_a_warning(capsys, monkeypatch):
+    slow = trial.Trial(mode="host", captures=trial.Pace(30, 60, 110), hands=trial.Pace(3, 380, 710))
+    monkeypatch.setattr(checkup, "run_trial", lambda *_, **__: slow)
+    assert main(["doctor", "--oak"]) == 0
+    state, text = findings(capsys)["host speed"]
+    assert state == "warning" and "710 ms is over the default max_hands_age_ms" in text
+
+
+def test_a_camera_that_is_still_resetting_from_the_last_trial_is_waited_for(monkeypatch):
+    errors = [CameraError("The OAK is in use."), NoCameraError("Gone."), CameraError("Broken.")]
+
+    def open_camera(_):
+        raise errors.pop(0)
+
+    monkeypatch.setattr(trial, "open_camera", open_camera)
+    with pytest.raises(CameraError, match="Broken"):
+        trial.serve(SimpleNamespace(receive=lambda _: None), None, 1, was_attached=True)
 
 
 def test_each_failure_comes_with_its_cure(capsys, tmp_path, monkeypatch):

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from handtracker.errors import InputError, ModelError
-from handtracker.inference.catalogue import BLOBS_DIR, read_model
+from handtracker.inference.catalogue import BLOBS_DIR
 from handtracker.oak import notices
 from handtracker.simulation.oak import SimulatedOak, nodes
 from handtracker.simulation.scenes import open_scene
@@ -101,9 +101,7 @@ def test_a_foreign_blob_is_marked_unverified_and_not_compared(tmp_path, monkeypa
     monkeypatch.setattr(  # a device runs it, and its numbers are not those of any lite model
         nodes,
         "twin_of",
-        lambda blob, folder: (
-            read_model("landmark_full") if bytes(blob) == content else ours(blob, folder)
-        ),
+        lambda blob, folder: "landmark_full" if bytes(blob) == content else ours(blob, folder),
     )
     with open_simulated("sim:crowd", lm_model=str(foreign), max_hands=1, mode="edge") as camera:
         assert len(track(camera, 1)[0].hands) == 1

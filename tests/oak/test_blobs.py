@@ -23,7 +23,7 @@ def test_a_shipped_blob_has_the_interface_of_its_twin(name):
     blob = load_blob(name)
     assert (blob.verified, blob.twin, blob.shaves) == (True, name, 4)
     assert all(role == layer for role, layer in blob.outputs.items())
-    twin = onnxruntime.InferenceSession(twin_of(blob.content))
+    twin = onnxruntime.InferenceSession(read_model(twin_of(blob.content)))
     [picture] = twin.get_inputs()
     assert (picture.name, picture.shape) == (blob.input_name, [1, 3, blob.input_px, blob.input_px])
     sizes = {name: math.prod(layer.dims) for name, layer in blob.dai_blob.networkOutputs.items()}
@@ -39,7 +39,7 @@ def test_blobs_rebuilt_for_six_shaves_replace_ours(tmp_path):
     store(tmp_path, "palm_lite.blob", with_shaves(shipped("palm_lite"), 6))
     blob = load_blob("palm_lite", tmp_path)
     assert (blob.shaves, blob.verified) == (6, True)
-    assert twin_of(blob.content, tmp_path) == read_model("palm_lite")
+    assert twin_of(blob.content, tmp_path) == "palm_lite"
 
 
 def test_a_foreign_palm_blob_loads_unverified(saved):

@@ -45,7 +45,7 @@ def build(mode, hardware=OAK_D, size="lite", **options):
     capture, networks = plan_capture(settings, hardware, send_picture=True), None
     if mode != "cpu":
         palm = blob(f"palm_{size}_edge" if mode == "edge" else f"palm_{size}")
-        networks = plan_networks(palm, blob(f"landmark_{size}"), settings, hardware, capture)
+        networks = plan_networks(palm, blob(f"landmark_{size}"), settings, capture)
     return build_pipeline(capture, networks, settings)
 
 
@@ -89,7 +89,7 @@ def test_blobs_over_the_budget_are_refused():
     settings = CameraSettings()
     big = replace(blob("landmark_lite"), shaves=9)
     with pytest.raises(ModelError, match=r"4 \+ 9 SHAVEs.*leaves 12"):
-        plan_networks(blob("palm_lite"), big, settings, OAK_D, plan_capture(settings, OAK_D, True))
+        plan_networks(blob("palm_lite"), big, settings, plan_capture(settings, OAK_D, True))
 
 
 def test_a_lite_with_depth_leaves_room_and_keeps_to_its_frame_rate():
@@ -97,7 +97,13 @@ def test_a_lite_with_depth_leaves_room_and_keeps_to_its_frame_rate():
     pipeline = build("edge", DEVICES["Lite"], fps=60)
     assert [network["numThreads"] for network in nodes(pipeline, "NeuralNetwork")] == [1, 1]
     assert nodes(pipeline, "ColorCamera")[0]["fps"] == 35
-    assert sorted(n["numThreads"] for n in nodes(build("edge"), "NeuralNetwork")) == [1, 2]
+
+
+@pytest.mark.parametrize(("depth", "expected"), [(True, [1, 1]), (False, [1, 2])])
+def test_a_second_landmark_thread_needs_the_room_that_stereo_takes(depth, expected):
+    """luxonis/depthai-ros#252 has the log of a device that leaves 10 SHAVEs beside stereo."""
+    networks = nodes(build("edge", depth=depth), "NeuralNetwork")
+    assert sorted(network["numThreads"] for network in networks) == expected
 
 
 def test_depth_is_aligned_and_subpixel_and_never_filtered_over_time():

@@ -35,6 +35,7 @@ RESULT_BUFFERS = 5  # more than the link can hold, so that none is rewritten on 
 class Loop:
     def __init__(self, io: Any, options: dict[str, Any]) -> None:
         self._io, self._max_crop_px = io, options["max_crop_px"]
+        self._palm_input_px = options["palm_input_px"]
         self._networks = {name: Network(io, name, options[name]) for name in (PALM, LANDMARK)}
         self._follower = Follower(self._networks[PALM], self._networks[LANDMARK], options)
         self._result_bytes = size = result_bytes(options["max_hands"])
@@ -56,8 +57,8 @@ class Loop:
         return frame is not None
 
     def _take_commands(self) -> None:
-        for message in self._io[COMMANDS].tryGetAll():
-            command, sequence = struct.unpack(COMMAND_FORMAT, bytes(message.getData()))
+        while (message := self._io[COMMANDS].tryGet()) is not None:
+            command, sequence = struct.unpack_from(COMMAND_FORMAT, bytes(message.getData()))
             if command == PROVE_CROPS:
                 self._proof_due = True
             else:
@@ -89,7 +90,8 @@ class Loop:
     def _prove_crops(self, frame: Any) -> None:
         cutter = Cutter(self._io, frame, proof_cap_px(self._max_crop_px))
         cuts = [cutter.cut(crop) for crop in proof_crops(frame.getWidth(), frame.getHeight())]
-        for picture in [frame] + [cut[1] for cut in cuts if cut]:
+        thumbnail = cutter.thumbnail(self._palm_input_px)
+        for picture in [frame, thumbnail] + [cut[1] for cut in cuts if cut]:
             self._io[PROOFS].send(picture)
         self._proof_due = False
 

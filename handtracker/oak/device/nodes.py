@@ -20,8 +20,8 @@ from handtracker.oak.device.protocol import (
 from handtracker.tracking.portable.geometry import LANDMARK_INPUT_PX, Crop
 
 POLL_S = 0.001
-MANIP_DEADLINE_S = 0.1
-NETWORK_DEADLINE_S = 0.5
+MANIP_DEADLINE_S = 0.2  # it shares the warp engine with stereo
+NETWORK_DEADLINE_S = 2.0  # a network skips nothing, and its first run may be slow
 
 
 class NoReplyError(Exception):

@@ -16,6 +16,7 @@ FOLLOWED, SEARCHED, SKIPPED, NONSENSE = 0, 1, 2, 3  # what became of a frame
 
 FIRST_HOST_TICKET = 2**20  # the numbers below are for the script's own pictures
 PROOF_CAP_PX = 448
+PROOF_PICTURES = 4  # a frame, its thumbnail, and the two `proof_crops`
 MAX_PALM_ROWS, PALM_ROW_VALUES = 8, 19
 HAND_VALUES = 8 + 2 * 63
 HEADER_FORMAT = "<qBBB"  # sequence number, outcome, hands, palms

@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import onnxruntime
 
 from handtracker.errors import ModelError
+from handtracker.inference.cpu import Model
+from handtracker.inference.selfcheck import output_roles
 from handtracker.oak.blobs import twin_of
 from handtracker.simulation.oak.chip import Chip
 from handtracker.simulation.oak.graph import NotModelledError, Output, Queue, Spec
@@ -67,12 +68,9 @@ class NeuralNetwork(Worker):
     def __init__(self, spec: Spec, chip: Chip, blob_folders: Sequence[Path | None]) -> None:
         spec.allow_ports("in", "out", "passthrough")
         spec.allow_changes("blobSize", "blobUri", "numThreads", "numFrames")
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
         twin = _find_twin(spec.assets[spec.properties["blobUri"]], blob_folders)
-        self._session = onnxruntime.InferenceSession(twin, options, ["CPUExecutionProvider"])
-        [self._input] = self._session.get_inputs()
-        self._layers = [output.name for output in self._session.get_outputs()]
+        self._layers = output_roles(twin)
+        self._model = Model(twin, self._layers, None)
         self._passthrough = spec.outputs["passthrough"]
         self._dice = np.random.default_rng(0)
         spec.outputs["out"].pool_size = spec.properties["numFrames"]
@@ -82,21 +80,19 @@ class NeuralNetwork(Worker):
         [frame] = messages
         if not isinstance(frame, ImgFrame) or frame.type != "BGR888p":
             raise NotModelledError("a network's input other than a planar BGR picture")
-        side = self._input.shape[-1]
+        side = self._model.input_px
         if frame.pixels.shape[:2] != (side, side):
             size = f"{frame.getWidth()}x{frame.getHeight()}"
             self._chip.log("ERR", f"Input image ({size}) does not match NN ({side}x{side})")
             return None
-        planes = np.ascontiguousarray(frame.pixels.transpose(2, 0, 1)[None], np.float32)
-        outputs = self._session.run(self._layers, {self._input.name: planes})
-        values = [output.ravel().astype(np.float16) for output in outputs]
+        values = [output.ravel().astype(np.float16) for output in self._model(frame.pixels)]
         if self._chip.gives_garbage:
             values = [np.frombuffer(self._dice.bytes(v.nbytes), np.float16) for v in values]
         self._passthrough.send(frame)
         return NNData(frame.sequence, dict(zip(self._layers, values, strict=True)))
 
 
-def _find_twin(blob: bytes, folders: Sequence[Path | None]) -> bytes:
+def _find_twin(blob: bytes, folders: Sequence[Path | None]) -> str:
     for folder in folders[:-1]:
         try:
             return twin_of(blob, folder)

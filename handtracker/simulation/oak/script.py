@@ -30,7 +30,7 @@ class Script:
         self._io: dict[str, Any] = {}
         for name, queue in spec.inputs.items():
             queue.on_arrival = self._arrival.set
-            self._io[name] = SimpleNamespace(tryGet=queue.take, tryGetAll=queue.take_all)
+            self._io[name] = SimpleNamespace(tryGet=queue.take)
         for name, output in spec.outputs.items():
             self._io[name] = SimpleNamespace(send=self._sender(output))
 
