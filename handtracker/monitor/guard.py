@@ -10,6 +10,7 @@ from handtracker.outputs import Outputs, OutputState
 from handtracker.safety.arming import hands_only_zones
 from handtracker.safety.config import revise
 from handtracker.safety.faults import look_up
+from handtracker.safety.health import Repeats
 from handtracker.safety.judge import Judge
 from handtracker.safety.machine import Decision, StateMachine
 from handtracker.tracking.triggers import GestureEvent, GestureTriggers
@@ -33,7 +34,7 @@ class Guard:
     ) -> None:
         config = station.config
         self.clock, self.meter = Clock(), ResponseMeter()
-        self.judge = Judge(config, station.scene)
+        self.judge, self._repeats = Judge(config, station.scene), Repeats()
         if withhold_permit:  # no machine runs, so there is nothing to reset, mute or feed back
             config = revise(config, safety=revise(config.safety, reset="auto"))
         if withhold_permit or not drives:
@@ -58,7 +59,7 @@ class Guard:
         if capture:
             clock.note(capture)
             self._answer_depth(capture, tripped=judge.judge_depth(capture))
-        frame = judge.judge_picture(capture, clock.captured_s(capture)) if capture else None
+        frame = judge.judge_picture(capture, self._captured_s(capture)) if capture else None
         hands = judge.judge_hands(tracked, clock.captured_s(tracked)) if tracked else None
         state = self._outputs.poll()
         now_s = clock.now_s()
@@ -69,12 +70,17 @@ class Guard:
             faults=faults | self._own_faults(state, now_s),
             inputs=state.inputs if self._has_inputs else None,
             reset=reset,
-            frozen=frozen or judge.frozen,
+            frozen=frozen or self._repeats.frozen,
         )
         beat = capture is not None and now_s <= decision.valid_until_s
         levels = self._write(decision, beat=beat, timed=tracked if self._hands_only else None)
         self.meter.add(state.writes)
         return Verdict(decision, levels, state, self._follow_gestures(decision, tracked))
+
+    def _captured_s(self, capture: Frame) -> float:
+        """In a file, depth that repeats is as old as the frame that first had it."""
+        stamp_s = self.clock.captured_s(capture)
+        return stamp_s if self.clock.live else self._repeats.captured_s(capture.depth_mm, stamp_s)
 
     def _own_faults(self, outputs: OutputState, now_s: float) -> set[str]:
         before, tracked = self._machine.decision, self.judge.tracked

@@ -23,6 +23,7 @@ _BLIND_SHARE = 0.9
 _MIN_ANCHORS = 6
 _MIN_SHARE_IN_PLACE = 0.4
 _SAME_PLACE = 0.15  # of the distance; a bigger change is a thing in front of the camera
+_NUDGE_PX = 6  # of the thumbnail: 2% of the picture
 _MIN_SHARE_RECOGNISED = 0.1
 _PROBES = (32, 20)
 _NOISY_SHARE = 0.25  # of the readings change from one frame to the next
@@ -79,8 +80,9 @@ class PictureHealth:
         if (scene := self._scene) is None or not scene.thumbnail.size:
             return None
         problem = self._judge_looks(scene.thumbnail, scene.surface_mm)
-        unmarked = _UNMARKED if len(scene.anchors_px) < _MIN_ANCHORS else None
-        return _UNLIT.get(problem or "", unmarked)
+        nudged = (np.roll(scene.thumbnail, _NUDGE_PX, axis) for axis in (0, 1))
+        marked = all(_has_shifted(scene, thumbnail, scene.surface_mm) for thumbnail in nudged)
+        return _UNLIT.get(problem or "", None if marked else _UNMARKED)
 
     def judge(self, frame: Frame, intruded: bool = False) -> Problem | None:
         """`intruded`: depth trips a stop zone, so the intruder may be what fills the view."""

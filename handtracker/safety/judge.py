@@ -9,7 +9,7 @@ from handtracker.frames import Frame
 from handtracker.safety.arming import depth_zones
 from handtracker.safety.config import Config, Zone
 from handtracker.safety.contact import HandJudge
-from handtracker.safety.health import PictureHealth, Repeats
+from handtracker.safety.health import PictureHealth
 from handtracker.safety.intrusion import Intrusion, IntrusionDetector
 from handtracker.safety.machine import FrameReport, HandsReport
 from handtracker.safety.taught_scene import TaughtScene
@@ -25,7 +25,7 @@ class Judge:
             zone.name for zone in config.zones if (zone.level, zone.detect) == ("stop", "anything")
         }
         self._detector = IntrusionDetector(config, scene) if scene else None
-        self._health, self._repeats = PictureHealth(scene), Repeats()
+        self._health = PictureHealth(scene)
         self._contact = HandJudge(config, scene)
         self._vanishing = VanishingHands()
         self.capture: Frame | None = None
@@ -47,7 +47,6 @@ class Judge:
             faults.append("frames_missing")
         elif problem := self._health.judge(frame, intruded=self._tripped):
             faults.append(problem)
-        captured_s = self._repeats.captured_s(frame.depth_mm, captured_s)
         if self._intrusion is None:
             return FrameReport(captured_s, faults=faults)
         return FrameReport(captured_s, self._intrusion.occupied, self._intrusion.empty, faults)
@@ -57,11 +56,6 @@ class Judge:
         self.tracked, self._nearest_hand_mm = frame, contacts.nearest_mm
         self._hand_zones = contacts.occupied
         return self._vanishing.follow(frame, captured_s, contacts.touching, contacts.occupied)
-
-    @property
-    def frozen(self) -> bool:
-        """The newest depth repeats an older one, and counts as that old."""
-        return self._repeats.frozen
 
     @property
     def _tripped(self) -> bool:

@@ -174,6 +174,6 @@ def test_depth_drops_the_permit_before_the_picture_is_judged(tmp_path, outputs, 
     steps = []
     eventually(lambda: show().permit)
     monkeypatch.setattr(outputs, "set", lambda permit, **_: steps.append(permit))
-    monkeypatch.setattr(PictureHealth, "judge", lambda *_: steps.append("picture"))
+    monkeypatch.setattr(PictureHealth, "judge", lambda *_, **__: steps.append("picture"))
     show(GLOVE)
     assert steps == [False, "picture", False]

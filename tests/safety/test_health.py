@@ -84,6 +84,8 @@ def test_what_a_taught_picture_lacks(frame):
     assert PictureHealth(taught_bench()).weakness() is None
     for level, word in ((10, "dark"), (300, "white"), (120, "marks")):
         assert word in PictureHealth(learn([plain(frame, level)])).weakness()
+    blurred = replace(frame, image=cv2.resize(frame.image[::120, ::120], frame.size_px))
+    assert "marks" in PictureHealth(learn([blurred])).weakness()
 
 
 def test_drawn_depth_may_repeat():

@@ -54,6 +54,7 @@ def commission(window, relay):
     assert not setup.next.isEnabled()
     click(teach.start)
     until(lambda: "1000 mm" in teach.result.text())
+    assert not teach.weakness.text()
 
     zones = go_on(setup, setup.zones)
     until(lambda: zones.canvas.site)
