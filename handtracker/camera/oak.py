@@ -81,11 +81,11 @@ def open_oak(
         source = OakSource(link, settings.source, capture, hardware, keep_captures=on_edge)
         if networks and on_edge:
             tracker = EdgeTracker(link, networks, settings, source)
-    if networks and not networks.on_edge:
-        tracker = HostTracker(link, networks, settings)
-    elif mode == "cpu" and settings.track_hands:
-        tracker = HandTracker(settings.tracker)
     assert source
+    if networks and not networks.on_edge:
+        tracker = HostTracker(link, networks, settings, source.info.live)
+    elif mode == "cpu" and settings.track_hands:
+        tracker = HandTracker(settings.tracker, live=source.info.live)
     return Parts(
         source=source, tracker=tracker, mode=mode, warnings=warnings, link=link, hardware=hardware
     )

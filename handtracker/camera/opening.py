@@ -41,7 +41,8 @@ def open_camera(
             if settings.fps or settings.frame_height_px or settings.resolution != "full":
                 warnings.append(notices.OAK_SETTINGS_IGNORED)
         if source and not (settings.mode == "host" and settings.track_hands):
-            tracker = HandTracker(settings.tracker) if settings.track_hands else None
+            live = source.info.live
+            tracker = HandTracker(settings.tracker, live=live) if settings.track_hands else None
             parts = Parts(source=source, tracker=tracker, mode="cpu")
         else:
             warnings += versions.enforce(settings.allow_any_depthai)

@@ -3,8 +3,9 @@
 import numpy as np
 
 from handtracker.conversion.onnx_graph import OnnxGraph
+from handtracker.inference.networks import anchors
 from handtracker.settings import MAX_HANDS
-from handtracker.tracking.palms import SAME_PALM_OVERLAP, anchors
+from handtracker.tracking.palms import SAME_PALM_OVERLAP
 
 INPUT_PX = 192
 MAX_LOGIT = 8.0  # in half precision, a score from much beyond this rounds to 0 and is dropped

@@ -5,6 +5,7 @@ import json
 from pathlib import Path
 
 from handtracker.errors import ModelError
+from handtracker.files import write_atomically
 
 BLOB_NAMES = (
     "palm_lite",
@@ -16,11 +17,12 @@ BLOB_NAMES = (
 )
 MODEL_NAMES = (
     *BLOB_NAMES,
-    "landmark_lite_int8",
-    "landmark_full_int8",
+    "palm_lite_wide",
+    "palm_full_wide",
     "pose_detection",
     "pose_landmark",
 )
+WIDE_ROWS = 128  # the *_wide models take these, from the middle of the usual square
 MANIFEST = "manifest.json"
 MANIFEST_VERSION = 1
 MAX_FILE_BYTES = 256 * 2**20
@@ -104,16 +106,10 @@ def store(folder: Path, file_name: str, content: bytes) -> Path:
     hashes = read_manifest(folder) if (folder / MANIFEST).exists() else {}
     hashes[file_name] = sha256(content)
     manifest = {"version": MANIFEST_VERSION, "sha256": dict(sorted(hashes.items()))}
-    _replace(folder / file_name, content)
-    _replace(folder / MANIFEST, json.dumps(manifest, indent=2).encode() + b"\n")
+    write_atomically(folder / file_name, content)
+    write_atomically(folder / MANIFEST, json.dumps(manifest, indent=2).encode() + b"\n")
     return folder / file_name
 
 
 def sha256(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
-
-
-def _replace(path: Path, content: bytes) -> None:
-    partial = path.with_name(f"{path.name}.part")
-    partial.write_bytes(content)
-    partial.replace(path)

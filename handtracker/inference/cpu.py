@@ -11,10 +11,11 @@ import onnxruntime
 from numpy.typing import NDArray
 
 from handtracker.errors import HandTrackerError, ModelError
-from handtracker.inference.catalogue import locate, read_model
-from handtracker.inference.networks import LandmarkOutput, PalmOutput
+from handtracker.inference.catalogue import WIDE_ROWS, locate, read_model
+from handtracker.inference.networks import LandmarkOutput, PalmOutput, anchors
 from handtracker.settings import MODEL_SIZES, TrackerSettings
 
+NO_PALM = -100.0  # a logit
 PROVIDERS = {
     "cpu": "CPUExecutionProvider",
     "cuda": "CUDAExecutionProvider",
@@ -61,28 +62,25 @@ class CpuNetworks:
             if model not in MODEL_SIZES:
                 raise ModelError(f"{model} runs on an OAK only: on the CPU, choose lite or full.")
         where = settings.models_dir, settings.provider
-        self._palm = Model(f"palm_{settings.palm_model}", PalmOutput._fields, *where)
-        name = f"landmark_{settings.lm_model}"
-        self._landmark = self._rough_landmark = Model(name, LandmarkOutput._fields, *where)
-        if settings.shortcuts and settings.provider == "cpu" and _has_int8_twin(name, where[0]):
-            self._rough_landmark = Model(f"{name}_int8", LandmarkOutput._fields, *where)
+        palm = f"palm_{settings.palm_model}"
+        self._palm, self._wide_palm = Model(palm, PalmOutput._fields, *where), None
+        if settings.provider == "cpu" and _has_wide_twin(palm, settings.models_dir):
+            self._wide_palm = Model(f"{palm}_wide", PalmOutput._fields, *where)
+        self._landmark = Model(f"landmark_{settings.lm_model}", LandmarkOutput._fields, *where)
         self.palm_input_px = self._palm.input_px
         # Not every accelerator may be called from two threads.
         threads = settings.threads if settings.provider == "cpu" else 1
         self._pool = ThreadPoolExecutor(threads, "network")
 
     def run(
-        self,
-        palm_pictures: Sequence[NDArray[Any]],
-        hand_pictures: Sequence[NDArray[Any]],
-        rough: bool = False,
+        self, palm_pictures: Sequence[NDArray[Any]], hand_pictures: Sequence[NDArray[Any]]
     ) -> tuple[list[PalmOutput], list[LandmarkOutput]]:
         alone = len(palm_pictures) + len(hand_pictures) == 1  # then spare the hand-over
         spread = map if alone else self._pool.map
-        landmark = self._rough_landmark if rough else self._landmark
-        palms, hands = spread(self._palm, palm_pictures), spread(landmark, hand_pictures)
+        palms = spread(self._find_palms, palm_pictures)
+        hands = spread(self._landmark, hand_pictures)
         return (
-            [PalmOutput(boxes.reshape(-1, 18), logits.ravel()) for boxes, logits in palms],
+            list(palms),
             [
                 LandmarkOutput(landmarks.ravel(), presence.item(), handedness.item(), world.ravel())
                 for landmarks, presence, handedness, world in hands
@@ -92,10 +90,22 @@ class CpuNetworks:
     def close(self) -> None:
         self._pool.shutdown()
 
+    def _find_palms(self, picture: NDArray[Any]) -> PalmOutput:
+        """The black bars around a wide picture are a third of the work: leave them out."""
+        bar = (len(picture) - WIDE_ROWS) // 2
+        if self._wide_palm is None or picture[:bar].any() or picture[-bar:].any():
+            boxes, logits = self._palm(picture)
+            return PalmOutput(boxes.reshape(-1, 18), logits.ravel())
+        seen = np.abs(anchors(len(picture))[:, 1] - 0.5) * len(picture) < WIDE_ROWS / 2
+        output = PalmOutput(np.zeros((len(seen), 18), "f4"), np.full(len(seen), NO_PALM, "f4"))
+        boxes, logits = self._wide_palm(picture[bar:-bar])
+        output.boxes[seen], output.logits[seen] = boxes[0], logits.ravel()
+        return output
 
-def _has_int8_twin(name: str, folder: Path | None) -> bool:
+
+def _has_wide_twin(name: str, folder: Path | None) -> bool:
     """Our twin must not stand in for a user's own model."""
-    return locate(f"{name}.onnx", folder).parent == locate(f"{name}_int8.onnx", folder).parent
+    return locate(f"{name}.onnx", folder).parent == locate(f"{name}_wide.onnx", folder).parent
 
 
 @lru_cache(maxsize=6)  # loading takes as long as a photo, and each photo has a new tracker

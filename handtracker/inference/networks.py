@@ -1,9 +1,25 @@
 """The two hand networks as the tracker sees them, wherever they run."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import Any, NamedTuple, Protocol
 
+import numpy as np
 from numpy.typing import NDArray
+
+PALM_ANCHORS = ((8, 2), (16, 6))  # each grid's stride, and its anchors for each cell
+
+
+@cache
+def anchors(size_px: int, layout: tuple[tuple[int, int], ...] = PALM_ANCHORS) -> NDArray[Any]:
+    """(anchors, 2): the centres of a detector's grid cells, as fractions of its input."""
+    layers = []
+    for stride, count in layout:
+        cells = size_px // stride
+        rows, columns = np.mgrid[:cells, :cells]
+        centres = (np.stack([columns, rows], axis=-1).reshape(-1, 2) + 0.5) / cells
+        layers.append(centres.repeat(count, axis=0))
+    return np.concatenate(layers)
 
 
 class PalmOutput(NamedTuple):
@@ -22,14 +38,8 @@ class Networks(Protocol):
     palm_input_px: int
 
     def run(
-        self,
-        palm_pictures: Sequence[NDArray[Any]],
-        hand_pictures: Sequence[NDArray[Any]],
-        rough: bool = False,
+        self, palm_pictures: Sequence[NDArray[Any]], hand_pictures: Sequence[NDArray[Any]]
     ) -> tuple[list[PalmOutput], list[LandmarkOutput]]:
-        """Run all of these square BGR pictures, side by side where that is possible.
-
-        With `rough`, the landmarks may be a little less exact if that is quicker.
-        """
+        """Run all of these square BGR pictures, side by side where that is possible."""
 
     def close(self) -> None: ...

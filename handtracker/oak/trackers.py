@@ -24,11 +24,11 @@ RESULTS_KEPT = 8
 class HostTracker:
     """The ordinary tracker, on networks that are checked as it goes."""
 
-    def __init__(self, link: Link, plan: NetworkPlan, settings: CameraSettings) -> None:
+    def __init__(self, link: Link, plan: NetworkPlan, settings: CameraSettings, live: bool) -> None:
         networks = DeviceNetworks(link, plan)
         self._check = NetworkCheck(link, networks, plan)
         self._check.run()
-        self._tracker = HandTracker(settings.tracker, networks=networks)
+        self._tracker = HandTracker(settings.tracker, networks=networks, live=live)
 
     def track(self, frame: Frame) -> Frame:
         tracked = self._tracker.track(frame)

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from handtracker.frames import Picture
 from handtracker.inference.cpu import Model
+from handtracker.inference.networks import anchors
 from handtracker.tracking.crops import cut
-from handtracker.tracking.palms import anchors
 from handtracker.tracking.portable.geometry import Crop, Point, upright_angle, whole_picture
 
 POSE_ANCHORS = ((8, 2), (16, 2), (32, 6))

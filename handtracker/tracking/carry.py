@@ -18,13 +18,13 @@ from handtracker.tracking.portable.tracks import Sighting
 
 PATCH_PX = 96
 WINDOW_PX = 11
-MAX_CARRIED_FRAMES = 4
+MAX_CARRIED_FRAMES = 6
 MIN_PRESENCE = 0.8
 # In pixels of the patch, on which a hand is about 55 long.
-MAX_ROUND_TRIP_PX = 1.0
-MAX_SHIFT_PX = 10.0
+MAX_ROUND_TRIP_PX = 1.5
+MAX_SHIFT_PX = 14.0
 MAX_DISAGREEMENT_PX = 1.5
-MAX_MISMATCH_GREY = 12.0
+MAX_MISMATCH_GREY = 16.0
 
 
 class Carrier:
@@ -59,8 +59,8 @@ class Carrier:
 
 
 def _patch(image: Picture, crop: Crop) -> NDArray[Any]:
-    grey = cv2.cvtColor(cut(image, crop, 2 * PATCH_PX), cv2.COLOR_BGR2GRAY)
-    return cv2.resize(grey, (PATCH_PX, PATCH_PX))
+    grey = cv2.cvtColor(cut(image, crop, PATCH_PX), cv2.COLOR_BGR2GRAY)
+    return cv2.GaussianBlur(grey, (3, 3), 0)
 
 
 def _flow(key: Sighting, key_patch: NDArray[Any], image: Picture) -> Sighting | None:

@@ -1,5 +1,7 @@
 """Spends the networks on one frame: follows the known hands, and examines leads to new ones."""
 
+import math
+from collections import deque
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -27,6 +29,7 @@ SECOND_LOOK_PRESENCE = 0.3
 BEYOND_DOUBT_PRESENCE = 0.88
 DOUBTFUL_LEADS_PER_FRAME = 2
 DOUBTFUL_LEADS_AT_FIRST = 24
+DISMISSED_FRAMES = 4  # a doubtful lead that came to nothing is not tried again for this long
 SIDE_BY_SIDE = 2
 RETRY_SCALE = 1.35  # a blurred hand that is missed in its usual crop often shows in a wider one
 
@@ -53,20 +56,21 @@ class Finder:
         self._tracks = Tracks(settings.max_hands, settings.search_every_frames)
         self._memories: dict[int, _Memory] = {}
         self._first_frame = True
+        self._dismissed: deque[list[Lead]] = deque(maxlen=DISMISSED_FRAMES)
 
     def find(self, frame: Frame, image: Picture) -> Findings:
         previous = self._tracks.begin_frame()
         self._memories = {track.id: self._memories[track.id] for track in previous}
-        exact = [track for track in previous if self._needs_care(track, frame)]
         carried = {
             track.id: sighting
             for track in previous
-            if track not in exact and (sighting := self._memories[track.id].carrier.carry(image))
+            if not self._needs_care(track, frame)
+            and (sighting := self._memories[track.id].carrier.carry(image))
         }
         due = [track for track in previous if track.id not in carried]
         views = self._search.plan(frame, self._tracks, len(due))
         crops = [self._view_of(track) for track in due]
-        found, sightings = self._run(image, views, crops, rough=not exact)
+        found, sightings = self._run(image, views, crops)
         seen = dict(zip((track.id for track in due), sightings, strict=True))
         for track in previous:  # oldest first, so that of two tracks on one hand the older stays
             if track.id in carried:
@@ -108,6 +112,8 @@ class Finder:
 
     def _examine(self, image: Picture, leads: list[Lead]) -> None:
         """Best first, and a few at a time: one hand found often explains several leads."""
+        leads = [lead for lead in leads if not self._was_dismissed(lead)]
+        self._dismissed.append([])
         wider = [lead._replace(scale=RETRY_SCALE) for lead in leads if lead.sure]
         leads = sorted(leads + wider, key=lambda x: (not x.sure, x.scale, -x.palm.score))
         patience = DOUBTFUL_LEADS_AT_FIRST if self._first_frame else DOUBTFUL_LEADS_PER_FRAME
@@ -118,6 +124,15 @@ class Finder:
             batch, leads = leads[:SIDE_BY_SIDE], leads[SIDE_BY_SIDE:]
             patience -= len(batch)
             self._confirm(image, batch)
+            self._dismissed[-1] += batch
+
+    def _was_dismissed(self, lead: Lead) -> bool:
+        return not lead.sure and any(
+            lead.tone is earlier.tone
+            and math.dist(lead.palm.centre, earlier.palm.centre) < lead.palm.side / 4
+            for leads in self._dismissed
+            for earlier in leads
+        )
 
     def _explained(self, lead: Lead) -> bool:
         """Only the best kind of lead is examined on top of a tracked hand."""
@@ -160,7 +175,7 @@ class Finder:
         memory.carrier.check(track.sighting, image)
 
     def _run(
-        self, image: Picture, palm_views: list[View], hand_views: list[View], rough: bool = False
+        self, image: Picture, palm_views: list[View], hand_views: list[View]
     ) -> tuple[list[tuple[View, Palm]], list[Sighting]]:
         if not palm_views and not hand_views:
             return [], []
@@ -168,7 +183,6 @@ class Finder:
         palm_outputs, hand_outputs = self._networks.run(
             [view.picture(image, size_px, black_border=True) for view in palm_views],
             [view.picture(image, LANDMARK_INPUT_PX) for view in hand_views],
-            rough,
         )
         found = [
             (view, palm)

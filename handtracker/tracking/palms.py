@@ -1,29 +1,15 @@
 """From the palm model's raw output to palms."""
 
-from functools import cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from handtracker.inference.networks import PalmOutput
+from handtracker.inference.networks import PalmOutput, anchors
 from handtracker.tracking.portable.geometry import Crop, Palm, palm_from_row
 
 SAME_PALM_OVERLAP = 0.3
 MAX_PALMS = 16
-PALM_ANCHORS = ((8, 2), (16, 6))  # each grid's stride, and its anchors for each cell
-
-
-@cache
-def anchors(size_px: int, layout: tuple[tuple[int, int], ...] = PALM_ANCHORS) -> NDArray[Any]:
-    """(anchors, 2): the centres of the model's grid cells, as fractions of its input."""
-    layers = []
-    for stride, count in layout:
-        cells = size_px // stride
-        rows, columns = np.mgrid[:cells, :cells]
-        centres = (np.stack([columns, rows], axis=-1).reshape(-1, 2) + 0.5) / cells
-        layers.append(centres.repeat(count, axis=0))
-    return np.concatenate(layers)
 
 
 def decode_palms(output: PalmOutput, view: Crop, size_px: int, min_score: float) -> list[Palm]:

@@ -47,13 +47,10 @@ class _GuardedNetworks:
             self.palm_input_px = self._fall_back(error).palm_input_px
 
     def run(
-        self,
-        palm_pictures: Sequence[NDArray[Any]],
-        hand_pictures: Sequence[NDArray[Any]],
-        rough: bool = False,
+        self, palm_pictures: Sequence[NDArray[Any]], hand_pictures: Sequence[NDArray[Any]]
     ) -> tuple[list[PalmOutput], list[LandmarkOutput]]:
         if self._cpu:
-            return self._cpu.run(palm_pictures, hand_pictures, rough)
+            return self._cpu.run(palm_pictures, hand_pictures)
         try:
             self._child.send((list(palm_pictures), list(hand_pictures)))
             return self._answer(RUN_S * (1 + len(palm_pictures) // 4))

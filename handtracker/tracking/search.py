@@ -13,12 +13,14 @@ from handtracker.frames import Frame
 from handtracker.settings import Outline, TrackerSettings
 from handtracker.tracking.motion import Change, Motion
 from handtracker.tracking.portable.geometry import Crop, Palm, whole_picture
-from handtracker.tracking.portable.tracks import MIN_PALM_SCORE, Tracks
+from handtracker.tracking.portable.tracks import Tracks
 from handtracker.tracking.views import Tone, View, bright_skin, plain, skin, smooth_skin, swapped
 
-RUNS_PER_FRAME = 0.15
+SURE_PALM_SCORE = 0.4
+RUNS_PER_FRAME = 0.1
 BUSY_SEARCH_EVERY_FRAMES = 3
 SEEK_LOST_FRAMES = 5
+IDLE_PATIENCE = 3  # with no hand about and no change, searches are this much rarer
 # Tone, zoom out and turn, most useful first. Zooming out finds hands that fill the picture.
 WHOLE_VIEWS = (
     (skin, 2.4, 0.0),
@@ -49,8 +51,8 @@ class Lead(NamedTuple):
 
 
 class Search:
-    def __init__(self, settings: TrackerSettings) -> None:
-        self._settings = settings
+    def __init__(self, settings: TrackerSettings, *, live: bool) -> None:
+        self._settings, self._live = settings, live
         self._start((1, 1))
 
     def _start(self, size_px: tuple[int, int]) -> None:
@@ -79,7 +81,7 @@ class Search:
             self._untried = self._round
         if len(followed) >= tracks.max_hands:
             return []
-        if self._frames == 1:  # it may be a photo, and so the only chance
+        if self._frames == 1 and not self._live:  # it may be a photo, and so the only chance
             return [*self._search_whole(), *(next(self._views) for _ in range(self._round))]
         views = self._search_whole() if self._whole_due(change, tracks) else []
         core_idle = (len(views) + landmark_runs) % 2 == 1
@@ -94,7 +96,7 @@ class Search:
 
     def leads(self, found: list[tuple[View, Palm]]) -> list[Lead]:
         return [
-            Lead(palm, view.tone, sure=view is self._whole and palm.score >= MIN_PALM_SCORE)
+            Lead(palm, view.tone, sure=view is self._whole and palm.score >= SURE_PALM_SCORE)
             for view, palm in found
         ]
 
@@ -107,14 +109,16 @@ class Search:
         settings = self._settings
         if not settings.shortcuts or settings.guarded_zones or settings.palms_only:
             return True
-        if change and change.fresh:
+        if self._frames == 1 or (change and (change.fresh or not tracks.just_lost())):
             return True
         if any(1 < track.missed_frames <= SEEK_LOST_FRAMES for track in tracks.remembered):
             return True
         every = settings.search_every_frames
-        return self._unsearched_frames >= (
-            min(every, BUSY_SEARCH_EVERY_FRAMES) if change else every
-        )
+        if change:
+            every = min(every, BUSY_SEARCH_EVERY_FRAMES)
+        elif not tracks.remembered:
+            every *= IDLE_PATIENCE
+        return self._unsearched_frames >= every
 
     def _next_view(self, change: Change | None) -> View:
         self._close_up_next = not self._close_up_next

@@ -1,6 +1,8 @@
 """The tracker: consecutive pictures in, the hands of each one out."""
 
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -25,6 +27,8 @@ MAX_SIDE_PX = 32766  # OpenCV warps nothing larger
 class HandTracker:
     """Finds and follows hands. `options` are fields of `TrackerSettings`.
 
+    The first picture gets a long search, as it may be a photo; `live` spreads that over frames.
+
     with HandTracker(max_hands=4, lm_model="full") as tracker:
         hands = tracker.process(bgr_image, time_s=0.04)
     """
@@ -34,12 +38,14 @@ class HandTracker:
         settings: TrackerSettings | None = None,
         *,
         networks: Networks | None = None,
+        live: bool = False,
         **options: Any,
     ) -> None:
         self.settings = replace(settings or TrackerSettings(), **options)
         self._wrists = WristSearch(self.settings) if self.settings.body_focus else None
         self._networks = networks or open_networks(self.settings)
-        self._finder = Finder(self.settings, self._networks, self._wrists or Search(self.settings))
+        search = self._wrists or Search(self.settings, live=live)
+        self._finder = Finder(self.settings, self._networks, search)
         self._describer = Describer(self.settings)
         self._frames = 0
 
@@ -71,7 +77,8 @@ class HandTracker:
         if frame.image is None:
             raise InputError("This frame has no picture: use rgb_laconic in edge mode only.")
         self._frames += 1
-        findings = self._finder.find(frame, frame.image)
+        with _opencv_on_one_thread():
+            findings = self._finder.find(frame, frame.image)
         return replace(
             frame,
             hands=self._describer.hands(findings.tracks, frame),
@@ -88,6 +95,17 @@ class HandTracker:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+@contextmanager
+def _opencv_on_one_thread() -> Iterator[None]:
+    """Our pictures are small: OpenCV's workers would only spin on the networks' cores."""
+    threads = cv2.getNumThreads()
+    cv2.setNumThreads(1)
+    try:
+        yield
+    finally:
+        cv2.setNumThreads(threads)
 
 
 def _as_bgr(image: Picture) -> Picture:

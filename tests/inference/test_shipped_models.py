@@ -6,8 +6,9 @@ import onnxruntime
 import pytest
 
 from handtracker.inference.catalogue import read_model
-from handtracker.inference.cpu import Model
+from handtracker.inference.cpu import CpuNetworks, Model
 from handtracker.inference.networks import PalmOutput
+from handtracker.settings import TrackerSettings
 from handtracker.simulation.scenes import open_scene
 from handtracker.tracking.crops import cut
 from handtracker.tracking.palms import decode_palms
@@ -26,9 +27,8 @@ def crowd():
     return open_scene("crowd").render(1.0)
 
 
-@pytest.mark.parametrize("form", ["", "_int8"])
-def test_landmarks_lie_on_the_true_joints(crowd, size, form):
-    model = Model(f"landmark_{size}{form}", ["landmarks", "presence"], None)
+def test_landmarks_lie_on_the_true_joints(crowd, size):
+    model = Model(f"landmark_{size}", ["landmarks", "presence"], None)
     for joints_mm in crowd.joints_mm:
         truth = crowd.intrinsics.to_picture(joints_mm).tolist()
         crop = crop_from_landmarks(truth)
@@ -36,6 +36,20 @@ def test_landmarks_lie_on_the_true_joints(crowd, size, form):
         found = crop.to_picture(landmarks.reshape(21, 3)[:, :2] / 224)
         assert presence.item() > 0.5
         assert mean_distance(found, truth) < 0.04 * crop.side
+
+
+def test_the_wide_model_finds_the_palms_that_the_square_one_does(crowd, size):
+    view = whole_picture(1152, 648)
+    picture = cut(crowd.image, view, 192, black_border=True)
+    boxes, logits = Model(f"palm_{size}", ["boxes", "logits"], None)(picture)
+    [wide], _ = CpuNetworks(TrackerSettings(lm_model=size)).run([picture], [])
+    expected, found = (
+        sorted(palm.centre for palm in decode_palms(output, view, 192, 0.5))
+        for output in (PalmOutput(boxes[0], logits.ravel()), wide)
+    )
+    assert wide.logits[0] != logits.flat[0]  # so the wide model has run
+    assert len(found) == len(expected) == 4
+    assert mean_distance(found, expected) < 10
 
 
 def test_the_edge_model_finds_the_palms_that_the_host_decodes(crowd, size):

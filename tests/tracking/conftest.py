@@ -8,14 +8,13 @@ from handtracker.simulation.scenes import Scene
 class CountingNetworks(CpuNetworks):
     """The real networks, kept open between tests, with their runs counted."""
 
-    def run(self, palm_pictures, hand_pictures, rough=False):
+    def run(self, palm_pictures, hand_pictures):
         self.palm_runs += len(palm_pictures)
         self.landmark_runs += len(hand_pictures)
-        self.rough_runs += len(hand_pictures) * rough
-        return super().run(palm_pictures, hand_pictures, rough)
+        return super().run(palm_pictures, hand_pictures)
 
     def forget(self):
-        self.palm_runs = self.landmark_runs = self.rough_runs = 0
+        self.palm_runs = self.landmark_runs = 0
 
 
 @pytest.fixture(scope="session")

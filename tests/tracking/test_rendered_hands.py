@@ -120,7 +120,6 @@ def test_a_still_hand_is_carried_but_never_in_a_guarded_zone(
         assert len(look(tracker, scene.render(step / 30, [body]))) == 1
     if careful:
         assert min(networks.palm_runs, networks.landmark_runs) >= 20
-        assert networks.rough_runs == 0
     else:
         assert networks.landmark_runs <= 10
 

@@ -118,6 +118,7 @@ class Tracks:
         return [track for track in self.remembered if track.missed_frames == 0]
 
     def just_lost(self) -> list[Track]:
+        """Seen in the previous frame, and so far not in this one."""
         return [track for track in self.remembered if track.missed_frames == 1]
 
     def room(self) -> int:
