@@ -30,6 +30,8 @@ BEYOND_DOUBT_PRESENCE = 0.88
 DOUBTFUL_LEADS_PER_FRAME = 2
 DOUBTFUL_LEADS_AT_FIRST = 24
 DISMISSED_FRAMES = 4  # a doubtful lead that came to nothing is not tried again for this long
+SLIPPED_SHARE = 0.7
+WARY_FRAMES = 15  # after a hand slips from its crop, the scene is too hard for carrying any
 SIDE_BY_SIDE = 2
 RETRY_SCALE = 1.35  # a blurred hand that is missed in its usual crop often shows in a wider one
 
@@ -56,6 +58,7 @@ class Finder:
         self._tracks = Tracks(settings.max_hands, settings.search_every_frames)
         self._memories: dict[int, _Memory] = {}
         self._first_frame = True
+        self._wary_frames = 0
         self._dismissed: deque[list[Lead]] = deque(maxlen=DISMISSED_FRAMES)
 
     def find(self, frame: Frame, image: Picture) -> Findings:
@@ -81,11 +84,12 @@ class Finder:
         if lost := [track for track in due if not seen[track.id].shows_hand()]:
             again = self._search.after_loss(frame, self._tracks)
             views += again
+            self._wary_frames = WARY_FRAMES
             found += self._retry(image, lost, again)
         leads = self._search.leads(found)
         if not self._settings.palms_only:
             self._examine(image, leads)
-        self._first_frame = False
+        self._first_frame, self._wary_frames = False, max(self._wary_frames - 1, 0)
         return Findings(self._tracks.visible(), views, [lead.palm for lead in leads if lead.sure])
 
     def _retry(
@@ -105,7 +109,9 @@ class Finder:
     def _needs_care(self, track: Track, frame: Frame) -> bool:
         """Whether no shortcut may be taken: within a crop's side of a guarded zone, for one."""
         crop = track.sighting.next_crop
-        return not self._settings.shortcuts or any(
+        if self._wary_frames or not self._settings.shortcuts:
+            return True
+        return any(
             _depth_inside((crop.x, crop.y), np.multiply(zone, frame.size_px).tolist()) > -crop.side
             for zone in self._settings.guarded_zones
         )
@@ -135,10 +141,9 @@ class Finder:
         )
 
     def _explained(self, lead: Lead) -> bool:
-        """Only the best kind of lead is examined on top of a tracked hand."""
-        best = lead.sure and lead.scale == 1
         return any(
-            track.claims(lead.palm) or (not best and _covers(track, lead.palm.centre))
+            track.claims(lead.palm)
+            or (_covers(track, lead.palm.centre) and not _may_correct(lead, track))
             for track in self._tracks.visible()
         )
 
@@ -194,6 +199,13 @@ class Finder:
             for view, o in zip(hand_views, hand_outputs, strict=True)
         ]
         return found, sightings
+
+
+def _may_correct(lead: Lead, track: Track) -> bool:
+    """Whether a lead on top of a track is worth a look: the track is weak, or covers too little."""
+    sighting = track.sighting
+    small = sighting.next_crop.side < SLIPPED_SHARE * crop_from_palm(lead.palm).side
+    return lead.sure and lead.scale == 1 and (small or sighting.presence < BEYOND_DOUBT_PRESENCE)
 
 
 def _covers(track: Track, point: Point) -> bool:
