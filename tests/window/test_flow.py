@@ -131,7 +131,9 @@ def check_events(window, export):
     click(window.header.events)
     choose(events.kind, 1)
     until(lambda: {event.state for event in events.model.events} == {"stop"})
-    assert events.model.index(0, 2).data() == f'Something is in "{NAME}"'
+    # On a busy computer, a fault may split a stop into several rows.
+    causes = [events.model.index(row, 2).data() for row in range(events.model.rowCount())]
+    assert f'Something is in "{NAME}"' in causes
     click_first_row(events.table)
     until(lambda: events.snapshot.picture is not None)
 
