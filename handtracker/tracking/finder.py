@@ -31,7 +31,7 @@ DOUBTFUL_LEADS_PER_FRAME = 2
 DOUBTFUL_LEADS_AT_FIRST = 24
 DISMISSED_FRAMES = 4  # a doubtful lead that came to nothing is not tried again for this long
 SLIPPED_SHARE = 0.7
-WARY_FRAMES = 15  # after a hand slips from its crop, the scene is too hard for carrying any
+WARY_FRAMES = 30  # after a hand slips from its crop, the scene is too hard for carrying any
 SIDE_BY_SIDE = 2
 RETRY_SCALE = 1.35  # a blurred hand that is missed in its usual crop often shows in a wider one
 

@@ -29,6 +29,7 @@ SAME_HAND_CROPS = 0.13
 # more stays, unless the other's presence is clearly higher.
 ON_TOP_SHARE = 0.6
 TAKE_OVER_PRESENCE = 0.1
+NEARER_HAND_SCALE = 2.5  # this much larger, it may be another hand in front
 # Above this speed, in crops a frame, the next crop is moved ahead of the hand.
 FAST_CROPS = 0.08
 VOTE_MEMORY = 0.98
@@ -148,12 +149,13 @@ class Tracks:
             return None
         for rival in self.visible():
             gain = sighting.presence - rival.sighting.presence
-            inside = sighting.lies_on(rival.sighting)
-            if inside and gain < TAKE_OVER_PRESENCE:
-                return None
-            if inside or (rival.sighting.lies_on(sighting) and gain >= -TAKE_OVER_PRESENCE):
+            inside, around = sighting.lies_on(rival.sighting), rival.sighting.lies_on(sighting)
+            if (inside or around) and gain >= (1 if inside else -1) * TAKE_OVER_PRESENCE:
                 rival.see(sighting)
                 return rival
+            nearer = sighting.next_crop.side > NEARER_HAND_SCALE * rival.sighting.next_crop.side
+            if inside or (around and not nearer):
+                return None
         if not self.is_new_hand(sighting):
             return None
         track = self._lost_near(sighting)
