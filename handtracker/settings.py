@@ -42,7 +42,7 @@ class TrackerSettings:
     shortcuts: bool = True
     """Skip network runs where the picture shows that they would find nothing new."""
     search_every_frames: int = 10
-    """While there is room for another hand, search at least this often."""
+    """With a hand about and room for another, search at least this often."""
     threads: int = 2
     """How many networks may run side by side."""
     zones: tuple[Outline, ...] = ()

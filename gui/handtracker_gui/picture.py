@@ -22,6 +22,7 @@ class PictureView(QWidget):
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)  # spares painting the parents
         self.picture: Picture | None = None
         self.notice = ""
+        self._pixels: Picture | None = None  # reused: fresh memory costs more than filling it
         self.setMinimumSize(160, 90)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
 
@@ -78,12 +79,13 @@ class PictureView(QWidget):
         # Qt has its quick ways of scaling for 32-bit pixels only.
         if self.notice:
             grey = cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY) // np.uint8(2)
-            pixels = cv2.cvtColor(grey, cv2.COLOR_GRAY2BGRA)
+            self._pixels = cv2.cvtColor(grey, cv2.COLOR_GRAY2BGRA, self._pixels)
         else:
-            pixels = cv2.cvtColor(picture, cv2.COLOR_BGR2BGRA)
+            self._pixels = cv2.cvtColor(picture, cv2.COLOR_BGR2BGRA, self._pixels)
         height, width = picture.shape[:2]
-        memory: Any = pixels.data  # the stubs ask for bytes, which would be a copy
-        painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
+        memory: Any = self._pixels.data  # the stubs ask for bytes, which would be a copy
+        near_own_size = 0.8 <= rect.width() * self.devicePixelRatioF() / width <= 1.25
+        painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, not near_own_size)
         painter.drawImage(rect, QImage(memory, width, height, QImage.Format.Format_RGB32))
 
     def _paint_notice(self, painter: QPainter, rect: QRect) -> None:

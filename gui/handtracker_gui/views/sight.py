@@ -23,6 +23,7 @@ class Sight:
         self.camera, self.depth, self.side = camera or CameraView(), DepthView(), SideView()
         self._view: View | None = None
         self._site: Site | None = None
+        self._sides_turn = False
 
     def show(
         self,
@@ -36,12 +37,18 @@ class Sight:
         site = self._site_for(view, zones, scene) if view else None
         notice = str(notice or _staleness(view))
         live = None if notice else view
-        if (live, site, lit) != (self.side.view, self.side.site, self.side.lit):
+        fresh = (view, site) != (self._view, self._site)
+        # While only the picture changes, the two small views take turns.
+        routine = bool(live and self.side.view and (site, lit) == (self.side.site, self.side.lit))
+        self._sides_turn ^= fresh
+        side_due = (live, site, lit) != (self.side.view, self.side.site, self.side.lit)
+        if side_due and (not routine or (fresh and self._sides_turn)):
             self.side.lit = lit
             self.side.show_view(live, site)
-        if view and site and (view, site) != (self._view, self._site):
+        if view and site and fresh:
             self.camera.show_view(view, site)
-            self.depth.show_frame(view.frame, site)
+            if not (routine and self._sides_turn):
+                self.depth.show_frame(view.frame, site)
         elif self._view and not view:
             self.camera.site = None
             self.camera.show_picture(None)
