@@ -1,7 +1,9 @@
 """Finds whatever is in a zone, or hides it, by comparing depth with the taught scene."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import cv2
@@ -19,6 +21,7 @@ from handtracker.safety.zones import nearest_mm, place_zone
 
 _MIN_AREA = 0.45  # of the disc that the smallest object covers; stereo may lose the rest
 _MIN_OVERLAP_PX = 3
+_MAX_LONE_SPECKLES = 8
 _IMPOSSIBLY_FAR = 1.25  # times the taught distance
 _MAX_DRIFT = 0.005
 _PROBES = np.s_[::12, ::12]
@@ -30,10 +33,17 @@ class Intrusion:
     """Zones, of any `detect`, that hold something, are hidden, or were crossed since last time."""
     empty: frozenset[str]
     """The other zones, if depth sees all of them well enough."""
-    nearest_mm: float | None
-    """From the nearest object to a stop zone; None if there is none, or it gives no depth."""
     mask: NDArray[Any]
     """255 for each intruding pixel, at the size of the taught scene's maps."""
+    _measure_mm: Callable[[], float | None]
+
+    @cached_property
+    def nearest_mm(self) -> float | None:
+        """From the nearest object to a stop zone; None if there is none, or it gives no depth.
+
+        Measured when asked for, which is after the outputs have been told.
+        """
+        return self._measure_mm()
 
 
 class IntrusionDetector:
@@ -87,11 +97,14 @@ class IntrusionDetector:
             occupied |= crossed(self._before, sample, clear, self._lens)
         self._before = sample
 
-        # Readings among so many holes come from something too near to measure, and are wrong.
-        unmeasured = cv2.countNonZero(mask & lost) > 2 * cv2.countNonZero(mask & objects)
-        stops = [self._zones[name].volume for name in self._stops]
-        nearest = None if unmeasured else nearest_mm(sample.points_mm, stops)
-        return Intrusion(frozenset(occupied), frozenset(self._provable - occupied), nearest, mask)
+        def measure_mm() -> float | None:
+            # Readings among so many holes come from something too near to measure, and are wrong.
+            if cv2.countNonZero(mask & lost) > 2 * cv2.countNonZero(mask & objects):
+                return None
+            return nearest_mm(sample.points_mm, [self._zones[name].volume for name in self._stops])
+
+        empty = frozenset(self._provable - occupied)
+        return Intrusion(frozenset(occupied), empty, mask, measure_mm)
 
     def _without_drift(self, depth_mm: DepthMap) -> DepthMap:
         """A warming camera reads everything a little nearer or farther, which eats the margin."""
@@ -161,10 +174,19 @@ class _Guard:
         cores = cv2.erode(strange, self._core, anchor=(0, 0), borderValue=(0,))
         wide = cv2.dilate(cores, self._core, anchor=(side_px - 1, side_px - 1))
         intruding = within & (wide | objects[self._box])
-        if cv2.countNonZero(intruding) < self._min_overlap_px:
+        if not _has_patch(intruding, self._min_overlap_px):
             return False
         mask[self._box] |= intruding
         return True
+
+
+def _has_patch(mask: NDArray[Any], area_px: int) -> bool:
+    """Lone speckles on the rim of an object that passes outside the zone must not add up."""
+    count = cv2.countNonZero(mask)
+    if not area_px <= count <= _MAX_LONE_SPECKLES:
+        return count >= area_px
+    areas_px = cv2.connectedComponentsWithStats(mask)[2][1:, cv2.CC_STAT_AREA]
+    return bool(areas_px.max() >= area_px)
 
 
 def _compare(depth_mm: DepthMap, other: Any, relation: int) -> NDArray[Any]:

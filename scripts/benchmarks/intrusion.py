@@ -244,11 +244,16 @@ def time_judging(station: Station, frames: int) -> None:
         detector, times_ms = IntrusionDetector(station.configure(zones), station.taught), []
         for index in range(frames):
             frame = station.see(*SCENES[name](3.2 + index / FPS % 6.5))
-            started = np.array([time.perf_counter(), time.process_time()])
-            detector.judge(frame)
-            times_ms.append(1000 * ((time.perf_counter(), time.process_time()) - started))
-        wall, cpu = np.percentile(times_ms, [50, 99], axis=0).T
-        print(f"{name:30} wall {wall[0]:.2f} {wall[1]:.2f}   CPU {cpu[0]:.2f} {cpu[1]:.2f}")
+            started_s = time.perf_counter()
+            intrusion = detector.judge(frame)
+            judged_s = time.perf_counter()
+            _ = intrusion.nearest_mm
+            times_ms.append(1000 * (np.array([judged_s, time.perf_counter()]) - started_s))
+        alone, whole = np.percentile(times_ms, [50, 99], axis=0).T
+        print(
+            f"{name:30} {alone[0]:.2f} {alone[1]:.2f}   "
+            f"with the nearest distance {whole[0]:.2f} {whole[1]:.2f}"
+        )
 
 
 def main() -> int:
