@@ -17,6 +17,7 @@ from handtracker.tracking.portable.geometry import (
     LANDMARK_INPUT_PX,
     Palm,
     Point,
+    bounding_box,
     crop_from_palm,
 )
 from handtracker.tracking.portable.tracks import MIN_CROP_PX, Sighting, Track, Tracks
@@ -29,7 +30,7 @@ SECOND_LOOK_PRESENCE = 0.3
 BEYOND_DOUBT_PRESENCE = 0.88
 DOUBTFUL_LEADS_PER_FRAME = 2
 DOUBTFUL_LEADS_AT_FIRST = 24
-DISMISSED_FRAMES = 4  # a doubtful lead that came to nothing is not tried again for this long
+DISMISSED_FRAMES = 4  # a lead that came to nothing is not tried again for this long
 SLIPPED_SHARE = 0.7
 WARY_FRAMES = 30  # after a hand slips from its crop, the scene is too hard for carrying any
 SIDE_BY_SIDE = 2
@@ -84,7 +85,8 @@ class Finder:
         if lost := [track for track in due if not seen[track.id].shows_hand()]:
             again = self._search.after_loss(frame, self._tracks)
             views += again
-            self._wary_frames = WARY_FRAMES
+            if any(_within_picture(track, frame) for track in lost):  # so it did not just leave
+                self._wary_frames = WARY_FRAMES
             found += self._retry(image, lost, again)
         leads = self._search.leads(found)
         if not self._settings.palms_only:
@@ -130,12 +132,18 @@ class Finder:
             batch, leads = leads[:SIDE_BY_SIDE], leads[SIDE_BY_SIDE:]
             patience -= len(batch)
             self._confirm(image, batch)
-            self._dismissed[-1] += batch
+            self._dismissed[-1] += [lead for lead in batch if not self._explained(lead)]
 
     def _was_dismissed(self, lead: Lead) -> bool:
-        return not lead.sure and any(
+        """A sure lead is passed over only if it has not moved at all, as clutter does not."""
+        settings = self._settings
+        if lead.sure and (self._wary_frames or settings.guarded_zones or not settings.shortcuts):
+            return False
+        same_place_px = lead.palm.side / (16 if lead.sure else 4)
+        return any(
             lead.tone is earlier.tone
-            and math.dist(lead.palm.centre, earlier.palm.centre) < lead.palm.side / 4
+            and earlier.sure >= lead.sure
+            and math.dist(lead.palm.centre, earlier.palm.centre) < same_place_px
             for leads in self._dismissed
             for earlier in leads
         )
@@ -199,6 +207,11 @@ class Finder:
             for view, o in zip(hand_views, hand_outputs, strict=True)
         ]
         return found, sightings
+
+
+def _within_picture(track: Track, frame: Frame) -> bool:
+    left, top, right, bottom = bounding_box(track.sighting.points)
+    return min(left, top, frame.size_px[0] - right, frame.size_px[1] - bottom) > 0
 
 
 def _may_correct(lead: Lead, track: Track) -> bool:
