@@ -32,7 +32,6 @@ def test_relay_channels_share_a_port(relay):
         eventually(lambda: len(relay.levels(2)) > 3)
         loop.ask(fault=True)
         relay.wait_for(3, True)
-    relay.unplug()
     assert relay.levels(1) == relay.levels(3) == OFF_ON_OFF
     assert relay.levels(4) == [True, False, True]
     assert relay.levels(2)[0] is relay.levels(2)[-1] is False

@@ -41,7 +41,6 @@ def monitor(relay, tmp_path):
 def test_a_signal_to_the_monitors_group_leaves_all_off_and_no_orphan(relay, monitor, name):
     os.killpg(monitor.pid, getattr(signal, name))
     eventually(lambda: all(map(is_gone, monitor.family)))
-    relay.unplug()
     assert relay.levels(1) == OFF_ON_OFF
     assert not relay.is_on(2)
 
@@ -50,7 +49,6 @@ def test_sigterm_to_every_process_as_systemd_sends_it(relay, monitor):
     for process in (monitor, *monitor.family):
         process.terminate()
     eventually(lambda: all(map(is_gone, monitor.family)))
-    relay.unplug()
     assert relay.levels(1) == OFF_ON_OFF
 
 
@@ -86,7 +84,6 @@ def test_a_dead_or_hung_process_is_replaced_with_outputs_off(relay, harm):
         assert any(state.replaced for state in loop.troubles)
         loop.ask(permit=True)
         relay.wait_for(1, True)
-    relay.unplug()
     assert relay.levels(1) == [*OFF_ON_OFF, True, False]
 
 
@@ -95,7 +92,6 @@ def test_closing_just_after_the_process_was_killed_still_switches_off(relay):
         loop.ask(permit=True)
         relay.wait_for(1, True)
         psutil.Process(loop.state.pid).kill()
-    relay.unplug()
     assert relay.levels(1) == OFF_ON_OFF
 
 

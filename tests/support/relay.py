@@ -16,10 +16,15 @@ class Relay:
             pytest.skip("needs a pseudo-terminal")
         self._folder = tempfile.TemporaryDirectory()
         self.port = str(Path(self._folder.name) / "relay")
-        self.commands = []  # (monotonic time, channel, level), repeats included
-        self.garbage = []
-        self._thread = None
+        self._commands, self._garbage, self._unread = [], [], b""
+        self._lock = threading.Lock()
         self.plug_in()
+
+    @property
+    def commands(self):
+        """All that was sent until now, repeats included: (monotonic time, channel, level)."""
+        self._obey()  # the listening thread may not have had its turn yet
+        return list(self._commands)
 
     def toml(self, **channels):
         """The `[[outputs]]` for such as `permit=1, heartbeat=2`."""
@@ -31,7 +36,7 @@ class Relay:
 
     def changes(self, channel=1):
         changes = []
-        for at_s, commanded, level in list(self.commands):
+        for at_s, commanded, level in self.commands:
             if commanded == channel and (not changes or changes[-1][1] != level):
                 changes.append((at_s, level))
         return changes
@@ -53,11 +58,11 @@ class Relay:
     def plug_in(self):
         import tty
 
-        board, terminal = os.openpty()
+        self._board, terminal = os.openpty()
         tty.setraw(terminal)
         Path(self.port).symlink_to(os.ttyname(terminal))
         self._unplugged = threading.Event()
-        self._thread = threading.Thread(target=self._listen, args=(board, terminal), daemon=True)
+        self._thread = threading.Thread(target=self._listen, args=(terminal,), daemon=True)
         self._thread.start()
 
     def unplug(self):
@@ -72,21 +77,25 @@ class Relay:
     def __exit__(self, *_):
         self.unplug()
         self._folder.cleanup()
-        assert not self.garbage
+        assert not self._garbage
 
-    def _listen(self, board, terminal):
-        data = b""
-        while True:
-            unplugged = self._unplugged.is_set()
-            if select.select([board], [], [], 0.01)[0]:
-                data += os.read(board, 4096)
-            while len(data) >= 4:
-                (start, channel, level, checksum), data = data[:4], data[4:]
+    def _listen(self, terminal):
+        while not self._unplugged.is_set():
+            select.select([self._board], [], [], 0.01)
+            self._obey()
+        self._obey()
+        with self._lock:
+            os.close(self._board)
+            os.close(terminal)
+            self._board = None
+
+    def _obey(self):
+        with self._lock:
+            while self._board is not None and select.select([self._board], [], [], 0)[0]:
+                self._unread += os.read(self._board, 4096)
+            while len(self._unread) >= 4:
+                (start, channel, level, checksum), self._unread = self._unread[:4], self._unread[4:]
                 if start == 0xA0 and level in (0, 1) and checksum == start + channel + level:
-                    self.commands.append((time.monotonic(), channel, bool(level)))
+                    self._commands.append((time.monotonic(), channel, bool(level)))
                 else:
-                    self.garbage.append((start, channel, level, checksum))
-            if unplugged:
-                break
-        os.close(board)
-        os.close(terminal)
+                    self._garbage.append((start, channel, level, checksum))
