@@ -64,4 +64,9 @@ def hold_permit(path):
 
 
 if __name__ == "__main__":
+    import signal
+
+    # Tests run under nohup, or in the background, would pass these on as ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
     hold_permit(sys.argv[1])
