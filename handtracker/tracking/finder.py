@@ -137,7 +137,7 @@ class Finder:
     def _was_dismissed(self, lead: Lead) -> bool:
         """A sure lead is passed over only if it has not moved at all, as clutter does not."""
         settings = self._settings
-        if settings.guarded_zones or (lead.sure and (self._wary_frames or not settings.shortcuts)):
+        if settings.guarded_zones or not settings.shortcuts or (lead.sure and self._wary_frames):
             return False
         same_place_px = lead.palm.side / (16 if lead.sure else 4)
         return any(

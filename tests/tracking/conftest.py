@@ -8,6 +8,8 @@ from handtracker.simulation.scenes import Scene
 class CountingNetworks(CpuNetworks):
     """The real networks, kept open between tests, with their runs counted."""
 
+    palm_runs = landmark_runs = 0
+
     def run(self, palm_pictures, hand_pictures):
         self.palm_runs += len(palm_pictures)
         self.landmark_runs += len(hand_pictures)

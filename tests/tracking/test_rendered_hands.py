@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from handtracker import InputError
+from handtracker import HandTracker, InputError
 from handtracker.simulation.scenes import HandPose, open_scene
 
 WHOLE_PICTURE = ((0, 0), (1, 0), (1, 1), (0, 1))
@@ -122,6 +122,35 @@ def test_a_still_hand_is_carried_but_never_in_a_guarded_zone(
         assert min(networks.palm_runs, networks.landmark_runs) >= 20
     else:
         assert networks.landmark_runs <= 10
+
+
+class Hesitant:
+    """The real networks, with every palm made weak, and no landmarks while it is `blind`."""
+
+    def __init__(self, networks):
+        self._networks, self.palm_input_px, self.blind = networks, networks.palm_input_px, True
+
+    def run(self, palm_pictures, hand_pictures):
+        palms, hands = self._networks.run(palm_pictures, hand_pictures)
+        return (
+            [palm._replace(logits=palm.logits.clip(max=-0.8)) for palm in palms],
+            [hand._replace(presence=0.0) if self.blind else hand for hand in hands],
+        )
+
+
+@pytest.mark.parametrize(
+    ("options", "careful"),
+    [({}, False), ({"shortcuts": False}, True), ({"guarded_zones": (WHOLE_PICTURE,)}, True)],
+)
+def test_a_weak_palm_that_failed_rests_but_never_in_a_guarded_zone(
+    networks, scene, options, careful
+):
+    hesitant, image = Hesitant(networks), scene.render(0, [HandPose((0, 20, 600)).body()]).image
+    tracker = HandTracker(networks=hesitant, search_every_frames=0, **options)
+    assert not tracker.process(image)
+    hesitant.blind = False
+    found = [bool(tracker.process(image)) for _ in range(6)]
+    assert (found[0], found[-1]) == (careful, True)
 
 
 def test_a_far_hand_is_found_by_its_motion(new_tracker, scene):
