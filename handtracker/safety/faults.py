@@ -78,7 +78,7 @@ _TABLE = (  # the most urgent first
     Cause("stepped_down", "notice", "Tracking has stepped down to {subject} mode",
           "See the events for the reason, and run handtracker doctor."),
     Cause("journal_failed", "notice", "Events are not being saved",
-          "Free some disk space, and check the journal's folder."),
+          "Check that the journal's disk is not full, slow or gone."),
     Cause("recording_failed", "notice", "The recording is losing frames",
           "Free some disk space, or record to a faster disk."),
     Cause("broker_down", "notice", "Reports do not reach the plant",
