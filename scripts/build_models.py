@@ -14,10 +14,10 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from handtracker.conversion.loosening import loosen
 from handtracker.conversion.originals import read_originals
 from handtracker.conversion.recipes import RECIPES, Recipe, convert
 from handtracker.conversion.translation import CpuTranslation, Translation
-from handtracker.conversion.widening import widen
 from handtracker.errors import HandTrackerError, ModelError
 from handtracker.inference import catalogue
 
@@ -48,8 +48,8 @@ def main() -> None:
             note = f"within {error:.1e} of LiteRT"
         catalogue.store(args.output, f"{name}.onnx", model)
         print(f"{name:16}{len(model) / 1e6:5.1f} MB  {note}", flush=True)
-        if f"{name}_wide" in catalogue.MODEL_NAMES:
-            catalogue.store(args.output, f"{name}_wide.onnx", widen(converted).SerializeToString())
+        if f"{name}_part" in catalogue.MODEL_NAMES:
+            catalogue.store(args.output, f"{name}_part.onnx", loosen(converted).SerializeToString())
 
 
 def largest_error(model: bytes, original: bytes, recipe: Recipe) -> float:

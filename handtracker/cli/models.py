@@ -71,7 +71,8 @@ def _describe_blob(name: str, folder: Path | None) -> str:
 
 def _row(verified: bool, path: Path, input_px: int, runs_on: str) -> str:
     state = "ok" if verified else "unverified"
-    return f"{state:12}{input_px:3} px  {runs_on:10}{path.stat().st_size / 1e6:5.1f} MB  {path}"
+    size_mb = path.stat().st_size / 1e6
+    return f"{state:12}{input_px or 'any':>3} px  {runs_on:10}{size_mb:5.1f} MB  {path}"
 
 
 def _build(args: argparse.Namespace) -> int:

@@ -17,12 +17,11 @@ BLOB_NAMES = (
 )
 MODEL_NAMES = (
     *BLOB_NAMES,
-    "palm_lite_wide",
-    "palm_full_wide",
+    "palm_lite_part",
+    "palm_full_part",
     "pose_detection",
     "pose_landmark",
 )
-WIDE_ROWS = 128  # the *_wide models take these, from the middle of the usual square
 MANIFEST = "manifest.json"
 MANIFEST_VERSION = 1
 MAX_FILE_BYTES = 256 * 2**20

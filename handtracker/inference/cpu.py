@@ -6,16 +6,18 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+import cv2
 import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 
 from handtracker.errors import HandTrackerError, ModelError
-from handtracker.inference.catalogue import WIDE_ROWS, locate, read_model
+from handtracker.inference.catalogue import locate, read_model
 from handtracker.inference.networks import LandmarkOutput, PalmOutput, anchors
 from handtracker.settings import MODEL_SIZES, TrackerSettings
 
 NO_PALM = -100.0  # a logit
+BLOCK_PX = 32  # the palm model's coarsest step: it takes only whole blocks of this side
 PROVIDERS = {
     "cpu": "CPUExecutionProvider",
     "cuda": "CUDAExecutionProvider",
@@ -49,7 +51,10 @@ class Model:
         if missing := set(outputs) - {output.name for output in self._session.get_outputs()}:
             raise ModelError(f"{name}.onnx has no output {min(missing)!r}: use a model like ours.")
         self._input, self._outputs = picture.name, list(outputs)
-        self.input_px: int = picture.shape[-1]
+        self.input_px: int = picture.shape[-1] if isinstance(picture.shape[-1], int) else 0
+        """0 if it takes any size."""
+        if not (self.input_px or name.endswith("_part")):
+            raise ModelError(f"{name}.onnx has no fixed input size: use a model like ours.")
 
     def __call__(self, picture: NDArray[Any]) -> list[NDArray[Any]]:
         planes = np.ascontiguousarray(picture.transpose(2, 0, 1)[None], np.float32)
@@ -63,9 +68,9 @@ class CpuNetworks:
                 raise ModelError(f"{model} runs on an OAK only: on the CPU, choose lite or full.")
         where = settings.models_dir, settings.provider
         palm = f"palm_{settings.palm_model}"
-        self._palm, self._wide_palm = Model(palm, PalmOutput._fields, *where), None
-        if settings.provider == "cpu" and _has_wide_twin(palm, settings.models_dir):
-            self._wide_palm = Model(f"{palm}_wide", PalmOutput._fields, *where)
+        self._palm, self._part_palm = Model(palm, PalmOutput._fields, *where), None
+        if settings.provider == "cpu" and _has_part_twin(palm, settings.models_dir):
+            self._part_palm = Model(f"{palm}_part", PalmOutput._fields, *where)
         self._landmark = Model(f"landmark_{settings.lm_model}", LandmarkOutput._fields, *where)
         self.palm_input_px = self._palm.input_px
         # Not every accelerator may be called from two threads.
@@ -91,21 +96,30 @@ class CpuNetworks:
         self._pool.shutdown()
 
     def _find_palms(self, picture: NDArray[Any]) -> PalmOutput:
-        """The black bars around a wide picture are a third of the work: leave them out."""
-        bar = (len(picture) - WIDE_ROWS) // 2
-        if self._wide_palm is None or picture[:bar].any() or picture[-bar:].any():
+        """A black border, as around a wide picture, is left out."""
+        side_px, (start, end) = len(picture), _lit_blocks(picture)
+        if self._part_palm is None or (end - start == side_px).all():
             boxes, logits = self._palm(picture)
             return PalmOutput(boxes.reshape(-1, 18), logits.ravel())
-        seen = np.abs(anchors(len(picture))[:, 1] - 0.5) * len(picture) < WIDE_ROWS / 2
+        places_px = anchors(side_px) * side_px
+        seen = ((places_px > start) & (places_px < end)).all(axis=1)
         output = PalmOutput(np.zeros((len(seen), 18), "f4"), np.full(len(seen), NO_PALM, "f4"))
-        boxes, logits = self._wide_palm(picture[bar:-bar])
-        output.boxes[seen], output.logits[seen] = boxes[0], logits.ravel()
+        if seen.any():
+            boxes, logits = self._part_palm(picture[start[1] : end[1], start[0] : end[0]])
+            output.boxes[seen], output.logits[seen] = boxes[0], logits.ravel()
         return output
 
 
-def _has_wide_twin(name: str, folder: Path | None) -> bool:
+def _lit_blocks(picture: NDArray[Any]) -> NDArray[Any]:
+    """The top left and bottom right corners of the blocks around all that is not black."""
+    left, top, width, height = cv2.boundingRect(picture.reshape(len(picture), -1))
+    start, end = np.array([[left / 3, top], [(left + width) / 3, top + height]]) / BLOCK_PX
+    return np.array([np.floor(start), np.ceil(end)], int) * BLOCK_PX
+
+
+def _has_part_twin(name: str, folder: Path | None) -> bool:
     """Our twin must not stand in for a user's own model."""
-    return locate(f"{name}.onnx", folder).parent == locate(f"{name}_wide.onnx", folder).parent
+    return locate(f"{name}.onnx", folder).parent == locate(f"{name}_part.onnx", folder).parent
 
 
 @lru_cache(maxsize=6)  # loading takes as long as a photo, and each photo has a new tracker

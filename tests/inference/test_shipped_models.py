@@ -1,10 +1,13 @@
 """The shipped ONNX files against each other, and against a rendered hand's true joints."""
 
+import math
+
 import numpy as np
 import onnx
 import onnxruntime
 import pytest
 
+from handtracker.errors import ModelError
 from handtracker.inference.catalogue import read_model
 from handtracker.inference.cpu import CpuNetworks, Model
 from handtracker.inference.networks import PalmOutput
@@ -13,6 +16,7 @@ from handtracker.simulation.scenes import open_scene
 from handtracker.tracking.crops import cut
 from handtracker.tracking.palms import decode_palms
 from handtracker.tracking.portable.geometry import (
+    Crop,
     crop_from_landmarks,
     mean_distance,
     palm_from_row,
@@ -38,18 +42,33 @@ def test_landmarks_lie_on_the_true_joints(crowd, size):
         assert mean_distance(found, truth) < 0.04 * crop.side
 
 
-def test_the_wide_model_finds_the_palms_that_the_square_one_does(crowd, size):
-    view = whole_picture(1152, 648)
+@pytest.mark.parametrize(
+    ("side_px", "angle"), [(1152, 0), (1152, math.pi / 2), (1728, 0)], ids=["wide", "tall", "far"]
+)
+def test_leaving_out_the_black_border_finds_the_same_palms(crowd, size, side_px, angle):
+    view = Crop(576, 324, side_px, angle)
     picture = cut(crowd.image, view, 192, black_border=True)
     boxes, logits = Model(f"palm_{size}", ["boxes", "logits"], None)(picture)
-    [wide], _ = CpuNetworks(TrackerSettings(lm_model=size)).run([picture], [])
+    [trimmed], _ = CpuNetworks(TrackerSettings(lm_model=size)).run([picture], [])
     expected, found = (
         sorted(palm.centre for palm in decode_palms(output, view, 192, 0.5))
-        for output in (PalmOutput(boxes[0], logits.ravel()), wide)
+        for output in (PalmOutput(boxes[0], logits.ravel()), trimmed)
     )
-    assert wide.logits[0] != logits.flat[0]  # so the wide model has run
-    assert len(found) == len(expected) == 4
+    assert trimmed.logits[0] != logits.flat[0]  # so the border was left out
+    assert len(found) == len(expected) > 0
     assert mean_distance(found, expected) < 10
+
+
+def test_a_users_model_with_no_fixed_size_is_refused(tmp_path, size):
+    (tmp_path / f"palm_{size}.onnx").write_bytes(read_model(f"palm_{size}_part"))
+    with pytest.raises(ModelError, match="no fixed input size"):
+        CpuNetworks(TrackerSettings(lm_model=size, models_dir=tmp_path))
+
+
+def test_a_black_picture_has_no_palm(size):
+    networks = CpuNetworks(TrackerSettings(lm_model=size))
+    [output], _ = networks.run([np.zeros((192, 192, 3), np.uint8)], [])
+    assert not decode_palms(output, whole_picture(192, 192), 192, 0.01)
 
 
 def test_the_edge_model_finds_the_palms_that_the_host_decodes(crowd, size):
