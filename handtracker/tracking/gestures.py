@@ -1,5 +1,6 @@
 """Names a hand's pose from its joint angles in 3D, so at any rotation."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -61,11 +62,11 @@ def name_gesture(
 
 def pinch_gap(joints: NDArray[Any]) -> float:
     """Between the tips of thumb and index finger, in palm lengths."""
-    return float(np.linalg.norm(joints[4] - joints[8])) / palm_length(joints)
+    return math.dist(joints[4], joints[8]) / palm_length(joints)
 
 
 def palm_length(joints: NDArray[Any]) -> float:
-    return max(float(np.linalg.norm(joints[9] - joints[WRIST])), 1e-9)
+    return max(math.dist(joints[9], joints[WRIST]), 1e-9)
 
 
 def _match(fingers: FingerStates, poses: Mapping[str, str]) -> str | None:
@@ -90,7 +91,7 @@ def _bends_deg(joints: NDArray[Any]) -> NDArray[Any]:
 def _thumb_stretched(joints: NDArray[Any]) -> bool:
     """A folded thumb may be quite straight, so what counts is where its tip is."""
     outwards = joints[5] - joints[17]
-    outside = (joints[4] - joints[5]) @ outwards / max(float(np.linalg.norm(outwards)), 1e-9)
+    outside = (joints[4] - joints[5]) @ outwards / max(math.hypot(*outwards), 1e-9)
     clear = np.linalg.norm(joints[[5, 6, 9, 10, 11, 13, 14]] - joints[4], axis=1).min()
     palm = palm_length(joints)
     return bool(outside > THUMB_OUTSIDE * palm and clear > THUMB_CLEAR * palm)

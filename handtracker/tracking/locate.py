@@ -43,10 +43,13 @@ def locate(
 def _distance_from_size(
     points_px: NDArray[Any], world_mm: NDArray[Any], intrinsics: Intrinsics
 ) -> float | None:
-    rays = intrinsics.to_camera(points_px, 1.0)[:, :2]
-    spread_mm = np.sqrt(world_mm[:, :2].var(axis=0).sum())
-    spread = np.sqrt(rays.var(axis=0).sum())
-    return float(spread_mm / spread) if spread > 0 and spread_mm > 0 else None
+    spread_mm = _spread(world_mm[:, :2])
+    spread = _spread(points_px / (intrinsics.fx, intrinsics.fy))
+    return spread_mm / spread if spread > 0 and spread_mm > 0 else None
+
+
+def _spread(points: NDArray[Any]) -> float:
+    return float(np.linalg.norm(points - points.sum(axis=0) / len(points)))
 
 
 def _read_depth(
