@@ -23,10 +23,17 @@ FOREARM_LENGTH = 2.0
 
 
 class Change(NamedTuple):
-    region: Crop
-    """Around the largest patch that changed."""
     fresh: bool
     """It has reached a quiet place, as an entering hand does and a nodding head does not."""
+    mask: NDArray[Any]
+    scale: float
+    """Of the mask, against the picture."""
+
+    def largest_patch(self) -> Crop:
+        joined = cv2.dilate(self.mask, np.ones((5, 5), np.uint8))
+        patches = cv2.connectedComponentsWithStats(joined)[2][1:]
+        left, top, width, height, _ = patches[patches[:, cv2.CC_STAT_AREA].argmax()] / self.scale
+        return Crop(left + width / 2, top + height / 2, max(width, height))
 
 
 class Motion:
@@ -55,7 +62,7 @@ class Motion:
             return None
         fresh = self._changed & (self._busy_frames == 0)
         is_fresh = np.count_nonzero(fresh) >= MIN_CHANGED_PX
-        return Change(_largest_patch(fresh if is_fresh else self._changed, scale), bool(is_fresh))
+        return Change(bool(is_fresh), fresh if is_fresh else self._changed, scale)
 
     def searched(self) -> None:
         """The frame last passed in has been searched: compare with it from now on."""
@@ -79,7 +86,8 @@ class Motion:
 
     def _brightness_changed(self) -> NDArray[Any]:
         difference = cv2.absdiff(self._grey, self._searched_grey)
-        noise = float(np.median(difference[::4, ::4]))
+        sample = np.sort(difference[::4, ::4], axis=None, kind="stable")  # faster than np.median
+        noise = int(sample[len(sample) // 2])
         return difference > MIN_CHANGE_GREY + 3 * min(noise, 4)
 
     def _came_nearer(self) -> NDArray[Any] | bool:
@@ -107,10 +115,3 @@ def _covered(
         forearm = np.array([wrist, elbow], np.int32)
         cv2.polylines(mask, [forearm], False, 1, max(1, round(FOREARM_WIDTH * side)))
     return mask > 0
-
-
-def _largest_patch(changed: NDArray[Any], scale: float) -> Crop:
-    joined = cv2.dilate(changed, np.ones((5, 5), np.uint8))
-    patches = cv2.connectedComponentsWithStats(joined)[2][1:]
-    left, top, width, height, _ = patches[patches[:, cv2.CC_STAT_AREA].argmax()] / scale
-    return Crop(left + width / 2, top + height / 2, max(width, height))

@@ -21,6 +21,7 @@ RUNS_PER_FRAME = 0.1
 BUSY_SEARCH_EVERY_FRAMES = 3
 SEEK_LOST_FRAMES = 5
 IDLE_PATIENCE = 3  # with no hand about and no change, searches are this much rarer
+EARLY_SHARE = 0.7  # a search that is nearly due costs no time beside a landmark run
 # Tone, zoom out and turn, most useful first. Zooming out finds hands that fill the picture.
 WHOLE_VIEWS = (
     (skin, 2.4, 0.0),
@@ -68,8 +69,11 @@ class Search:
         self._unsearched_frames = 0
         self._close_up_next = True
 
-    def plan(self, frame: Frame, tracks: Tracks, landmark_runs: int) -> list[View]:
-        """The views to search while `landmark_runs` hands of the previous frame are followed."""
+    def plan(self, frame: Frame, tracks: Tracks, landmark_runs: int, careful: bool) -> list[View]:
+        """The views to search while `landmark_runs` hands of the previous frame are followed.
+
+        If `careful`, the whole picture is among them, and no view waits for an idle core.
+        """
         if frame.size_px != self._size_px:
             self._start(frame.size_px)
         self._frames += 1
@@ -83,9 +87,10 @@ class Search:
             return []
         if self._frames == 1 and not self._live:  # it may be a photo, and so the only chance
             return [*self._search_whole(), *(next(self._views) for _ in range(self._round))]
-        views = self._search_whole() if self._whole_due(change, tracks) else []
+        due = careful or self._whole_due(change, tracks, core_idle=landmark_runs % 2 == 1)
+        views = self._search_whole() if due else []
         core_idle = (len(views) + landmark_runs) % 2 == 1
-        if self._untried and self._budget >= 1 and (core_idle or not change):
+        if self._untried and self._budget >= 1 and (careful or core_idle or not change):
             self._budget -= 1
             views.append(self._next_view(change))
         return views
@@ -105,9 +110,9 @@ class Search:
         self._motion.searched()
         return [self._whole]
 
-    def _whole_due(self, change: Change | None, tracks: Tracks) -> bool:
+    def _whole_due(self, change: Change | None, tracks: Tracks, core_idle: bool) -> bool:
         settings = self._settings
-        if not settings.shortcuts or settings.guarded_zones or settings.palms_only:
+        if settings.palms_only:
             return True
         if self._frames == 1 or (change and (change.fresh or not tracks.just_lost())):
             return True
@@ -118,12 +123,12 @@ class Search:
             every = min(every, BUSY_SEARCH_EVERY_FRAMES)
         elif not tracks.remembered:
             every *= IDLE_PATIENCE
-        return self._unsearched_frames >= every
+        return self._unsearched_frames >= every * (EARLY_SHARE if core_idle else 1)
 
     def _next_view(self, change: Change | None) -> View:
         self._close_up_next = not self._close_up_next
         if change and self._close_up_next:
-            return View(self._close_up(change.region), next(self._close_up_tones))
+            return View(self._close_up(change.largest_patch()), next(self._close_up_tones))
         self._untried -= 1
         return next(self._views)
 

@@ -124,6 +124,17 @@ def test_a_still_hand_is_carried_but_never_in_a_guarded_zone(
         assert networks.landmark_runs <= 10
 
 
+def test_other_views_go_on_while_a_hand_moves_in_a_guarded_zone(new_tracker, scene):
+    """Its search and its landmarks keep both cores busy, and a gloved hand may be coming."""
+    tracker, views = new_tracker(guarded_zones=(WHOLE_PICTURE,)), []
+    for step in range(12):
+        bodies = [HandPose((30 * step - 200, 20, 700)).body()]
+        frame = scene.render(step / 30, bodies).frame(step)
+        frame.image[:60, 90 * step : 90 * step + 60] = 255  # and something else moves too
+        views.append(len(tracker.track(frame).views))
+    assert max(views[1:]) == 2
+
+
 class Hesitant:
     """The real networks, with every palm made weak, and no landmarks while it is `blind`."""
 
