@@ -24,7 +24,6 @@ from worker import FAR_SIZE_PX, Job
 HERE = Path(__file__).resolve().parent
 PEER = "mediapipe==0.10.21"
 TIMED_CLIPS = ("asl_hand.25fps", "bottle-detection", "02_cups", "03_blocks", "thumb_up_near")
-TIMED_TURNS = 2
 FAR_CLIP = "pose_1"
 FOUND_WITHIN_FRAMES = 15
 STILL_FRAMES = 30
@@ -43,9 +42,7 @@ class Bench:
         speedups, entries = [], []
         for path in self._files("clips"):
             job = {"kind": "clip", "path": str(path)}
-            turns = range(TIMED_TURNS if path.stem in TIMED_CLIPS else 1)
-            runs = [[self._run(tracker, [job])[0] for tracker in self._pythons] for _ in turns]
-            ours, peer = map(_fastest, zip(*runs, strict=True))
+            [ours], [peer] = (self._run(tracker, [job]) for tracker in self._pythons)
             [exact] = self._run("ours", [{**job, "options": {"shortcuts": False}}])
             costs = np.array([_costs_ms(ours), _costs_ms(peer)])
             row(
@@ -139,11 +136,6 @@ class Bench:
 
 def row(*cells: object) -> None:
     print("|", " | ".join(map(str, cells)), "|", flush=True)
-
-
-def _fastest(runs: tuple[Run, ...]) -> Run:
-    """Each frame from its fastest run: the work is the same, and the rest is other programs'."""
-    return [min(frames, key=lambda frame: frame["wall_ms"]) for frames in zip(*runs, strict=True)]
 
 
 def _costs_ms(run: Run) -> tuple[float, ...]:
