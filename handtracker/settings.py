@@ -76,6 +76,10 @@ class TrackerSettings:
                 )
 
     @property
+    def searches_every_frame(self) -> bool:
+        return bool(self.guarded_zones) or not self.shortcuts
+
+    @property
     def palm_model(self) -> str:
         return self.pd_model or (self.lm_model if self.lm_model in MODEL_SIZES else "full")
 

@@ -30,7 +30,7 @@ def assemble_script(
         "max_crop_px": settings.max_crop_px,
         "max_hands": tracker.max_hands,
         "search_every_frames": tracker.search_every_frames,
-        "always_search": bool(tracker.guarded_zones) or not tracker.shortcuts,
+        "always_search": tracker.searches_every_frame,
         "palms_only": tracker.palms_only,
         "palm_input_px": networks.palm.input_px,
         protocol.PALM: dict(networks.palm.outputs),

@@ -47,8 +47,7 @@ class EdgeTracker:
     ) -> None:
         self._link, self._source = link, source
         self._describer = Describer(settings.tracker)
-        tracker = settings.tracker
-        self._motion = Motion() if tracker.shortcuts and not tracker.guarded_zones else None
+        self._motion = None if settings.tracker.searches_every_frame else Motion()
         self._searched_at = 0
         self._results: deque[protocol.Result] = deque(maxlen=RESULTS_KEPT)
         self._network_check = NetworkCheck(link, DeviceNetworks(link, plan), plan)

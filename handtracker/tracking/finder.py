@@ -32,7 +32,7 @@ DOUBTFUL_LEADS_PER_FRAME = 2
 DOUBTFUL_LEADS_AT_FIRST = 24
 DISMISSED_FRAMES = 4  # a lead that came to nothing is not tried again for this long
 SLIPPED_SHARE = 0.7
-WARY_FRAMES = 30  # after a hand slips from its crop, the scene is too hard for shortcuts
+WARY_FRAMES = 60  # after a hand slips from its crop, the scene is too hard for carrying any
 SIDE_BY_SIDE = 2
 RETRY_SCALE = 1.35  # a blurred hand that is missed in its usual crop often shows in a wider one
 
@@ -72,7 +72,7 @@ class Finder:
             and (sighting := self._memories[track.id].carrier.carry(image))
         }
         due = [track for track in previous if track.id not in carried]
-        views = self._search.plan(frame, self._tracks, len(due), self._careful)
+        views = self._search.plan(frame, self._tracks, len(due))
         crops = [self._view_of(track) for track in due]
         found, sightings = self._run(image, views, crops)
         seen = dict(zip((track.id for track in due), sightings, strict=True))
@@ -108,12 +108,6 @@ class Finder:
     def _view_of(self, track: Track, scale: float = 1.0) -> View:
         return View(track.next_crop(scale), self._memories[track.id].lead.tone)
 
-    @property
-    def _careful(self) -> bool:
-        """Whether the search for new hands may take no shortcut."""
-        settings = self._settings
-        return bool(self._wary_frames or settings.guarded_zones or not settings.shortcuts)
-
     def _needs_care(self, track: Track, frame: Frame) -> bool:
         """Whether no shortcut may be taken: within a crop's side of a guarded zone, for one."""
         crop = track.sighting.next_crop
@@ -142,7 +136,7 @@ class Finder:
 
     def _was_dismissed(self, lead: Lead) -> bool:
         """A sure lead is passed over only if it has not moved at all, as clutter does not."""
-        if self._careful:
+        if self._settings.searches_every_frame or (lead.sure and self._wary_frames):
             return False
         same_place_px = lead.palm.side / (16 if lead.sure else 4)
         return any(

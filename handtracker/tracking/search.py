@@ -69,11 +69,8 @@ class Search:
         self._unsearched_frames = 0
         self._close_up_next = True
 
-    def plan(self, frame: Frame, tracks: Tracks, landmark_runs: int, careful: bool) -> list[View]:
-        """The views to search while `landmark_runs` hands of the previous frame are followed.
-
-        If `careful`, the whole picture is among them, and no view waits for an idle core.
-        """
+    def plan(self, frame: Frame, tracks: Tracks, landmark_runs: int) -> list[View]:
+        """The views to search while `landmark_runs` hands of the previous frame are followed."""
         if frame.size_px != self._size_px:
             self._start(frame.size_px)
         self._frames += 1
@@ -87,10 +84,12 @@ class Search:
             return []
         if self._frames == 1 and not self._live:  # it may be a photo, and so the only chance
             return [*self._search_whole(), *(next(self._views) for _ in range(self._round))]
-        due = careful or self._whole_due(change, tracks, core_idle=landmark_runs % 2 == 1)
+        due = self._whole_due(change, tracks, core_idle=landmark_runs % 2 == 1)
         views = self._search_whole() if due else []
         core_idle = (len(views) + landmark_runs) % 2 == 1
-        if self._untried and self._budget >= 1 and (careful or core_idle or not change):
+        # Beside a search of every frame and one hand, a core would never be idle.
+        can_wait = change and not self._settings.searches_every_frame
+        if self._untried and self._budget >= 1 and (core_idle or not can_wait):
             self._budget -= 1
             views.append(self._next_view(change))
         return views
@@ -112,7 +111,7 @@ class Search:
 
     def _whole_due(self, change: Change | None, tracks: Tracks, core_idle: bool) -> bool:
         settings = self._settings
-        if settings.palms_only:
+        if settings.searches_every_frame or settings.palms_only:
             return True
         if self._frames == 1 or (change and (change.fresh or not tracks.just_lost())):
             return True

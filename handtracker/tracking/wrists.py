@@ -52,7 +52,7 @@ class WristSearch:
         self._searched = False
         self.body: NDArray[Any] | None = None
 
-    def plan(self, frame: Frame, tracks: Tracks, landmark_runs: int, careful: bool) -> list[View]:
+    def plan(self, frame: Frame, tracks: Tracks, landmark_runs: int) -> list[View]:
         self._arms, self._searched, self.body = [], False, None
         followed = [track.sighting.points[9] for track in tracks.just_lost()]
         return self._search(frame, followed)
