@@ -4,6 +4,7 @@ import os
 import platform
 import sys
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
@@ -18,6 +19,7 @@ from handtracker.errors import InputError, ModelError, NoCameraError
 from handtracker.frames import Mode
 from handtracker.inference import catalogue
 from handtracker.oak import notices, udev, versions
+from handtracker.processes.priority import hurry
 from handtracker.safety.config import Safety
 from handtracker.settings import CameraSettings
 from handtracker.sources.names import is_real_oak, is_simulated
@@ -46,6 +48,7 @@ def check_computer(settings: CameraSettings) -> Iterator[Finding]:
     yield depthai
     if sys.platform == "linux":
         yield _check_udev()
+        yield _check_priority()
     folder = settings.tracker.models_dir
     yield _check_files("models", catalogue.MODEL_NAMES, catalogue.read_model, folder)
     if depthai.state != "FAILED":
@@ -107,6 +110,18 @@ def _check_udev() -> Finding:
         return Finding("ok", "udev rule", str(path))
     text = f"None, so only root can open an OAK on USB. Run: {udev.INSTALL_RULE}"
     return Finding("warning", "udev rule", text)
+
+
+def _check_priority() -> Finding:
+    with ThreadPoolExecutor(1) as thread:  # whose priority ends with it
+        if thread.submit(hurry).result():
+            return Finding("ok", "priority", "The monitor's outputs may run ahead of the tracker.")
+    text = (
+        "It cannot be raised, so a busy tracker can delay the monitor's outputs. Add the line "
+        "'YOUR_USER - rtprio 1' to /etc/security/limits.conf and log in again, "
+        "or give its systemd unit LimitRTPRIO=1."
+    )
+    return Finding("warning", "priority", text)
 
 
 def _check_files(

@@ -1,4 +1,6 @@
+import os
 import re
+import sys
 from types import SimpleNamespace
 
 import pytest
@@ -54,6 +56,17 @@ def test_without_a_camera_it_says_so_and_writes_nothing(capsys, tmp_path, monkey
     assert main(["doctor"]) == 0
     assert findings(capsys)["camera"] == ("warning", "No OAK is attached.")
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere it takes no right")
+def test_a_priority_that_cannot_be_raised_is_a_warning(capsys, monkeypatch):
+    def refuse(*_):
+        raise PermissionError
+
+    monkeypatch.setattr(os, "sched_setscheduler", refuse)
+    assert main([*QUICK, "--cpu", "--seconds", "0.5"]) == 0
+    state, text = findings(capsys)["priority"]
+    assert (state, "rtprio 1" in text) == ("warning", True)
 
 
 def test_hands_too_old_for_the_monitor_are_a_warning(capsys, monkeypatch):
