@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -53,8 +53,8 @@ class Intrinsics:
 
 
 @dataclass(frozen=True, eq=False)
-class Frame:
-    """A picture with its depth and, once tracked, its hands."""
+class Capture:
+    """A picture with its depth, as a source gives it."""
 
     index: int
     time_s: float
@@ -68,6 +68,13 @@ class Frame:
     """Aligned to the picture: the same view, though perhaps at a lower resolution."""
     intrinsics: Intrinsics | None = None
     """Of the picture; None if the lens is unknown."""
+    simulated: bool = field(default=False, kw_only=True)
+
+
+@dataclass(frozen=True, eq=False)
+class Frame(Capture):
+    """A capture together with what the tracker found in it, for callers and for drawing."""
+
     hands: tuple[Hand, ...] = ()
     palms: tuple[Palm, ...] = ()
     """What the palm search found, if it ran on this frame."""
@@ -76,7 +83,10 @@ class Frame:
     body: NDArray[Any] | None = None
     """(33, 2) pixels of the body's pose, NaN where unsure, if the body was looked for."""
     mode: Mode = "cpu"
-    simulated: bool = False
+
+    @classmethod
+    def of(cls, capture: Capture, **found: Any) -> Frame:
+        return cls(**vars(capture) | found)
 
     def to_json(self) -> dict[str, Any]:
         return {

@@ -4,7 +4,7 @@ from PyQt6.QtWidgets import QWidget
 
 from handtracker.monitor.commissioning import LIMITS
 from handtracker.monitor.status import Status
-from handtracker_gui.language import LANGUAGES, Phrase, recognise, tr
+from handtracker_gui.language import LANGUAGES, Phrase, tr, translate
 from handtracker_gui.widgets import STRETCH, Button, Choice, Line, Text, column, row
 from handtracker_gui.wording import cause_and_cure, sentences
 
@@ -39,6 +39,6 @@ class Footer(QWidget):
     def show_notices(self, status: Status) -> None:
         notices = [sentences(*cause_and_cure(notice)) for notice in status.notices]
         if "output_failed" in status.causes:
-            notices.insert(0, recognise(status.detail))  # which one
+            notices.insert(0, translate(status.detail))  # which one
         self.notice.say("     ".join(f"▲ {notice}" for notice in notices))
         self.notice.setVisible(bool(notices))

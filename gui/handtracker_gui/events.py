@@ -15,10 +15,10 @@ from PyQt6.QtWidgets import QHeaderView, QLineEdit, QTableView, QWidget
 from handtracker.files import write_atomically
 from handtracker.frames import Picture
 from handtracker.monitor.journal import Event, journal_path, read_events, read_snapshot, write_csv
-from handtracker.safety.faults import CAUSES
+from handtracker.safety.causes import CAUSES
 from handtracker_gui import dialogs, language, theme
 from handtracker_gui.banner import COLOURS
-from handtracker_gui.language import Words, recognise, tr
+from handtracker_gui.language import Words, tr, translate
 from handtracker_gui.picture import PictureView
 from handtracker_gui.qt import repeat
 from handtracker_gui.session import Session
@@ -166,7 +166,7 @@ class EventsPage(QWidget):
 
     def _show_error(self, error: Exception) -> None:
         self._reading = False
-        self.summary.say(recognise(error))
+        self.summary.say(translate(error))
 
     def _select(self, event: Event | None) -> None:
         self._selected = event
@@ -204,7 +204,7 @@ class EventsPage(QWidget):
 def _story(event: Event) -> list[Words]:
     """What happened, the main thing first, and then what to do."""
     if event.report:
-        return [recognise(event.report["text"]), recognise(event.report["advice"])]
+        return [translate(event.report["text"]), translate(event.report["advice"])]
     # A later version may have written causes that this one does not know.
     told = [cause_and_cure(c) if c.partition(":")[0] in CAUSES else (c, "") for c in event.causes]
     if event.kind not in ("state", "notice") or not told:
@@ -227,7 +227,7 @@ def _details(event: Event) -> list[Words]:
         labelled(tr("Nearest distance"), distance),
         labelled(tr("Mode"), MODES.get(event.mode, event.mode)),
         labelled(tr("Config checksum"), event.config_checksum),
-        recognise(said[:200]),
+        translate(said[:200]),
     ]
 
 

@@ -16,6 +16,7 @@ from PyQt6.QtCore import (
     QTranslator,
 )
 
+from handtracker.wording import Wording, words_of
 from handtracker_gui import theme
 from handtracker_gui.qt import Signal
 
@@ -43,9 +44,14 @@ def tr(template: str, /, **values: Any) -> Phrase:
     return Phrase(template, values)
 
 
-def recognise(said: str | Exception) -> Words:
+def translate(said: str | Exception) -> Words:
     """Translate a message that the engine has already filled in, if the catalogue knows it."""
-    message = str(said)
+    message = words_of(said) if isinstance(said, Exception) else said
+    if isinstance(message, Wording):
+        values = {
+            k: translate(v) if isinstance(v, Wording) else v for k, v in message.values.items()
+        }
+        return Phrase(message.template, values)
     for template, pattern in _patterns():
         if found := pattern.fullmatch(message):
             return Phrase(template, {k: _Formatted(v) for k, v in found.groupdict().items()})
@@ -61,8 +67,10 @@ class _Formatted(str):
 
 @functools.cache
 def catalogue() -> dict[str, str]:
-    text = resources.files("handtracker_gui").joinpath("zh_TW.toml").read_text(encoding="utf-8")
-    return tomlkit.parse(text).unwrap()
+    """Chinese as used in Taiwan, by the English template. Both have the same {placeholders}."""
+    files = resources.files("handtracker_gui").joinpath("zh_TW").iterdir()
+    pages = [tomlkit.parse(file.read_text(encoding="utf-8")).unwrap() for file in files]
+    return {english: chinese for page in pages for english, chinese in page.items()}
 
 
 def system_language() -> str:

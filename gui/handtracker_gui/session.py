@@ -5,17 +5,17 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
+from handtracker.config import Config, load_config, revise, save_config
+from handtracker.detectors.scene import TaughtScene, scene_path
 from handtracker.errors import ConfigError
 from handtracker.monitor import MonitorProcess
 from handtracker.monitor.commissioning import new_config_path
 from handtracker.monitor.status import Status, View
-from handtracker.safety.config import Config, load_config, revise, save_config
-from handtracker.safety.taught_scene import TaughtScene, scene_path
 from handtracker.settings import CameraSettings
 from handtracker_gui.background import Worker
 from handtracker_gui.banner import Message
 from handtracker_gui.holder import Holder
-from handtracker_gui.language import recognise, tr
+from handtracker_gui.language import tr, translate
 
 log = logging.getLogger(__name__)
 
@@ -65,7 +65,7 @@ class Session:
         """For the banner."""
         if error := self.error:
             return Message(
-                "fault", tr("NOT ARMED"), tr("The monitor is not running"), recognise(error)
+                "fault", tr("NOT ARMED"), tr("The monitor is not running"), translate(error)
             )
         if self.replay_ended:
             return Message("idle", tr("REPLAY"), tr("End of the replay"))

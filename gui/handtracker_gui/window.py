@@ -16,7 +16,7 @@ from handtracker_gui import dialogs, language
 from handtracker_gui.banner import Banner
 from handtracker_gui.bars import TITLE, Footer, Header
 from handtracker_gui.events import EventsPage
-from handtracker_gui.language import Words, recognise, tr
+from handtracker_gui.language import Words, tr, translate
 from handtracker_gui.operating.page import OperatingPage
 from handtracker_gui.qt import repeat
 from handtracker_gui.session import Session
@@ -103,7 +103,7 @@ class MonitorWindow(QWidget):
         header.full_screen.clicked.connect(self._toggle_full_screen)
         header.language.activated.connect(self._choose_language)
         self.session.files.failed.connect(
-            lambda error: dialogs.tell(self, tr("That did not work"), recognise(error))
+            lambda error: dialogs.tell(self, tr("That did not work"), translate(error))
         )
 
     def _update_header(self, status: Status) -> None:

@@ -1,8 +1,8 @@
 """The engine's names, in the user's words."""
 
-from handtracker.safety import teaching
-from handtracker.safety.faults import look_up
-from handtracker.safety.teaching import Finding
+from handtracker.detectors.depth import teaching
+from handtracker.detectors.depth.teaching import Finding
+from handtracker.safety.causes import look_up
 from handtracker.watchdog.events import TEXTS
 from handtracker_gui.language import Phrase, Words, tr
 

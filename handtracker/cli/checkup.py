@@ -15,12 +15,12 @@ import onnxruntime
 
 from handtracker.camera.trial import Pace, Trial, run_trial
 from handtracker.cli.display import NO_DISPLAY, window_problem
+from handtracker.config import Safety
 from handtracker.errors import InputError, ModelError, NoCameraError
 from handtracker.frames import Mode
 from handtracker.inference import catalogue
 from handtracker.oak import notices, udev, versions
 from handtracker.processes.priority import hurry
-from handtracker.safety.config import Safety
 from handtracker.settings import CameraSettings
 from handtracker.sources.names import is_real_oak, is_simulated
 

@@ -13,6 +13,7 @@ from rich.table import Table
 from rich.text import Text
 
 from handtracker.cli.options import positive_integer
+from handtracker.config import load_config
 from handtracker.errors import InputError
 from handtracker.monitor.journal import (
     KINDS,
@@ -22,8 +23,7 @@ from handtracker.monitor.journal import (
     read_snapshot,
     write_csv,
 )
-from handtracker.safety.config import load_config
-from handtracker.safety.faults import State
+from handtracker.safety.causes import State
 
 LISTED_BY_DEFAULT = 50
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days"}

@@ -9,14 +9,14 @@ from pathlib import Path
 
 from handtracker.cli.display import can_open_window
 from handtracker.cli.options import add_camera_arguments, camera_settings, positive_number
+from handtracker.config import Config, load_config
 from handtracker.errors import InputError
 from handtracker.monitor import Monitor, Status
 from handtracker.monitor.commissioning import default_config_path
 from handtracker.monitor.example import example_config
 from handtracker.monitor.process import favour_response
 from handtracker.safety.arming import indicative_distance
-from handtracker.safety.config import Config, load_config
-from handtracker.safety.faults import describe
+from handtracker.safety.causes import describe
 from handtracker.settings import CameraSettings
 from handtracker.sources.names import is_simulated
 from handtracker.watchdog.unattended import Systemd, on_stop_signal, rotating_log

@@ -5,9 +5,9 @@ import time
 from pathlib import Path
 
 from handtracker.cli.options import positive_number
+from handtracker.config import Input, Output, load_config
 from handtracker.errors import ConfigError
 from handtracker.outputs import WiringTest
-from handtracker.safety.config import Input, Output, load_config
 
 SETTLE_S = 0.1
 CAUTION = "Make sure that nobody can reach the machine: no zone is guarded during this test."

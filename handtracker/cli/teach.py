@@ -9,16 +9,21 @@ from itertools import islice
 from pathlib import Path
 
 from handtracker.cli.options import add_camera_arguments, camera_settings, positive_integer
+from handtracker.config import Config, load_config
+from handtracker.detectors.depth.coverage import FEW_FRAMES
+from handtracker.detectors.depth.learning import (
+    MAX_TEACHING_FRAMES,
+    SETTLING_FRAMES,
+    TEACHING_FRAMES,
+    learn,
+)
+from handtracker.detectors.depth.teaching import Report, assess
+from handtracker.detectors.picture.health import PictureHealth
+from handtracker.detectors.scene import TaughtScene, scene_path
 from handtracker.errors import CameraError, ConfigError, InputError
 from handtracker.frames import Frame
 from handtracker.outputs import Outputs
 from handtracker.outputs.devices import lock_devices, plan_devices
-from handtracker.safety.config import Config, load_config
-from handtracker.safety.coverage import FEW_FRAMES
-from handtracker.safety.health import PictureHealth
-from handtracker.safety.learning import MAX_TEACHING_FRAMES, SETTLING_FRAMES, TEACHING_FRAMES, learn
-from handtracker.safety.taught_scene import TaughtScene, scene_path
-from handtracker.safety.teaching import Report, assess
 from handtracker.settings import CameraSettings
 from handtracker.sources.names import is_real_oak
 from handtracker.watchdog import Watchdog

@@ -13,14 +13,14 @@ from typing import Literal
 import platformdirs
 from pydantic import AwareDatetime, BaseModel, ConfigDict
 
+from handtracker.config import Output, load_config
+from handtracker.detectors.scene import scene_path
 from handtracker.errors import InputError
 from handtracker.files import write_atomically
 from handtracker.frames import Mode
 from handtracker.monitor.status import ResponseTime, Status
 from handtracker.safety.arming import indicative_distance
-from handtracker.safety.config import Output, load_config
 from handtracker.safety.distance import SafetyDistance
-from handtracker.safety.taught_scene import scene_path
 
 VERSION = 1
 MAX_BYTES = 1024 * 1024

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import platformdirs
 
+from handtracker.detectors.depth.learning import learn
+from handtracker.detectors.scene import scene_path
 from handtracker.files import write_atomically
 from handtracker.frames import Frame
-from handtracker.safety.learning import learn
-from handtracker.safety.taught_scene import scene_path
 from handtracker.settings import CameraSettings
 from handtracker.watchdog import Watchdog
 

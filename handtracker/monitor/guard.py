@@ -3,15 +3,15 @@
 import time
 from dataclasses import dataclass
 
+from handtracker.config import revise
+from handtracker.detectors.picture.health import Repeats
 from handtracker.frames import Frame
+from handtracker.monitor.judge import Judge
 from handtracker.monitor.preparation import Station
 from handtracker.monitor.timing import Clock, ResponseMeter
 from handtracker.outputs import Outputs, OutputState
 from handtracker.safety.arming import hands_only_zones
-from handtracker.safety.config import revise
-from handtracker.safety.faults import look_up
-from handtracker.safety.health import Repeats
-from handtracker.safety.judge import Judge
+from handtracker.safety.causes import look_up
 from handtracker.safety.machine import Decision, StateMachine
 from handtracker.tracking.triggers import GestureEvent, GestureTriggers
 

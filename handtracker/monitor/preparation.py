@@ -3,13 +3,13 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from handtracker.config import Config, Zone, load_config
+from handtracker.detectors.scene import TaughtScene, scene_path
 from handtracker.errors import ConfigError
 from handtracker.frames import Frame
+from handtracker.geometry.volume import place_zone
 from handtracker.inference.catalogue import BLOB_NAMES
 from handtracker.safety.arming import check_config, depth_zones, hands_only_zones
-from handtracker.safety.config import Config, Zone, load_config
-from handtracker.safety.taught_scene import TaughtScene, scene_path
-from handtracker.safety.zones import place_zone
 from handtracker.settings import MAX_HANDS, MODEL_SIZES, CameraSettings, Outline
 from handtracker.sources.names import is_laconic
 from handtracker.sources.source import SourceInfo

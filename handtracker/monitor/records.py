@@ -14,7 +14,7 @@ from handtracker.monitor.preparation import Station
 from handtracker.monitor.snapshot import make_snapshot
 from handtracker.monitor.status import Status, View
 from handtracker.plant import Plant
-from handtracker.safety.faults import describe
+from handtracker.safety.causes import describe
 from handtracker.sources.recording import Recorder
 from handtracker.watchdog import CameraEvent
 

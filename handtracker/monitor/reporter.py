@@ -9,7 +9,7 @@ from handtracker.monitor.preparation import Station
 from handtracker.monitor.records import Records
 from handtracker.monitor.status import CameraHealth, Status, ZoneState
 from handtracker.safety.arming import indicative_distance
-from handtracker.safety.faults import by_urgency
+from handtracker.safety.causes import by_urgency
 from handtracker.sources.names import is_file, is_simulated
 from handtracker.watchdog import CameraEvent, News, Watchdog
 

@@ -7,8 +7,8 @@ from typing import Any, Literal
 from numpy.typing import NDArray
 
 from handtracker.frames import Frame, Mode
-from handtracker.safety.faults import State
-from handtracker.safety.judge import ZoneState
+from handtracker.monitor.judge import ZoneState
+from handtracker.safety.causes import State
 
 CameraHealth = Literal["starting", "running", "failed"]
 
@@ -32,7 +32,7 @@ class Status:
     state: State = "fault"
     permit: bool = False
     causes: tuple[str, ...] = ("starting",)
-    """Why the state is not clear, the most urgent first: see `safety.faults`."""
+    """Why the state is not clear, the most urgent first: see `safety.causes`."""
     nearest_mm: float | None = None
     """From the nearest hand or object to a stop zone."""
     mode: Mode = "cpu"
@@ -42,7 +42,7 @@ class Status:
     replay: bool = False
     """The pictures come from a file."""
     notices: tuple[str, ...] = ()
-    """Troubles that do not touch the permit: see `safety.faults`."""
+    """Troubles that do not touch the permit: see `safety.causes`."""
     zones: Mapping[str, ZoneState] = field(default_factory=dict)
     can_reset: bool = False
     muting_left_s: float | None = None

@@ -13,7 +13,7 @@ from handtracker.outputs.drivers import KINDS
 from handtracker.outputs.messages import Device, Line
 
 if TYPE_CHECKING:
-    from handtracker.safety.config import Config
+    from handtracker.config import Config
 
 _SHARED_LOCKS = Path("/run/lock")  # unlike /tmp, a systemd service and a shell see the same one
 

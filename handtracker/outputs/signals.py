@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from handtracker.outputs.supervisor import OutputState, Supervisor, wait_until_ready
 
 if TYPE_CHECKING:
-    from handtracker.safety.config import Config
+    from handtracker.config import Config
 
 
 class Heartbeat:

@@ -15,7 +15,7 @@ from handtracker.outputs.messages import Command, Report, Written
 from handtracker.processes import Child, PeerGoneError
 
 if TYPE_CHECKING:
-    from handtracker.safety.config import Config
+    from handtracker.config import Config
 
 log = logging.getLogger(__name__)
 

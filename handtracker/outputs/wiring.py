@@ -10,7 +10,7 @@ from handtracker.outputs.signals import Heartbeat
 from handtracker.outputs.supervisor import OutputState, Supervisor, wait_until_ready
 
 if TYPE_CHECKING:
-    from handtracker.safety.config import Config
+    from handtracker.config import Config
 
 STEP_S = 0.02
 

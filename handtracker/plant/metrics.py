@@ -9,9 +9,9 @@ from typing import get_args
 from prometheus_client import CollectorRegistry, Metric, start_http_server
 from prometheus_client.registry import Collector
 
+from handtracker.config import Metrics
 from handtracker.plant.reporters import Json
-from handtracker.safety.config import Metrics
-from handtracker.safety.faults import State
+from handtracker.safety.causes import State
 
 log = logging.getLogger(__name__)
 

@@ -17,10 +17,10 @@ from typing import Any
 from paho.mqtt.client import Client, MQTTMessageInfo
 from paho.mqtt.enums import CallbackAPIVersion
 
+from handtracker.config import Mqtt
 from handtracker.errors import ConfigError
 from handtracker.plant.reporters import Json
 from handtracker.plant.topics import Topics
-from handtracker.safety.config import Mqtt
 
 log = logging.getLogger(__name__)
 

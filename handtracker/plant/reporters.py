@@ -5,8 +5,8 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Protocol
 
+from handtracker.config import Config
 from handtracker.extras import require
-from handtracker.safety.config import Config
 
 Json = Mapping[str, Any]
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from importlib.metadata import version
 from typing import Any
 
-from handtracker.safety.config import Mqtt
+from handtracker.config import Mqtt
 
 EXPIRE_S = 15  # Home Assistant shows a value as unavailable once it is this old
 

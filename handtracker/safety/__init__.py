@@ -1,1 +1,1 @@
-"""Everything that decides: config, zones, depth intrusion and the state machine."""
+"""From evidence to the permit, and what a config must be to arm. No pixels and no I/O."""

@@ -2,8 +2,8 @@
 
 import json
 
+from handtracker.config import Config, Zone
 from handtracker.errors import ConfigError
-from handtracker.safety.config import Config, Zone
 from handtracker.safety.distance import SafetyDistance, safety_distance
 
 

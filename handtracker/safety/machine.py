@@ -5,9 +5,9 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import cast
 
+from handtracker.config import Config
 from handtracker.safety.arming import hands_only_zones
-from handtracker.safety.config import Config
-from handtracker.safety.faults import PERMITTING, State, by_urgency, look_up
+from handtracker.safety.causes import PERMITTING, State, by_urgency, look_up
 from handtracker.safety.switches import Feedback, Muting, ResetButton
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from handtracker.frames import Frame, Intrinsics
+from handtracker.frames import Capture, Intrinsics
 from handtracker.hands import Hand
 from handtracker.settings import TrackerSettings
 from handtracker.tracking.gestures import finger_states, name_gesture, palm_length, pinch_gap
@@ -22,13 +22,13 @@ class Describer:
         self._settings = settings
         self._filters: dict[int, OneEuroFilter] = {}
 
-    def hands(self, tracks: Iterable[Track], frame: Frame) -> tuple[Hand, ...]:
+    def hands(self, tracks: Iterable[Track], frame: Capture) -> tuple[Hand, ...]:
         """Call once for each frame, with its visible tracks."""
         hands = tuple(self._hand(track, frame) for track in tracks)
         self._filters = {hand.id: self._filters[hand.id] for hand in hands}
         return hands
 
-    def _hand(self, track: Track, frame: Frame) -> Hand:
+    def _hand(self, track: Track, frame: Capture) -> Hand:
         sighting = track.sighting
         points_px = np.array(sighting.points)
         world_mm = 1000 * _along_camera_axes(sighting.world, sighting.crop)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from handtracker.frames import Frame, Picture
+from handtracker.frames import Capture, Picture
 from handtracker.inference.networks import Networks
 from handtracker.settings import TrackerSettings
 from handtracker.tracking.carry import Carrier
@@ -62,7 +62,7 @@ class Finder:
         self._wary_frames = 0
         self._dismissed: deque[list[Lead]] = deque(maxlen=DISMISSED_FRAMES)
 
-    def find(self, frame: Frame, image: Picture) -> Findings:
+    def find(self, frame: Capture, image: Picture) -> Findings:
         previous = self._tracks.begin_frame()
         self._memories = {track.id: self._memories[track.id] for track in previous}
         carried = {
@@ -108,7 +108,7 @@ class Finder:
     def _view_of(self, track: Track, scale: float = 1.0) -> View:
         return View(track.next_crop(scale), self._memories[track.id].lead.tone)
 
-    def _needs_care(self, track: Track, frame: Frame) -> bool:
+    def _needs_care(self, track: Track, frame: Capture) -> bool:
         """Whether no shortcut may be taken: within a crop's side of a guarded zone, for one."""
         crop = track.sighting.next_crop
         if self._wary_frames or not self._settings.shortcuts:
@@ -208,7 +208,7 @@ class Finder:
         return found, sightings
 
 
-def _within_picture(track: Track, frame: Frame) -> bool:
+def _within_picture(track: Track, frame: Capture) -> bool:
     left, top, right, bottom = bounding_box(track.sighting.points)
     return min(left, top, frame.size_px[0] - right, frame.size_px[1] - bottom) > 0
 

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from handtracker.frames import Frame
+from handtracker.frames import Capture
 from handtracker.tracking.portable.geometry import Crop, Point, crop_from_landmarks
 
 THUMBNAIL_PX = 160
@@ -45,7 +45,7 @@ class Motion:
         self._depth_mm: NDArray[Any] | None = None
         self._searched_depth_mm: NDArray[Any] | None = None
 
-    def change(self, frame: Frame, hands: Sequence[Sequence[Point]]) -> Change | None:
+    def change(self, frame: Capture, hands: Sequence[Sequence[Point]]) -> Change | None:
         """Call once for each frame, with the landmarks of the hands being tracked."""
         scale = self._shrink(frame)
         if self._grey.shape != self._searched_grey.shape:
@@ -70,7 +70,7 @@ class Motion:
         near_change = cv2.dilate(self._changed, np.ones((3, 3), np.uint8))
         self._busy_frames = np.maximum(self._busy_frames, near_change * np.uint8(BUSY_FRAMES))
 
-    def _shrink(self, frame: Frame) -> float:
+    def _shrink(self, frame: Capture) -> float:
         assert frame.image is not None
         scale = min(THUMBNAIL_PX / max(frame.size_px), 0.5)
         width, height = (max(1, round(side * scale)) for side in frame.size_px)

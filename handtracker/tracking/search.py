@@ -9,7 +9,7 @@ import math
 from itertools import cycle
 from typing import NamedTuple
 
-from handtracker.frames import Frame
+from handtracker.frames import Capture
 from handtracker.settings import Outline, TrackerSettings
 from handtracker.tracking.motion import Change, Motion
 from handtracker.tracking.portable.geometry import Crop, Palm, whole_picture
@@ -69,7 +69,7 @@ class Search:
         self._unsearched_frames = 0
         self._close_up_next = True
 
-    def plan(self, frame: Frame, tracks: Tracks, landmark_runs: int) -> list[View]:
+    def plan(self, frame: Capture, tracks: Tracks, landmark_runs: int) -> list[View]:
         """The views to search while `landmark_runs` hands of the previous frame are followed."""
         if frame.size_px != self._size_px:
             self._start(frame.size_px)
@@ -94,7 +94,7 @@ class Search:
             views.append(self._next_view(change))
         return views
 
-    def after_loss(self, frame: Frame, tracks: Tracks) -> list[View]:
+    def after_loss(self, frame: Capture, tracks: Tracks) -> list[View]:
         """The views to add when a hand turns out to be lost in this frame."""
         return self._search_whole() if self._unsearched_frames else []
 

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from handtracker.errors import InputError
-from handtracker.frames import DepthMap, Frame, Intrinsics, Picture
+from handtracker.frames import Capture, DepthMap, Frame, Intrinsics, Picture
 from handtracker.hands import Hand
 from handtracker.inference.networks import Networks
 from handtracker.settings import TrackerSettings
@@ -69,17 +69,18 @@ class HandTracker:
         if time_s is None:
             time_s = self._frames / USUAL_FPS
         intrinsics = intrinsics and intrinsics.resized(*size_px)
-        frame = Frame(self._frames, time_s, time.monotonic(), size_px, image, depth_mm, intrinsics)
+        now_s = time.monotonic()
+        frame = Capture(self._frames, time_s, now_s, size_px, image, depth_mm, intrinsics)
         return list(self.track(frame).hands)
 
-    def track(self, frame: Frame) -> Frame:
+    def track(self, frame: Capture) -> Frame:
         """The same frame, with its hands."""
         if frame.image is None:
             raise InputError("This frame has no picture: use rgb_laconic in edge mode only.")
         self._frames += 1
         with _opencv_on_one_thread():
             findings = self._finder.find(frame, frame.image)
-        return replace(
+        return Frame.of(
             frame,
             hands=self._describer.hands(findings.tracks, frame),
             palms=tuple(findings.palms),

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from handtracker.frames import Frame
+from handtracker.frames import Capture
 from handtracker.settings import TrackerSettings
 from handtracker.tracking.body import BodyTracker
 from handtracker.tracking.portable.geometry import Crop, Palm, Point, upright_angle
@@ -52,12 +52,12 @@ class WristSearch:
         self._searched = False
         self.body: NDArray[Any] | None = None
 
-    def plan(self, frame: Frame, tracks: Tracks, landmark_runs: int) -> list[View]:
+    def plan(self, frame: Capture, tracks: Tracks, landmark_runs: int) -> list[View]:
         self._arms, self._searched, self.body = [], False, None
         followed = [track.sighting.points[9] for track in tracks.just_lost()]
         return self._search(frame, followed)
 
-    def after_loss(self, frame: Frame, tracks: Tracks) -> list[View]:
+    def after_loss(self, frame: Capture, tracks: Tracks) -> list[View]:
         followed = [track.sighting.points[9] for track in tracks.visible()]
         return [] if self._searched else self._search(frame, followed)
 
@@ -69,7 +69,7 @@ class WristSearch:
             leads.append(Lead(palm, plain, sure=True, right=arm.right))
         return leads
 
-    def _search(self, frame: Frame, followed: list[Point]) -> list[View]:
+    def _search(self, frame: Capture, followed: list[Point]) -> list[View]:
         if len(followed) >= self._wanted or frame.image is None:
             return []
         self._searched, self.body = True, self._bodies.find(frame.image)

@@ -16,13 +16,13 @@ from handtracker_gui.operating.page import OperatingPage
 from PyQt6.QtWidgets import QApplication
 
 from handtracker import HandTracker
+from handtracker.config import Config, parse_config
+from handtracker.detectors.depth.intrusion import IntrusionDetector
+from handtracker.detectors.depth.learning import learn
+from handtracker.detectors.scene import TaughtScene
 from handtracker.monitor import Status, View
 from handtracker.monitor.example import EXAMPLE
 from handtracker.monitor.status import ResponseTime
-from handtracker.safety.config import Config, parse_config
-from handtracker.safety.intrusion import IntrusionDetector
-from handtracker.safety.learning import learn
-from handtracker.safety.taught_scene import TaughtScene
 from handtracker.simulation.scenes import open_scene
 
 SIZE_PX = 1280, 720

@@ -19,13 +19,13 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from handtracker.config import Config
+from handtracker.detectors.depth.intrusion import IntrusionDetector
+from handtracker.detectors.depth.learning import TEACHING_FRAMES, learn
+from handtracker.detectors.hands.contact import HandJudge
+from handtracker.detectors.picture.health import PictureHealth
 from handtracker.frames import Frame, Intrinsics
 from handtracker.hands import Hand
-from handtracker.safety.config import Config
-from handtracker.safety.contact import HandJudge
-from handtracker.safety.health import PictureHealth
-from handtracker.safety.intrusion import IntrusionDetector
-from handtracker.safety.learning import TEACHING_FRAMES, learn
 from handtracker.simulation.scenes import BENCH_MM, GESTURES, Body, HandPose, Scene, ball, rod
 from handtracker.simulation.scenes.bench import bench_depth_mm
 from handtracker.simulation.scenes.scripts import SCENES

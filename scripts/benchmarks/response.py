@@ -23,13 +23,13 @@ from unittest.mock import patch
 import numpy as np
 from numpy.typing import NDArray
 
+from handtracker.config import load_config, revise, save_config
 from handtracker.frames import Frame
 from handtracker.monitor import Monitor, Status
 from handtracker.monitor.example import example_config
 from handtracker.monitor.process import favour_response
 from handtracker.monitor.timing import ResponseMeter
 from handtracker.processes import Channel
-from handtracker.safety.config import load_config, revise, save_config
 from handtracker.settings import CameraSettings
 from handtracker.watchdog import camera_process, supervisor
 

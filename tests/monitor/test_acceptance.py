@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from handtracker.config import Config
+from handtracker.detectors.picture.health import PictureHealth
 from handtracker.hands import Hand
 from handtracker.monitor.guard import Guard
 from handtracker.monitor.preparation import prepare
 from handtracker.outputs import Outputs
-from handtracker.safety.config import Config
-from handtracker.safety.health import PictureHealth
 from handtracker.simulation.scenes import HandPose, rod
 from tests.support.children import eventually
 from tests.support.monitor import GLOVE, HANDS_ONLY, PATIENT, PRESS, bench, write_config

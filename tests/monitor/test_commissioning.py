@@ -6,11 +6,11 @@ from pathlib import Path
 
 import pytest
 
+from handtracker.detectors.scene import scene_path
 from handtracker.errors import InputError
 from handtracker.monitor import Status
 from handtracker.monitor.commissioning import Proof, latest_record, load_record, save_record
 from handtracker.monitor.status import ResponseTime
-from handtracker.safety.taught_scene import scene_path
 from tests.support.monitor import PRESS, taught_scene, write_config
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "v1" / "commissioning.json"

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
+from handtracker.config import parse_config
 from handtracker.errors import ConfigError, OutputError
 from handtracker.outputs import Outputs
-from handtracker.safety.config import parse_config
 from tests.support import pins as pins_module
 from tests.support.children import eventually
 from tests.support.outputs import Loop, wire

@@ -10,9 +10,9 @@ import time
 import psutil
 import pytest
 
+from handtracker.config import parse_config
 from handtracker.errors import ConfigError, OutputError
 from handtracker.outputs import Outputs
-from handtracker.safety.config import parse_config
 from tests.support.children import ROOT, eventually, is_gone
 from tests.support.outputs import Loop, wire
 from tests.support.relay import Relay

@@ -2,9 +2,9 @@ import socket
 
 import psutil
 
+from handtracker.config import Config
 from handtracker.monitor.status import ResponseTime, Status
 from handtracker.plant import Plant
-from handtracker.safety.config import Config
 from tests.support.metrics import scrape
 from tests.support.plc import free_port
 

@@ -5,10 +5,10 @@ import sys
 import psutil
 import pytest
 
+from handtracker.config import parse_config
 from handtracker.errors import ConfigError
 from handtracker.monitor.status import Status
 from handtracker.plant import Plant
-from handtracker.safety.config import parse_config
 from tests.support.broker import Broker, objects, payloads
 from tests.support.children import eventually
 
@@ -53,7 +53,7 @@ def test_state_events_and_health_arrive_and_only_availability_is_retained(broker
 def test_the_will_speaks_for_a_dead_or_frozen_monitor(broker, harm):
     code = (
         "import sys, time; from handtracker.plant import Plant; "
-        "from handtracker.safety.config import parse_config; "
+        "from handtracker.config import parse_config; "
         "plant = Plant(parse_config(sys.argv[1])); time.sleep(600)"
     )
     heard = broker.listen()

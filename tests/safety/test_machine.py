@@ -1,7 +1,7 @@
 import pytest
 
+from handtracker.safety.causes import CAUSES, describe
 from handtracker.safety.distance import safety_distance
-from handtracker.safety.faults import CAUSES, describe
 from handtracker.safety.machine import FrameReport, HandsReport
 from tests.support.machine import FRAME_S, Station
 

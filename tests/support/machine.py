@@ -1,6 +1,6 @@
 """A state machine with a camera and a clock that do as a test says."""
 
-from handtracker.safety.config import Config
+from handtracker.config import Config
 from handtracker.safety.machine import FrameReport, HandsReport, StateMachine
 
 FRAME_S = 0.025

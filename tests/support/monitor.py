@@ -15,9 +15,9 @@ from types import SimpleNamespace
 
 import psutil
 
+from handtracker.detectors.depth.learning import learn
+from handtracker.detectors.scene import scene_path
 from handtracker.monitor import Monitor
-from handtracker.safety.learning import learn
-from handtracker.safety.taught_scene import scene_path
 from handtracker.simulation.scenes import HandPose, open_scene
 from handtracker.sources.source import SourceInfo
 from handtracker.watchdog import camera_process, supervisor

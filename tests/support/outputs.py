@@ -5,8 +5,8 @@ import sys
 import threading
 import time
 
+from handtracker.config import load_config, parse_config
 from handtracker.outputs import Outputs
-from handtracker.safety.config import load_config, parse_config
 from tests.support.children import eventually
 
 

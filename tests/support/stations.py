@@ -5,9 +5,9 @@ from functools import cache
 
 import numpy as np
 
+from handtracker.config import Config
+from handtracker.detectors.depth.learning import learn
 from handtracker.frames import Frame, Intrinsics
-from handtracker.safety.config import Config
-from handtracker.safety.learning import learn
 from handtracker.simulation.scenes import open_scene
 
 

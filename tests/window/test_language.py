@@ -8,20 +8,22 @@ from pathlib import Path
 import handtracker_gui
 import pytest
 from handtracker_gui import banner, language
-from handtracker_gui.language import Phrase, catalogue, recognise, system_language
+from handtracker_gui.language import Phrase, catalogue, system_language, translate
 from handtracker_gui.wording import cause_and_cure
 from PyQt6.QtCore import QLocale
 from PyQt6.QtGui import QPainter
 
+import handtracker
+from handtracker.config import Config, parse_config, revise, save_config
+from handtracker.detectors.depth import teaching
+from handtracker.detectors.picture import health
 from handtracker.errors import HandTrackerError
 from handtracker.monitor import Status
 from handtracker.monitor.commissioning import LIMITS
 from handtracker.monitor.preparation import prepare
 from handtracker.oak import notices
 from handtracker.outputs.devices import lock_devices, plan_devices
-from handtracker.safety import health, teaching
-from handtracker.safety.config import Config, parse_config, revise, save_config
-from handtracker.safety.faults import CAUSES
+from handtracker.safety.causes import CAUSES
 from handtracker.sources import open_source
 from handtracker.watchdog import events
 from tests.support.monitor import HANDS_ONLY, PRESS, write_config
@@ -35,6 +37,11 @@ def templates():
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
             if isinstance(node, ast.Call) and getattr(node.func, "id", "") == "tr":
                 yield ast.literal_eval(node.args[0])
+    for path in Path(handtracker.__file__).parent.rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            worded = isinstance(node, ast.Call) and getattr(node.func, "id", "") == "Wording"
+            if worded and isinstance(node.args[0], ast.Constant):
+                yield node.args[0].value
     yield LIMITS
     yield from (text for cause in CAUSES.values() for text in (cause.text, cause.cure))
     yield from (text for pair in events.TEXTS.values() for text in pair if text)
@@ -92,7 +99,7 @@ def test_the_catalogue_has_every_text_and_no_other(tmp_path):
     for mistake in mistakes(tmp_path):
         with pytest.raises(HandTrackerError) as raised:
             mistake()
-        words = recognise(raised.value)
+        words = translate(raised.value)
         assert isinstance(words, Phrase), f"not in the catalogue: {words}"
         assert str(words) == str(raised.value)
         shown.add(words.template)
@@ -116,8 +123,8 @@ def test_names_are_never_translated_or_formatted():
 def test_a_crash_is_named_and_a_filled_in_warning_is_recognised():
     language.set_language("zh_TW")
     assert "韌體鎖死" in str(cause_and_cure("camera_failed:resource_locker")[0])
-    assert "只能傳送 15 FPS" in str(recognise(notices.SLOW_USB.format(fps=15)))
-    assert recognise("Words that we do not know.") == "Words that we do not know."
+    assert "只能傳送 15 FPS" in str(translate(notices.SLOW_USB.format(fps=15)))
+    assert translate("Words that we do not know.") == "Words that we do not know."
 
 
 @pytest.mark.parametrize(

@@ -17,9 +17,9 @@ from PyQt6.QtCore import QRectF, Qt
 from PyQt6.QtGui import QColor, QImage, QPainter
 from PyQt6.QtWidgets import QLabel
 
+from handtracker.config import parse_config
+from handtracker.detectors.depth.intrusion import IntrusionDetector
 from handtracker.monitor import Status, View
-from handtracker.safety.config import parse_config
-from handtracker.safety.intrusion import IntrusionDetector
 from tests.support.monitor import GLOVE, PRESS, taught_scene
 from tests.support.window import click, dialog_of, until, view_of
 

@@ -4,7 +4,7 @@ from functools import partial
 
 from PyQt6.QtWidgets import QLineEdit
 
-from handtracker_gui.language import Words, recognise, tr
+from handtracker_gui.language import Words, tr, translate
 from handtracker_gui.session import Session
 from handtracker_gui.setup.draft import Draft
 from handtracker_gui.setup.preview import Preview
@@ -72,7 +72,7 @@ class CameraStep(Step):
         depth = tr("It has depth, so zones can detect anything.")
         if not info.has_depth:
             depth = tr("It has no depth, so zones can detect bare hands only.")
-        self.found.say(picture, depth, *map(recognise, info.warnings))
+        self.found.say(picture, depth, *map(translate, info.warnings))
 
     def _pick(self, source: str) -> None:
         self.source.setText(source)

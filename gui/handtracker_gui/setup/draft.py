@@ -4,11 +4,11 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+from handtracker.config import Config, Output, Safety, revise, save_config
+from handtracker.detectors.scene import TaughtScene, scene_path
 from handtracker.frames import Mode
 from handtracker.monitor.commissioning import Proof, new_config_path
 from handtracker.monitor.example import example_folder
-from handtracker.safety.config import Config, Output, Safety, revise, save_config
-from handtracker.safety.taught_scene import TaughtScene, scene_path
 from handtracker.sources.names import is_simulated
 from handtracker_gui.session import Session
 

@@ -5,12 +5,12 @@ from typing import Any
 
 from PyQt6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 
+from handtracker.config import Input, Output
 from handtracker.outputs import WiringTest
-from handtracker.safety.config import Input, Output
 from handtracker.sources.names import is_real
 from handtracker_gui import dialogs
 from handtracker_gui.holder import Holder
-from handtracker_gui.language import Words, recognise, tr
+from handtracker_gui.language import Words, tr, translate
 from handtracker_gui.session import Session
 from handtracker_gui.setup.draft import Draft
 from handtracker_gui.setup.preview import Preview
@@ -104,7 +104,7 @@ class OutputsStep(Step):
 
     def _state(self, wiring: WiringTest | None) -> Words:
         if failure := self._wiring.error or (wiring and wiring.state.failure):
-            return labelled(tr("An output or input has failed"), recognise(failure))
+            return labelled(tr("An output or input has failed"), translate(failure))
         if not self._drives:
             return tr("A simulation or replay drives no outputs")
         return "" if self._wires else tr("With no outputs, the monitor only shows and sounds.")

@@ -10,7 +10,7 @@ from handtracker.sources.source import SourceInfo
 from handtracker.watchdog import Watchdog
 from handtracker_gui.background import Worker
 from handtracker_gui.holder import Holder
-from handtracker_gui.language import Words, recognise
+from handtracker_gui.language import Words, translate
 from handtracker_gui.wording import sentences
 
 
@@ -36,17 +36,17 @@ class Preview:
     def poll(self) -> None:
         camera = self._camera.current
         if camera is None:
-            self.problem = self.problem or recognise(self._camera.error or "")
+            self.problem = self.problem or translate(self._camera.error or "")
             return
         try:
             news = camera.poll(0)
         except HandTrackerError as error:
-            self.problem = recognise(error)
+            self.problem = translate(error)
             self._camera.close()
             return
         for event in news.events:
             if event.kind == "crashed":
-                self.problem = sentences(recognise(event.text), recognise(event.advice))
+                self.problem = sentences(translate(event.text), translate(event.advice))
         self._tracked = news.tracked or self._tracked
         if news.capture:
             self.problem = ""

@@ -3,8 +3,8 @@
 from functools import partial
 from typing import Any
 
+from handtracker.config import Window, revise
 from handtracker.safety.arming import risks
-from handtracker.safety.config import Window, revise
 from handtracker_gui import dialogs
 from handtracker_gui.language import Words, tr
 from handtracker_gui.session import Session

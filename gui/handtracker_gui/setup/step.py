@@ -5,7 +5,7 @@ from collections.abc import Callable
 from PyQt6.QtWidgets import QFrame, QWidget
 
 from handtracker.errors import ConfigError
-from handtracker_gui.language import Words, recognise
+from handtracker_gui.language import Words, translate
 from handtracker_gui.session import Session
 from handtracker_gui.setup.draft import Draft
 from handtracker_gui.setup.preview import Preview
@@ -40,7 +40,7 @@ class Step(QWidget):
         try:
             edit()
         except ConfigError as error:
-            self.refused = recognise(error)
+            self.refused = translate(error)
             return False
         self.refused = ""
         return True

@@ -2,11 +2,11 @@
 
 from collections.abc import Collection
 
+from handtracker.config import Config
+from handtracker.detectors.depth.intrusion import IntrusionDetector
+from handtracker.detectors.depth.teaching import Report, assess
+from handtracker.detectors.scene import TaughtScene
 from handtracker.monitor.status import View
-from handtracker.safety.config import Config
-from handtracker.safety.intrusion import IntrusionDetector
-from handtracker.safety.taught_scene import TaughtScene
-from handtracker.safety.teaching import Report, assess
 from handtracker_gui.background import Worker
 from handtracker_gui.setup.draft import Draft
 

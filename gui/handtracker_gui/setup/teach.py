@@ -4,13 +4,13 @@ from dataclasses import replace
 
 from PyQt6.QtWidgets import QProgressBar
 
+from handtracker.detectors.depth.learning import SETTLING_FRAMES, TEACHING_FRAMES, learn
+from handtracker.detectors.picture.health import PictureHealth
+from handtracker.detectors.scene import TaughtScene
 from handtracker.errors import ConfigError
 from handtracker.frames import Frame
-from handtracker.safety.health import PictureHealth
-from handtracker.safety.learning import SETTLING_FRAMES, TEACHING_FRAMES, learn
-from handtracker.safety.taught_scene import TaughtScene
 from handtracker.sources.names import is_simulated
-from handtracker_gui.language import Words, recognise, tr
+from handtracker_gui.language import Words, tr, translate
 from handtracker_gui.session import Session
 from handtracker_gui.setup.draft import Draft
 from handtracker_gui.setup.preview import Preview
@@ -99,10 +99,10 @@ class TeachStep(Step):
     def _taught(self, scene: TaughtScene) -> None:
         self._learning = False
         self.draft.teach(scene)
-        self.weakness.say(recognise(PictureHealth(scene).weakness() or ""))
+        self.weakness.say(translate(PictureHealth(scene).weakness() or ""))
 
     def _failed(self, error: Exception) -> None:
-        self._learning, self.refused = False, recognise(error)
+        self._learning, self.refused = False, translate(error)
 
 
 def _describe(scene: TaughtScene | None) -> Words:

@@ -5,7 +5,7 @@ from typing import Any
 
 from PyQt6.QtWidgets import QLineEdit, QWidget
 
-from handtracker.safety.config import DRIVER_KEYS, Input, Output
+from handtracker.config import DRIVER_KEYS, Input, Output
 from handtracker_gui.language import tr
 from handtracker_gui.widgets import Check, Choice, form
 from handtracker_gui.wording import INPUTS, OUTPUTS

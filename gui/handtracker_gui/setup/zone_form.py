@@ -4,7 +4,7 @@ from typing import Any
 
 from PyQt6.QtWidgets import QLineEdit, QWidget
 
-from handtracker.safety.config import Zone
+from handtracker.config import Zone
 from handtracker_gui.language import tr
 from handtracker_gui.qt import Signal
 from handtracker_gui.widgets import Amount, Choice, form

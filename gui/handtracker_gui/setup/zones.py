@@ -8,8 +8,8 @@ from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QKeySequence, QShortcut
 from PyQt6.QtWidgets import QListWidget
 
+from handtracker.config import Zone, revise
 from handtracker.safety.arming import depth_zones
-from handtracker.safety.config import Zone, revise
 from handtracker.settings import Outline
 from handtracker_gui.language import Words, tr
 from handtracker_gui.session import Session

@@ -3,10 +3,10 @@
 import time
 from collections.abc import Collection
 
+from handtracker.config import Zone
+from handtracker.detectors.scene import TaughtScene
 from handtracker.frames import Intrinsics
 from handtracker.monitor.status import Status, View
-from handtracker.safety.config import Zone
-from handtracker.safety.taught_scene import TaughtScene
 from handtracker_gui.language import Words, tr
 from handtracker_gui.views.camera_view import CameraView
 from handtracker_gui.views.depth_view import DepthView

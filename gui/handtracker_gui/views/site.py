@@ -7,10 +7,10 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from handtracker.config import Zone
+from handtracker.detectors.scene import TaughtScene
 from handtracker.frames import Intrinsics
-from handtracker.safety.config import Zone
-from handtracker.safety.taught_scene import TaughtScene
-from handtracker.safety.zones import place_zone
+from handtracker.geometry.volume import place_zone
 from handtracker.settings import Outline
 
 Points = NDArray[Any]

@@ -3,7 +3,7 @@
 from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QColor, QPainter, QPen, QPolygonF
 
-from handtracker.safety.config import Zone
+from handtracker.config import Zone
 from handtracker_gui import theme
 
 COLOURS = {"stop": theme.BRIGHT_RED, "warning": theme.YELLOW}

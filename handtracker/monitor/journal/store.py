@@ -9,9 +9,9 @@ from datetime import datetime, timezone
 from pathlib import Path
 from typing import Any
 
+from handtracker.config import Config
 from handtracker.errors import InputError
 from handtracker.monitor.journal.events import Event
-from handtracker.safety.config import Config
 
 VERSION = 1
 APPLICATION_ID = int.from_bytes(b"HTrk", "big")

@@ -1,0 +1,35 @@
+"""The monitor's config: its models, and reading and writing the TOML file."""
+
+from handtracker.config.models import (
+    Camera,
+    Config,
+    Journal,
+    Metrics,
+    Mqtt,
+    Safety,
+    Trigger,
+    Window,
+)
+from handtracker.config.reading import load_config, parse_config, revise
+from handtracker.config.wires import DRIVER_KEYS, Input, Output
+from handtracker.config.writing import save_config
+from handtracker.config.zones import Zone
+
+__all__ = [
+    "DRIVER_KEYS",
+    "Camera",
+    "Config",
+    "Input",
+    "Journal",
+    "Metrics",
+    "Mqtt",
+    "Output",
+    "Safety",
+    "Trigger",
+    "Window",
+    "Zone",
+    "load_config",
+    "parse_config",
+    "revise",
+    "save_config",
+]

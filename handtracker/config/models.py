@@ -1,0 +1,243 @@
+"""The tables of the config. A `Config` that exists is valid; whether it may arm is judged later."""
+
+import hashlib
+import hmac
+import json
+import secrets
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, field_validator, model_validator
+
+from handtracker.config.fields import (
+    ANY_CASE,
+    BadKeyError,
+    Flag,
+    Millimetres,
+    Milliseconds,
+    Name,
+    Number,
+    Port,
+    Table,
+    Text,
+    Whole,
+    first_repeat,
+)
+from handtracker.config.wires import Input, Output
+from handtracker.config.zones import Zone
+from handtracker.settings import MAX_HANDS, CameraSettings, TrackerSettings
+from handtracker.tracking.gestures import GESTURES
+from handtracker.tracking.triggers import GestureRule, Side, When
+
+VERSION = 1
+MAX_ZONES = 32
+_PIN_ROUNDS = 200_000
+
+Risk = Literal["no_heartbeat", "hands_only"]
+
+
+class Safety(Table):
+    reset: Annotated[Literal["manual", "auto"], ANY_CASE] = "manual"
+    clear_ms: Milliseconds = 500
+    max_frame_age_ms: Annotated[Number, Field(ge=10, le=60_000)] = 250
+    max_hands_age_ms: Annotated[Number, Field(ge=10, le=60_000)] = 500
+    min_object_mm: Millimetres = 20
+    accept: tuple[Annotated[Risk, ANY_CASE], ...] = ()
+    machine_stop_ms: Milliseconds = 0
+    """From the permit's drop to standstill, as measured. Only the safety distance uses it."""
+    muting_max_s: Annotated[Number, Field(gt=0, le=3600)] = 10
+    muting_window_s: Annotated[Number, Field(gt=0, le=60)] = 4
+    """The second muting input must come on within this time of the first."""
+    feedback_ms: Annotated[Milliseconds, Field(gt=0)] = 300
+    """How long the contactor may take to follow the permit."""
+    heartbeat_ms: Annotated[Number, Field(ge=10, le=5000)] = 100
+    """The length of a heartbeat pulse, and the least pause after it."""
+
+
+class Camera(Table):
+    source: Text = "rgb"
+    mode: Annotated[Literal["edge", "host", "cpu"], ANY_CASE] | None = None
+    device: Text | None = None
+    search_network: Flag = False
+    fps: Annotated[Number, Field(gt=0, le=120)] | None = None
+    step_down: Flag = True
+    max_hands: Annotated[Whole, Field(ge=1, le=MAX_HANDS)] = 4
+    lm_model: Annotated[Literal["lite", "full"], ANY_CASE] = "full"
+    provider: Name = "cpu"
+    mirror: Flag = False
+
+
+class Journal(Table):
+    path: Text | None = None
+    """Relative to the config's folder."""
+    max_mb: Annotated[Number, Field(ge=1)] = 100
+    snapshots: Flag = True
+
+
+class Mqtt(Table):
+    host: Text
+    port: Port | None = None
+    """By default 1883, or 8883 with TLS."""
+    station: Name | None = None
+    """By default this computer's name."""
+    prefix: Text = "handtracker"
+    username: Text | None = None
+    password: str | None = Field(default=None, repr=False)
+    password_env: Name | None = None
+    """The environment variable that holds the password."""
+    tls: Flag = False
+    ca_file: Text | None = None
+    cert_file: Text | None = None
+    key_file: Text | None = None
+    keepalive_s: Annotated[Whole, Field(ge=1, le=3600)] = 5
+    home_assistant: Flag = False
+    discovery_prefix: Text = "homeassistant"
+
+    @field_validator("prefix", "discovery_prefix")
+    @classmethod
+    def _check_topic(cls, topic: str) -> str:
+        if set(topic) & set("+#") or topic.startswith("$") or "" in topic.split("/"):
+            raise ValueError("must be a topic such as plant/line1, without +, # or a leading $")
+        return topic
+
+    @model_validator(mode="after")
+    def _check_credentials(self) -> "Mqtt":
+        needs = {
+            "password": "username",
+            "password_env": "username",
+            "ca_file": "tls",
+            "cert_file": "tls",
+            "key_file": "cert_file",
+        }
+        for key, other in needs.items():
+            if getattr(self, key) and not getattr(self, other):
+                raise BadKeyError(key, problem=f"has no effect without {other}: set that too")
+        if self.password and self.password_env:
+            raise BadKeyError("password", problem="cannot go with password_env: remove one")
+        return self
+
+
+class Metrics(Table):
+    host: Text = "127.0.0.1"
+    port: Port = 9464
+
+
+class Trigger(Table):
+    name: Name
+    gesture: Name
+    when: Annotated[When, ANY_CASE] = GestureRule.when
+    hand: Annotated[Side, ANY_CASE] = GestureRule.hand
+    hold_ms: Milliseconds = GestureRule.hold_ms
+    period_ms: Annotated[Milliseconds, Field(gt=0)] = GestureRule.period_ms
+    max_missed_frames: Annotated[Whole, Field(ge=0, le=1000)] = GestureRule.max_missed_frames
+    pulse_ms: Annotated[Milliseconds, Field(ge=20)] = GestureRule.pulse_ms
+
+    def rule(self) -> GestureRule:
+        return GestureRule(**self.model_dump())
+
+
+class Window(Table):
+    language: Literal["en", "zh_TW"] | None = None
+    """By default the system's."""
+    pin_hash: str | None = Field(default=None, repr=False, pattern=r"^[0-9a-f]{32}:[0-9a-f]{64}$")
+
+    def with_pin(self, pin: str | None) -> "Window":
+        """Lock set-up with `pin`, or unlock it with None."""
+        pin_hash = None if pin is None else _hash_pin(pin, secrets.token_hex(16))
+        return self.model_copy(update={"pin_hash": pin_hash})
+
+    def accepts(self, pin: str) -> bool:
+        if self.pin_hash is None:
+            return True
+        return hmac.compare_digest(self.pin_hash, _hash_pin(pin, self.pin_hash.split(":")[0]))
+
+
+def _hash_pin(pin: str, salt: str) -> str:
+    return f"{salt}:{hashlib.pbkdf2_hmac('sha256', pin.encode(), salt.encode(), _PIN_ROUNDS).hex()}"
+
+
+class Config(Table):
+    version: Whole = VERSION
+    safety: Safety = Safety()
+    camera: Camera = Camera()
+    zones: Annotated[tuple[Zone, ...], Field(max_length=MAX_ZONES)] = ()
+    outputs: tuple[Output, ...] = ()
+    inputs: tuple[Input, ...] = ()
+    triggers: tuple[Trigger, ...] = ()
+    poses: dict[Name, str] = Field(default_factory=dict)
+    journal: Journal = Journal()
+    mqtt: Mqtt | None = None
+    metrics: Metrics | None = None
+    window: Window = Window()
+
+    @property
+    def checksum(self) -> str:
+        """Changes with any setting but the window's and the broker's password; not with layout."""
+        values = self.model_dump(
+            exclude={"window": True, "mqtt": {"password"}}, exclude_defaults=True
+        )
+        text = json.dumps([self.version, values], sort_keys=True)
+        return hashlib.sha256(text.encode()).hexdigest()[:12]
+
+    def camera_settings(self) -> CameraSettings:
+        """`[camera]` and `[poses]`, as the camera takes them."""
+        of_tracker = {"max_hands", "lm_model", "provider", "mirror"}
+        tracker = TrackerSettings(poses=self.poses, **self.camera.model_dump(include=of_tracker))
+        return CameraSettings(tracker=tracker, **self.camera.model_dump(exclude=of_tracker))
+
+    @model_validator(mode="before")
+    @classmethod
+    def _check_version_first(cls, values: Any) -> Any:
+        """A newer file has unknown keys too, but its version is the reason."""
+        version = values.get("version", VERSION) if isinstance(values, dict) else VERSION
+        if type(version) is int and version != VERSION:
+            cure = "upgrade handtracker" if version > VERSION else f"write version = {VERSION}"
+            problem = f"is {version}, but this handtracker reads version {VERSION}: {cure}"
+            raise BadKeyError("version", problem=problem)
+        return values
+
+    @model_validator(mode="after")
+    def _check_names(self) -> "Config":
+        for table, key in (("zones", "name"), ("triggers", "name"), ("inputs", "signal")):
+            repeat = first_repeat(getattr(row, key).casefold() for row in getattr(self, table))
+            if repeat is not None:
+                raise BadKeyError(table, repeat, key, problem="is used twice: change one of them")
+        return self
+
+    @model_validator(mode="after")
+    def _check_wires(self) -> "Config":
+        wires = [("outputs", i, wire) for i, wire in enumerate(self.outputs)]
+        wires += [("inputs", i, wire) for i, wire in enumerate(self.inputs)]  # type: ignore[misc]
+        # A callback is told its signal, and Modbus numbers its coils and its inputs apart.
+        repeat = first_repeat(
+            (
+                wire.label.casefold(),
+                {"callback": getattr(wire, "name", wire.signal), "modbus": table}.get(wire.driver),
+            )
+            for table, _, wire in wires
+        )
+        if repeat is not None:
+            table, index, wire = wires[repeat]
+            problem = f"is used twice ({wire.label}): give each signal its own"
+            raise BadKeyError(table, index, [*wire.place][-1], problem=problem)
+        muting = [i for i, wire in enumerate(self.inputs) if wire.signal.startswith("muting")]
+        if len(muting) == 1:
+            problem = "is alone: muting needs two inputs, muting_a and muting_b"
+            raise BadKeyError("inputs", muting[0], "signal", problem=problem)
+        return self
+
+    @model_validator(mode="after")
+    def _check_gestures(self) -> "Config":
+        for name, states in self.poses.items():
+            if len(states) != 5 or set(states) - set("01?"):
+                problem = "must be five of 1 (stretched), 0 (curled) or ? (either), thumb first"
+                raise BadKeyError("poses", name, problem=problem)
+        known = [*GESTURES, *self.poses]
+        for index, trigger in enumerate(self.triggers):
+            if trigger.gesture.casefold() not in map(str.casefold, known):
+                problem = f"is not a gesture: choose one of {', '.join(known)}"
+                raise BadKeyError("triggers", index, "gesture", problem=problem)
+        for index, output in enumerate(self.outputs):
+            if output.trigger not in (None, *(trigger.name for trigger in self.triggers)):
+                problem = "is not the name of any of the [[triggers]]"
+                raise BadKeyError("outputs", index, "trigger", problem=problem)
+        return self

@@ -1,0 +1,110 @@
+"""From a file to a `Config`, or to one line that names the key, its line and the cure."""
+
+import difflib
+import re
+from pathlib import Path
+from typing import Any, TypeVar, get_args
+
+import tomlkit
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+from tomlkit.exceptions import TOMLKitError
+
+from handtracker.config.fields import BadKeyError, KeyPath, Table
+from handtracker.config.models import Config
+from handtracker.config.statements import line_of, line_of_error
+from handtracker.errors import ConfigError
+
+MAX_BYTES = 64 * 1024
+
+AnyTable = TypeVar("AnyTable", bound=Table)
+
+_PROBLEMS = {
+    "missing": "is missing",
+    "tuple_type": "must be a list in [brackets] or, for tables, a [[double-bracket]] header",
+    "model_type": "must be a table with a [single-bracket] header",
+    "float_type": "must be a number, without quotes or unit",
+    "int_type": "must be a whole number, without quotes",
+    "bool_type": "must be true or false, without quotes",
+    "string_type": "must be text in quotes",
+    "string_pattern_mismatch": "is damaged: remove the line, and set the PIN in the window",
+}
+
+
+def load_config(path: str | Path) -> Config:
+    return parse_config(read_text(Path(path)), str(path))
+
+
+def read_text(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise ConfigError(f"Cannot read the config {path}: {error.strerror}.") from None
+    if len(data) > MAX_BYTES:
+        raise ConfigError(f"{path} is over {MAX_BYTES // 1024} KB, which no config is.")
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise ConfigError(f"{path}, line {line}: this is not UTF-8. Save it as UTF-8.") from None
+
+
+def parse_config(text: str, name: str = "config") -> Config:
+    try:
+        values = tomlkit.parse(text).unwrap()
+    except (TOMLKitError, RecursionError) as error:
+        raise ConfigError(f"{name}, {_syntax_problem(text, error)}") from None
+    try:
+        return Config.model_validate(values)
+    except ValidationError as error:
+        key, problem = _explain(error, Config)
+        raise ConfigError(f"{name}, line {line_of(text, key)}: {problem}") from None
+
+
+def revise(table: AnyTable, **changes: Any) -> AnyTable:
+    """A checked copy of a config, or of one of its tables, with `changes`."""
+    try:
+        return type(table).model_validate({**dict(table), **changes})
+    except ValidationError as error:
+        raise ConfigError(_explain(error, type(table))[1]) from None
+
+
+def _syntax_problem(text: str, error: Exception) -> str:
+    problem = re.sub(r"\.? at line \d+ col \d+$", "", str(error)).rstrip(".")
+    line = getattr(error, "line", 1)
+    if "already exists" in problem:  # noticed only where the table ends
+        line = line_of_error(text)
+    hint = ""
+    if "\\" in "".join(text.split("\n")[line - 1 : line]):
+        hint = " Put a Windows path in 'single quotes'."
+    return f"line {line}: this is not valid TOML: {problem}.{hint}"
+
+
+def _explain(error: ValidationError, root: type[Table]) -> tuple[KeyPath, str]:
+    # A misspelt key is also a missing one. The spelling is what to report.
+    first = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
+    key = tuple(part for part in first["loc"] if part != "[key]")
+    cause = first.get("ctx", {}).get("error")
+    if isinstance(cause, BadKeyError):
+        key += cause.key
+    spelt = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in key)
+    return key, f"{repr(spelt[1:])[1:-1]} {cause or _problem(first, root)}."
+
+
+def _problem(error: ErrorDetails, root: type[Table]) -> str:
+    if error["type"] == "extra_forbidden":
+        *parents, key = error["loc"]
+        known = list(_table_at(root, parents).model_fields)
+        if close := difflib.get_close_matches(str(key).lower(), known, n=1):
+            return f"is not a known key: write {close[0]}, or remove it"
+        return f"is not a known key: choose from {', '.join(known)}"
+    return _PROBLEMS.get(error["type"]) or re.sub(r"^\w+ should", "must", error["msg"])
+
+
+def _table_at(table: Any, key: list[str | int]) -> type[Table]:
+    for part in key:
+        if isinstance(part, str):
+            annotation = table.model_fields[part].annotation
+            table = (get_args(annotation) or [annotation])[0]
+    return table

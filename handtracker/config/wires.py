@@ -1,0 +1,129 @@
+"""The `[[outputs]]` and `[[inputs]]` tables: which signal is on which pin."""
+
+import re
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, field_validator, model_validator
+
+from handtracker.config.fields import (
+    ANY_CASE,
+    BadKeyError,
+    Flag,
+    Name,
+    Table,
+    Text,
+    Whole,
+)
+
+# For each driver, the keys that say where its wire is, with their defaults. None: required.
+DRIVER_KEYS: dict[str, dict[str, int | None]] = {
+    "blinka": {"pin": None},
+    "gpiozero": {"pin": None},
+    "serial_relay": {"port": None, "channel": 1},
+    "modbus": {"host": None, "port": 502, "unit": 1, "address": None},
+    "callback": {"function": None},
+}
+_PLACE_KEYS = sorted({key for keys in DRIVER_KEYS.values() for key in keys})
+
+_WHY_NO_LOW_PERMIT = {
+    "blinka": "Blinka drives a pin low when it opens it, which would be a pulse of permit",
+    "serial_relay": "a relay without power would give the permit",
+    "modbus": "a coil that is cleared by a power cut would give the permit",
+}
+
+
+class Wire(Table):
+    signal: str
+    driver: Annotated[Literal["blinka", "gpiozero", "serial_relay", "modbus", "callback"], ANY_CASE]
+    pin: Name | None = None
+    host: Text | None = None
+    port: str | int | None = None
+    """The name of a serial port, or the number of a TCP port."""
+    channel: Annotated[Whole, Field(ge=1, le=16)] | None = None
+    unit: Annotated[Whole, Field(ge=0, le=255)] | None = None
+    address: Annotated[Whole, Field(ge=0, le=65535)] | None = None
+    function: Text | None = None
+    """As "module:name"."""
+    active_low: Flag = False
+
+    @property
+    def place(self) -> dict[str, Any]:
+        """The driver's own keys, with defaults filled in."""
+        return {
+            key: default if getattr(self, key) is None else getattr(self, key)
+            for key, default in DRIVER_KEYS[self.driver].items()
+        }
+
+    @property
+    def label(self) -> str:
+        """Such as "serial_relay port COM3 channel 1"."""
+        return " ".join([self.driver, *(f"{key} {value}" for key, value in self.place.items())])
+
+    @field_validator("pin", mode="before")
+    @classmethod
+    def _spell_pin_one_way(cls, pin: Any) -> Any:
+        """So that 17, "gpio17" and "BCM17" are seen to be the same pin."""
+        if type(pin) not in (int, str):
+            return pin
+        return re.sub(r"^(?:GPIO|BCM)?0*(\d+)$", r"GPIO\1", str(pin).strip().upper())
+
+    @field_validator("port", mode="before")
+    @classmethod
+    def _check_port(cls, port: Any) -> Any:
+        if port is None or (type(port) is int and 1 <= port <= 65535):
+            return port
+        if isinstance(port, str) and port.strip() and port.isprintable():
+            return port.strip()
+        raise ValueError("must be the name of a serial port, or a TCP port from 1 to 65535")
+
+    @model_validator(mode="after")
+    def _check_driver_keys(self) -> "Wire":
+        place = self.place
+        for key in _PLACE_KEYS:
+            if key in place and place[key] is None:
+                raise BadKeyError(key, problem=f"is missing: the {self.driver} driver needs it")
+            if key not in place and getattr(self, key) is not None:
+                takes = ", ".join(place)
+                raise BadKeyError(key, problem=f"is not for {self.driver}, which takes {takes}")
+        if self.driver == "serial_relay" and not isinstance(self.port, str):
+            raise BadKeyError("port", problem='must be a name such as "COM3" or "/dev/ttyUSB0"')
+        if self.driver == "modbus" and isinstance(self.port, str):
+            raise BadKeyError("port", problem="must be a number such as 502, without quotes")
+        if self.function and not re.fullmatch(r"\w+(\.\w+)*:\w+", self.function):
+            raise BadKeyError("function", problem='must be "module:name", such as "lamp:show"')
+        return self
+
+
+class Output(Wire):
+    signal: Annotated[Literal["permit", "warning", "fault", "heartbeat", "trigger"], ANY_CASE]
+    trigger: Name | None = None
+    """With signal "trigger", the name of the gesture trigger that this output follows."""
+
+    @property
+    def name(self) -> str:
+        """The signal, or "trigger:NAME"."""
+        return f"trigger:{self.trigger}" if self.trigger else self.signal
+
+    @model_validator(mode="after")
+    def _check_signal(self) -> "Output":
+        if self.signal == "trigger" and self.trigger is None:
+            raise BadKeyError("trigger", problem="is missing: name one of the [[triggers]]")
+        if self.signal != "trigger" and self.trigger is not None:
+            problem = f'needs signal = "trigger": a gesture cannot drive the {self.signal}'
+            raise BadKeyError("trigger", problem=problem)
+        if self.signal == "permit" and self.active_low and self.driver in _WHY_NO_LOW_PERMIT:
+            problem = f"is unsafe here: {_WHY_NO_LOW_PERMIT[self.driver]}. Wire it active high"
+            raise BadKeyError("active_low", problem=problem)
+        return self
+
+
+class Input(Wire):
+    signal: Annotated[Literal["reset", "muting_a", "muting_b", "feedback"], ANY_CASE]
+    """ "feedback" is on while the contactor has dropped out: its normally closed contact."""
+
+    @model_validator(mode="after")
+    def _check_driver_has_inputs(self) -> "Input":
+        if self.driver == "serial_relay":
+            problem = "has no inputs: choose blinka, gpiozero, modbus or callback"
+            raise BadKeyError("driver", problem=problem)
+        return self

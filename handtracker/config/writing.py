@@ -1,0 +1,171 @@
+"""Saving a config over the user's own file, with the least change to its text."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+from pydantic import ValidationError
+from tomlkit.exceptions import TOMLKitError
+
+from handtracker.config.fields import Table
+from handtracker.config.models import Config
+from handtracker.config.reading import MAX_BYTES, parse_config, read_text
+from handtracker.config.statements import split_statements
+from handtracker.errors import ConfigError
+from handtracker.files import write_atomically
+
+_SPELT_OUT = {"version", "level", "detect"}  # in a new table, even if default
+
+
+@dataclass
+class _Block:
+    """One table of the file. The comments just above its header belong to it."""
+
+    above: str
+    header: str
+    body: str
+
+    @property
+    def name(self) -> str:
+        return next(iter(tomlkit.parse(self.header)), "")
+
+
+def save_config(path: str | Path, config: Config) -> None:
+    """Replace the file in one step. Comments stay, and move with the table they describe."""
+    path = Path(path)
+    old = read_text(path) if path.exists() else ""
+    try:
+        text = _rewrite(old.replace("\r\n", "\n"), config)
+    except TOMLKitError:
+        parse_config(old, str(path))  # to name the line, rather than write over a user's typing
+        raise
+    data = (text.replace("\n", "\r\n") if "\r\n" in old else text).encode()
+    if len(data) > MAX_BYTES or parse_config(text, str(path)) != config:
+        raise ConfigError(f"{path} was not saved, as it would not read back: simplify the config.")
+    try:
+        write_atomically(path, data)
+    except OSError as error:
+        raise ConfigError(f"Cannot save the config {path}: {error.strerror}.") from None
+
+
+def _rewrite(text: str, config: Config) -> str:
+    tomlkit.parse(text)
+    top, *blocks = _split_blocks(text)
+    # Tables written inline or with dotted keys are above the first header, and stay there.
+    top_keys = {"version", *tomlkit.parse(top.body)}
+    _update(top, config, top_keys)
+    blocks = [block for block in blocks if block.name in Config.model_fields]
+    for name, value in config:
+        if name not in top_keys:
+            blocks = _place(blocks, name, value)
+    text = top.body
+    for block in blocks:
+        text = f"{text.rstrip()}\n\n{block.above}{block.header}{block.body}"
+    return text.rstrip() + "\n"
+
+
+def _split_blocks(text: str) -> list[_Block]:
+    rows: list[tuple[list[str], str, list[str]]] = [([], "", [])]
+    for statement in split_statements(text + "\n"):
+        body = rows[-1][2]
+        if statement.lstrip().startswith("["):
+            above: list[str] = []
+            while body and body[-1].startswith("#"):
+                above.insert(0, body.pop())
+            rows.append((above, statement, []))
+        else:
+            body.append(statement)
+    return [_Block("".join(above), header, "".join(body)) for above, header, body in rows]
+
+
+def _place(blocks: list[_Block], name: str, value: Any) -> list[_Block]:
+    """Make the blocks called `name` hold `value`, in the places that they had."""
+    places = [index for index, block in enumerate(blocks) if block.name == name]
+    old = [blocks[index] for index in places]
+    if isinstance(value, tuple):
+        rows, new = list(value), _match(old, value, f"[[{name}]]\n")
+    elif value is None or not (old or value != getattr(Config(), name)):
+        rows, new = [], []
+    else:
+        rows, new = [value], old[:1] or [_Block("", f"[{name}]\n", "")]
+    for block, row in zip(new, rows, strict=True):
+        _update(block, row)
+    result = []
+    for index, block in enumerate(blocks):
+        if index not in places:
+            result.append(block)
+        elif new:
+            taken = len(new) if index == places[-1] else 1
+            result += new[:taken]
+            new = new[taken:]
+    return result + new
+
+
+def _match(old: list[_Block], rows: tuple[Table, ...], header: str) -> list[_Block]:
+    """For each row, the old block that it came from, however it was moved, edited or renamed."""
+    pairs = []
+    for block_index, block in enumerate(old):
+        written = tomlkit.parse(block.body).unwrap()
+        for row_index, row in enumerate(rows):
+            values = row.model_dump(mode="json")
+            same = {key for key in written if written[key] == values.get(key)}
+            if telling := same & {"name", "signal", "polygon", "outline_mm", "pin", "address"}:
+                pairs.append(("name" in same, len(telling), len(same), -row_index, -block_index))
+    found: dict[int, int] = {}
+    for *_, row_index, block_index in sorted(pairs, reverse=True):
+        if -row_index not in found and -block_index not in found.values():
+            found[-row_index] = -block_index
+    return [old[found[i]] if i in found else _Block("", header, "") for i in range(len(rows))]
+
+
+def _update(block: _Block, table: Table | dict[str, str], keys: set[str] | None = None) -> None:
+    # Comments after the last key stay last, so that new keys do not go below them.
+    statements = split_statements(block.body)
+    end = len(statements)
+    while keys is None and end and re.match(r"\s*(#|$)", statements[end - 1]):
+        end -= 1
+    document = tomlkit.parse("".join(statements[:end]))
+    _set_values(document, table, keys)
+    block.body = tomlkit.dumps(document) + "".join(statements[end:])
+
+
+def _set_values(
+    written: tomlkit.TOMLDocument, table: Table | dict[str, str], keys: set[str] | None
+) -> None:
+    values: dict[str, Any]
+    if isinstance(table, dict):
+        values, before = table, dict(written)
+    else:
+        values = table.model_dump(mode="json", include=keys, exclude_none=True)
+        before = _meaning(written, table)
+    for key in [key for key in written if key not in values]:
+        del written[key]
+    for key, value in values.items():
+        if value != before.get(key):
+            written[key] = _item(value)
+
+
+def _meaning(written: tomlkit.TOMLDocument, table: Table) -> dict[str, Any]:
+    """What the text says now, defaults included, so that only real changes are written."""
+    model = type(table)
+    if not written:
+        defaults = model.model_construct().model_dump(mode="json")
+        return {key: value for key, value in defaults.items() if key not in _SPELT_OUT}
+    try:
+        return model.model_validate(written.unwrap()).model_dump(mode="json")
+    except ValidationError:
+        return {}
+
+
+def _item(value: Any) -> Any:
+    if isinstance(value, dict):
+        table = tomlkit.inline_table()
+        table.update({key: _item(part) for key, part in value.items()})
+        return table
+    if isinstance(value, list):
+        array = tomlkit.array()
+        array.extend(_item(part) for part in value)
+        return array
+    return int(value) if isinstance(value, float) and value.is_integer() else value

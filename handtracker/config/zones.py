@@ -1,0 +1,82 @@
+"""The `[[zones]]` table."""
+
+from itertools import combinations
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, Field, model_validator
+
+from handtracker.config.fields import ANY_CASE, BadKeyError, Millimetres, Name, Number, Table
+
+Point = tuple[float, float]
+Corners = tuple[Point, ...]
+
+MAX_CORNERS = 64
+
+_Fraction = Annotated[Number, Field(ge=0, le=1)]
+_Offset = Annotated[Number, Field(ge=-65_535, le=65_535)]
+_Polygon = Annotated[
+    tuple[tuple[_Fraction, _Fraction], ...], AfterValidator(lambda c: check_polygon(c, 1e-5))
+]
+_Outline = Annotated[
+    tuple[tuple[_Offset, _Offset], ...], AfterValidator(lambda c: check_polygon(c, 1.0))
+]
+
+
+class Zone(Table):
+    """A `polygon` with a depth range, or a `polygon` or `outline_mm` with a `height_mm`."""
+
+    name: Name
+    level: Annotated[Literal["stop", "warning"], ANY_CASE] = "stop"
+    detect: Annotated[Literal["anything", "hands"], ANY_CASE] = "anything"
+    polygon: _Polygon | None = None
+    """Fractions of the picture. With `height_mm`, it traces the zone's footprint on the bench."""
+    near_mm: Annotated[Number, Field(ge=0, le=65_535)] | None = None
+    far_mm: Millimetres | None = None
+    outline_mm: _Outline | None = None
+    """On the bench, from the point in the middle of the picture: x to the right, y down."""
+    height_mm: Millimetres | None = None
+    """Above the bench."""
+
+    @model_validator(mode="after")
+    def _check_shape(self) -> "Zone":
+        if self.polygon is None and self.outline_mm is None:
+            raise BadKeyError("polygon", problem="is missing: give a polygon or an outline_mm")
+        if self.polygon and self.outline_mm:
+            raise BadKeyError("outline_mm", problem="cannot go with polygon: remove one of them")
+        if self.outline_mm and self.height_mm is None:
+            raise BadKeyError("height_mm", problem="is missing: an outline_mm needs a height")
+        for key in ("near_mm", "far_mm"):
+            if self.height_mm is not None and getattr(self, key) is not None:
+                raise BadKeyError(key, problem="cannot go with height_mm: remove one of them")
+        if self.near_mm is not None and self.far_mm is not None and self.near_mm >= self.far_mm:
+            raise BadKeyError("near_mm", problem=f"must be less than far_mm ({self.far_mm:g})")
+        return self
+
+
+def check_polygon(corners: Corners, min_area: float) -> Corners:
+    """Return the corners, without a closing repeat of the first, or raise ValueError."""
+    if len(corners) > 3 and corners[0] == corners[-1]:
+        corners = corners[:-1]
+    if not 3 <= len(corners) <= MAX_CORNERS:
+        raise ValueError(f"has {len(corners)} corners: give 3 to {MAX_CORNERS}")
+    if len(set(corners)) < len(corners):
+        raise ValueError("has the same corner twice: remove one")
+    edges = list(zip(corners, corners[1:] + corners[:1], strict=True))
+    if any(len({*one, *other}) == 4 and _meet(one, other) for one, other in combinations(edges, 2)):
+        raise ValueError("crosses itself: list the corners in order around the edge")
+    if abs(sum(_turn(corners[0], a, b) for a, b in edges)) / 2 < min_area:
+        raise ValueError("encloses no area: move the corners apart")
+    return corners
+
+
+def _turn(a: Point, b: Point, c: Point) -> float:
+    return (b[0] - a[0]) * (c[1] - a[1]) - (b[1] - a[1]) * (c[0] - a[0])
+
+
+def _meet(one: tuple[Point, Point], other: tuple[Point, Point]) -> bool:
+    # Edges on one line straddle each other even when far apart, so compare their extents too.
+    return all(
+        _turn(a, b, c) * _turn(a, b, d) <= 0
+        and all(min(a[axis], b[axis]) <= max(c[axis], d[axis]) for axis in (0, 1))
+        for (a, b), (c, d) in ((one, other), (other, one))
+    )

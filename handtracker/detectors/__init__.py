@@ -1,0 +1,1 @@
+"""What watches the zones. Each folder learns, says what it can resolve, and gives `Evidence`."""

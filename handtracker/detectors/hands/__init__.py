@@ -1,0 +1,1 @@
+"""Finds tracked hands in the zones, and those that vanish there."""

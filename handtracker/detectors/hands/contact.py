@@ -1,0 +1,177 @@
+"""Judges tracked hands against the zones: every bone with its flesh, and the way it came."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from handtracker.config import Config
+from handtracker.detectors.depth.crossing import MAX_GAP_S, MAX_SPEED_MM_S
+from handtracker.detectors.scene import TaughtScene
+from handtracker.frames import Frame, Intrinsics
+from handtracker.geometry.volume import Volume, nearest_mm, place_zone
+from handtracker.hands import BONES, Hand
+
+_PALM = ((0, 9), (0, 13), (1, 5), (2, 5))  # a small zone must not fit between the bones
+_JOINT_RADII_MM = np.array([25, 18, 14, 11, 10, *(13, 11, 10, 10) * 4], float)
+_PALM_LENGTH_MM = 95.0  # from the wrist to the middle knuckle
+_PALM_WIDTH_MM = 62.0  # from the index knuckle to the little one
+_PATH_STEPS_PER_RADIUS = 2
+
+
+def _flesh_weights() -> NDArray[Any]:
+    """Mixes joints into the centres of spheres that overlap all along the bones."""
+    joints = np.eye(21)
+    between = [
+        (1 - share) * joints[a] + share * joints[b]
+        for a, b in (*BONES, *_PALM)
+        for share in np.linspace(0, 1, 9 if a == 0 else 6)[1:-1]
+    ]
+    return np.concatenate([joints, between])
+
+
+_FLESH = _flesh_weights()
+_RADII_MM = _FLESH @ _JOINT_RADII_MM
+
+
+@dataclass(frozen=True)
+class Contacts:
+    touching: Mapping[int, frozenset[str]] = field(default_factory=dict)
+    """For the id of each hand in the frame, the zones that it is in."""
+    swept: Mapping[int, frozenset[str]] = field(default_factory=dict)
+    """Likewise the zones that it has passed through, unseen, since it was last seen."""
+    nearest_mm: float | None = None
+    """From the skin of the nearest hand to a stop zone; None if unknown."""
+
+    @property
+    def occupied(self) -> frozenset[str]:
+        return frozenset().union(*self.touching.values(), *self.swept.values())
+
+
+@dataclass(frozen=True, eq=False)
+class _Flesh:
+    """A hand as spheres: in the picture and, if its depth was measured, in space."""
+
+    time_s: float
+    centres_px: NDArray[Any]
+    centres_mm: NDArray[Any] | None
+    mm_per_px: float
+
+    @classmethod
+    def of(cls, hand: Hand, time_s: float, lens: Intrinsics) -> "_Flesh":
+        xyz_mm = hand.xyz_mm if hand.xyz_mm is not None and (hand.xyz_mm[:, 2] > 0).all() else None
+        if xyz_mm is not None:
+            mm_per_px = float(np.median(xyz_mm[:, 2])) / lens.fx
+        else:
+            length_px, width_px = (math.dist(*hand.landmarks[[a, b]]) for a, b in ((0, 9), (5, 17)))
+            mm_per_px = 1 / max(length_px / _PALM_LENGTH_MM, width_px / _PALM_WIDTH_MM, 0.01)
+        measured = _FLESH @ xyz_mm if xyz_mm is not None and hand.xyz_from == "depth" else None
+        return cls(time_s, _FLESH @ hand.landmarks, measured, mm_per_px)
+
+    def touches(self, volume: Volume) -> bool:
+        if self.centres_mm is None:
+            return bool((self.sideways_mm(volume) <= _RADII_MM).any())
+        return _any_within(volume, self.centres_mm, _RADII_MM)
+
+    def sideways_mm(self, volume: Volume) -> NDArray[Any]:
+        return volume.distance_px(self.centres_px) * self.mm_per_px
+
+    def moved_mm(self, before: "_Flesh") -> float:
+        return math.dist(self.centres_px[9], before.centres_px[9]) * self.mm_per_px
+
+    def passed_through(self, volume: Volume, before: "_Flesh") -> bool:
+        if self.centres_mm is not None and before.centres_mm is not None:
+            ends = (before.centres_mm, self.centres_mm)
+            gaps_mm = [volume.at_least_mm(centres) for centres in ends]
+            path, radii_mm = _path(*ends, gaps_mm, 1.0)
+            return _any_within(volume, path, radii_mm)
+        gaps_mm = [volume.distance_px(hand.centres_px) * self.mm_per_px for hand in (before, self)]
+        path, radii_mm = _path(before.centres_px, self.centres_px, gaps_mm, self.mm_per_px)
+        return bool(len(path) and (volume.distance_px(path) * self.mm_per_px <= radii_mm).any())
+
+
+class HandJudge:
+    """Give it every tracked frame, in order."""
+
+    def __init__(self, config: Config, scene: TaughtScene | None = None) -> None:
+        self._zones = config.zones
+        self._bench = scene.bench if scene else None
+        self._lens: Intrinsics | None = None
+        self._volumes: dict[str, Volume] = {}
+        self._last: dict[int, tuple[_Flesh, frozenset[str]]] = {}
+
+    def judge(self, frame: Frame) -> Contacts:
+        lens = frame.intrinsics or Intrinsics.guess(*frame.size_px)
+        if lens != self._lens:
+            self._volumes = {z.name: place_zone(z, lens, self._bench) for z in self._zones}
+            self._lens, self._last = lens, {}
+        hands = {hand.id: _Flesh.of(hand, frame.time_s, lens) for hand in frame.hands}
+        touching = {
+            hand_id: frozenset(name for name, v in self._volumes.items() if hand.touches(v))
+            for hand_id, hand in hands.items()
+        }
+        recent = {
+            hand_id: last
+            for hand_id, last in self._last.items()
+            if 0 <= frame.time_s - last[0].time_s <= 2 * MAX_GAP_S
+        }
+        swept = {}
+        for hand_id, hand in hands.items():
+            origin = hand_id if hand_id in recent else _renumbered(hand, recent, hands)
+            passed = frozenset() if origin is None else self._swept(hand, *recent.pop(origin))
+            swept[hand_id] = passed - touching[hand_id]
+        self._last = recent | {i: (hand, touching[i]) for i, hand in hands.items()}
+        nearest = self._nearest_mm(list(hands.values()), frame.depth_mm is not None)
+        return Contacts(touching, swept, nearest)
+
+    def _swept(self, hand: _Flesh, before: _Flesh, left: frozenset[str]) -> frozenset[str]:
+        return frozenset(
+            name
+            for name, volume in self._volumes.items()
+            if name not in left and hand.passed_through(volume, before)
+        )
+
+    def _nearest_mm(self, hands: list[_Flesh], camera_has_depth: bool) -> float | None:
+        stops = [self._volumes[zone.name] for zone in self._zones if zone.level == "stop"]
+        gaps_mm = []
+        for hand in hands if stops else ():
+            if hand.centres_mm is not None:
+                gaps_mm.append((nearest_mm(hand.centres_mm, stops) or 0) - _RADII_MM.min())
+            elif camera_has_depth:
+                return None  # too near for the stereo pair, or in a hole
+            else:
+                gaps_mm += [(hand.sideways_mm(volume) - _RADII_MM).min() for volume in stops]
+        return max(0.0, float(min(gaps_mm))) if gaps_mm else None
+
+
+def _renumbered(
+    hand: _Flesh, recent: Mapping[int, tuple[_Flesh, Any]], present: Mapping[int, _Flesh]
+) -> int | None:
+    """The vanished hand that this new one may be: a tracker loses a fast hand and finds it anew."""
+    moves_mm = {
+        hand_id: hand.moved_mm(before)
+        for hand_id, (before, _) in recent.items()
+        if hand_id not in present
+        and hand.moved_mm(before) <= MAX_SPEED_MM_S * min(hand.time_s - before.time_s, MAX_GAP_S)
+    }
+    return min(moves_mm, key=moves_mm.__getitem__, default=None)
+
+
+def _path(
+    starts: NDArray[Any], ends: NDArray[Any], gaps_mm: list[NDArray[Any]], mm_per_unit: float
+) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Centres and radii along the way of those spheres that moved far enough to reach a zone."""
+    moves_mm = np.linalg.norm(ends - starts, axis=1) * mm_per_unit
+    able = gaps_mm[0] + gaps_mm[1] <= moves_mm + 2 * _RADII_MM
+    steps = int(moves_mm[able].max(initial=0) / _RADII_MM.min() * _PATH_STEPS_PER_RADIUS)
+    shares = np.linspace(0, 1, min(steps, 200) + 2)[1:-1, None, None]
+    centres = starts[able] + shares * (ends - starts)[able]
+    return centres.reshape(-1, starts.shape[1]), np.tile(_RADII_MM[able], len(shares))
+
+
+def _any_within(volume: Volume, centres_mm: NDArray[Any], radii_mm: NDArray[Any]) -> bool:
+    close = volume.at_least_mm(centres_mm) <= radii_mm
+    return bool(close.any() and (volume.distance_mm(centres_mm[close]) <= radii_mm[close]).any())

@@ -1,0 +1,177 @@
+"""Whether a picture can be trusted at all: covered, dark, dazzled, moved or frozen."""
+
+from typing import Any, Literal, NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from handtracker.detectors.depth.coverage import Tolerance
+from handtracker.detectors.picture import thumbnails
+from handtracker.detectors.scene import TaughtScene
+from handtracker.frames import Capture, DepthMap
+
+Problem = Literal["lens_covered", "too_dark", "glare", "camera_moved"]
+
+_DARK_LEVEL = 35
+_WHITE_LEVEL = 250
+_MAX_WHITE_SHARE = 0.6
+_MAX_NEW_WHITE_SHARE = 0.3
+_MIN_DETAIL = 5  # grey levels
+_MIN_TAUGHT_DETAIL = 0.1
+_BLIND_SHARE = 0.9
+_MIN_ANCHORS = 6
+_MIN_SHARE_IN_PLACE = 0.4
+_SAME_PLACE = 0.15  # of the distance; a bigger change is a thing in front of the camera
+_NUDGE_PX = 6  # of the thumbnail: 2% of the picture
+_MIN_SHARE_RECOGNISED = 0.1
+_PROBES = (32, 20)
+_NOISY_SHARE = 0.25  # of the readings change from one frame to the next
+_NOISY_AFTER_FRAMES = 3
+
+_UNLIT = {
+    "too_dark": "The picture is so dark that the monitor will give no permit: "
+    "turn the light on, and teach again.",
+    "glare": "The picture is so white that the monitor will give no permit: "
+    "shade the lens, and teach again.",
+}
+_UNMARKED = (
+    "The picture has too few sharp marks to show a sideways move of the camera: "
+    "put some on the bench, and teach again."
+)
+WEAKNESSES = (*_UNLIT.values(), _UNMARKED)
+
+
+class _Looks(NamedTuple):
+    highlight: int
+    """The grey level of the brightest parts."""
+    white_share: float
+    detail: int
+    """The contrast of the sharpest edges."""
+
+    @classmethod
+    def of(cls, thumbnail: NDArray[Any]) -> "_Looks":
+        smooth = cv2.blur(thumbnail, (3, 3))
+        edges = cv2.morphologyEx(smooth, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
+        greys = _shares_up_to(thumbnail)
+        detail = np.searchsorted(_shares_up_to(edges), 0.999)
+        return cls(int(np.searchsorted(greys, 0.98)), 1 - greys[_WHITE_LEVEL - 1], int(detail))
+
+
+class PictureHealth:
+    """With a taught scene, it compares with that; only then can it notice a moved camera."""
+
+    def __init__(self, scene: TaughtScene | None = None) -> None:
+        self._scene = scene
+        self._max_white_share, self._min_detail = _MAX_WHITE_SHARE, float(_MIN_DETAIL)
+        if scene is None:
+            return
+        tolerance = Tolerance.of(scene)
+        self._lowest_mm, self._highest_mm = _probe(tolerance.low_mm), _probe(tolerance.high_mm)
+        self._surface_mm = _probe(np.where(scene.patchy | scene.moving, 0, scene.surface_mm))
+        if scene.thumbnail.size:
+            taught = _Looks.of(scene.thumbnail)
+            self._max_white_share = min(0.95, taught.white_share + _MAX_NEW_WHITE_SHARE)
+            plain = taught.detail < 2 * _MIN_DETAIL  # then only depth can show a cover
+            self._min_detail = 0 if plain else max(_MIN_DETAIL, _MIN_TAUGHT_DETAIL * taught.detail)
+
+    def weakness(self) -> str | None:
+        """What the taught picture lacks, as one of `WEAKNESSES`."""
+        if (scene := self._scene) is None or not scene.thumbnail.size:
+            return None
+        problem = self._judge_looks(scene.thumbnail, scene.surface_mm)
+        nudged = (np.roll(scene.thumbnail, _NUDGE_PX, axis) for axis in (0, 1))
+        marked = all(_has_shifted(scene, thumbnail, scene.surface_mm) for thumbnail in nudged)
+        return _UNLIT.get(problem or "", None if marked else _UNMARKED)
+
+    def judge(self, frame: Capture, intruded: bool = False) -> Problem | None:
+        """`intruded`: depth trips a stop zone, so the intruder may be what fills the view."""
+        thumbnail = None if frame.image is None else thumbnails.shrink(frame.image)
+        if thumbnail is not None and (problem := self._judge_looks(thumbnail, frame.depth_mm)):
+            return problem
+        if self._scene is None or frame.depth_mm is None:
+            return None
+        shifted = thumbnail is not None and _has_shifted(self._scene, thumbnail, frame.depth_mm)
+        now_mm = _probe(frame.depth_mm)
+        moved = shifted or self._has_tilted(now_mm) or (self._is_strange(now_mm) and not intruded)
+        return "camera_moved" if moved else None
+
+    def _judge_looks(self, thumbnail: NDArray[Any], depth_mm: DepthMap | None) -> Problem | None:
+        looks = _Looks.of(thumbnail)
+        if looks.white_share > self._max_white_share:
+            return "glare"
+        blind = depth_mm is not None and np.mean(_probe(depth_mm) == 0) > _BLIND_SHARE
+        if blind and looks.detail < _MIN_DETAIL:
+            return "lens_covered"
+        if looks.highlight < _DARK_LEVEL:
+            return "too_dark"
+        min_detail = _MIN_DETAIL if depth_mm is None else self._min_detail
+        return "lens_covered" if looks.detail < min_detail else None
+
+    def _has_tilted(self, now_mm: DepthMap) -> bool:
+        """Whether most of the scene is at another distance, yet not just hidden by something."""
+        known = self._surface_mm > 0
+        nearer = (now_mm < self._lowest_mm) & (now_mm > (1 - _SAME_PLACE) * self._surface_mm)
+        return bool(((nearer | (now_mm > self._highest_mm)) & known).sum() > known.sum() / 2)
+
+    def _is_strange(self, now_mm: DepthMap) -> bool:
+        """Whether next to nothing of the scene is left, as when the camera is turned to a wall."""
+        known = self._surface_mm > 0
+        measured = known & (now_mm > 0)
+        recognised = measured & (now_mm >= self._lowest_mm) & (now_mm <= self._highest_mm)
+        return bool(
+            measured.sum() > known.sum() / 2
+            and recognised.sum() < _MIN_SHARE_RECOGNISED * measured.sum()
+        )
+
+
+class Repeats:
+    """Finds where a file's camera froze. A live camera's repeats never get past the watchdog.
+
+    Noise never repeats, but drawn depth has none, so this waits until it has seen some.
+    """
+
+    def __init__(self) -> None:
+        self.frozen = False
+        self._before: DepthMap | None = None
+        self._noisy_frames = 0
+        self._new_at_s = 0.0
+
+    def captured_s(self, depth_mm: DepthMap | None, stamp_s: float) -> float:
+        """When this depth was really captured. Give it every frame, in order."""
+        before, self._before, self.frozen = self._before, depth_mm, False
+        if depth_mm is not None and before is not None and depth_mm.shape == before.shape:
+            changed = float(np.mean(_probe(depth_mm) != _probe(before)))
+            if self._noisy_frames < _NOISY_AFTER_FRAMES:
+                self._noisy_frames = self._noisy_frames + 1 if changed > _NOISY_SHARE else 0
+            elif not changed and (depth_mm != depth_mm[0, 0]).any():  # flat depth is just blind
+                self.frozen = np.array_equal(depth_mm, before)
+        if not self.frozen:
+            self._new_at_s = stamp_s
+        return self._new_at_s
+
+
+def _has_shifted(scene: TaughtScene, thumbnail: NDArray[Any], depth_mm: DepthMap) -> bool:
+    """Whether the anchors are gone from their places, although depth shows nothing over them."""
+    if len(scene.anchors_px) < _MIN_ANCHORS or thumbnail.shape != scene.thumbnail.shape:
+        return False
+    places = (scene.anchors_px + 0.5) / thumbnail.shape[::-1]
+    taught_mm, now_mm = _at(scene.surface_mm, places), _at(depth_mm, places)
+    visible = (taught_mm > 0) & (np.abs(now_mm - taught_mm) < _SAME_PLACE * taught_mm)
+    if visible.sum() < max(_MIN_ANCHORS, np.count_nonzero(taught_mm) / 2):
+        return False
+    in_place = thumbnails.in_place(scene.thumbnail, thumbnail, scene.anchors_px[visible])
+    return bool(in_place.mean() < _MIN_SHARE_IN_PLACE)
+
+
+def _at(depth_mm: DepthMap, places: NDArray[Any]) -> NDArray[Any]:
+    x, y = (places * depth_mm.shape[::-1]).astype(int).T
+    return depth_mm[y, x].astype(float)
+
+
+def _probe(depth_mm: NDArray[Any]) -> NDArray[Any]:
+    return cv2.resize(depth_mm, _PROBES, interpolation=cv2.INTER_NEAREST_EXACT)
+
+
+def _shares_up_to(grey: NDArray[Any]) -> NDArray[Any]:
+    return cv2.calcHist([grey], [0], None, [256], [0, 256]).ravel().cumsum() / grey.size

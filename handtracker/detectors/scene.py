@@ -1,0 +1,166 @@
+"""The empty scene as it was taught, and its file. It holds measurements only, and no zones."""
+
+import io
+import json
+import math
+import zipfile
+import zlib
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from handtracker.errors import ConfigError
+from handtracker.files import write_atomically
+from handtracker.frames import Capture, DepthMap, Intrinsics
+from handtracker.geometry.bench_plane import BenchPlane
+
+VERSION = 1
+MAX_BYTES = 64 * 2**20
+_LENS_TOLERANCE = 0.005  # of the focal length
+_MAP_TYPES = {
+    "surface_mm": np.uint16,
+    "low_mm": np.uint16,
+    "high_mm": np.uint16,
+    "noise_mm": np.float16,
+    "patchy": np.bool_,
+    "moving": np.bool_,
+}
+_TEACH_AGAIN = "run handtracker teach again"
+
+
+def scene_path(config_path: str | Path) -> Path:
+    """Where a config's scene is kept: press.toml has press.scene.npz."""
+    return Path(config_path).with_suffix(".scene.npz")
+
+
+def on_grid(depth_mm: DepthMap, size_px: tuple[int, int]) -> DepthMap:
+    """Depth at a scene's resolution, without lone speckles and holes."""
+    if depth_mm.shape[::-1] != size_px:
+        depth_mm = cv2.resize(depth_mm, size_px, interpolation=cv2.INTER_NEAREST_EXACT)
+    return cv2.medianBlur(depth_mm, 3)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class TaughtScene:
+    intrinsics: Intrinsics
+    """Of the picture. The maps below show the same view, perhaps at a lower resolution."""
+    device_id: str | None
+    simulated: bool
+    frames: int
+    bench: BenchPlane | None
+    surface_mm: DepthMap
+    """Each pixel's usual reading; 0 if it never gave one."""
+    low_mm: DepthMap
+    high_mm: DepthMap
+    """Nine in ten readings lay between these two, which are far apart at a ragged edge."""
+    noise_mm: NDArray[Any]
+    """The standard deviation of readings around each pixel."""
+    patchy: NDArray[Any]
+    """Where readings were often missing."""
+    moving: NDArray[Any]
+    """Where something moved."""
+    thumbnail: NDArray[Any]
+    """The picture, small and grey; empty if the camera sent none."""
+    anchors_px: NDArray[Any]
+    """(N, 2) steady, sharp corners of the thumbnail, by which a moved camera is noticed."""
+
+    @property
+    def lens(self) -> Intrinsics:
+        """Of the maps."""
+        return self.intrinsics.resized(*self.surface_mm.shape[::-1])
+
+    def check_camera(self, frame: Capture, device_id: str | None = None) -> None:
+        """Raise ConfigError unless this frame could come from the camera that was taught."""
+        if difference := self._difference(frame, device_id):
+            raise ConfigError(f"The scene was taught with {difference}: {_TEACH_AGAIN}.")
+
+    def _difference(self, frame: Capture, device_id: str | None) -> str | None:
+        taught, now = self.intrinsics, frame.intrinsics or Intrinsics.guess(*frame.size_px)
+        if device_id and self.simulated and not frame.simulated:
+            return "a simulation, but this camera is real"
+        if device_id and self.device_id and device_id != self.device_id:
+            return f"camera {self.device_id}, but this is camera {device_id}"
+        if frame.size_px != (taught.width, taught.height):
+            width, height = frame.size_px
+            return f"{taught.width}x{taught.height} pictures, but these are {width}x{height}"
+        lenses = [(lens.fx, lens.fy, lens.cx, lens.cy) for lens in (taught, now)]
+        if math.dist(*lenses) > _LENS_TOLERANCE * taught.fx:
+            before, after = (", ".join(f"{value:.0f}" for value in lens) for lens in lenses)
+            return f"another lens or calibration (fx, fy, cx, cy were {before}, and are {after})"
+        if frame.depth_mm is not None and np.less(frame.depth_mm.shape, self.patchy.shape).any():
+            return "finer depth than this source gives"
+        return None
+
+    def save(self, path: str | Path) -> None:
+        """Replace the file in one step."""
+        about = {
+            "version": VERSION,
+            "intrinsics": asdict(self.intrinsics),
+            "device_id": self.device_id,
+            "simulated": self.simulated,
+            "frames": self.frames,
+            "bench": asdict(self.bench) if self.bench else None,
+        }
+        arrays = {name: getattr(self, name) for name in (*_MAP_TYPES, "thumbnail", "anchors_px")}
+        content = io.BytesIO()
+        np.savez_compressed(content, about=json.dumps(about, default=float), **arrays)
+        try:
+            write_atomically(Path(path), content.getvalue())
+        except OSError as error:
+            raise ConfigError(f"Cannot save the scene {path}: {error.strerror}.") from None
+
+    @classmethod
+    def load(cls, path: str | Path) -> "TaughtScene":
+        try:
+            with zipfile.ZipFile(path) as archive:
+                return _read(archive, path)
+        except ConfigError:
+            raise
+        except FileNotFoundError:
+            raise ConfigError(f"No scene is taught ({path}): run handtracker teach.") from None
+        except (PermissionError, IsADirectoryError) as error:
+            raise ConfigError(f"Cannot read the scene {path}: {error.strerror}.") from None
+        except _DAMAGE:
+            raise ConfigError(f"The scene {path} is damaged: {_TEACH_AGAIN}.") from None
+
+
+_DAMAGE = (
+    *(zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, MemoryError),
+    *(KeyError, TypeError, ValueError),
+)
+
+
+def _read(archive: zipfile.ZipFile, path: str | Path) -> TaughtScene:
+    if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
+        raise ValueError("too large")
+
+    def array(name: str) -> NDArray[Any]:
+        return np.load(io.BytesIO(archive.read(f"{name}.npy")))
+
+    about = json.loads(str(array("about")))
+    if about["version"] > VERSION:
+        raise ConfigError(
+            f"The scene {path} has version {about['version']}, but this handtracker reads "
+            f"version {VERSION}: upgrade handtracker, or {_TEACH_AGAIN}."
+        )
+    maps: dict[str, NDArray[Any]] = {
+        name: array(name).astype(kind, casting="no") for name, kind in _MAP_TYPES.items()
+    }
+    (height, width), *others = {values.shape for values in maps.values()}
+    if others or not height * width or not np.isfinite(maps["noise_mm"]).all():
+        raise ValueError("the maps do not fit together")
+    bench = about["bench"]
+    return TaughtScene(
+        intrinsics=Intrinsics(**about["intrinsics"]),
+        device_id=about["device_id"],
+        simulated=about["simulated"],
+        frames=about["frames"],
+        bench=bench and BenchPlane(tuple(bench["origin_mm"]), tuple(bench["up"])),
+        thumbnail=array("thumbnail"),
+        anchors_px=array("anchors_px"),
+        **maps,
+    )

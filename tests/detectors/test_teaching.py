@@ -1,0 +1,166 @@
+import io
+import json
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from handtracker.detectors.depth.intrusion import IntrusionDetector
+from handtracker.detectors.depth.learning import learn
+from handtracker.detectors.depth.teaching import assess, teach
+from handtracker.detectors.picture.health import PictureHealth
+from handtracker.detectors.scene import TaughtScene, scene_path
+from handtracker.errors import ConfigError, InputError
+from handtracker.simulation.scenes import open_scene
+from tests.support.stations import PRESS, Table, box, config_of, taught_bench
+
+FIXTURE = Path(__file__).parents[1] / "fixtures" / "v1" / "taught.scene.npz"
+SPOT = (128, 96, 32, 24)  # x 0.4-0.5 and y 0.4-0.5 of the table's picture
+
+
+def test_the_bench_resolves_the_default_object():
+    report = assess(config_of(), taught_bench())
+    assert not report.refusals
+    assert 12 <= report.smallest_object_mm["press"] <= 20
+    assert report.scene.bench.distance_mm == pytest.approx(1000, abs=2)
+
+
+@pytest.mark.parametrize(
+    ("kind", "depth_at"),
+    [
+        ("no_depth", lambda index: 0),
+        ("no_depth", lambda index: 0 if index == 7 else 1000),
+        ("moving", lambda index: 950 if index % 10 < 5 else 1000),
+        ("moving", lambda index: 800 if index == 7 else 1000),
+        ("hidden", lambda index: 500),
+    ],
+)
+def test_a_partly_blind_stop_zone_is_refused_saying_where(kind, depth_at):
+    table = Table()
+    report = teach(config_of(), (table.frame((*SPOT, depth_at(index))) for index in range(20)))
+    (refusal,) = report.refusals
+    assert (refusal.kind, refusal.zone) == (kind, "press")
+    assert refusal.box == pytest.approx((0.4, 0.4, 0.5, 0.5), abs=0.01)
+    with pytest.raises(ConfigError, match=r"'press' is partly blind.*x 0\.40-0\.50, y 0\.40-0\.50"):
+        report.check()
+
+
+def test_a_blind_spot_matters_only_to_the_zones_over_it():
+    table = Table()
+    scene = learn(table.frame((*SPOT, 0), (200, 150, 3, 3, 0)) for _ in range(12))
+    beside = PRESS | {"polygon": box(0.52, 0.3, 0.65, 0.7)}
+    report = assess(config_of(beside, PRESS | {"name": "near", "level": "warning"}), scene)
+    assert not report.refusals
+    assert [(warning.zone, warning.kind) for warning in report.warnings] == [("near", "no_depth")]
+    thin = PRESS | {"polygon": box(0.45, 0.3, 0.455, 0.7)}
+    assert [refusal.kind for refusal in assess(config_of(thin), scene).refusals] == ["no_depth"]
+
+
+@pytest.mark.parametrize("sensor", [{"noise_mm": 14}, {"distance_mm": 2500}])
+def test_too_much_noise_or_distance_is_refused_with_the_size_that_would_do(sensor):
+    zone = {"name": "press", "polygon": PRESS["polygon"]}
+    scene = Table(**sensor).learn()
+    report = assess(config_of(zone), scene)
+    (refusal,) = report.refusals
+    size_mm = report.smallest_object_mm["press"]
+    assert f"resolves {size_mm:.0f} mm at best" in str(refusal)
+    assert not assess(config_of(zone, min_object_mm=size_mm), scene).refusals
+    assert not assess(config_of(zone | {"far_mm": 900}), scene).refusals
+
+
+@pytest.mark.parametrize(
+    ("outline_mm", "height_mm"),
+    [(box(0, 0, 900, 100), 50), (box(-50, -50, 50, 50), 3000), (box(5000, 0, 6000, 100), 50)],
+)
+def test_a_zone_that_leaves_the_picture_is_refused(outline_mm, height_mm):
+    zone, table = {"name": "z", "outline_mm": outline_mm, "height_mm": height_mm}, Table()
+    scene = table.learn(3)
+    assert assess(config_of(zone), scene).refusals[0].kind == "out_of_view"
+    detector = IntrusionDetector(config_of(PRESS, zone | {"level": "warning"}), scene)
+    assert detector.judge(table.frame()).empty == {"press"}
+
+
+def test_a_height_without_a_flat_bench_is_refused():
+    table = Table()
+    table.z_mm = np.kron(np.random.default_rng(0).uniform(500, 3000, (24, 32)), np.ones((10, 10)))
+    zone = {"name": "z", "outline_mm": box(0, 0, 50, 50), "height_mm": 50}
+    assert [refusal.kind for refusal in assess(config_of(zone), table.learn(2)).refusals] == [
+        "no_bench"
+    ]
+
+
+def test_frames_that_cannot_teach():
+    frame = Table().frame()
+    for frames, cause in [
+        ([], "no frames"),
+        ([replace(frame, depth_mm=None)], "needs depth"),
+        ([replace(frame, depth_mm=frame.depth_mm * 0)], "no readings"),
+        ([frame, Table((64, 48)).frame()], "change in size"),
+    ]:
+        with pytest.raises(InputError, match=cause):
+            learn(frames)
+
+
+def test_a_scene_survives_its_file(tmp_path):
+    path, scene = scene_path(tmp_path / "沖床.toml"), taught_bench()
+    scene.save(path)
+    assert [file.name for file in tmp_path.iterdir()] == ["沖床.scene.npz"]
+    for name, value in vars(TaughtScene.load(path)).items():
+        assert np.array_equal(value, getattr(scene, name)), name
+
+
+def test_the_version_1_file_still_guards():
+    scene, bench = TaughtScene.load(FIXTURE), open_scene("bench", (288, 162), (160, 90))
+    assert (scene.frames, scene.device_id, scene.simulated) == (30, "fixture", True)
+    assert scene.bench.distance_mm == pytest.approx(1000, abs=2)
+    detector = IntrusionDetector(config_of(min_object_mm=50), scene)
+    for time_s, occupied in ((1, set()), (8, {"press"})):
+        frame = bench.render(time_s).frame()
+        scene.check_camera(frame, "fixture")
+        assert detector.judge(frame).occupied == occupied
+        assert PictureHealth(scene).judge(frame) is None
+
+
+def changed(**changes):
+    content = io.BytesIO()
+    with np.load(FIXTURE) as arrays:
+        np.savez(content, **{**arrays, **changes})
+    return content.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (lambda: None, "No scene is taught"),
+        (lambda: b"", "damaged"),
+        (lambda: FIXTURE.read_bytes()[:5000], "damaged"),
+        (lambda: FIXTURE.read_bytes()[:3000] + bytes(8) + FIXTURE.read_bytes()[3008:], "damaged"),
+        (lambda: changed(moving=np.zeros((2, 2), bool)), "damaged"),
+        (lambda: changed(about="[]"), "damaged"),
+        (lambda: changed(about=json.dumps({"version": 2})), "version 2.*upgrade"),
+    ],
+)
+def test_an_unusable_file_is_named(tmp_path, content, cause):
+    path = tmp_path / "press.scene.npz"
+    if (data := content()) is not None:
+        path.write_bytes(data)
+    with pytest.raises(ConfigError, match=cause):
+        TaughtScene.load(path)
+
+
+def test_another_camera_is_refused():
+    table = Table()
+    frame, scene = table.frame(), learn([table.frame()], "A1")
+    scene.check_camera(frame, "A1")
+    scene.check_camera(frame)  # a recording does not know its camera
+    for other, device_id, cause in [
+        (frame, "B2", "camera A1, but this is camera B2"),
+        (Table((640, 480)).frame(), "A1", "320x240 pictures, but these are 640x480"),
+        (replace(frame, intrinsics=replace(table.lens, fx=460)), "A1", "another lens"),
+        (replace(frame, depth_mm=frame.depth_mm[::2, ::2]), "A1", "finer depth"),
+    ]:
+        with pytest.raises(ConfigError, match=cause):
+            scene.check_camera(other, device_id)
+    with pytest.raises(ConfigError, match="simulation"):
+        replace(scene, simulated=True, device_id=None).check_camera(frame, "A1")
