@@ -15,8 +15,8 @@ from handtracker.monitor import Monitor, Status
 from handtracker.monitor.commissioning import default_config_path
 from handtracker.monitor.example import example_config
 from handtracker.monitor.process import favour_response
-from handtracker.safety.arming import indicative_distance
 from handtracker.safety.causes import describe
+from handtracker.safety.distance import indicative_distance
 from handtracker.settings import CameraSettings
 from handtracker.sources.names import is_simulated
 from handtracker.watchdog.unattended import Systemd, on_stop_signal, rotating_log

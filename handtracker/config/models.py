@@ -32,7 +32,17 @@ VERSION = 1
 MAX_ZONES = 32
 _PIN_ROUNDS = 200_000
 
-Risk = Literal["no_heartbeat", "hands_only"]
+Risk = Literal[
+    "no_heartbeat",
+    "hands_only",
+    "gap_under_zone",
+    "unmarked_scene",
+    "hand_during_muting",
+    "slow_frames",
+    "boot_high_pin",
+    "active_low_permit",
+    "relay_heartbeat",
+]
 
 
 class Safety(Table):

@@ -36,6 +36,8 @@ class Zone(Table):
     """On the bench, from the point in the middle of the picture: x to the right, y down."""
     height_mm: Millimetres | None = None
     """Above the bench."""
+    clearance_mm: Annotated[Number, Field(ge=0, le=65_535)] = 0
+    """Objects need be seen only from this far above the taught surface."""
 
     @model_validator(mode="after")
     def _check_shape(self) -> "Zone":

@@ -19,8 +19,7 @@ from handtracker.errors import InputError
 from handtracker.files import write_atomically
 from handtracker.frames import Mode
 from handtracker.monitor.status import ResponseTime, Status
-from handtracker.safety.arming import indicative_distance
-from handtracker.safety.distance import SafetyDistance
+from handtracker.safety.distance import SafetyDistance, indicative_distance
 
 VERSION = 1
 MAX_BYTES = 1024 * 1024

@@ -4,7 +4,6 @@ import time
 from dataclasses import dataclass
 
 from handtracker.config import revise
-from handtracker.detectors.picture.health import Repeats
 from handtracker.frames import Frame
 from handtracker.monitor.judge import Judge
 from handtracker.monitor.preparation import Station
@@ -14,6 +13,7 @@ from handtracker.safety.arming import hands_only_zones
 from handtracker.safety.causes import look_up
 from handtracker.safety.machine import Decision, StateMachine
 from handtracker.tracking.triggers import GestureEvent, GestureTriggers
+from handtracker.watchdog.freeze import Repeats
 
 WARNING_LAMP = ("approach:", "muting")
 FILE_LEASE_S = 1.0  # a file's frames have no age; the outputs cut this short themselves

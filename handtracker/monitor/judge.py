@@ -6,7 +6,7 @@ from typing import Any, Literal
 from numpy.typing import NDArray
 
 from handtracker.config import Config, Zone
-from handtracker.detectors.depth.intrusion import Intrusion, IntrusionDetector
+from handtracker.detectors.depth.detector import DepthDetector, Intrusion
 from handtracker.detectors.hands.contact import HandJudge
 from handtracker.detectors.hands.vanishing import VanishingHands
 from handtracker.detectors.picture.health import PictureHealth
@@ -24,7 +24,7 @@ class Judge:
         self._depth_stops = {
             zone.name for zone in config.zones if (zone.level, zone.detect) == ("stop", "anything")
         }
-        self._detector = IntrusionDetector(config, scene) if scene else None
+        self._detector = DepthDetector(config, scene) if scene else None
         self._health = PictureHealth(scene)
         self._contact = HandJudge(config, scene)
         self._vanishing = VanishingHands()

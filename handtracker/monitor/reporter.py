@@ -8,8 +8,8 @@ from handtracker.monitor.guard import Guard, Verdict
 from handtracker.monitor.preparation import Station
 from handtracker.monitor.records import Records
 from handtracker.monitor.status import CameraHealth, Status, ZoneState
-from handtracker.safety.arming import indicative_distance
 from handtracker.safety.causes import by_urgency
+from handtracker.safety.distance import indicative_distance
 from handtracker.sources.names import is_file, is_simulated
 from handtracker.watchdog import CameraEvent, News, Watchdog
 

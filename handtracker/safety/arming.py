@@ -4,7 +4,6 @@ import json
 
 from handtracker.config import Config, Zone
 from handtracker.errors import ConfigError
-from handtracker.safety.distance import SafetyDistance, safety_distance
 
 
 def hands_only_zones(config: Config) -> list[Zone]:
@@ -41,14 +40,3 @@ def check_config(config: Config) -> None:
             f"Not armed: {'; '.join(refused.values())}. To take that risk, put this line under "
             f"[safety]: accept = {json.dumps([*config.safety.accept, *refused])}"
         )
-
-
-def indicative_distance(config: Config, response_ms: float, fps: float) -> SafetyDistance:
-    """For the worst response time and the frame rate that were measured."""
-    return safety_distance(
-        response_ms=response_ms,
-        frame_period_ms=1000 / fps if fps > 0 else config.safety.max_frame_age_ms,
-        fault_timeout_ms=config.safety.max_frame_age_ms,
-        machine_stop_ms=config.safety.machine_stop_ms,
-        resolution_mm=None if hands_only_zones(config) else config.safety.min_object_mm,
-    )

@@ -5,6 +5,9 @@ The standard assumes a device with a rated resolution and response time. This on
 
 from dataclasses import dataclass
 
+from handtracker.config import Config
+from handtracker.safety.arming import hands_only_zones
+
 HAND_SPEED_MM_S = 2000
 WALKING_SPEED_MM_S = 1600
 SLOWER_BEYOND_MM = 500
@@ -50,3 +53,14 @@ def safety_distance(
         speed_mm_s, least_mm = WALKING_SPEED_MM_S, SLOWER_BEYOND_MM
     distance_mm = max(speed_mm_s * time_s + reach_mm, least_mm)
     return SafetyDistance(distance_mm, speed_mm_s, time_s, reach_mm)
+
+
+def indicative_distance(config: Config, response_ms: float, fps: float) -> SafetyDistance:
+    """For the worst response time and the frame rate that were measured."""
+    return safety_distance(
+        response_ms=response_ms,
+        frame_period_ms=1000 / fps if fps > 0 else config.safety.max_frame_age_ms,
+        fault_timeout_ms=config.safety.max_frame_age_ms,
+        machine_stop_ms=config.safety.machine_stop_ms,
+        resolution_mm=None if hands_only_zones(config) else config.safety.min_object_mm,
+    )

@@ -20,7 +20,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from handtracker.config import Config
-from handtracker.detectors.depth.intrusion import IntrusionDetector
+from handtracker.detectors.depth.detector import DepthDetector
 from handtracker.detectors.depth.learning import TEACHING_FRAMES, learn
 from handtracker.detectors.hands.contact import HandJudge
 from handtracker.detectors.picture.health import PictureHealth
@@ -88,7 +88,7 @@ class Station:
         self.scene, self._indices = Scene(size_px=SIZE_PX, depth_size_px=SIZE_PX), count()
         self.taught = learn(self.see() for _ in range(TEACHING_FRAMES))
         self.config = self.configure([box.zone(name) for name, box in BOXES.items()])
-        self.detector = IntrusionDetector(self.config, self.taught)
+        self.detector = DepthDetector(self.config, self.taught)
 
     def configure(self, zones: list[dict[str, Any]]) -> Config:
         return Config.model_validate({"safety": {"min_object_mm": MIN_OBJECT_MM}, "zones": zones})
@@ -241,7 +241,7 @@ def time_judging(station: Station, frames: int) -> None:
         zones.append({"name": f"zone {number}", "polygon": corners, **shape})
     print("Judging 640x400 depth with 8 stop zones, ms (median, 99th percentile):")
     for name in ("empty", "bench", "crowd"):
-        detector, times_ms = IntrusionDetector(station.configure(zones), station.taught), []
+        detector, times_ms = DepthDetector(station.configure(zones), station.taught), []
         for index in range(frames):
             frame = station.see(*SCENES[name](3.2 + index / FPS % 6.5))
             started_s = time.perf_counter()

@@ -5,9 +5,10 @@ import numpy as np
 import pytest
 
 from handtracker.detectors.depth.learning import learn
-from handtracker.detectors.picture.health import PictureHealth, Repeats
+from handtracker.detectors.picture.health import PictureHealth
 from handtracker.frames import Frame
 from handtracker.simulation.scenes import open_scene
+from handtracker.watchdog.freeze import Repeats
 from tests.support.stations import Table, empty_bench, taught_bench
 
 

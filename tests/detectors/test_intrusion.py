@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 import pytest
 
-from handtracker.detectors.depth.intrusion import IntrusionDetector
+from handtracker.detectors.depth.detector import DepthDetector
 from handtracker.detectors.depth.learning import learn
 from handtracker.errors import ConfigError
 from handtracker.frames import Frame, Intrinsics
@@ -27,7 +27,7 @@ def table():
 
 
 def judge(table, *patches, zone=PRESS):
-    return IntrusionDetector(config_of(zone), table.scene).judge(table.frame(*patches))
+    return DepthDetector(config_of(zone), table.scene).judge(table.frame(*patches))
 
 
 @pytest.mark.parametrize(
@@ -55,7 +55,7 @@ def test_it_trips_with_no_hand_model(table, patch):
 
 
 def test_noise_speckle_and_small_holes_do_not_trip(table):
-    detector, rng = IntrusionDetector(config_of(), table.scene), np.random.default_rng(1)
+    detector, rng = DepthDetector(config_of(), table.scene), np.random.default_rng(1)
     for _ in range(100):
         specks = [
             (x, rng.integers(230), *rng.integers(1, 5, 2), rng.choice([0, 500, 900, 3000]))
@@ -67,7 +67,7 @@ def test_noise_speckle_and_small_holes_do_not_trip(table):
 
 def test_slight_drift_neither_trips_nor_hides_an_object():
     table = Table(noise_mm=3)
-    detector = IntrusionDetector(config_of(), table.learn())
+    detector = DepthDetector(config_of(), table.learn())
     table.z_mm -= 6
     assert all(detector.judge(table.frame()).empty for _ in range(30))
     table.z_mm += 11
@@ -102,7 +102,7 @@ def test_lost_depth_has_no_distance(table):
     ],
 )
 def test_a_fast_object_between_two_frames(table, before, after, crossed):
-    detector = IntrusionDetector(config_of(SLOT), table.scene)
+    detector = DepthDetector(config_of(SLOT), table.scene)
     first, second = (
         detector.judge(table.frame(*((x, 110, 12, 12, z_mm) for x, z_mm in objects)))
         for objects in (before, after)
@@ -123,7 +123,7 @@ def test_a_zone_smaller_than_a_pixel_is_guarded(table):
 def test_an_outline_on_a_tilted_bench_ends_at_its_sides():
     table = Table(tilt_deg=35)
     zone = {"name": "die", "outline_mm": box(-80, -80, 80, 80), "height_mm": 100}
-    detector = IntrusionDetector(config_of(zone), table.learn())
+    detector = DepthDetector(config_of(zone), table.learn())
     assert detector.judge(table.frame((155, 115, 10, 10, 975))).occupied
     table.frame()
     assert not detector.judge(table.frame((220, 115, 10, 10, 975))).occupied
@@ -132,7 +132,7 @@ def test_an_outline_on_a_tilted_bench_ends_at_its_sides():
 @pytest.mark.parametrize("size_px", [(1280, 720), (427, 241)])
 def test_depth_of_any_size(size_px):
     table = Table(size_px)
-    detector = IntrusionDetector(config_of(), table.learn(frames=4))
+    detector = DepthDetector(config_of(), table.learn(frames=4))
     assert detector.judge(table.frame()).empty
     side_px = round(20 * table.lens.fx / 980)
     assert detector.judge(
@@ -145,8 +145,8 @@ def test_a_partly_blind_zone_never_counts_as_empty_and_a_stop_zone_does_not_arm(
     table.z_mm[100:130, 120:150] = 0
     scene = table.learn()
     with pytest.raises(ConfigError, match="partly blind"):
-        IntrusionDetector(config_of(), scene)
-    detector = IntrusionDetector(config_of(PRESS | {"detect": "hands"}), scene)
+        DepthDetector(config_of(), scene)
+    detector = DepthDetector(config_of(PRESS | {"detect": "hands"}), scene)
     intrusion = detector.judge(table.frame())
     assert not intrusion.occupied | intrusion.empty
     assert detector.judge(table.frame((125, 105, 20, 20, 800))).occupied
@@ -154,7 +154,7 @@ def test_a_partly_blind_zone_never_counts_as_empty_and_a_stop_zone_does_not_arm(
 
 @pytest.mark.parametrize(("name", "time_s"), [("bench", 8), ("glove", 4), ("close", 4)])
 def test_the_rendered_hands_trip_the_press(name, time_s):
-    detector, scene = IntrusionDetector(config_of(), taught_bench()), open_scene(name, seed=1)
+    detector, scene = DepthDetector(config_of(), taught_bench()), open_scene(name, seed=1)
     assert detector.judge(scene.render(0.3).frame()).empty == {"press"}
     assert detector.judge(scene.render(time_s).frame()).occupied == {"press"}
 
@@ -172,7 +172,7 @@ def test_a_real_hand_in_real_depth(data):
         return replace(real, depth_mm=room_mm + noise_mm)
 
     zone = {"name": "press", "polygon": box(0.44, 0.43, 0.48, 0.48), "far_mm": 900}
-    detector = IntrusionDetector(config_of(zone), learn(room() for _ in range(5)))
+    detector = DepthDetector(config_of(zone), learn(room() for _ in range(5)))
     assert detector.judge(room()).empty
     intrusion = detector.judge(real)
     assert (intrusion.occupied, intrusion.nearest_mm) == ({"press"}, 0)
@@ -190,7 +190,7 @@ def test_a_short_run_of_the_benchmark_misses_nothing():
 def test_a_round_hole_of_the_smallest_size_trips_wherever_it_falls(width_px):
     table = Table(distance_mm=1500, holes=0)
     config = config_of(min_object_mm=width_px * PRESS["far_mm"] / table.lens.fx)
-    detector = IntrusionDetector(config, table.learn(10))
+    detector = DepthDetector(config, table.learn(10))
     rows, columns = np.mgrid[:240, :320]
     for x, y in np.random.default_rng(0).uniform(125, 145, (20, 2)):
         frame = table.frame()

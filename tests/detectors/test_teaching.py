@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from handtracker.detectors.depth.intrusion import IntrusionDetector
+from handtracker.detectors.depth.detector import DepthDetector
 from handtracker.detectors.depth.learning import learn
 from handtracker.detectors.depth.teaching import assess, teach
 from handtracker.detectors.picture.health import PictureHealth
@@ -77,7 +77,7 @@ def test_a_zone_that_leaves_the_picture_is_refused(outline_mm, height_mm):
     zone, table = {"name": "z", "outline_mm": outline_mm, "height_mm": height_mm}, Table()
     scene = table.learn(3)
     assert assess(config_of(zone), scene).refusals[0].kind == "out_of_view"
-    detector = IntrusionDetector(config_of(PRESS, zone | {"level": "warning"}), scene)
+    detector = DepthDetector(config_of(PRESS, zone | {"level": "warning"}), scene)
     assert detector.judge(table.frame()).empty == {"press"}
 
 
@@ -114,7 +114,7 @@ def test_the_version_1_file_still_guards():
     scene, bench = TaughtScene.load(FIXTURE), open_scene("bench", (288, 162), (160, 90))
     assert (scene.frames, scene.device_id, scene.simulated) == (30, "fixture", True)
     assert scene.bench.distance_mm == pytest.approx(1000, abs=2)
-    detector = IntrusionDetector(config_of(min_object_mm=50), scene)
+    detector = DepthDetector(config_of(min_object_mm=50), scene)
     for time_s, occupied in ((1, set()), (8, {"press"})):
         frame = bench.render(time_s).frame()
         scene.check_camera(frame, "fixture")

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from handtracker.config import Config
-from handtracker.detectors.depth.intrusion import IntrusionDetector
+from handtracker.detectors.depth.detector import DepthDetector
 from handtracker.detectors.depth.teaching import Report, assess
 from handtracker.detectors.scene import TaughtScene
 from handtracker.monitor.status import View
@@ -18,7 +18,7 @@ class Survey:
         self.report: Report | None = None
         self.occupied: Collection[str] = ()
         self._draft, self._worker = draft, worker
-        self._detector: IntrusionDetector | None = None
+        self._detector: DepthDetector | None = None
         self._of: tuple[Config, TaughtScene | None] | None = None
         self._running = False
         self._judged: tuple[View, View] | None = None
@@ -50,11 +50,11 @@ class Survey:
             )
         return self._judged[1]
 
-    def _done(self, result: tuple[Report, IntrusionDetector | None]) -> None:
+    def _done(self, result: tuple[Report, DepthDetector | None]) -> None:
         self._running = False
         self.report, self._detector = result
 
 
-def _assess(config: Config, scene: TaughtScene) -> tuple[Report, IntrusionDetector | None]:
+def _assess(config: Config, scene: TaughtScene) -> tuple[Report, DepthDetector | None]:
     report = assess(config, scene)
-    return report, None if report.refusals else IntrusionDetector(config, scene)
+    return report, None if report.refusals else DepthDetector(config, scene)

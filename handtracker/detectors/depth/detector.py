@@ -24,6 +24,7 @@ from handtracker.detectors.scene import TaughtScene, on_grid
 from handtracker.errors import InputError
 from handtracker.frames import Capture, DepthMap
 from handtracker.geometry.volume import nearest_mm, place_zone
+from handtracker.safety.evidence import Evidence, Finding
 
 _MIN_AREA = 0.45  # of the disc that the smallest object covers; stereo may lose the rest
 _MIN_OVERLAP_PX = 3
@@ -52,7 +53,7 @@ class Intrusion:
         return self._measure_mm()
 
 
-class IntrusionDetector:
+class DepthDetector:
     """Give it every depth frame, in order. It raises ConfigError where teaching would refuse."""
 
     def __init__(self, config: Config, scene: TaughtScene) -> None:
@@ -80,6 +81,25 @@ class IntrusionDetector:
         self._object_px = self._map_object_px(size_mm)
         self._least_px = float(self._object_px.min())
         self._before: Sample | None = None
+        self._newest: Intrusion | None = None
+
+    def examine(self, capture: Capture, captured_s: float) -> Evidence:
+        if capture.depth_mm is None:
+            self._newest = None
+            return Evidence("depth", captured_s, faults=frozenset({"depth_missing"}))
+        self._newest = found = self.judge(capture)
+        zones = dict.fromkeys(found.empty, Finding.CLEAR)
+        return Evidence(
+            "depth", captured_s, zones | dict.fromkeys(found.occupied, Finding.OCCUPIED)
+        )
+
+    @property
+    def nearest_mm(self) -> float | None:
+        return self._newest.nearest_mm if self._newest else None
+
+    @property
+    def mask(self) -> NDArray[Any] | None:
+        return self._newest.mask if self._newest else None
 
     def judge(self, frame: Capture) -> Intrusion:
         if frame.depth_mm is None:
