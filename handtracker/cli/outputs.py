@@ -42,7 +42,7 @@ def run(args: argparse.Namespace) -> int:
 
 def _test_output(test: WiringTest, index: int, output: Output, seconds: float) -> bool | None:
     print(f"\nOutput {output.name}: {output.label}")
-    caution = " THE MACHINE MAY START." if output.signal == "permit" else ""
+    caution = " THE MACHINE MAY START." if output.lets_run else ""
     if not _ask(f"Energise it for {seconds:g} s?{caution}"):
         return None
     feedback = [test.wait_until_ready().inputs.get("feedback")]
@@ -51,7 +51,7 @@ def _test_output(test: WiringTest, index: int, output: Output, seconds: float) -
         feedback.append(test.state.inputs.get("feedback"))
         time.sleep(0.02)
     test.wait_until_ready()
-    passed = _ask(f"Did it {'pulse' if output.signal == 'heartbeat' else 'switch on'}, then off?")
+    passed = _ask(f"Did it {'pulse' if output.pulses else 'switch on'}, then off?")
     if not passed:
         print("FAILED: check the pin or channel, the supply, and active_low.")
     if output.signal == "permit" and feedback[0] is not None:
@@ -71,21 +71,21 @@ def _judge_feedback(test: WiringTest, levels: list[bool | None]) -> bool:
 
 
 def _test_input(test: WiringTest, wire: Input) -> bool | None:
-    print(f"\nInput {wire.signal}: {wire.label}")
-    if not _ask("Test it? Leave it released for now."):
+    print(f"\nInput {wire.name}: {wire.label}")
+    if not _ask("Test it? Leave it off for now."):
         return None
-    at_rest = test.wait_until_ready().inputs[wire.signal]
+    released = test.wait_until_ready().inputs[wire.name]
     if not _ask("Hold it on. Ready?"):
         return None
     time.sleep(SETTLE_S)
-    held = test.wait_until_ready().inputs[wire.signal]
-    if at_rest and not held:
+    held = test.wait_until_ready().inputs[wire.name]
+    if released and not held:
         print("FAILED: it reads the wrong way round. Change active_low.")
-    elif at_rest == held:
+    elif released == held:
         print(f"FAILED: it stays {'on' if held else 'off'}. Check the pin and its pull resistor.")
     else:
         print("It works.")
-    return held and not at_rest
+    return held and not released
 
 
 def _ask(question: str) -> bool:

@@ -15,6 +15,11 @@ from handtracker.config.fields import (
     Whole,
 )
 
+OutputSignal = Literal[
+    "permit", "permit_pulse", "full_speed", "zone", "heartbeat", "warning", "fault", "trigger"
+]
+InputSignal = Literal["reset", "muting_a", "muting_b", "feedback", "at_rest", "set"]
+
 # For each driver, the keys that say where its wire is, with their defaults. None: required.
 DRIVER_KEYS: dict[str, dict[str, int | None]] = {
     "blinka": {"pin": None},
@@ -93,16 +98,35 @@ class Wire(Table):
             raise BadKeyError("function", problem='must be "module:name", such as "lamp:show"')
         return self
 
+    def _check_subject(self, key: str) -> None:
+        """The signals "zone" and "set" need the key of the same name, and no other has it."""
+        if self.signal == key and getattr(self, key) is None:
+            raise BadKeyError(key, problem="is missing: give its name")
+        if self.signal != key and getattr(self, key) is not None:
+            raise BadKeyError(key, problem=f'needs signal = "{key}"')
+
 
 class Output(Wire):
-    signal: Annotated[Literal["permit", "warning", "fault", "heartbeat", "trigger"], ANY_CASE]
+    signal: Annotated[OutputSignal, ANY_CASE]
     trigger: Name | None = None
     """With signal "trigger", the name of the gesture trigger that this output follows."""
+    zone: Name | None = None
+    """With signal "zone", the zone that is proven clear while this output is on."""
 
     @property
     def name(self) -> str:
-        """The signal, or "trigger:NAME"."""
-        return f"trigger:{self.trigger}" if self.trigger else self.signal
+        """The signal, "trigger:NAME" or "zone:NAME"."""
+        subject = self.trigger or self.zone
+        return f"{self.signal}:{subject}" if subject else self.signal
+
+    @property
+    def lets_run(self) -> bool:
+        """Whether a machine may move, or move faster, because this output is on."""
+        return self.signal in ("permit", "permit_pulse", "full_speed", "zone")
+
+    @property
+    def pulses(self) -> bool:
+        return self.signal in ("heartbeat", "permit_pulse")
 
     @model_validator(mode="after")
     def _check_signal(self) -> "Output":
@@ -111,18 +135,27 @@ class Output(Wire):
         if self.signal != "trigger" and self.trigger is not None:
             problem = f'needs signal = "trigger": a gesture cannot drive the {self.signal}'
             raise BadKeyError("trigger", problem=problem)
-        if self.signal == "permit" and self.active_low and self.driver in _WHY_NO_LOW_PERMIT:
+        self._check_subject("zone")
+        if self.lets_run and self.active_low and self.driver in _WHY_NO_LOW_PERMIT:
             problem = f"is unsafe here: {_WHY_NO_LOW_PERMIT[self.driver]}. Wire it active high"
             raise BadKeyError("active_low", problem=problem)
         return self
 
 
 class Input(Wire):
-    signal: Annotated[Literal["reset", "muting_a", "muting_b", "feedback"], ANY_CASE]
+    signal: Annotated[InputSignal, ANY_CASE]
     """ "feedback" is on while the contactor has dropped out: its normally closed contact."""
+    set: Name | None = None
+    """With signal "set", the zone set that this input selects."""
+
+    @property
+    def name(self) -> str:
+        """The signal, or "set:NAME"."""
+        return f"set:{self.set}" if self.set else self.signal
 
     @model_validator(mode="after")
-    def _check_driver_has_inputs(self) -> "Input":
+    def _check_signal(self) -> "Input":
+        self._check_subject("set")
         if self.driver == "serial_relay":
             problem = "has no inputs: choose blinka, gpiozero, modbus or callback"
             raise BadKeyError("driver", problem=problem)

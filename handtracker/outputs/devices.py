@@ -20,7 +20,7 @@ _SHARED_LOCKS = Path("/run/lock")  # unlike /tmp, a systemd service and a shell 
 
 def plan_devices(config: "Config", drive: bool) -> list[Device]:
     wires = [(wire, wire.name, index) for index, wire in enumerate(config.outputs)]
-    wires += [(wire, wire.signal, None) for wire in config.inputs]  # type: ignore[misc]
+    wires += [(wire, wire.name, None) for wire in config.inputs]  # type: ignore[misc]
     if not drive or not wires:
         return [Device("dry", "dry", tuple(Line(name, index, {}) for _, name, index in wires))]
     groups: dict[tuple[str, str], list[Line]] = {}
@@ -32,7 +32,10 @@ def plan_devices(config: "Config", drive: bool) -> list[Device]:
         groups.setdefault((wire.driver, label), []).append(
             Line(name, index, wire.place, wire.active_low)
         )
-    return [Device(driver, label, tuple(lines)) for (driver, label), lines in groups.items()]
+    timed = [key for key, lines in groups.items() if any(line.name == "permit" for line in lines)]
+    return [
+        Device(*key, tuple(lines), timed=key in timed or not timed) for key, lines in groups.items()
+    ]
 
 
 def lock_devices(devices: list[Device], folder: str | None) -> ExitStack:

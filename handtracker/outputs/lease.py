@@ -1,11 +1,8 @@
 """Which outputs may be on at a given moment. No I/O, threads or clocks in here."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 
-from handtracker.outputs.messages import Command, Line
-
-# These say "all is well", so they stop when anything is not. Lamps carry on.
-VOUCHING = ("permit", "heartbeat")
+from handtracker.outputs.messages import PROVEN, Command, Line
 
 
 class Lease:
@@ -14,8 +11,10 @@ class Lease:
     Otherwise a monitor that wakes from a freeze would give a pulse of permit, and no reset.
     """
 
-    def __init__(self, lines: Iterable[Line]) -> None:
-        self._vouching = {line.index for line in lines if line.name in VOUCHING}
+    def __init__(self, lines: Collection[Line]) -> None:
+        self._proven = {line.index for line in lines if line.signal in PROVEN}
+        # These say "all is well", so they stop when anything is not. Lamps carry on.
+        self._vouching = self._proven | {line.index for line in lines if line.name == "heartbeat"}
         self.command = Command()
         self.drops = 0
         self.lapses = 0
@@ -29,27 +28,26 @@ class Lease:
         self.drops += 1
 
     def lapse(self) -> None:
-        if self._holds_permit:
-            self.lapses += 1
-            self.withdraw()
+        """Time has run out, whatever the clock says."""
+        self.lapses += self._holds_permit
+        self.withdraw()
+
+    def expire(self, now_s: float) -> None:
+        if self._holds_permit and not now_s < self.ends_at_s:
+            self.lapse()
 
     def outputs_on(self, now_s: float, healthy: bool) -> frozenset[int]:
         self.expire(now_s)
         if now_s >= self.command.until_s:
             return frozenset()
-        if healthy and self.command.drops_seen == self.drops:
-            return self.command.on
-        return self.command.on - self._vouching
+        if not healthy or self.command.drops_seen != self.drops:
+            return self.command.on - self._vouching
+        return self.command.on if now_s < self.ends_at_s else self.command.on - self._proven
 
     @property
     def ends_at_s(self) -> float:
-        until_s, permit_until_s = self.command.until_s, self.command.permit_until_s
-        return until_s if permit_until_s is None else min(permit_until_s, until_s)
+        return min(self.command.proof_until_s, self.command.until_s)
 
     @property
     def _holds_permit(self) -> bool:
-        return self.command.permit_until_s is not None and self.command.drops_seen == self.drops
-
-    def expire(self, now_s: float) -> None:
-        if not now_s < self.ends_at_s:
-            self.lapse()
+        return self.command.permit and self.command.drops_seen == self.drops

@@ -2,7 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
+
+from handtracker.wording import Wording
+
+PROVEN = ("permit", "permit_pulse", "full_speed", "zone")
+"""The signals that rest on proof of a clear zone, in the order in which they are switched off."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -10,12 +15,16 @@ class Line:
     """One output or input of the config."""
 
     name: str
-    """The signal, or "trigger:NAME"."""
+    """The signal, with its subject if it has one, as in "zone:front"."""
     index: int | None
     """Its place among the outputs. None for an input."""
     place: Mapping[str, Any]
     """The driver's own keys."""
     active_low: bool = False
+
+    @property
+    def signal(self) -> str:
+        return self.name.partition(":")[0]
 
 
 @dataclass(frozen=True)
@@ -25,25 +34,50 @@ class Device:
     driver: str
     label: str
     lines: tuple[Line, ...]
+    timed: bool = True
+    """Its writes count for the response time: it has a permit, or no device has one."""
 
 
 @dataclass(frozen=True)
 class Command:
+    """The levels that the monitor wants. A newer command replaces one that is still on its way."""
+
     on: frozenset[int] = frozenset()
     """The outputs to assert."""
     until_s: float = 0.0
     """When everything goes off, unless another command has come."""
-    permit_until_s: float | None = None
-    """When the permit goes off. None if it is not asked for."""
+    proof_until_s: float = 0.0
+    """When the `PROVEN` signals go off."""
     drops_seen: int | None = None
     """The `Report.drops` that the monitor knew of when it decided."""
-    stamp: float | None = None
+    permit: bool = False
+    stops: int = 0
+    """How often the monitor has taken the permit away, so that even the shortest stop is sent."""
+    number: int = 0
+
+
+@dataclass(frozen=True)
+class Failure:
+    kind: Literal["device", "ended", "hung"]
+    """A device has failed, or else the output process has."""
+    device: str = ""
+    reason: str = ""
+
+    @property
+    def words(self) -> Wording:
+        return {
+            "device": Wording("{name}: {value}", name=self.device, value=self.reason),
+            "ended": Wording("the output process ended"),
+            "hung": Wording("the output process hung"),
+        }[self.kind]
 
 
 @dataclass(frozen=True)
 class Report:
+    """How the output process stands. It is sent on each change, and often enough to show life."""
+
     ready: bool = False
-    failure: str | None = None
+    failure: Failure | None = None
     drops: int = 0
     """How often the process has withdrawn the permit by itself."""
     lapses: int = 0
@@ -53,7 +87,8 @@ class Report:
 
 @dataclass(frozen=True)
 class Written:
-    """The permit is at the level that the command with this stamp asked for."""
+    """When a stop in any command up to this number was on this device's wire, or would be."""
 
-    stamp: float
+    device: str
+    number: int
     at_s: float

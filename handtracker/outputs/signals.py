@@ -37,7 +37,7 @@ class Outputs:
     def __init__(self, config: "Config", *, drive: bool = True, folder: Path | None = None) -> None:
         self._names = [output.name for output in config.outputs]
         self._heartbeat = Heartbeat(config.safety.heartbeat_ms)
-        self._stamp: float | None = None
+        self._permit_pulse = Heartbeat(config.safety.heartbeat_ms)
         self._supervisor = Supervisor(config, drive, folder)
 
     def poll(self) -> OutputState:
@@ -55,17 +55,22 @@ class Outputs:
         beat: bool = False,
         stamp: float | None = None,
         triggers: Iterable[str] = (),
+        full_speed: bool = False,
+        zones: Iterable[str] = (),
     ) -> None:
-        """Hold these levels for 200 ms, and the permit no longer than the monotonic `until_s`.
+        """Hold these levels for 200 ms. `zones` are those proven clear: they, the permit, its
+        pulse and `full_speed` last no longer than the monotonic `until_s`.
 
         `beat` says that a frame was judged. Its `stamp` comes back in `OutputState.writes`.
         """
+        now_s = time.monotonic()
         levels = {f"trigger:{name}": True for name in triggers}
-        levels.update(permit=permit, warning=warning, fault=fault)
-        levels["heartbeat"] = self._heartbeat.advance(beat, time.monotonic())
-        self._stamp = self._stamp if stamp is None else stamp
+        levels |= {f"zone:{name}": True for name in zones}
+        levels.update(permit=permit, full_speed=full_speed, warning=warning, fault=fault)
+        levels["heartbeat"] = self._heartbeat.advance(beat, now_s)
+        levels["permit_pulse"] = self._permit_pulse.advance(beat and permit, now_s) and permit
         on = [index for index, name in enumerate(self._names) if levels.get(name)]
-        self._supervisor.command(on, until_s if permit else None, self._stamp)
+        self._supervisor.command(on, permit, until_s, stamp)
 
     def wait_until_ready(self) -> OutputState:
         """Raises OutputError if a device cannot be opened."""

@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING
 
 from handtracker.errors import OutputError
 from handtracker.outputs.devices import lock_devices, plan_devices
-from handtracker.outputs.messages import Command, Report, Written
+from handtracker.outputs.messages import Command, Failure, Report, Written
 from handtracker.processes import Child, PeerGoneError
+from handtracker.wording import Wording
 
 if TYPE_CHECKING:
     from handtracker.config import Config
@@ -24,12 +25,13 @@ SLICE_S = 0.05
 SILENCE_LIMIT_S = 0.3
 START_LIMIT_S = 20.0
 RESTART_PAUSE_S = 0.5  # after a process that never became ready
-ENDED = "the output process ended"
-HUNG = "the output process hung"
+MAX_STAMPS = 256
 
 
 @dataclass(frozen=True)
 class OutputState:
+    """What the monitor must know of the outputs before it decides."""
+
     ready: bool = False
     """Every device is open and has been switched off. Until then there is no permit."""
     failure: str | None = None
@@ -39,9 +41,12 @@ class OutputState:
     lapsed: bool = False
     """The lease ran out under a permit since the last poll."""
     inputs: Mapping[str, bool] = field(default_factory=dict)
-    """Whether each input signal is on. Empty unless ready."""
+    """Whether each input is on, by its `Input.name`. Empty unless ready."""
     writes: tuple[tuple[float, float], ...] = ()
-    """Since the last poll: a stamp, and when the permit was at the level decided with it."""
+    """Since the last poll: each stamp, and when the stop decided with it was on the wire.
+
+    For a stamp that stopped nothing, when a stop would have been there at the latest.
+    """
     heartbeat: bool = False
     pid: int | None = None
 
@@ -49,12 +54,14 @@ class OutputState:
 def wait_until_ready(look: Callable[[], OutputState]) -> OutputState:
     while not (state := look()).ready:
         if state.failure:
-            raise OutputError(f"Cannot use the outputs: {state.failure.rstrip('.')}.")
+            raise OutputError(Wording("Cannot use the outputs: {reason}", reason=state.failure))
         time.sleep(0.01)
     return state
 
 
 class Supervisor:
+    """Holds the devices' locks, and keeps an output process alive for as long as it is open."""
+
     def __init__(self, config: "Config", drive: bool, folder: Path | None) -> None:
         self._folder = str(folder.resolve()) if folder else None
         self._devices = plan_devices(config, drive)
@@ -62,10 +69,15 @@ class Supervisor:
         self._closing = threading.Event()
         self._report = Report()
         self._drops_seen: int | None = None
-        self._new_failure: str | None = None
-        self._standing_failure: str | None = None
+        self._new_failure: Failure | None = None
+        self._standing_failure: Failure | None = None
         self._lapsed = False
-        self._writes: deque[tuple[float, float]] = deque(maxlen=256)
+        self._writes: deque[tuple[float, float]] = deque(maxlen=MAX_STAMPS)
+        self._command = Command()
+        # For each timed device, the stamps that it has yet to answer, with their commands' numbers.
+        self._stamps: dict[str, deque[tuple[int, float]]] = {
+            device.label: deque(maxlen=MAX_STAMPS) for device in self._devices if device.timed
+        }
         with lock_devices(self._devices, self._folder) as locks:
             self._child = self._start()
             self._locks = locks.pop_all()
@@ -78,8 +90,8 @@ class Supervisor:
             ready = self._report.ready and failure is None
             state = OutputState(
                 ready=ready,
-                failure=failure,
-                replaced=failure in (ENDED, HUNG),
+                failure=failure.words if failure else None,
+                replaced=failure is not None and failure.kind != "device",
                 lapsed=self._lapsed,
                 inputs=self._report.inputs if ready else {},
                 writes=tuple(self._writes),
@@ -90,11 +102,24 @@ class Supervisor:
             self._drops_seen = self._report.drops if ready else None
         return state
 
-    def command(self, on: Iterable[int], permit_until_s: float | None, stamp: float | None) -> None:
+    def command(
+        self, on: Iterable[int], permit: bool, proof_until_s: float, stamp: float | None = None
+    ) -> None:
         with self._lock:
-            until_s = time.monotonic() + MAX_LEASE_S
-            command = Command(frozenset(on), until_s, permit_until_s, self._drops_seen, stamp)
-            self._child.send(command, topic="command")
+            before = self._command
+            self._command = Command(
+                on=frozenset(on),
+                until_s=time.monotonic() + MAX_LEASE_S,
+                proof_until_s=proof_until_s,
+                drops_seen=self._drops_seen,
+                permit=permit,
+                stops=before.stops + (before.permit and not permit),
+                number=before.number + 1,
+            )
+            if stamp is not None and self._report.ready:
+                for stamps in self._stamps.values():
+                    stamps.append((self._command.number, stamp))
+            self._child.send(self._command, topic="command")
 
     def close(self) -> None:
         """Leave every output off."""
@@ -134,7 +159,7 @@ class Supervisor:
         with self._lock:
             self._child = child
 
-    def _listen(self) -> tuple[str, bool]:
+    def _listen(self) -> tuple[Failure, bool]:
         """Follow the process until it fails. Return why, and whether it had ever been ready."""
         was_ready, silent_s = False, 0.0
         # Silence is counted in slices, so that our own freeze is not blamed on the process.
@@ -144,17 +169,19 @@ class Supervisor:
             try:
                 message = self._child.receive(SLICE_S)
             except PeerGoneError:
-                return ENDED, was_ready
+                return Failure("ended"), was_ready
             silent_s = silent_s + SLICE_S if message is None else 0.0
             if message is not None:
                 self._accept(message)
             was_ready |= self._report.ready
-        return HUNG, was_ready
+        return Failure("hung"), was_ready
 
     def _accept(self, message: Report | Written) -> None:
         with self._lock:
             if isinstance(message, Written):
-                self._writes.append((message.stamp, message.at_s))
+                stamps = self._stamps[message.device]
+                while stamps and stamps[0][0] <= message.number:
+                    self._writes.append((stamps.popleft()[1], message.at_s))
                 return
             if message.failure:
                 self._fail(message.failure)
@@ -163,5 +190,7 @@ class Supervisor:
             self._lapsed |= message.lapses > self._report.lapses
             self._report = message
 
-    def _fail(self, reason: str) -> None:
-        self._standing_failure = self._new_failure = reason
+    def _fail(self, failure: Failure) -> None:
+        self._standing_failure = self._new_failure = failure
+        for stamps in self._stamps.values():  # a failure is a fault, and no response to a frame
+            stamps.clear()

@@ -63,7 +63,7 @@ class WiringTest:
                 self.release()
             index = self.energised
             on = [] if index is None else [index]
-            signals = {self._outputs[index].signal for index in on}
-            if "heartbeat" in signals and not self._heartbeat.advance(True, time.monotonic()):
-                on = []
-            self._supervisor.command(on, math.inf if "permit" in signals else None, None)
+            permit = any(self._outputs[index].lets_run for index in on)
+            if not self._heartbeat.advance(bool(on), time.monotonic()):
+                on = [index for index in on if not self._outputs[index].pulses]
+            self._supervisor.command(on, permit, math.inf)

@@ -19,8 +19,8 @@ def depth_zones(config: Config) -> list[Zone]:
 def risks(config: Config) -> dict[str, str]:
     """Those that this config runs, by their names in `accept`."""
     found = {}
-    signals = {output.signal for output in config.outputs}
-    if "permit" in signals and "heartbeat" not in signals:
+    outputs = config.outputs
+    if any(wire.lets_run for wire in outputs) and not any(wire.pulses for wire in outputs):
         found["no_heartbeat"] = (
             "there is no heartbeat output, so the permit may stay on if this computer fails"
         )

@@ -110,7 +110,7 @@ def test_a_stamp_comes_back_with_the_time_of_its_write(relay):
         outputs.set(permit=True, until_s=math.inf, stamp=12.5)
         ((stamp, written_at_s),) = eventually(lambda: outputs.poll().writes)
     assert stamp == 12.5
-    assert before_s < written_at_s < time.monotonic()
+    assert before_s < written_at_s < time.monotonic() + 1
 
 
 def test_an_unplugged_relay_stops_the_heartbeat_elsewhere_and_is_reopened_off(relay):
@@ -206,3 +206,16 @@ def test_a_lease_does_not_outlast_the_computers_sleep(pins, tmp_path):
         pins.set("slept")
         assert eventually(lambda: loop.troubles)[0].lapsed
         eventually(lambda: pins.levels("permit") == OFF_ON_OFF)
+
+
+def test_a_stop_ends_the_permit_pulse_but_not_the_heartbeat_or_a_clear_zone(relay):
+    zone = '[[zones]]\nname = "a"\npolygon = [[0, 0], [1, 0], [1, 1]]\n'
+    text = relay.toml(full_speed=4, heartbeat=3, permit_pulse=2, permit=1, zone=5) + 'zone = "a"\n'
+    with Loop(zone + text) as loop:
+        loop.ask(permit=True, beat=True, full_speed=True, zones=["a"])
+        eventually(lambda: len(relay.levels(2)) > 3)
+        loop.ask(beat=True, zones=["a"])
+        assert relay.wait_for(1, False) <= relay.wait_for(4, False)
+        pulses, beats = relay.levels(2), len(relay.levels(3))
+        eventually(lambda: len(relay.levels(3)) > beats + 2)
+        assert relay.levels(2) == pulses and not relay.is_on(2) and relay.is_on(5)

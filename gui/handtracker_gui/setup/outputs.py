@@ -15,9 +15,9 @@ from handtracker_gui.session import Session
 from handtracker_gui.setup.draft import Draft
 from handtracker_gui.setup.preview import Preview
 from handtracker_gui.setup.step import Step, panel
-from handtracker_gui.setup.wire_form import DRIVERS, KEYS, WireForm
+from handtracker_gui.setup.wire_form import DRIVERS, INPUT_SIGNALS, KEYS, SIGNALS, WireForm
 from handtracker_gui.widgets import STRETCH, Button, Text, column, row
-from handtracker_gui.wording import INPUTS, OUTPUTS, labelled
+from handtracker_gui.wording import labelled
 
 PULSE_S = 2.0
 COLUMNS = (tr("Signal"), tr("Driver"), tr("Wired to"), tr("Test"))
@@ -47,8 +47,8 @@ class OutputsStep(Step):
             header.setMinimumSectionSize(150)
         self.table.currentItemChanged.connect(lambda: self.form.show_wire(self._chosen))
         advice = tr(
-            "The machine may run only while the permit is on. Add a heartbeat too, and let a timer "
-            "relay or PLC stop the machine when it ceases."
+            "The machine may run only while the permit is on. Add a permit pulse too, and let a "
+            "timer relay or PLC stop the machine when it ceases."
         )
         parts = self.form, row(self.add, self.change, self.remove), STRETCH
         below = row(self.state, self.test)
@@ -65,6 +65,7 @@ class OutputsStep(Step):
     def enter(self) -> None:
         super().enter()
         config, drive, folder = self.draft.config, self._drives, self.draft.path.parent
+        self.form.offer(config)
         self.table.clear()
         self.table.addTopLevelItems([QTreeWidgetItem() for _ in self._wires])
         self._testing = None
@@ -115,7 +116,7 @@ class OutputsStep(Step):
                 return tr("Energised")
             return tr("Passed") if wire in self.draft.tested else tr("Not tested")
         wiring = self._wiring.current
-        level = wiring.state.inputs.get(wire.signal) if wiring else None
+        level = wiring.state.inputs.get(wire.name) if wiring else None
         return "—" if level is None else tr("ON") if level else tr("OFF")
 
     def _put(self, old: Output | Input | None, new: dict[str, Any] | None) -> None:
@@ -128,7 +129,7 @@ class OutputsStep(Step):
                 self._half_pair, self.refused = new, tr("Now add the other muting input.")
                 return
             wires.remove(muting[0])
-        inputs = [wire for wire in wires if wire["signal"] in INPUTS]
+        inputs = [wire for wire in wires if wire["signal"] in INPUT_SIGNALS]
         outputs = [wire for wire in wires if wire not in inputs]
         if self.attempt(lambda: self.draft.edit(outputs=outputs, inputs=inputs)):
             self.enter()
@@ -138,7 +139,7 @@ class OutputsStep(Step):
         assert isinstance(output, Output)
         question = tr("Energise this output for {seconds:g} s?", seconds=PULSE_S)
         caution = tr("No zone is guarded during the test. Keep everybody away from the machine.")
-        if output.signal == "permit":
+        if output.lets_run:
             caution = tr(
                 "THE MACHINE MAY START, and no zone is guarded. Keep everybody away from it."
             )
@@ -167,7 +168,7 @@ class OutputsStep(Step):
 
 
 def _describe(wire: Output | Input) -> tuple[Words, Words, Words]:
-    trigger = labelled(tr("Gesture"), getattr(wire, "trigger", ""))
+    signal, subject = SIGNALS.get(wire.signal, tr("Gesture")), wire.name.partition(":")[2]
     place = [f"{KEYS[key]} {value}" for key, value in wire.place.items()]
     place += [str(tr("Active low"))] * wire.active_low
-    return (OUTPUTS | INPUTS).get(wire.signal, trigger), DRIVERS[wire.driver], " · ".join(place)
+    return labelled(signal, subject) if subject else signal, DRIVERS[wire.driver], " · ".join(place)

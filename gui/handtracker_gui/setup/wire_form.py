@@ -3,13 +3,22 @@
 from contextlib import suppress
 from typing import Any
 
-from PyQt6.QtWidgets import QLineEdit, QWidget
+from PyQt6.QtWidgets import QComboBox, QLineEdit, QWidget
 
-from handtracker.config import DRIVER_KEYS, Input, Output
+from handtracker.config import DRIVER_KEYS, Config, Input, Output
 from handtracker_gui.language import tr
 from handtracker_gui.widgets import Check, Choice, form
 from handtracker_gui.wording import INPUTS, OUTPUTS
 
+INPUT_SIGNALS = INPUTS | {"at_rest": tr("Input: machine at rest"), "set": tr("Input: zone set")}
+SIGNALS = {
+    "permit": OUTPUTS["permit"],
+    "permit_pulse": tr("Permit pulse"),
+    **OUTPUTS,
+    "full_speed": tr("Full speed"),
+    "zone": tr("Zone is clear"),
+    **INPUT_SIGNALS,
+}
 DRIVERS = {
     "serial_relay": tr("USB serial relay"),
     "gpiozero": tr("Raspberry Pi GPIO"),
@@ -38,11 +47,15 @@ EXAMPLES = {
 class WireForm(QWidget):
     def __init__(self) -> None:
         super().__init__()
-        self.signal, self.driver = Choice(OUTPUTS | INPUTS), Choice(DRIVERS)
+        self.signal, self.driver = Choice(SIGNALS), Choice(DRIVERS)
+        self.subject = QComboBox()
+        """The zone of a "zone" output, or the set of a "set" input."""
+        self._config = Config()
         self.keys = {key: QLineEdit() for key in KEYS}
         self.active_low = Check(tr("Active low"))
         self._form = form(
             (tr("Signal"), self.signal),
+            (tr("Which one"), self.subject),
             (tr("Driver"), self.driver),
             *((KEYS[key], field) for key, field in self.keys.items()),
             ("", self.active_low),
@@ -50,13 +63,21 @@ class WireForm(QWidget):
         self._form.setContentsMargins(0, 0, 0, 0)
         self.setLayout(self._form)
         self.driver.currentIndexChanged.connect(self._show_keys)
+        self.signal.currentIndexChanged.connect(self._show_subjects)
         self._show_keys()
+        self._show_subjects()
+
+    def offer(self, config: Config) -> None:
+        """Let the user choose among this config's zones and zone sets."""
+        self._config = config
+        self._show_subjects()
 
     def show_wire(self, wire: Output | Input | None) -> None:
         if wire is None:
             return
         if wire.signal != "trigger":
             self.signal.value = wire.signal
+        self.subject.setCurrentText(wire.name.partition(":")[2])
         self.driver.value = wire.driver
         self.active_low.setChecked(wire.active_low)
         for key, value in wire.place.items():
@@ -66,6 +87,8 @@ class WireForm(QWidget):
         """As they would stand in the config. Whether they are valid is for the config to say."""
         driver = self.driver.value
         values = {"signal": self.signal.value, "driver": driver}
+        if self.signal.value in ("zone", "set"):
+            values[self.signal.value] = self.subject.currentText() or None
         for key in DRIVER_KEYS[driver]:
             values[key] = self.keys[key].text().strip() or None
             if key in ("port", "channel", "unit", "address"):
@@ -80,3 +103,14 @@ class WireForm(QWidget):
             self._form.setRowVisible(field, key in DRIVER_KEYS[driver])
             field.setText("" if default is None else str(default))
             field.setPlaceholderText(EXAMPLES[driver].get(key))
+
+    def _show_subjects(self) -> None:
+        zones, signal = self._config.zones, self.signal.value
+        names = {
+            "zone": [zone.name for zone in zones if zone.level != "ignore"],
+            "set": sorted({name for zone in zones for name in getattr(zone, "sets", None) or ()}),
+        }
+        self._form.setRowVisible(self.subject, signal in names)
+        self.subject.clear()
+        self.subject.addItems(names.get(signal, []))
+        self.subject.setEditable(signal == "set")  # a set may have no zone, as for an up-stroke

@@ -1,0 +1,185 @@
+"""One device's thread, so that a slow or dead device delays no other."""
+
+import contextlib
+import math
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from handtracker.outputs.drivers import KINDS, Driver, open_driver
+from handtracker.outputs.messages import PROVEN, Command, Device, Failure, Line, Written
+from handtracker.processes.priority import hurry
+from handtracker.wording import Wording, words_of
+
+READ_EVERY_S = 0.01
+IDLE_S = 0.05
+RETRY_EVERY_S = 0.2
+CALL_LIMIT_S = 0.5
+OPEN_LIMIT_S = 15.0  # importing a driver's library takes seconds on a small computer
+RECENT_CALLS = 16
+
+
+class Wanted(NamedTuple):
+    on: frozenset[int]
+    """The outputs that the lease allows at this very moment."""
+    command: Command
+    received_at_s: float
+
+
+class DeviceThread(threading.Thread):
+    """Keeps one device open and its lines as `wanted` says. A stop waits for one call at most.
+
+    It calls `changed` when its readiness, failure or inputs do, and `written` to time a command.
+    """
+
+    def __init__(
+        self,
+        device: Device,
+        wanted: Callable[[], Wanted],
+        changed: Callable[[], None],
+        written: Callable[[Written], object],
+    ) -> None:
+        super().__init__(daemon=True)
+        self.ready = False
+        self.inputs: dict[str, bool] = {}
+        self._device, self._wanted, self._changed, self._written = device, wanted, changed, written
+        self._proven = [line for signal in PROVEN for line in device.lines if line.signal == signal]
+        self._permits = [line for line in self._proven if line.signal == "permit"]
+        others = [line for line in device.lines if line not in self._proven]
+        self._output_lines = self._proven + [line for line in others if line.index is not None]
+        self._input_lines = [line for line in others if line.index is None]
+        self._woken, self._finishing = threading.Event(), threading.Event()
+        self._levels: dict[Line, tuple[bool, float]] = {}
+        self._served = Command()
+        self._recent_calls_s: deque[float] = deque([0.0], maxlen=RECENT_CALLS)
+        self._read_at_s = -math.inf
+        self._call_due_s = self._failing_since_s = math.inf
+        self._error: str | None = None
+
+    @property
+    def is_hung(self) -> bool:
+        return time.monotonic() > self._call_due_s
+
+    @property
+    def failure(self) -> Failure | None:
+        error = Wording("it does not answer") if self.is_hung else self._error
+        return Failure("device", self._device.label, error) if error else None
+
+    @property
+    def needs_new_process(self) -> bool:
+        patience_s = KINDS[self._device.driver].patience_s
+        return self.is_hung or time.monotonic() > self._failing_since_s + patience_s
+
+    def wake(self) -> None:
+        self._woken.set()
+
+    def finish(self) -> None:
+        """Bring the outputs to what is wanted one last time, and close the device."""
+        self._finishing.set()
+        self.wake()
+
+    def run(self) -> None:
+        while True:
+            last_try = self._finishing.is_set()
+            try:
+                return self._serve()
+            except BaseException as error:  # a user's callback may raise anything, or exit
+                was_ready, self.ready = self.ready, False
+                self._error = _on_one_line(error)
+                self._failing_since_s = min(self._failing_since_s, time.monotonic())
+                self._changed()
+            if last_try:
+                return None
+            # What has only just failed may still hold the permit: try again at once.
+            self._finishing.wait(0 if was_ready else RETRY_EVERY_S)
+
+    def _serve(self) -> None:
+        self._levels.clear()
+        self._read_at_s = -math.inf
+        driver = self._call(open_driver, self._device, limit_s=OPEN_LIMIT_S)
+        hurry()
+        try:
+            for line in self._output_lines:
+                self._write(driver, line, False)
+            while True:
+                self._woken.clear()
+                last_round = self._finishing.is_set()
+                self._round(driver)
+                if not self.ready:
+                    self.ready, self._error, self._failing_since_s = True, None, math.inf
+                    self._changed()
+                if last_round:
+                    return
+                self._woken.wait(READ_EVERY_S if self._input_lines else IDLE_S)
+        finally:
+            with contextlib.suppress(Exception):
+                self._call(driver.close)
+
+    def _round(self, driver: Driver) -> None:
+        """Serve every line once, and look for a stop before each call."""
+        for line in self._output_lines:
+            on = line.index in self._write_stops(driver)
+            was_on, written_at_s = self._levels[line]
+            if on != was_on or time.monotonic() >= written_at_s + driver.repeat_every_s:
+                self._write(driver, line, on)
+        if self._input_lines and time.monotonic() >= self._read_at_s + READ_EVERY_S:
+            self._read_at_s = time.monotonic()
+            inputs = {}
+            for line in self._input_lines:
+                self._write_stops(driver)
+                inputs[line.name] = self._exchange(driver.read, line) != line.active_low
+            if inputs != self.inputs:
+                self.inputs = inputs
+                self._changed()
+        self._write_stops(driver)
+
+    def _write_stops(self, driver: Driver) -> frozenset[int]:
+        """Switch off whatever has lost its proof, the permit first. Return what may be on."""
+        while True:
+            on, command, received_at_s = self._wanted()
+            stopped = command.stops != self._served.stops
+            lit = [line for line in self._proven if self._levels[line][0]]
+            permits = [line for line in lit if line in self._permits]
+            permits = [line for line in permits if stopped or line.index not in on]
+            for line in permits:
+                self._write(driver, line, False)
+            if command.number != self._served.number and self._device.timed:
+                at_s = time.monotonic() if permits else self._stop_would_end_s(received_at_s)
+                self._written(Written(self._device.label, command.number, at_s))
+            self._served = command
+            if permits:
+                continue
+            if not (unproven := [line for line in lit if line.index not in on]):
+                return on
+            self._write(driver, unproven[0], False)
+
+    def _stop_would_end_s(self, received_at_s: float) -> float:
+        """At worst: had a call begun just before it, and were each call as slow as any of late."""
+        call_s = max(self._recent_calls_s)
+        return max(time.monotonic(), received_at_s + call_s) + call_s * max(len(self._permits), 1)
+
+    def _write(self, driver: Driver, line: Line, on: bool) -> None:
+        self._exchange(driver.write, line, on != line.active_low)
+        self._levels[line] = on, time.monotonic()
+
+    def _exchange(self, function: Callable[..., Any], *args: object) -> Any:
+        began_s = time.monotonic()
+        result = self._call(function, *args)
+        self._recent_calls_s.append(time.monotonic() - began_s)
+        return result
+
+    def _call(
+        self, function: Callable[..., Any], *args: object, limit_s: float = CALL_LIMIT_S
+    ) -> Any:
+        self._call_due_s = time.monotonic() + limit_s
+        try:
+            return function(*args)
+        finally:
+            self._call_due_s = math.inf
+
+
+def _on_one_line(error: BaseException) -> str:
+    words = words_of(error)
+    return words if isinstance(words, Wording) else " ".join(words.split()) or type(error).__name__
