@@ -8,7 +8,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
-from handtracker.frames import Frame, Mode
+from handtracker.frames import Capture, Frame, Mode
 from handtracker.sources.source import Source
 from handtracker.sources.square import middle_square
 
@@ -20,7 +20,7 @@ CROPS_KEPT = 8
 
 
 class Tracker(Protocol):
-    def track(self, frame: Frame) -> Frame | None: ...
+    def track(self, capture: Capture) -> Frame | None: ...
 
     def close(self) -> None: ...
 
@@ -60,21 +60,20 @@ class Camera:
         self._parts, self._resources, self._square = parts, resources, square
         self._crops: deque[dict[str, float]] = deque(maxlen=CROPS_KEPT)
 
-    def read(self) -> Frame | None:
-        """The next frame (the newest, if live) without hands, or None at the end."""
-        frame = self._parts.source.read()
-        if frame is None:
+    def read(self) -> Capture | None:
+        """The next capture (the newest, if live), or None at the end."""
+        capture = self._parts.source.read()
+        if capture is None:
             return None
-        depth_mm = frame.depth_mm if self.info.has_depth else None
-        frame = replace(frame, mode=self.mode, depth_mm=depth_mm)
-        return middle_square(frame) if self._square else frame
+        capture = capture if self.info.has_depth else replace(capture, depth_mm=None)
+        return middle_square(capture) if self._square else capture
 
-    def track(self, frame: Frame) -> Frame | None:
-        """That frame with its hands, or None if it was skipped.
+    def track(self, capture: Capture) -> Frame | None:
+        """That capture with its hands, or None if it was skipped.
 
         In live edge mode it is the newest frame that the camera has finished, which may be older.
         """
-        tracked = self._parts.tracker.track(frame) if self._parts.tracker else frame
+        tracked = self._parts.tracker.track(capture) if self._parts.tracker else Frame.of(capture)
         if tracked is None:
             return None
         self._crops.extend(

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from handtracker.camera.camera import Camera, Diagnostics
 from handtracker.camera.opening import open_camera
 from handtracker.errors import CameraError, InputError, NoCameraError
-from handtracker.frames import Frame, Mode
+from handtracker.frames import Capture, Mode
 from handtracker.processes import Channel, Child, PeerGoneError
 from handtracker.settings import CameraSettings
 
@@ -94,7 +94,7 @@ def _measure(camera: Camera, seconds: float, trial: Trial) -> Trial:
     """As the monitor does it: one thread reads, and another tracks the newest frame."""
     captures, hands = _Meter(), _Meter()
     counts: list[int] = []
-    newest: list[Frame] = []
+    newest: list[Capture] = []
     arrived = threading.Condition()
     end_s, stop = time.monotonic() + seconds, threading.Event()
 
@@ -127,7 +127,7 @@ class _Meter:
         self._ages_ms: list[float] = []
         self._captured_at_s: float | None = None
 
-    def add(self, frame: Frame) -> None:
+    def add(self, frame: Capture) -> None:
         now_s = time.monotonic()
         self._latencies_ms.append(1000 * (now_s - frame.captured_at_s))
         self._ages_ms.append(1000 * (now_s - (self._captured_at_s or frame.captured_at_s)))

@@ -13,12 +13,13 @@ from handtracker.config.models import (
 from handtracker.config.reading import load_config, parse_config, revise
 from handtracker.config.wires import DRIVER_KEYS, Input, Output
 from handtracker.config.writing import save_config
-from handtracker.config.zones import Zone
+from handtracker.config.zones import Hazard, Zone
 
 __all__ = [
     "DRIVER_KEYS",
     "Camera",
     "Config",
+    "Hazard",
     "Input",
     "Journal",
     "Metrics",

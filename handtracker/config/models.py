@@ -23,7 +23,7 @@ from handtracker.config.fields import (
     first_repeat,
 )
 from handtracker.config.wires import Input, Output
-from handtracker.config.zones import Zone
+from handtracker.config.zones import Hazard, Zone
 from handtracker.settings import MAX_HANDS, CameraSettings, TrackerSettings
 from handtracker.tracking.gestures import GESTURES
 from handtracker.tracking.triggers import GestureRule, Side, When
@@ -46,7 +46,8 @@ Risk = Literal[
 
 
 class Safety(Table):
-    reset: Annotated[Literal["manual", "auto"], ANY_CASE] = "manual"
+    reset: Annotated[Literal["manual", "auto", "cycle"], ANY_CASE] = "manual"
+    """With "cycle", the permit returns by itself only after loading at rest."""
     clear_ms: Milliseconds = 500
     max_frame_age_ms: Annotated[Number, Field(ge=10, le=60_000)] = 250
     max_hands_age_ms: Annotated[Number, Field(ge=10, le=60_000)] = 500
@@ -61,6 +62,10 @@ class Safety(Table):
     """How long the contactor may take to follow the permit."""
     heartbeat_ms: Annotated[Number, Field(ge=10, le=5000)] = 100
     """The length of a heartbeat pulse, and the least pause after it."""
+    set_switch_ms: Annotated[Milliseconds, Field(le=1000)] = 150
+    """How long the inputs may select no zone set, or several, while they change."""
+    unguarded_max_s: Annotated[Number, Field(gt=0, le=60)] = 5
+    """How long a zone set with no stop zone may last."""
 
 
 class Camera(Table):
@@ -170,6 +175,7 @@ class Config(Table):
     safety: Safety = Safety()
     camera: Camera = Camera()
     zones: Annotated[tuple[Zone, ...], Field(max_length=MAX_ZONES)] = ()
+    hazard: Hazard | None = None
     outputs: tuple[Output, ...] = ()
     inputs: tuple[Input, ...] = ()
     triggers: tuple[Trigger, ...] = ()

@@ -1,7 +1,7 @@
-"""The `[[zones]]` table."""
+"""The `[[zones]]` and `[hazard]` tables."""
 
 from itertools import combinations
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 from pydantic import AfterValidator, Field, model_validator
 
@@ -9,6 +9,8 @@ from handtracker.config.fields import ANY_CASE, BadKeyError, Millimetres, Name, 
 
 Point = tuple[float, float]
 Corners = tuple[Point, ...]
+Level = Literal["stop", "slow", "warning", "ignore"]
+Side = Literal["left", "top", "right", "bottom"]  # of the picture
 
 MAX_CORNERS = 64
 
@@ -26,7 +28,8 @@ class Zone(Table):
     """A `polygon` with a depth range, or a `polygon` or `outline_mm` with a `height_mm`."""
 
     name: Name
-    level: Annotated[Literal["stop", "warning"], ANY_CASE] = "stop"
+    level: Annotated[Level, ANY_CASE] = "stop"
+    """ "slow" drops only `full_speed`. "ignore" is the machine's own, cut out of the others."""
     detect: Annotated[Literal["anything", "hands"], ANY_CASE] = "anything"
     polygon: _Polygon | None = None
     """Fractions of the picture. With `height_mm`, it traces the zone's footprint on the bench."""
@@ -38,6 +41,8 @@ class Zone(Table):
     """Above the bench."""
     clearance_mm: Annotated[Number, Field(ge=0, le=65_535)] = 0
     """Objects need be seen only from this far above the taught surface."""
+    sets: Annotated[tuple[Name, ...], Field(min_length=1)] | None = None
+    """The zone sets that it belongs to; by default all."""
 
     @model_validator(mode="after")
     def _check_shape(self) -> "Zone":
@@ -53,6 +58,19 @@ class Zone(Table):
         if self.near_mm is not None and self.far_mm is not None and self.near_mm >= self.far_mm:
             raise BadKeyError("near_mm", problem=f"must be less than far_mm ({self.far_mm:g})")
         return self
+
+
+class Hazard(Table):
+    """What can hurt, and from where it can be reached."""
+
+    outline_mm: _Outline
+    """On the bench, as for a zone. It may lie outside the picture."""
+    closed: tuple[Annotated[Side, ANY_CASE], ...] = ()
+    """The sides that fixed guards close."""
+
+    @property
+    def open_sides(self) -> list[Side]:
+        return [side for side in get_args(Side) if side not in self.closed]
 
 
 def check_polygon(corners: Corners, min_area: float) -> Corners:

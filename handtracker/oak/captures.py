@@ -8,7 +8,7 @@ from collections.abc import Callable
 from functools import cache, partial
 from typing import Any, NamedTuple
 
-from handtracker.frames import Frame
+from handtracker.frames import Capture
 from handtracker.oak.hardware import Hardware
 from handtracker.oak.library import dai, library_now
 from handtracker.oak.link import Link
@@ -23,9 +23,9 @@ UNPAIRED_KEPT = 16  # depth may come several frames after its picture
 CAPTURES_KEPT_S = 1.0  # for hands that the camera finishes later
 
 
-class Capture(NamedTuple):
+class Exposure(NamedTuple):
     sequence: int
-    frame: Callable[[], Frame]
+    capture: Callable[[], Capture]
     """Converts the picture when first called: most that are passed over never need it."""
 
 
@@ -48,37 +48,37 @@ class OakSource:
         self._streams = [PICTURE, DEPTH] if plan.depth else [PICTURE]
         self._pictures: deque[Any] = deque(maxlen=UNPAIRED_KEPT)
         self._depths: deque[Any] = deque(maxlen=UNPAIRED_KEPT)
-        self._unread: Capture | None = None
+        self._unread: Exposure | None = None
         kept = 1 + math.ceil(CAPTURES_KEPT_S * plan.fps) if keep_captures else 0
-        self._kept: deque[Capture] = deque(maxlen=kept)
+        self._kept: deque[Exposure] = deque(maxlen=kept)
         self._kept_lock = threading.Lock()
         self._first: tuple[int, float] | None = None
 
-    def wait(self) -> Capture:
+    def wait(self) -> Exposure:
         """Until there is a frame to read."""
         return self._link.wait_for(self._pair_arrivals, self._streams)
 
-    def read(self) -> Frame:
-        capture, self._unread = self.wait(), None
-        return capture.frame()
+    def read(self) -> Capture:
+        exposure, self._unread = self.wait(), None
+        return exposure.capture()
 
-    def sequence_of(self, frame: Frame) -> int:
+    def sequence_of(self, frame: Capture) -> int:
         assert self._first, "the frame was not read here"
         return self._first[0] + frame.index
 
-    def claim(self, sequence: int) -> Frame | None:
+    def claim(self, sequence: int) -> Capture | None:
         """The frame with that sequence number, if it is still kept. Older ones are let go."""
         with self._kept_lock:
             while self._kept and self._kept[0].sequence <= sequence:
-                capture = self._kept.popleft()
-                if capture.sequence == sequence and self._first and sequence >= self._first[0]:
-                    return capture.frame()
+                exposure = self._kept.popleft()
+                if exposure.sequence == sequence and self._first and sequence >= self._first[0]:
+                    return exposure.capture()
         return None
 
     def close(self) -> None:
         """The link is closed by whoever opened it."""
 
-    def _pair_arrivals(self) -> Capture | None:
+    def _pair_arrivals(self) -> Exposure | None:
         self._pictures += self._link.take(PICTURE)
         if self._plan.depth:
             self._depths += self._link.take(DEPTH)
@@ -91,19 +91,19 @@ class OakSource:
             picture = self._pictures.popleft()
             depth = self._depths.popleft() if self._depths else None
             frame = cache(partial(self._frame, picture, depth))
-            self._unread = Capture(picture.getSequenceNum(), frame)
+            self._unread = Exposure(picture.getSequenceNum(), frame)
             with self._kept_lock:
                 self._kept.append(self._unread)
             self.newest_sequence = self._unread.sequence
         return self._unread
 
-    def _frame(self, picture: dai.ImgFrame, depth: dai.ImgFrame | None) -> Frame:
+    def _frame(self, picture: dai.ImgFrame, depth: dai.ImgFrame | None) -> Capture:
         stamp_s = min(_stamp_s(message) for message in (picture, depth or picture))
         self._first = self._first or (picture.getSequenceNum(), stamp_s)
         index = picture.getSequenceNum() - self._first[0]
         # Read in this order, a pause between the two clocks can only make the frame look older.
         captured_at_s = time.monotonic() - (library_now().total_seconds() - stamp_s)
-        frame = Frame(
+        frame = Capture(
             index,
             stamp_s - self._first[1] if self.info.live else index / self._plan.fps,
             captured_at_s,

@@ -1,10 +1,9 @@
 """The computer's part of tracking with the OAK's networks, in host mode and in edge mode."""
 
 from collections import deque
-from dataclasses import replace
 
 from handtracker.errors import SelfCheckError
-from handtracker.frames import Frame
+from handtracker.frames import Capture, Frame
 from handtracker.oak.captures import OakSource
 from handtracker.oak.checks import CropCheck, NetworkCheck
 from handtracker.oak.device import protocol
@@ -30,7 +29,7 @@ class HostTracker:
         self._check.run()
         self._tracker = HandTracker(settings.tracker, networks=networks, live=live)
 
-    def track(self, frame: Frame) -> Frame:
+    def track(self, frame: Capture) -> Frame:
         tracked = self._tracker.track(frame)
         self._check.poll(frame.time_s)
         return tracked
@@ -57,7 +56,7 @@ class EdgeTracker:
         source.wait()
         self._crop_check.await_proof()
 
-    def track(self, frame: Frame) -> Frame | None:
+    def track(self, frame: Capture) -> Frame | None:
         """In lock step that very frame. Live, the newest that is both finished and read."""
         sequence = self._source.sequence_of(frame)
         self._network_check.poll(frame.time_s)
@@ -87,7 +86,7 @@ class EdgeTracker:
             self._results.append(result)
         return any(result.sequence >= oldest for result in self._results) or None
 
-    def _hint(self, motion: Motion, result: protocol.Result, frame: Frame) -> None:
+    def _hint(self, motion: Motion, result: protocol.Result, frame: Capture) -> None:
         """The script cannot compare pictures, so tell it whether a search would be worth it."""
         change = motion.change(frame, [track.sighting.points for track in result.tracks])
         if result.outcome == protocol.SEARCHED:
@@ -99,9 +98,9 @@ class EdgeTracker:
         elif change.fresh or overdue or not result.tracks:
             self._link.command(protocol.SOMETHING_MOVED, result.sequence)
 
-    def _describe(self, result: protocol.Result, frame: Frame) -> Frame:
+    def _describe(self, result: protocol.Result, frame: Capture) -> Frame:
         view = whole_picture(*frame.size_px)
-        return replace(
+        return Frame.of(
             frame,
             hands=self._describer.hands(result.tracks, frame),
             views=(view,) if result.outcome == protocol.SEARCHED else (),

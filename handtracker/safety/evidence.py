@@ -3,9 +3,14 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum
-from typing import Literal
+from typing import Literal, NamedTuple
 
-DetectorId = Literal["depth", "hands", "picture"]
+Kind = Literal["depth", "hands", "picture"]
+
+
+class DetectorId(NamedTuple):
+    kind: Kind
+    camera: str = ""
 
 
 class Finding(Enum):
@@ -16,6 +21,14 @@ class Finding(Enum):
     """Something is in it, hides it, or has crossed it since the capture before."""
     UNKNOWN = "unknown"
     """The detector saw nothing there, but cannot vouch that it would have."""
+
+
+class Loss(NamedTuple):
+    """A hand that vanished inside a zone."""
+
+    hand: int
+    zone: str
+    last_seen_s: float
 
 
 @dataclass(frozen=True)
@@ -29,6 +42,10 @@ class Evidence:
     """A zone that is left out is UNKNOWN."""
     faults: frozenset[str] = frozenset()
     """Names in `causes`, of what makes this capture worthless."""
+    lost: frozenset[Loss] = frozenset()
+    """Since the capture before."""
+    found: frozenset[int] = frozenset()
+    """Lost hands that have turned up again since then."""
 
     def about(self, zone: str) -> Finding:
         return self.zones.get(zone, Finding.UNKNOWN)

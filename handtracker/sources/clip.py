@@ -6,7 +6,7 @@ from pathlib import Path
 import cv2
 
 from handtracker.errors import InputError
-from handtracker.frames import Frame
+from handtracker.frames import Capture
 from handtracker.sources.containers import is_truncated
 from handtracker.sources.opencv import name_for_opencv, silence_opencv
 from handtracker.sources.photo import DEFAULT_FPS, check_size, size_of
@@ -43,7 +43,7 @@ class Clip:
         self._start_ms = get(cv2.CAP_PROP_POS_MSEC)
         self._index, self._time_s = -1, 0.0
 
-    def read(self) -> Frame | None:
+    def read(self) -> Capture | None:
         found, image = self._capture.retrieve() if self._grabbed else self._capture.read()
         self._grabbed = False
         if not found:
@@ -53,7 +53,7 @@ class Clip:
         if self._index:
             stamp_s = (self._capture.get(cv2.CAP_PROP_POS_MSEC) - self._start_ms) / 1000
             self._time_s = stamp_s if stamp_s > self._time_s else self._time_s + 1 / self.info.fps
-        return Frame(self._index, self._time_s, time.monotonic(), size_of(image), image)
+        return Capture(self._index, self._time_s, time.monotonic(), size_of(image), image)
 
     def close(self) -> None:
         self._grabbed = False

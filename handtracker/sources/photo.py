@@ -11,7 +11,7 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from handtracker.errors import InputError
-from handtracker.frames import DepthMap, Frame, Picture
+from handtracker.frames import Capture, DepthMap, Picture
 from handtracker.sources.source import SourceInfo
 
 MAX_PIXELS = 64_000_000
@@ -28,9 +28,9 @@ class Photo:
         self._image: Picture | None = read_picture(Path(name))
         self.info = SourceInfo(name=name, live=False, fps=DEFAULT_FPS, frame_count=1)
 
-    def read(self) -> Frame | None:
+    def read(self) -> Capture | None:
         image, self._image = self._image, None
-        return None if image is None else Frame(0, 0.0, time.monotonic(), size_of(image), image)
+        return None if image is None else Capture(0, 0.0, time.monotonic(), size_of(image), image)
 
     def close(self) -> None:
         self._image = None

@@ -8,7 +8,7 @@ from pathlib import Path
 from pydantic import BaseModel, ConfigDict, PositiveFloat, ValidationError
 
 from handtracker.errors import InputError
-from handtracker.frames import Frame, Intrinsics
+from handtracker.frames import Capture, Intrinsics
 from handtracker.sources.photo import DEFAULT_FPS, read_depth, read_picture, size_of
 from handtracker.sources.source import SourceInfo
 
@@ -39,7 +39,7 @@ class RgbdFolder:
             name=name, live=False, fps=self._lens.fps, frame_count=len(self._pairs), has_depth=True
         )
 
-    def read(self) -> Frame | None:
+    def read(self) -> Capture | None:
         index, lens = self._index, self._lens
         if index >= len(self._pairs):
             return None
@@ -58,7 +58,7 @@ class RgbdFolder:
                 f"{_text(size)}: save depth aligned to colour, at the same size."
             )
         intrinsics = Intrinsics(lens.fx, lens.fy, lens.cx, lens.cy, *size)
-        return Frame(index, index / lens.fps, time.monotonic(), size, image, depth_mm, intrinsics)
+        return Capture(index, index / lens.fps, time.monotonic(), size, image, depth_mm, intrinsics)
 
     def close(self) -> None:
         self._index = len(self._pairs)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Protocol
 
-from handtracker.frames import Frame
+from handtracker.frames import Capture
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,7 +22,7 @@ class SourceInfo:
 class Source(Protocol):
     info: SourceInfo
 
-    def read(self) -> Frame | None:
+    def read(self) -> Capture | None:
         """The next frame (the newest, if live) without hands, or None at the end."""
 
     def close(self) -> None: ...

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from handtracker.frames import Frame
+from handtracker.frames import Capture
 
 
-def middle_square(frame: Frame) -> Frame:
+def middle_square(frame: Capture) -> Capture:
     side = min(frame.size_px)
     lens = frame.intrinsics
     if lens:

@@ -7,7 +7,7 @@ import time
 import cv2
 
 from handtracker.errors import CameraError, NoCameraError
-from handtracker.frames import Frame
+from handtracker.frames import Capture
 from handtracker.sources.opencv import silence_opencv
 from handtracker.sources.photo import DEFAULT_FPS, size_of
 from handtracker.sources.source import SourceInfo
@@ -27,13 +27,13 @@ class Webcam:
             )
         fps = self._capture.get(cv2.CAP_PROP_FPS)
         self.info = SourceInfo(name=str(number), live=True, fps=fps if fps > 0 else DEFAULT_FPS)
-        self._newest: Frame | None = None
+        self._newest: Capture | None = None
         self._running = True
         self._changed = threading.Condition()
         self._thread = threading.Thread(target=self._keep_reading, name="webcam", daemon=True)
         self._thread.start()
 
-    def read(self) -> Frame:
+    def read(self) -> Capture:
         with self._changed:
             self._changed.wait_for(lambda: self._newest or not self._running, READ_TIMEOUT_S)
             frame, self._newest = self._newest, None
@@ -54,7 +54,7 @@ class Webcam:
                 break
             started_s = started_s or now_s
             with self._changed:
-                self._newest = Frame(index, now_s - started_s, now_s, size_of(image), image)
+                self._newest = Capture(index, now_s - started_s, now_s, size_of(image), image)
                 self._changed.notify()
         self._capture.release()
         with self._changed:

@@ -104,7 +104,7 @@ class _Publisher:
         self._parent.send(Evidence(tuple(found.log_lines), tuple(found.crops)), topic="evidence")
 
     def _step_through(self) -> None:
-        while not self._ending.is_set() and (frame := self._camera.read()):
+        while not self._ending.is_set() and (frame := self._read()):
             self._parent.send(
                 Step(frame, self._camera.track(frame) if self._track_hands else frame)
             )
@@ -113,7 +113,7 @@ class _Publisher:
 
     def _capture(self) -> None:
         sender, previous = _Sender(self._parent, "capture"), None
-        while not self._ending.is_set() and (frame := self._camera.read()):
+        while not self._ending.is_set() and (frame := self._read()):
             if previous and _repeats(frame, previous):
                 self._parent.send(Live("capture", None, None), topic="repeat")
                 continue
@@ -122,6 +122,10 @@ class _Publisher:
                 previous = self._untracked = frame
                 self._captured.notify()
         self._send_end()
+
+    def _read(self) -> Frame | None:
+        capture = self._camera.read()
+        return Frame.of(capture, mode=self._camera.mode) if capture else None
 
     def _send_end(self) -> None:
         if not self._ending.is_set():  # being told to stop, by SIGTERM too, is not the source's end

@@ -47,7 +47,7 @@ def _from_file(settings: CameraSettings, on_status: Listener) -> Generator[Frame
         for event in (*notes, running):
             on_status(replace(event, mode=camera.mode, info=camera.info))
         while frame := camera.read():
-            if tracked := camera.track(frame) if settings.track_hands else frame:
+            if tracked := camera.track(frame):
                 yield _with_full_depth(tracked)
 
 

@@ -61,7 +61,7 @@ MISTAKES = [
     ("[metrics]", "![safety]", "not valid TOML"),
     ("clear_ms = 400", "!clear_ms = 4,5", "not valid TOML"),
     ('path = "events.sqlite"', '!path = "C:\\logs"', "'single quotes'"),
-    ('reset = "manual"', '!reset = "never"', "must be 'manual' or 'auto'"),
+    ('reset = "manual"', '!reset = "never"', "must be 'manual', 'auto' or 'cycle'"),
     ('accept = ["hands_only"]', '!accept = "hands_only"', "must be a list"),
     ("near_mm = 600", "!near_mm = 1100", "zones[1].near_mm must be less than far_mm"),
     ("height_mm = 80", "height_mm = 80\n!far_mm = 900", "cannot go with height_mm"),

@@ -24,7 +24,7 @@ from handtracker.detectors.scene import TaughtScene, on_grid
 from handtracker.errors import InputError
 from handtracker.frames import Capture, DepthMap
 from handtracker.geometry.volume import nearest_mm, place_zone
-from handtracker.safety.evidence import Evidence, Finding
+from handtracker.safety.evidence import DetectorId, Evidence, Finding
 
 _MIN_AREA = 0.45  # of the disc that the smallest object covers; stereo may lose the rest
 _MIN_OVERLAP_PX = 3
@@ -86,11 +86,11 @@ class DepthDetector:
     def examine(self, capture: Capture, captured_s: float) -> Evidence:
         if capture.depth_mm is None:
             self._newest = None
-            return Evidence("depth", captured_s, faults=frozenset({"depth_missing"}))
+            return Evidence(DetectorId("depth"), captured_s, faults=frozenset({"depth_missing"}))
         self._newest = found = self.judge(capture)
         zones = dict.fromkeys(found.empty, Finding.CLEAR)
         return Evidence(
-            "depth", captured_s, zones | dict.fromkeys(found.occupied, Finding.OCCUPIED)
+            DetectorId("depth"), captured_s, zones | dict.fromkeys(found.occupied, Finding.OCCUPIED)
         )
 
     @property

@@ -13,7 +13,7 @@ import zstandard
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, PositiveFloat, PositiveInt
 
-from handtracker.frames import Frame, Intrinsics
+from handtracker.frames import Capture, Intrinsics
 from handtracker.sources.photo import MAX_PIXELS, size_of
 
 VERSION = 1
@@ -57,7 +57,7 @@ class FrameMessage(_Strict):
     depth_size_px: Size | None
 
 
-def encode(frame: Frame) -> dict[str, bytes]:
+def encode(frame: Capture) -> dict[str, bytes]:
     """The frame's messages by topic, in the order of writing."""
     message = FrameMessage(
         time_s=frame.time_s,
@@ -72,13 +72,13 @@ def encode(frame: Frame) -> dict[str, bytes]:
     return packed | {FRAME: message.model_dump_json().encode()}
 
 
-def decode(messages: dict[str, bytes], index: int, captured_at_s: float) -> Frame:
+def decode(messages: dict[str, bytes], index: int, captured_at_s: float) -> Capture:
     """Raises ValueError, KeyError or ZstdError if the messages are damaged."""
     message = FrameMessage.model_validate_json(messages[FRAME])
     size, depth_size = message.size_px, message.depth_size_px
     if max(math.prod(size), math.prod(depth_size or ())) > MAX_PIXELS:
         raise ValueError("too large")
-    return Frame(
+    return Capture(
         index,
         message.time_s,
         captured_at_s,

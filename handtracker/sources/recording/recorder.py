@@ -13,7 +13,7 @@ from typing import BinaryIO
 from mcap.writer import Writer
 
 from handtracker.errors import HandTrackerError, InputError
-from handtracker.frames import Frame
+from handtracker.frames import Capture
 from handtracker.sources.recording import messages
 from handtracker.sources.recording.messages import COLOUR, DEPTH, FRAME, FrameMessage, Heading
 
@@ -39,11 +39,11 @@ class Recorder:
         self._stopped = False
         self._start_s: float | None = None
         self._room = threading.Semaphore(backlog_frames)
-        self._frames: queue.SimpleQueue[Frame | None] = queue.SimpleQueue()
+        self._frames: queue.SimpleQueue[Capture | None] = queue.SimpleQueue()
         self._thread = threading.Thread(target=self._run, name="recorder", daemon=True)
         self._thread.start()
 
-    def add(self, frame: Frame, wait: bool = False) -> None:
+    def add(self, frame: Capture, wait: bool = False) -> None:
         """Record a frame. While the disk is behind, drop it or, with `wait`, wait for room."""
         if self._stopped or not self._room.acquire(blocking=wait):
             self.dropped += 1

@@ -13,7 +13,7 @@ from mcap.stream_reader import StreamReader
 from zstandard import ZstdError
 
 from handtracker.errors import InputError
-from handtracker.frames import Frame
+from handtracker.frames import Capture
 from handtracker.sources.containers import MCAP_MAGIC
 from handtracker.sources.recording import messages
 from handtracker.sources.recording.messages import FRAME, VERSION, Heading
@@ -49,7 +49,7 @@ class Replay:
             warnings=() if self._complete else (cut_off,),
         )
 
-    def read(self) -> Frame | None:
+    def read(self) -> Capture | None:
         by_topic = {}
         for record in self._records:
             if isinstance(record, Message):
