@@ -108,7 +108,7 @@ class CameraSettings:
     square: bool = False
     """Keep only the middle square of the picture."""
     max_crop_px: int | None = 448
-    """The largest turned crop that the device is asked for. None turns this guard off."""
+    """The largest turned crop that the device is asked for. None turns this limit off."""
     step_down: bool = True
     """After repeated crashes or a failed self-check, go from edge to host to CPU."""
     allow_any_depthai: bool = False

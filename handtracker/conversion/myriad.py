@@ -86,13 +86,13 @@ class Compiler:
 
 def offline_compiler(timeout_s: float, python39: Path | None = None) -> Compiler:
     tools = toolchain.set_up(python39)
-    worker = Path(__file__).with_name("compiler_worker.py")
+    program = Path(__file__).with_name("compile_offline.py")
     cure = "install any library named there (libusb-1.0, libpython3.9), or build with --online"
-    command = (tools.python, "-I", worker)
+    command = (tools.python, "-I", program)
     return Compiler("OpenVINO", command, timeout_s, cure, environment=tools.environment)
 
 
 def online_compiler(timeout_s: float, url: str) -> Compiler:
-    command = [sys.executable, "-m", "handtracker.conversion.online_worker"]
+    command = [sys.executable, "-m", "handtracker.conversion.compile_online"]
     cure = "try again later, or build without --online"
     return Compiler(url, command, timeout_s, cure, [url.rstrip("/")])

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from handtracker.errors import SelfCheckError
 from handtracker.frames import Picture
 from handtracker.inference.selfcheck import Reference
-from handtracker.oak.device.guard import bound_crop
+from handtracker.oak.device.bounds import bound_crop
 from handtracker.oak.device.protocol import (
     LANDMARK,
     PALM,

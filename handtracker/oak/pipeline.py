@@ -7,7 +7,7 @@ nothing that the networks, the script or the computer do can hold up the cameras
 from typing import Any
 
 from handtracker.oak.device import protocol
-from handtracker.oak.device.guard import halved
+from handtracker.oak.device.bounds import halved
 from handtracker.oak.library import (
     CAN_CAP_EXPOSURE,
     CAN_EXTEND_SUBPIXEL,

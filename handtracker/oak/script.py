@@ -8,7 +8,7 @@ from typing import Any
 
 from handtracker.errors import InputError
 from handtracker.oak.device import protocol
-from handtracker.oak.device.guard import MIN_CROP_CAP_PX
+from handtracker.oak.device.bounds import MIN_CROP_CAP_PX
 from handtracker.oak.plan import NetworkPlan
 from handtracker.settings import CameraSettings
 

@@ -44,7 +44,7 @@ VERSIONS = (
         "2.33",
         "pinned",
         "Our tests run on it. Its firmware still has the ResourceLocker assert, "
-        "so the crop guard and the watchdog stay necessary.",
+        "so the crop limit and the watchdog stay necessary.",
     ),
     Row((2, 34), "later 2.x", "untested", "It is newer than this handtracker."),
     Row((3, 0), "3.x", "refused", "It has another pipeline API, without the XLink nodes."),

@@ -32,10 +32,10 @@ def open_networks(settings: TrackerSettings) -> Networks:
         raise InputError(f"provider is {settings.provider!r}: choose {', '.join(PROVIDERS)}.")
     if settings.provider == "cpu" or settings.provider in _given_up:
         return CpuNetworks(replace(settings, provider="cpu"))
-    return _GuardedNetworks(settings)
+    return _IsolatedNetworks(settings)
 
 
-class _GuardedNetworks:
+class _IsolatedNetworks:
     def __init__(self, settings: TrackerSettings) -> None:
         self._settings = settings
         self._cpu: CpuNetworks | None = None

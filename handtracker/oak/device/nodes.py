@@ -6,7 +6,7 @@ from typing import Any
 
 from depthai import ImageManipConfig, RotatedRect
 
-from handtracker.oak.device.guard import bound_crop, halved
+from handtracker.oak.device.bounds import bound_crop, halved
 from handtracker.oak.device.protocol import (
     FIRST_HOST_TICKET,
     MANIP_CONFIG,
@@ -55,7 +55,7 @@ class Cutter:
         return self._manipulate(self._copies[0], config)
 
     def cut(self, wanted: Crop) -> tuple[Crop, Any] | None:
-        """The crop that the guard allows, and its picture."""
+        """The crop that the limit allows, and its picture."""
         bounded = bound_crop(wanted, *self._size, self._max_crop_px)
         if bounded is None:
             return None

@@ -60,7 +60,7 @@ def is_plausible(role: str, values: Sequence[float]) -> bool:
 
 
 def proof_cap_px(max_crop_px: int | None) -> int:
-    """The self-check keeps to a cautious cap even where the guard is loosened or off."""
+    """The self-check keeps to a cautious cap even where the limit is loosened or off."""
     return min(max_crop_px or PROOF_CAP_PX, PROOF_CAP_PX)
 
 

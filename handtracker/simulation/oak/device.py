@@ -12,7 +12,7 @@ from handtracker.simulation.faults import Faults
 from handtracker.simulation.oak.chip import Chip
 from handtracker.simulation.oak.graph import NotModelledError, Queue, Spec, read_pipeline
 from handtracker.simulation.oak.manip import ImageManip
-from handtracker.simulation.oak.nodes import NeuralNetwork, Worker, XLinkIn, XLinkOut
+from handtracker.simulation.oak.nodes import NeuralNetwork, Node, XLinkIn, XLinkOut
 from handtracker.simulation.oak.products import PRODUCTS, Product
 from handtracker.simulation.oak.script import Script
 from handtracker.simulation.oak.sensors import Scene, Sensors, Size
@@ -48,7 +48,7 @@ class SimulatedOak:
         self.projector_intensity = 0.0
         self._open_scene, self._product, self._blob_folders = open_scene, product, blob_folders
         self._first_frame_at_s, self._skip = first_frame_at_s, skip
-        self._workers: list[Worker] = []
+        self._nodes: list[Node] = []
         self._scripts: list[Script] = []
         self._outgoing: dict[str, XLinkOut] = {}
         self._incoming: dict[str, XLinkIn] = {}
@@ -127,13 +127,13 @@ class SimulatedOak:
             self._outgoing[spec.properties["streamName"]] = XLinkOut(spec, self.chip)
         elif spec.kind == "XLinkIn":
             link = self._incoming[spec.properties["streamName"]] = XLinkIn(spec, self.chip)
-            self._workers.append(link)
+            self._nodes.append(link)
         elif spec.kind == "NeuralNetwork":
-            self._workers.append(NeuralNetwork(spec, self.chip, self._blob_folders))
+            self._nodes.append(NeuralNetwork(spec, self.chip, self._blob_folders))
         elif spec.kind == "ImageManip":
-            self._workers.append(ImageManip(spec, self.chip))
+            self._nodes.append(ImageManip(spec, self.chip))
         elif spec.kind == "Script":
-            self._scripts.append(Script(spec, self.chip, self._workers))
+            self._scripts.append(Script(spec, self.chip, self._nodes))
         else:
             raise NotModelledError(f"the node {spec.kind}")
 

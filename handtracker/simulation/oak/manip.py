@@ -12,7 +12,7 @@ from handtracker.frames import Picture
 from handtracker.simulation.oak.chip import Chip
 from handtracker.simulation.oak.graph import NotModelledError, Spec
 from handtracker.simulation.oak.messages import ImgFrame
-from handtracker.simulation.oak.nodes import Worker
+from handtracker.simulation.oak.nodes import Node
 
 # Our assumption. No limit is published; the reports are of hands at 30 to 40 cm, whose crops
 # measure about this much in a picture of 1152x648.
@@ -53,7 +53,7 @@ class ImageManipConfig:
         self.replicate = True
 
 
-class ImageManip(Worker):
+class ImageManip(Node):
     def __init__(self, spec: Spec, chip: Chip) -> None:
         spec.allow_changes("numFramesPool", "outputFrameSize")
         if "inputConfig" not in spec.inputs or not spec.ports["inputConfig"]["waitForMessage"]:

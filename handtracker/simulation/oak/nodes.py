@@ -16,7 +16,7 @@ from handtracker.simulation.oak.graph import NotModelledError, Output, Queue, Sp
 from handtracker.simulation.oak.messages import ImgFrame, NNData, from_host, to_host
 
 
-class Worker:
+class Node:
     """Works whenever each input has a message and the output can take the result."""
 
     def __init__(self, inputs: Sequence[Queue], output: Output, chip: Chip) -> None:
@@ -36,7 +36,7 @@ class Worker:
         raise NotImplementedError
 
 
-class XLinkOut(Worker):
+class XLinkOut(Node):
     def __init__(self, spec: Spec, chip: Chip) -> None:
         spec.allow_changes("streamName", "metadataOnly")
         self.stream = spec.properties["streamName"]
@@ -51,7 +51,7 @@ class XLinkOut(Worker):
         return to_host(messages[0], self._metadata_only)
 
 
-class XLinkIn(Worker):
+class XLinkIn(Node):
     def __init__(self, spec: Spec, chip: Chip) -> None:
         self.stream, self.max_bytes = spec.properties["streamName"], spec.properties["maxDataSize"]
         self.host_queue = Queue(16, blocking=True)
@@ -62,7 +62,7 @@ class XLinkIn(Worker):
         return from_host(messages[0])
 
 
-class NeuralNetwork(Worker):
+class NeuralNetwork(Node):
     """Runs the ONNX model from which its blob was compiled, and rounds the outputs to 16 bits."""
 
     def __init__(self, spec: Spec, chip: Chip, blob_folders: Sequence[Path | None]) -> None:

@@ -13,7 +13,7 @@ from handtracker.simulation.oak.chip import Chip, PoweredOff
 from handtracker.simulation.oak.graph import NotModelledError, Output, Spec
 from handtracker.simulation.oak.manip import ImageManipConfig, RotatedRect
 from handtracker.simulation.oak.messages import Buffer
-from handtracker.simulation.oak.nodes import Worker
+from handtracker.simulation.oak.nodes import Node
 
 MODULES = ("math", "marshal", "struct", "json", "re", "collections", "itertools", "datetime")
 MISSING_BUILTINS = ("open", "input", "aiter", "anext", "ExceptionGroup", "EncodingWarning")
@@ -21,10 +21,10 @@ IDLE_WAIT_S = 0.02
 
 
 class Script:
-    def __init__(self, spec: Spec, chip: Chip, workers: Sequence[Worker]) -> None:
+    def __init__(self, spec: Spec, chip: Chip, nodes: Sequence[Node]) -> None:
         spec.allow_changes("scriptName", "scriptUri")
         self._text = spec.assets[spec.properties["scriptUri"]].tobytes().decode()
-        self._chip, self._workers = chip, workers
+        self._chip, self._nodes = chip, nodes
         self._arrival = threading.Event()
         self._clock_s = 0.0
         self._io: dict[str, Any] = {}
@@ -62,8 +62,8 @@ class Script:
         """
         if seconds > IDLE_WAIT_S:
             raise NotModelledError("a script that sleeps for long")
-        for worker in self._workers:  # the script may have given back what one was waiting for
-            worker.catch_up()
+        for node in self._nodes:  # the script may have given back what one was waiting for
+            node.catch_up()
         start_s = time.monotonic()
         self._arrival.wait(IDLE_WAIT_S)
         self._arrival.clear()

@@ -19,7 +19,7 @@ from typing import Any
 
 import numpy as np
 from agreement import Run, entries_in_time, frames_with_hand, landmark_errors
-from worker import FAR_SIZE_PX, Job
+from contender import FAR_SIZE_PX, Job
 
 HERE = Path(__file__).resolve().parent
 PEER = "mediapipe==0.10.21"
@@ -127,7 +127,7 @@ class Bench:
         }
 
     def _run(self, tracker: str, jobs: list[Job]) -> list[Run]:
-        command = [str(self._pythons[tracker]), str(HERE / "worker.py"), tracker]
+        command = [str(self._pythons[tracker]), str(HERE / "contender.py"), tracker]
         done = subprocess.run(command, input=json.dumps(jobs), capture_output=True, text=True)
         if done.returncode:
             sys.exit(done.stderr)

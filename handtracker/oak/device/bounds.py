@@ -1,4 +1,4 @@
-"""The crop guard. A large turned crop can crash the firmware with `ResourceLocker 358`."""
+"""The crop limit. A large turned crop can crash the firmware with `ResourceLocker 358`."""
 
 import math
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from handtracker.errors import CameraError
 from handtracker.oak import notices
-from handtracker.oak.device.guard import MIN_CROP_CAP_PX, MIN_WARP_PX, bound_crop, halved
+from handtracker.oak.device.bounds import MIN_CROP_CAP_PX, MIN_WARP_PX, bound_crop, halved
 from handtracker.simulation.oak import SimulatedOak
 from handtracker.tracking.portable.geometry import Crop, crop_from_landmarks
 from tests.support.oak import filmed, open_simulated, track
@@ -66,7 +66,7 @@ def test_a_hand_at_15_cm_is_tracked_without_a_crash():
     assert frames[-1].hands[0].crop.side > 896  # so it was cut from a copy of a copy
 
 
-def test_without_the_guard_a_near_hand_crashes_the_simulator():
+def test_without_the_limit_a_near_hand_crashes_the_simulator():
     with open_simulated("sim:close", approaching(), mode="edge", max_crop_px=None) as camera:
         assert notices.NO_CROP_GUARD in camera.info.warnings
         with pytest.raises(CameraError, match="'ResourceLocker' '358'"):
