@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 
 from handtracker.cli.options import positive_number
-from handtracker.config import Input, Output, load_config
+from handtracker.config import Config, Input, load_config
 from handtracker.errors import ConfigError
 from handtracker.outputs import WiringTest
 
@@ -32,15 +32,17 @@ def run(args: argparse.Namespace) -> int:
     with WiringTest(config, folder=args.config.parent) as test:
         test.wait_until_ready()
         print(f"Every output is off. {CAUTION}")
-        for index, output in enumerate(config.outputs):
-            results.append(_test_output(test, index, output, args.seconds))
+        for index in range(len(config.outputs)):
+            results.append(_test_output(test, config, index, args.seconds))
         results += [_test_input(test, wire) for wire in config.inputs if wire.signal != "feedback"]
     passed, failed, skipped = (results.count(result) for result in (True, False, None))
     print(f"\n{passed} passed, {failed} failed, {skipped} skipped. Every output is off.")
     return 1 if failed else 0
 
 
-def _test_output(test: WiringTest, index: int, output: Output, seconds: float) -> bool | None:
+def _test_output(test: WiringTest, config: Config, index: int, seconds: float) -> bool | None:
+    output = config.outputs[index]
+    has_permit = any(wire.signal == "permit" for wire in config.outputs)
     print(f"\nOutput {output.name}: {output.label}")
     caution = " THE MACHINE MAY START." if output.lets_run else ""
     if not _ask(f"Energise it for {seconds:g} s?{caution}"):
@@ -56,6 +58,9 @@ def _test_output(test: WiringTest, index: int, output: Output, seconds: float) -
         print("FAILED: check the pin or channel, the supply, and active_low.")
     if output.signal == "permit" and feedback[0] is not None:
         passed &= _judge_feedback(test, feedback)
+    elif output.pulses and has_permit and False in feedback:
+        print("FAILED: the contactor was in with the permit off. Is the permit's relay welded?")
+        passed = False
     return passed
 
 

@@ -3,8 +3,7 @@
 That process imports this package and must start quickly: no NumPy or pydantic here.
 """
 
-from handtracker.outputs.signals import Outputs
-from handtracker.outputs.supervisor import OutputState
+from handtracker.outputs.outputs import Outputs, OutputState
 from handtracker.outputs.wiring import WiringTest
 
 __all__ = ["OutputState", "Outputs", "WiringTest"]

@@ -11,6 +11,7 @@ from handtracker.errors import ConfigError
 from handtracker.extras import require
 from handtracker.outputs.drivers import KINDS
 from handtracker.outputs.messages import Device, Line
+from handtracker.wording import Wording
 
 if TYPE_CHECKING:
     from handtracker.config import Config
@@ -53,7 +54,10 @@ def lock_devices(devices: list[Device], folder: str | None) -> ExitStack:
                     held.enter_context(lock)
                 except filelock.Timeout:
                     raise ConfigError(
-                        f"Another handtracker is already using {device.label}: stop it first."
+                        Wording(
+                            "Another handtracker is already using {device}: stop it first.",
+                            device=device.label,
+                        )
                     ) from None
         return held.pop_all()
 

@@ -1,5 +1,6 @@
 """The output process: it keeps the lease, and gives each device a thread of its own."""
 
+import ctypes
 import sys
 import threading
 import time
@@ -13,6 +14,7 @@ from handtracker.processes.priority import hurry
 from handtracker.processes.stall import StallDetector
 
 REPORT_EVERY_S = 0.04
+LAST_TO_SHUT_DOWN = 0x100
 OFF_WITHIN_S = 1.2  # at the end; less than the time after which an orphan is killed
 
 
@@ -20,6 +22,8 @@ def keep(parent: Channel, devices: Sequence[Device], folder: str | None) -> None
     """Serve until the monitor goes, or until only a new process can help. End with all off."""
     if folder:
         sys.path.append(folder)  # where callbacks live
+    if sys.platform == "win32":  # a shutdown sends no SIGTERM: be ended after the monitor is
+        ctypes.windll.kernel32.SetProcessShutdownParameters(LAST_TO_SHUT_DOWN, 0)
     keeper = Keeper(parent, devices)
     try:
         keeper.run()

@@ -6,8 +6,7 @@ import time
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from handtracker.outputs.signals import Heartbeat
-from handtracker.outputs.supervisor import OutputState, Supervisor, wait_until_ready
+from handtracker.outputs.outputs import Heartbeat, Outputs, OutputState, wait_until_ready
 
 if TYPE_CHECKING:
     from handtracker.config import Config
@@ -21,11 +20,14 @@ class WiringTest:
     def __init__(self, config: "Config", *, drive: bool = True, folder: Path | None = None) -> None:
         self.state = OutputState()
         """The newest state, with the inputs."""
-        self._outputs = config.outputs
+        self._wires = config.outputs
+        has_feedback = any(wire.signal == "feedback" for wire in config.inputs)
+        pulses = [index for index, wire in enumerate(config.outputs) if wire.pulses]
+        self._with_permit = pulses if has_feedback else []  # their timer's contact is in series
         self._heartbeat = Heartbeat(config.safety.heartbeat_ms)
         self._request: tuple[int | None, float] = None, 0.0
         self._closing = threading.Event()
-        self._supervisor = Supervisor(config, drive, folder)
+        self._outputs = Outputs(config, drive=drive, folder=folder)
         self._thread = threading.Thread(target=self._renew, name="wiring test", daemon=True)
         self._thread.start()
 
@@ -39,8 +41,11 @@ class WiringTest:
         return wait_until_ready(lambda: self.state)
 
     def energise(self, index: int, seconds: float = 2.0) -> None:
-        """Assert `config.outputs[index]` alone. It goes off by itself, and on any failure."""
-        self._request = range(len(self._outputs))[index], time.monotonic() + seconds
+        """Assert `config.outputs[index]`. It goes off by itself, and on any failure.
+
+        Where a contactor's feedback must follow the permit, the pulses run with that.
+        """
+        self._request = range(len(self._wires))[index], time.monotonic() + seconds
 
     def release(self) -> None:
         self._request = None, 0.0
@@ -48,7 +53,7 @@ class WiringTest:
     def close(self) -> None:
         self._closing.set()
         self._thread.join()
-        self._supervisor.close()
+        self._outputs.close()
 
     def __enter__(self) -> "WiringTest":
         return self
@@ -58,12 +63,14 @@ class WiringTest:
 
     def _renew(self) -> None:
         while not self._closing.wait(STEP_S):
-            self.state = self._supervisor.poll()
+            self.state = self._outputs.poll()
             if self.state.failure or self.state.lapsed:
                 self.release()
             index = self.energised
             on = [] if index is None else [index]
-            permit = any(self._outputs[index].lets_run for index in on)
+            if index is not None and self._wires[index].signal == "permit":
+                on += self._with_permit
+            permit = any(self._wires[index].lets_run for index in on)
             if not self._heartbeat.advance(bool(on), time.monotonic()):
-                on = [index for index in on if not self._outputs[index].pulses]
-            self._supervisor.command(on, permit, math.inf)
+                on = [index for index in on if not self._wires[index].pulses]
+            self._outputs.command(on, permit, math.inf)

@@ -3,7 +3,19 @@
 import json
 
 from handtracker.config import Config, Zone
+from handtracker.config.models import Risk
 from handtracker.errors import ConfigError
+from handtracker.wording import Wording, joined
+
+MAX_FRAME_AGE_MS = 1000
+
+# GPIO 0 to 8 are pulled up, and a serial console holds 14 and 15 high. gpiozero also knows each
+# by its place on the header and by its wiringPi number.
+_HIGH_AT_BOOT = {
+    *(f"GPIO{number}" for number in (*range(9), 14, 15)),
+    *(f"{of}{n}" for of in ("BOARD", "J8:") for n in (27, 28, 3, 5, 7, 29, 31, 26, 24, 8, 10)),
+    *(f"WPI{number}" for number in (30, 31, 8, 9, 7, 21, 22, 11, 10, 15, 16)),
+}
 
 
 def hands_only_zones(config: Config) -> list[Zone]:
@@ -16,27 +28,73 @@ def depth_zones(config: Config) -> list[Zone]:
     return [z for z in config.zones if z.detect == "anything" or z.height_mm is not None]
 
 
-def risks(config: Config) -> dict[str, str]:
-    """Those that this config runs, by their names in `accept`."""
-    found = {}
-    outputs = config.outputs
-    if any(wire.lets_run for wire in outputs) and not any(wire.pulses for wire in outputs):
-        found["no_heartbeat"] = (
-            "there is no heartbeat output, so the permit may stay on if this computer fails"
+def risks(config: Config) -> dict[Risk, Wording]:
+    """Those that this config runs, by their names in `accept`. Teaching finds the scene's own."""
+    found: dict[Risk, Wording] = {}
+    running = [wire for wire in config.outputs if wire.lets_run]
+    pulsing = [wire for wire in config.outputs if wire.pulses]
+    if running and not pulsing:
+        found["no_heartbeat"] = Wording(
+            "There is no heartbeat output, so the permit may stay on if this computer fails. "
+            "Add a permit pulse."
         )
     if zones := hands_only_zones(config):
-        found["hands_only"] = (
-            f'only the hand model guards "{zones[0].name}", and it misses gloves and tools'
+        found["hands_only"] = Wording(
+            'Only the hand model guards "{zone}", and it misses gloves and tools.',
+            zone=zones[0].name,
+        )
+    if (age_ms := config.safety.max_frame_age_ms) > MAX_FRAME_AGE_MS:
+        found["slow_frames"] = Wording(
+            "If the camera fails, the machine runs on blind for {age_ms:g} ms. "
+            "Set max_frame_age_ms to {limit_ms} or less.",
+            age_ms=age_ms,
+            limit_ms=MAX_FRAME_AGE_MS,
+        )
+    for wire in (wire for wire in running if wire.driver == "gpiozero"):
+        if wire.active_low:
+            found["active_low_permit"] = Wording(
+                "{pin} is active low, so it lets the machine run while the Pi boots or has no "
+                "power. Wire it active high.",
+                pin=wire.pin,
+            )
+        elif wire.pin in _HIGH_AT_BOOT:
+            found["boot_high_pin"] = Wording(
+                "{pin} is high while the Pi boots, which lets the machine run. "
+                "Use one of GPIO 9 to 27, other than 14 and 15.",
+                pin=wire.pin,
+            )
+    if any(wire.driver == "serial_relay" for wire in pulsing):
+        found["relay_heartbeat"] = Wording(
+            "Pulsing wears a mechanical relay out within days. Put the pulses on a pin or a PLC."
         )
     return found
 
 
+def miswired(config: Config) -> Wording | None:
+    """A wire that no circuit can make safe, so that there is no risk to accept."""
+    for wire in config.outputs:
+        if wire.lets_run and (wire.driver, wire.pin) == ("blinka", "D4"):
+            return Wording(
+                "The FT232H drives D4 high until it is opened, which lets the machine run. "
+                "Use one of C0 to C7."
+            )
+    return None
+
+
 def check_config(config: Config) -> None:
+    """Raises ConfigError, with the cure, unless the monitor may arm with this config."""
     if not any(zone.level == "stop" for zone in config.zones):
-        raise ConfigError('Not armed: there is no stop zone. Add [[zones]] with level = "stop".')
+        raise ConfigError(
+            Wording('Not armed: there is no stop zone. Add [[zones]] with level = "stop".')
+        )
+    if why := miswired(config):
+        raise ConfigError(Wording("Not armed: {why}", why=why))
     refused = {name: why for name, why in risks(config).items() if name not in config.safety.accept}
     if refused:
         raise ConfigError(
-            f"Not armed: {'; '.join(refused.values())}. To take that risk, put this line under "
-            f"[safety]: accept = {json.dumps([*config.safety.accept, *refused])}"
+            Wording(
+                "Not armed: {why} To take that risk, put this line under [safety]: {line}",
+                why=joined(*refused.values()),
+                line=f"accept = {json.dumps([*config.safety.accept, *refused])}",
+            )
         )

@@ -25,7 +25,7 @@ reset = "auto"
 clear_ms = 100
 max_frame_age_ms = 5000
 max_hands_age_ms = 5000
-accept = ["hands_only"]
+accept = ["hands_only", "slow_frames", "relay_heartbeat"]
 
 [[zones]]
 name = "press"

@@ -57,6 +57,7 @@ def write_config(folder: Path) -> Path:
         for signal in ("permit", "heartbeat")
     ]
     safety = revise(config.safety, max_frame_age_ms=5000, max_hands_age_ms=5000)
+    safety = revise(safety, accept=[*safety.accept, "slow_frames"])
     save_config(path, revise(config, safety=safety, outputs=outputs))
     return path
 

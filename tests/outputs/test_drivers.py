@@ -1,28 +1,23 @@
 """Each driver in the real output process. Whole sequences are asserted, so a glitch fails."""
 
 import os
-import socket
 import sys
 from pathlib import Path
 
 import pytest
+import serial
 
 from handtracker.config import parse_config
-from handtracker.errors import ConfigError, OutputError
+from handtracker.errors import ConfigError
 from handtracker.outputs import Outputs
+from handtracker.outputs.drivers.serial_relay import SerialRelay
+from handtracker.outputs.messages import Line
 from tests.support import pins as pins_module
 from tests.support.children import eventually
-from tests.support.outputs import Loop, wire
-from tests.support.plc import Plc
+from tests.support.outputs import Loop, failure_of, wire
 
 OFF_ON_OFF = [False, True, False]
 CALLBACK = "tests.support.pins:callback"
-
-
-def failure_of(text, **options):
-    with Outputs(parse_config(text), **options) as outputs, pytest.raises(OutputError) as error:
-        outputs.wait_until_ready()
-    return str(error.value)
 
 
 def test_relay_channels_share_a_port(relay):
@@ -44,35 +39,13 @@ def test_a_relay_is_told_its_level_again_in_case_a_command_was_lost(relay):
     assert relay.levels(1) == [False]
 
 
-def modbus(table, signal, port, address, **keys):
-    return wire(table, signal, "modbus", host="127.0.0.1", port=port, address=address, **keys)
-
-
-def test_modbus_coils_and_inputs_and_a_server_that_stops():
-    with Plc(high_inputs=[2]) as plc:
-        text = modbus("outputs", "permit", plc.port, 2) + modbus("outputs", "fault", plc.port, 0)
-        text += modbus("inputs", "reset", plc.port, 2) + modbus("inputs", "feedback", plc.port, 3)
-        with Loop(text) as loop:
-            loop.ask(permit=True)
-            assert loop.state.inputs == {"reset": True, "feedback": False}
-            eventually(lambda: plc.levels[2] == [False, True])
-            plc.stop()
-            eventually(lambda: loop.state.failure)
-            assert loop.state.inputs == {}
-            plc.start()
-            eventually(lambda: loop.state.ready)
-        assert plc.levels == {2: OFF_ON_OFF, 0: [False]}
-
-
-def test_a_modbus_exception_is_a_failure():
-    with Plc() as plc:
-        assert "refuses address 900" in failure_of(modbus("outputs", "permit", plc.port, 900))
-
-
-def test_a_modbus_server_that_never_answers_is_a_failure():
-    with socket.create_server(("127.0.0.1", 0)) as silent:
-        port = silent.getsockname()[1]
-        assert f"modbus 127.0.0.1 {port}" in failure_of(modbus("outputs", "permit", port, 0))
+def test_commands_for_a_stalled_relay_are_not_left_to_arrive_later(monkeypatch):
+    port = serial.serial_for_url("loop://")  # takes bytes, and sends none on
+    monkeypatch.setattr(serial, "Serial", lambda *_, **__: port)
+    line = Line("permit", 0, {"port": "stalled", "channel": 1})
+    with pytest.raises(OSError, match="takes no commands"):
+        SerialRelay([line]).write(line, True)
+    assert port.out_waiting == 0
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from handtracker.outputs.lease import Lease
 from handtracker.outputs.messages import Command, Line
-from handtracker.outputs.signals import Heartbeat
+from handtracker.outputs.outputs import Heartbeat
 
 PERMIT, HEARTBEAT, FAULT = range(3)
 ALL = frozenset(range(3))

@@ -71,3 +71,13 @@ def test_nothing_to_test_and_nothing_attached(walk, tmp_path):
     assert walk("version = 1")[0] == 2
     code, printed = walk(wire("outputs", "permit", "serial_relay", port=str(tmp_path / "absent")))
     assert (code, printed.count("\n")) == (1, 1)
+
+
+def test_the_pulses_run_with_the_permit_and_a_welded_relay_is_found(pins, walk):
+    place = {"function": "tests.support.pins:welded_relay"}
+    text = "".join(
+        wire("outputs", name, "callback", **place) for name in ("permit", "permit_pulse")
+    )
+    code, printed = walk(text + wire("inputs", "feedback", "callback", **place), "y y y y")
+    assert "feedback followed it" in printed and "welded?" in printed
+    assert code == 1

@@ -14,7 +14,7 @@ CONFIG = """
 [safety]
 max_frame_age_ms = 60000
 max_hands_age_ms = 60000
-accept = ["hands_only", "no_heartbeat"]
+accept = ["hands_only", "no_heartbeat", "slow_frames"]
 
 [[zones]]
 name = "corner"

@@ -49,6 +49,8 @@ def write_config(folder, tables=PRESS, taught=True, **safety):
     path = folder / "壓床.toml"
     if safety.get("max_frame_age_ms", 0) > 1000:
         safety["accept"] = [*safety.get("accept", ()), "slow_frames"]
+    if "serial_relay" in tables and "heartbeat" in tables:
+        safety["accept"] = [*safety.get("accept", ()), "relay_heartbeat"]
     keys = "".join(f"{key} = {json.dumps(value)}\n" for key, value in safety.items())
     path.write_text(f"version = 1\n[safety]\n{keys}{tables}", encoding="utf-8")
     if taught:

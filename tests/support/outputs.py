@@ -5,7 +5,10 @@ import sys
 import threading
 import time
 
+import pytest
+
 from handtracker.config import load_config, parse_config
+from handtracker.errors import OutputError
 from handtracker.outputs import Outputs
 from tests.support.children import eventually
 
@@ -14,6 +17,12 @@ def wire(table, signal, driver, **keys):
     values = {"signal": signal, "driver": driver, **keys}
     lines = [f"{key} = {value!r}".replace("True", "true") for key, value in values.items()]
     return "\n".join(["", f"[[{table}]]", *lines, ""])
+
+
+def failure_of(text, **options):
+    with Outputs(parse_config(text), **options) as outputs, pytest.raises(OutputError) as error:
+        outputs.wait_until_ready()
+    return str(error.value)
 
 
 class Loop:

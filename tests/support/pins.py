@@ -80,3 +80,10 @@ def sleepy_callback(signal, high):
     if not Pins().writes(signal):
         time.clock_gettime = lambda which: clock(which) + 60 * Pins().is_set("slept")
     Pins().record(signal, high)
+
+
+def welded_relay(signal, high=None):
+    """The manual's circuit with K1 welded: the contactor is in whenever the timer is fed."""
+    if high is None:
+        return Pins().levels("permit_pulse")[-1:] != [True]
+    return Pins().record(signal, high)

@@ -79,6 +79,7 @@ def commission(window, relay):
         fill(safety.amounts[key], value)
     assert not setup.next.isEnabled()
     click(safety.risks["no_heartbeat"][1])
+    click(safety.risks["slow_frames"][1])
 
     go_on(setup, setup.prove)
     record = go_on(setup, setup.record)

@@ -7,6 +7,7 @@ from PyQt6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 
 from handtracker.config import Input, Output
 from handtracker.outputs import WiringTest
+from handtracker.safety.arming import miswired
 from handtracker.sources.names import is_real
 from handtracker_gui import dialogs
 from handtracker_gui.holder import Holder
@@ -61,6 +62,9 @@ class OutputsStep(Step):
     def energised(self) -> Output | None:
         """The output that a test is driving now."""
         return self._testing if self._drives else None
+
+    def lacking(self) -> Words:
+        return translate(miswired(self.draft.config) or "")
 
     def enter(self) -> None:
         super().enter()

@@ -1,12 +1,15 @@
 """Step 5: the timing, the risks that are taken, and the lock."""
 
 from functools import partial
-from typing import Any
+from typing import Any, get_args
 
-from handtracker.config import Window, revise
-from handtracker.safety.arming import risks
+from PyQt6.QtWidgets import QFrame, QScrollArea, QWidget
+
+from handtracker.config import Config, Window, revise
+from handtracker.config.models import Risk
+from handtracker.safety.arming import depth_zones, risks
 from handtracker_gui import dialogs
-from handtracker_gui.language import Words, tr
+from handtracker_gui.language import Words, tr, translate
 from handtracker_gui.session import Session
 from handtracker_gui.setup.draft import Draft
 from handtracker_gui.setup.preview import Preview
@@ -26,11 +29,11 @@ from handtracker_gui.widgets import (
 from handtracker_gui.wording import labelled
 
 MIN_PIN_LENGTH = 4
-RISKS = {
-    "no_heartbeat": tr(
-        "There is no heartbeat output, so the permit may stay on if this computer fails."
-    ),
-    "hands_only": tr("Only the hand model guards a stop zone, and it misses gloves and tools."),
+# The config alone cannot tell whether these are run, so they are offered wherever they could be.
+OFFERED = {
+    "gap_under_zone": tr("A stop zone may end above the bench, so that a hand can pass under it."),
+    "unmarked_scene": tr("The scene may be too plain to notice that the camera has been moved."),
+    "hand_during_muting": tr("During muting, the machine may run with a hand in a stop zone."),
 }
 
 
@@ -48,8 +51,7 @@ class SafetyStep(Step):
             "machine_stop_ms": Amount("ms", 0, 3_600_000, 10, tr("Not measured")),
         }
         self.risks = {
-            name: (Text(why, wrap=True), Check(tr("I accept this risk")))
-            for name, why in RISKS.items()
+            name: (Text(wrap=True), Check(tr("I accept this risk"))) for name in get_args(Risk)
         }
         self.no_risks = Text(tr("This config takes none of them."), wrap=True)
         self.lock_state, self.place = Text(wrap=True), Line(role="caption")
@@ -60,8 +62,8 @@ class SafetyStep(Step):
         self.reset.activated.connect(lambda: self._edit("reset", self.reset.value))
         for key, amount in self.amounts.items():
             amount.valueChanged.connect(partial(self._edit, key))
-        for _, check in self.risks.values():
-            check.clicked.connect(self._accept)
+        for name, (_, check) in self.risks.items():
+            check.clicked.connect(partial(self._accept, name))
         self._lay_out()
 
     def lacking(self) -> Words:
@@ -75,12 +77,7 @@ class SafetyStep(Step):
         self.reset.value = config.safety.reset
         for key, amount in self.amounts.items():
             amount.show_value(getattr(config.safety, key))
-        taken = risks(config)
-        self.no_risks.setVisible(not taken)
-        for name, (text, check) in self.risks.items():
-            text.setVisible(name in taken)
-            check.setVisible(name in taken)
-            check.setChecked(name in config.safety.accept)
+        self._show_risks()
 
     def tick(self) -> None:
         locked = self.draft.config.window.pin_hash is not None
@@ -106,11 +103,17 @@ class SafetyStep(Step):
         about_risks = tr("The monitor arms with a weaker set-up only if you accept its risks.")
         about_lock = tr("A PIN keeps operators out of set-up. It does not protect the config file.")
         checks = [part for pair in self.risks.values() for part in pair]
+        risk_list, scroll = QWidget(), QScrollArea()
+        risk_list.setLayout(column(self.no_risks, *checks, STRETCH))
+        scroll.setWidget(risk_list)
+        scroll.setWidgetResizable(True)
+        scroll.setFrameShape(QFrame.Shape.NoFrame)
+        scroll.setStyleSheet("QScrollArea, QScrollArea > QWidget > QWidget { background: none }")
         lock = self.lock_state, row(self.set_pin, self.remove_pin, STRETCH), STRETCH
         layout = row()
         for each in (
             panel(tr("Timing"), about_timing, timing, STRETCH, width_px=None),
-            panel(tr("Risks"), about_risks, self.no_risks, *checks, STRETCH, width_px=None),
+            panel(tr("Risks"), about_risks, scroll, width_px=None),
             panel(tr("Lock"), about_lock, *lock, width_px=None),
         ):
             layout.addWidget(each, 1)
@@ -120,9 +123,21 @@ class SafetyStep(Step):
         self.attempt(
             lambda: self.draft.edit(safety=revise(self.draft.config.safety, **{key: value}))
         )
+        self._show_risks()
 
-    def _accept(self) -> None:
-        self._edit("accept", [name for name, (_, check) in self.risks.items() if check.isChecked()])
+    def _show_risks(self) -> None:
+        config = self.draft.config
+        shown = _risks_to_show(config)
+        self.no_risks.setVisible(not shown)
+        for name, (text, check) in self.risks.items():
+            text.say(shown.get(name, ""))
+            text.setVisible(name in shown)
+            check.setVisible(name in shown)
+            check.setChecked(name in config.safety.accept)
+
+    def _accept(self, name: Risk, accepted: bool) -> None:
+        others = [each for each in self.draft.config.safety.accept if each != name]
+        self._edit("accept", [*others, name] if accepted else others)
 
     def _ask_for_pin(self) -> None:
         pin, again = dialogs.pin_field(tr("PIN")), dialogs.pin_field(tr("The same again"))
@@ -142,3 +157,18 @@ class SafetyStep(Step):
 
     def _lock(self, window: Window) -> None:
         self.draft.edit(window=window)
+
+
+def _risks_to_show(config: Config) -> dict[str, Words]:
+    """Those that are run, those that could be, and whatever else stands accepted."""
+    could_run = {
+        "gap_under_zone": depth_zones(config),
+        "unmarked_scene": any(wire.lets_run for wire in config.outputs),
+        "hand_during_muting": any(wire.signal == "muting_a" for wire in config.inputs),
+    }
+    shown: dict[str, Words] = {
+        name: OFFERED.get(name) or tr("Accepted, but not run by this config: {name}", name=name)
+        for name in config.safety.accept
+    }
+    shown |= {name: words for name, words in OFFERED.items() if could_run[name]}
+    return shown | {name: translate(why) for name, why in risks(config).items()}

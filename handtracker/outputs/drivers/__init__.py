@@ -15,7 +15,8 @@ class Driver(ABC):
     """Writing a level again finds an unplugged device, and mends a command that was lost."""
 
     @abstractmethod
-    def write(self, line: Line, high: bool) -> None: ...
+    def write(self, line: Line, high: bool) -> None:
+        """Return once the level is on its wire. After raising, it must never get there."""
 
     def read(self, line: Line) -> bool:
         raise NotImplementedError("it has no inputs")

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from handtracker.outputs.drivers import Driver
 from handtracker.outputs.messages import Line
+from handtracker.wording import Wording
 
 
 class BlinkaPins(Driver):
@@ -18,7 +19,7 @@ class BlinkaPins(Driver):
         for line in sorted(lines, key=lambda line: line.name != "permit"):
             name = line.place["pin"]
             if not hasattr(board, name):
-                raise LookupError(f"this board has no pin {name}")
+                raise LookupError(Wording("this board has no pin {pin}", pin=name))
             self._pins[line] = pin = digitalio.DigitalInOut(getattr(board, name))
             if line.index is not None:
                 pin.switch_to_output(value=line.active_low)

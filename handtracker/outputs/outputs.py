@@ -1,6 +1,7 @@
-"""The monitor's side of the output process: it commands it, and replaces it when it fails."""
+"""The monitor's side of the output process. It speaks of signals, not pins."""
 
 import logging
+import math
 import threading
 import time
 from collections import deque
@@ -59,10 +60,32 @@ def wait_until_ready(look: Callable[[], OutputState]) -> OutputState:
     return state
 
 
-class Supervisor:
-    """Holds the devices' locks, and keeps an output process alive for as long as it is open."""
+class Heartbeat:
+    """Pulses that only a beat can start. It rests off, so that a level cannot pass for life."""
 
-    def __init__(self, config: "Config", drive: bool, folder: Path | None) -> None:
+    def __init__(self, pulse_ms: float) -> None:
+        self.on = False
+        self._pulse_s = pulse_ms / 1000
+        self._changed_at_s = -math.inf
+
+    def advance(self, beat: bool, now_s: float) -> bool:
+        if (self.on or beat) and now_s >= self._changed_at_s + self._pulse_s:
+            self.on, self._changed_at_s = not self.on, now_s
+        return self.on
+
+
+class Outputs:
+    """The monitor's handle on the output process, which it commands and replaces when it fails.
+
+    Call `poll`, decide, then call `set`, at least every 50 ms. Neither of them blocks.
+    Without `drive`, the process runs but touches no hardware. Callbacks are also looked for in
+    `folder`. Raises ConfigError if another instance has the outputs, or an extra is missing.
+    """
+
+    def __init__(self, config: "Config", *, drive: bool = True, folder: Path | None = None) -> None:
+        self._names = [output.name for output in config.outputs]
+        self._heartbeat = Heartbeat(config.safety.heartbeat_ms)
+        self._permit_pulse = Heartbeat(config.safety.heartbeat_ms)
         self._folder = str(folder.resolve()) if folder else None
         self._devices = plan_devices(config, drive)
         self._lock = threading.Lock()
@@ -85,6 +108,7 @@ class Supervisor:
         self._thread.start()
 
     def poll(self) -> OutputState:
+        """After a lapse or a failure, the permit is refused until this has reported it."""
         with self._lock:
             failure = self._new_failure or self._standing_failure
             ready = self._report.ready and failure is None
@@ -95,6 +119,7 @@ class Supervisor:
                 lapsed=self._lapsed,
                 inputs=self._report.inputs if ready else {},
                 writes=tuple(self._writes),
+                heartbeat=self._heartbeat.on and ready,
                 pid=self._child.pid,
             )
             self._new_failure, self._lapsed = None, False
@@ -102,9 +127,41 @@ class Supervisor:
             self._drops_seen = self._report.drops if ready else None
         return state
 
+    def set(
+        self,
+        *,
+        permit: bool = False,
+        until_s: float = 0.0,
+        warning: bool = False,
+        fault: bool = False,
+        beat: bool = False,
+        stamp: float | None = None,
+        triggers: Iterable[str] = (),
+        full_speed: bool = False,
+        zones: Iterable[str] = (),
+    ) -> None:
+        """Hold these levels for 200 ms. `zones` are those proven clear: they, the permit, its
+        pulse and `full_speed` last no longer than the monotonic `until_s`.
+
+        `beat` says that a frame was judged. Its `stamp` comes back in `OutputState.writes`.
+        """
+        now_s = time.monotonic()
+        levels = {f"trigger:{name}": True for name in triggers}
+        levels |= {f"zone:{name}": True for name in zones}
+        levels.update(permit=permit, full_speed=full_speed, warning=warning, fault=fault)
+        levels["heartbeat"] = self._heartbeat.advance(beat, now_s)
+        levels["permit_pulse"] = self._permit_pulse.advance(beat and permit, now_s) and permit
+        on = [index for index, name in enumerate(self._names) if levels.get(name)]
+        self.command(on, permit, until_s, stamp)
+
+    def wait_until_ready(self) -> OutputState:
+        """Raises OutputError if a device cannot be opened."""
+        return wait_until_ready(self.poll)
+
     def command(
         self, on: Iterable[int], permit: bool, proof_until_s: float, stamp: float | None = None
     ) -> None:
+        """As `set`, but by places in `config.outputs`, which a wiring test must tell apart."""
         with self._lock:
             before = self._command
             self._command = Command(
@@ -130,6 +187,12 @@ class Supervisor:
             self._child.hang_up()
         with self._locks:
             self._thread.join()
+
+    def __enter__(self) -> "Outputs":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
 
     def _start(self) -> Child:
         return Child("handtracker.outputs.keeper:keep", self._devices, self._folder)

@@ -1,0 +1,53 @@
+import re
+
+import pytest
+
+from handtracker.config import parse_config
+from handtracker.errors import ConfigError
+from handtracker.safety.arming import check_config
+from tests.support.outputs import wire
+
+ZONE = '[[zones]]\nname = "press"\npolygon = [[0, 0], [1, 0], [1, 1]]\n'
+PULSE = wire("outputs", "permit_pulse", "gpiozero", pin=27)
+
+
+def pi(pin, signal="permit", **keys):
+    return wire("outputs", signal, "gpiozero", pin=pin, **keys)
+
+
+@pytest.mark.parametrize(
+    ("safety", "wires", "risk"),
+    [
+        ("max_frame_age_ms = 1001", "", "slow_frames"),
+        *(("", PULSE + pi(pin), "boot_high_pin") for pin in (0, "bcm8", "BOARD29", "J8:3", 14)),
+        ("", PULSE + pi(4, "full_speed"), "boot_high_pin"),
+        ("", PULSE + pi(4, active_low=True), "active_low_permit"),
+        ("", pi(17, "full_speed"), "no_heartbeat"),
+        ("", wire("outputs", "heartbeat", "serial_relay", port="COM3"), "relay_heartbeat"),
+        ("", wire("outputs", "permit_pulse", "serial_relay", port="COM3"), "relay_heartbeat"),
+    ],
+)
+def test_a_risk_loads_but_arms_only_once_it_is_accepted(safety, wires, risk):
+    line = f'accept = ["{risk}"]'
+    config = parse_config(f"[safety]\n{safety}\n{ZONE}{wires}")
+    with pytest.raises(ConfigError, match=re.escape(line)):
+        check_config(config)
+    check_config(parse_config(f"[safety]\n{line}\n{safety}\n{ZONE}{wires}"))
+
+
+def test_safe_pins_need_no_risk_and_the_pulse_counts_as_the_heartbeat():
+    lamp = pi(4, "warning", active_low=True) + wire("outputs", "fault", "blinka", pin="D4")
+    check_config(parse_config(f"[safety]\nmax_frame_age_ms = 1000\n{ZONE}{PULSE}{pi(9)}{lamp}"))
+
+
+def test_no_risk_lets_a_permit_be_on_d4_of_an_ft232h():
+    permit = wire("outputs", "permit", "blinka", pin="d4")
+    config = parse_config(f'[safety]\naccept = ["boot_high_pin"]\n{ZONE}{PULSE}{permit}')
+    with pytest.raises(ConfigError, match="D4 high"):
+        check_config(config)
+
+
+@pytest.mark.parametrize("signal", ["permit_pulse", "full_speed"])
+def test_what_lets_a_machine_run_is_not_active_low_where_a_permit_may_not_be(signal):
+    with pytest.raises(ConfigError, match="unsafe here"):
+        parse_config(wire("outputs", signal, "serial_relay", port="COM3", active_low=True))
