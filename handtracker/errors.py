@@ -1,5 +1,19 @@
 """Every error that handtracker raises on purpose. A message names the cause and the cure."""
 
+from typing import Literal
+
+CameraFailure = Literal[
+    "failed",
+    "no_camera",
+    "in_use",
+    "no_permission",
+    "boot_failed",
+    "self_check",
+    "link_lost",
+    "firmware_crash",
+    "silent",
+]
+
 
 class HandTrackerError(Exception):
     """The root of our errors. The command line prints the message and exits with 1."""
@@ -22,12 +36,22 @@ class OutputError(HandTrackerError):
 
 
 class CameraError(HandTrackerError):
-    """The camera failed or went silent."""
+    """The camera failed or went silent. Whether and how to restart it follows from `kind`."""
+
+    kind: CameraFailure = "failed"
+
+    def __init__(self, message: str, kind: CameraFailure | None = None) -> None:
+        super().__init__(message)
+        self.kind = kind or self.kind
 
 
 class NoCameraError(CameraError):
     """The camera asked for is not attached."""
 
+    kind = "no_camera"
+
 
 class SelfCheckError(CameraError):
     """An accelerator's results differ from the CPU's."""
+
+    kind = "self_check"

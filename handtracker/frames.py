@@ -69,11 +69,26 @@ class Capture:
     intrinsics: Intrinsics | None = None
     """Of the picture; None if the lens is unknown."""
     simulated: bool = field(default=False, kw_only=True)
+    frozen: bool = field(default=False, kw_only=True)
+    """It only repeats the one before, so it shows nothing of its own moment."""
+
+
+@dataclass(frozen=True, eq=False)
+class Tracking:
+    """The hands of one capture, without its pixels, which cross between processes only once."""
+
+    index: int
+    time_s: float
+    captured_at_s: float
+    lens: Intrinsics
+    """Guessed, if it is not known."""
+    has_depth: bool
+    hands: tuple[Hand, ...]
 
 
 @dataclass(frozen=True, eq=False)
 class Frame(Capture):
-    """A capture together with what the tracker found in it, for callers and for drawing."""
+    """A capture together with all that the tracker found in it, for callers and for drawing."""
 
     hands: tuple[Hand, ...] = ()
     palms: tuple[Palm, ...] = ()
@@ -87,6 +102,12 @@ class Frame(Capture):
     @classmethod
     def of(cls, capture: Capture, **found: Any) -> Frame:
         return cls(**vars(capture) | found)
+
+    @property
+    def tracking(self) -> Tracking:
+        lens = self.intrinsics or Intrinsics.guess(*self.size_px)
+        has_depth = self.depth_mm is not None
+        return Tracking(self.index, self.time_s, self.captured_at_s, lens, has_depth, self.hands)
 
     def to_json(self) -> dict[str, Any]:
         return {

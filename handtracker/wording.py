@@ -22,6 +22,26 @@ class Wording(str):
         return partial(Wording, self.template, **self.values), ()
 
 
+def as_wording(text: str) -> Wording:
+    """A fixed text is its own template."""
+    return (
+        text if isinstance(text, Wording) else Wording(text.replace("{", "{{").replace("}", "}}"))
+    )
+
+
+def to_json(value: Any) -> Any:
+    """So that a stored message can still be said in another language."""
+    if not isinstance(value, Wording):
+        return value
+    return {"template": value.template, "values": {k: to_json(v) for k, v in value.values.items()}}
+
+
+def from_json(value: Any) -> Any:
+    if not isinstance(value, dict):
+        return value
+    return Wording(value["template"], **{k: from_json(v) for k, v in value["values"].items()})
+
+
 def joined(*sentences: str) -> str:
     """One after another, each still translatable."""
     first, *others = sentences

@@ -10,7 +10,7 @@ from handtracker.errors import HandTrackerError
 from handtracker_gui.qt import Signal
 
 
-class Worker(QObject):
+class JobQueue(QObject):
     """Runs jobs one after another, and hands each result back on the window's thread."""
 
     failed = Signal(object)
@@ -18,7 +18,7 @@ class Worker(QObject):
 
     def __init__(self) -> None:
         super().__init__()
-        self._thread = ThreadPoolExecutor(1, thread_name_prefix="window-worker")
+        self._thread = ThreadPoolExecutor(1, thread_name_prefix="window-jobs")
         self._closed = False
         self._finished.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
 

@@ -16,6 +16,7 @@ from handtracker.files import write_atomically
 from handtracker.frames import Picture
 from handtracker.monitor.journal import Event, journal_path, read_events, read_snapshot, write_csv
 from handtracker.safety.causes import CAUSES
+from handtracker.wording import from_json
 from handtracker_gui import dialogs, language, theme
 from handtracker_gui.banner import COLOURS
 from handtracker_gui.language import Words, tr, translate
@@ -204,7 +205,8 @@ class EventsPage(QWidget):
 def _story(event: Event) -> list[Words]:
     """What happened, the main thing first, and then what to do."""
     if event.report:
-        return [translate(event.report["text"]), translate(event.report["advice"])]
+        text = from_json(event.report.get("wording")) or event.report["text"]
+        return [translate(text), translate(event.report["advice"])]
     # A later version may have written causes that this one does not know.
     told = [cause_and_cure(c) if c.partition(":")[0] in CAUSES else (c, "") for c in event.causes]
     if event.kind not in ("state", "notice") or not told:

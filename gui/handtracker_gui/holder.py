@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Generic, Protocol, TypeVar
 
-from handtracker_gui.background import Worker
+from handtracker_gui.background import JobQueue
 
 
 class Closable(Protocol):
@@ -16,16 +16,16 @@ Held = TypeVar("Held", bound=Closable)
 class Holder(Generic[Held]):
     """Holds one monitor, camera or set of outputs at most.
 
-    Holders that share a worker take turns, so one lets go of a device before the next opens it.
+    Holders that share a job queue take turns, so one lets go of a device before the next opens it.
     """
 
-    def __init__(self, worker: Worker) -> None:
+    def __init__(self, jobs: JobQueue) -> None:
         self.current: Held | None = None
         self.error: Exception | None = None
         """Why the last `open` failed."""
-        self._worker = worker
+        self._jobs = jobs
         self._changes = 0
-        self._held: Held | None = None  # touched by the worker's thread alone
+        self._held: Held | None = None  # touched by the queue's thread alone
 
     @property
     def changing(self) -> bool:
@@ -34,7 +34,7 @@ class Holder(Generic[Held]):
     def open(self, make: Callable[[], Held | None]) -> None:
         self.current, self.error = None, None
         self._changes += 1
-        self._worker.run(lambda: self._replace(make), self._settle, self._fail)
+        self._jobs.run(lambda: self._replace(make), self._settle, self._fail)
 
     def close(self) -> None:
         self.open(lambda: None)

@@ -1,8 +1,6 @@
 """English and Traditional Chinese. The catalogue's keys are the English texts."""
 
 import functools
-import re
-import string
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from importlib import resources
@@ -45,24 +43,12 @@ def tr(template: str, /, **values: Any) -> Phrase:
 
 
 def translate(said: str | Exception) -> Words:
-    """Translate a message that the engine has already filled in, if the catalogue knows it."""
+    """The engine's words. A value in them is translated only if it is a Wording: no name is."""
     message = words_of(said) if isinstance(said, Exception) else said
-    if isinstance(message, Wording):
-        values = {
-            k: translate(v) if isinstance(v, Wording) else v for k, v in message.values.items()
-        }
-        return Phrase(message.template, values)
-    for template, pattern in _patterns():
-        if found := pattern.fullmatch(message):
-            return Phrase(template, {k: _Formatted(v) for k, v in found.groupdict().items()})
-    return message
-
-
-class _Formatted(str):
-    """A value that has been through its placeholder once already."""
-
-    def __format__(self, spec: str) -> str:
-        return str(self)
+    if not isinstance(message, Wording):
+        return Phrase(message) if message in catalogue() and "{" not in message else message
+    values = {k: translate(v) if isinstance(v, Wording) else v for k, v in message.values.items()}
+    return Phrase(message.template, values)
 
 
 @functools.cache
@@ -102,18 +88,3 @@ def set_language(code: str) -> None:
     ):
         app.installTranslator(translator)
     changed.emit()
-
-
-@functools.cache
-def _patterns() -> list[tuple[str, re.Pattern[str]]]:
-    def pattern(template: str) -> re.Pattern[str]:
-        parts = string.Formatter().parse(template)
-        return re.compile(
-            "".join(
-                re.escape(text) + (f"(?P<{name}>.*?)" if name else "") for text, name, *_ in parts
-            )
-        )
-
-    # Shorter templates, such as "{name}: {value}", would match anything.
-    sentences = [template for template in catalogue() if len(template.split()) > 2]
-    return [(each, pattern(each)) for each in sorted(sentences, key=len, reverse=True)]

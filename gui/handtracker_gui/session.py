@@ -12,7 +12,7 @@ from handtracker.monitor import MonitorProcess
 from handtracker.monitor.commissioning import new_config_path
 from handtracker.monitor.status import Status, View
 from handtracker.settings import CameraSettings
-from handtracker_gui.background import Worker
+from handtracker_gui.background import JobQueue
 from handtracker_gui.banner import Message
 from handtracker_gui.holder import Holder
 from handtracker_gui.language import tr, translate
@@ -37,8 +37,8 @@ class Session:
         self.scene = _scene_if_usable(path) if path else None
         self.replaying: Path | None = None
         self._view: View | None = None
-        self.devices = Worker()
-        self.files = Worker()
+        self.devices = JobQueue()
+        self.files = JobQueue()
         self.monitor: Holder[MonitorProcess] = Holder(self.devices)
 
     @property
@@ -85,7 +85,7 @@ class Session:
         if self.monitor.current:
             self.monitor.current.record(path)
 
-    def guard(self, withhold_permit: bool = False) -> None:
+    def start_monitor(self, withhold_permit: bool = False) -> None:
         self.replaying = None
         self._start(self.settings, self.drive_outputs, withhold_permit)
 

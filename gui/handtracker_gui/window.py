@@ -48,7 +48,7 @@ class MonitorWindow(QWidget):
         self._connect()
         self._use_language(session.config.window.language or language.system_language())
         if session.configured:
-            self._guard()
+            self._start_monitor()
         else:
             self._enter_setup()
         self._timer = repeat(self.tick, TICK_MS, self)
@@ -124,8 +124,8 @@ class MonitorWindow(QWidget):
         header.events.setEnabled(session.configured)
         header.full_screen.setChecked(self.isFullScreen())
 
-    def _guard(self) -> None:
-        self.session.guard()
+    def _start_monitor(self) -> None:
+        self.session.start_monitor()
         done = self.footer.commissioned.say
         unreadable = tr("The commissioning record cannot be read")
         self.session.files.run(
@@ -142,7 +142,7 @@ class MonitorWindow(QWidget):
         if self.session.replaying:
             self.session.replay(self.session.replaying)
         else:
-            self._guard()
+            self._start_monitor()
 
     def _ask_for_setup(self) -> None:
         if self.setup:
@@ -184,7 +184,7 @@ class MonitorWindow(QWidget):
             self._pages.setCurrentWidget(page)
             self._pages.removeWidget(setup)
             setup.deleteLater()
-            self._guard()
+            self._start_monitor()
 
     def _after_saving(self, then: Callable[[], None]) -> None:
         if not (self.setup and self.setup.draft.unsaved):
@@ -214,7 +214,7 @@ class MonitorWindow(QWidget):
             self._pages.setCurrentWidget(self.operating)
 
         if self.session.replaying:
-            self._guard()
+            self._start_monitor()
         else:
             dialogs.choose_file(self, tr("Replay…"), self._recordings() / "any.mcap", replay)
 

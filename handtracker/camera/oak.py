@@ -24,6 +24,7 @@ from handtracker.settings import MODEL_SIZES, CameraSettings, TrackerSettings
 from handtracker.sources import Source
 from handtracker.sources.names import default_mode, is_laconic
 from handtracker.tracking.tracker import HandTracker
+from handtracker.wording import Wording
 
 if TYPE_CHECKING:
     from handtracker.simulation.oak import SimulatedOak
@@ -67,7 +68,7 @@ def open_oak(
         ) from error
     resources.callback(link.close)
     mode, blobs, warnings = _choose_mode(settings)
-    with link.guarded():
+    with link.translating_errors():
         hardware = probe(link.device)
     send_picture = not (is_laconic(settings.source) and mode == "edge")
     capture = None if source else plan_capture(settings, hardware, send_picture)
@@ -111,11 +112,11 @@ def _choose_mode(settings: CameraSettings) -> tuple[Mode, tuple[Blob, Blob] | No
         blobs = _load_blobs(tracker, mode)
         if mode == "edge" and blobs[0].kind != "edge_palm":
             mode = "host"
-            warnings.append(notices.NO_EDGE_DECODER.format(name=blobs[0].path.name))
+            warnings.append(Wording(notices.NO_EDGE_DECODER, name=blobs[0].path.name))
         unverified = [blob.path.name for blob in blobs if not blob.verified]
-        warnings += [notices.UNVERIFIED_BLOB.format(name=name) for name in unverified]
+        warnings += [Wording(notices.UNVERIFIED_BLOB, name=name) for name in unverified]
     if mode == "edge" and settings.max_crop_px is None:
-        warnings.append(notices.NO_CROP_GUARD)
+        warnings.append(notices.NO_CROP_LIMIT)
     if mode != "edge" and is_laconic(settings.source):
         warnings.append(notices.PICTURE_NEEDED)
     return mode, blobs, warnings

@@ -84,8 +84,7 @@ def _open(parent: Channel, settings: CameraSettings, patience_s: float) -> Camer
             return open_camera(settings)
         except CameraError as error:
             # Until it has reset, the camera still counts as used by the trial before.
-            resetting = isinstance(error, NoCameraError) or "in use" in str(error)
-            if not resetting or time.monotonic() > deadline_s:
+            if error.kind not in ("no_camera", "in_use") or time.monotonic() > deadline_s:
                 raise
         parent.receive(LOOK_AGAIN_S)
 

@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 MODES: tuple[Mode, ...] = ("edge", "host", "cpu")
 
 
-class Finding(NamedTuple):
+class Check(NamedTuple):
     state: Literal["ok", "warning", "FAILED"]
     subject: str
     text: str
@@ -38,12 +38,12 @@ class Finding(NamedTuple):
     """For the report only."""
 
 
-def check_computer(settings: CameraSettings) -> Iterator[Finding]:
+def check_computer(settings: CameraSettings) -> Iterator[Check]:
     system = f"Python {platform.python_version()}, {platform.platform()}, {os.cpu_count()} cores"
-    yield Finding("ok", "handtracker", f"{version('oak-handtracker')} on {system}")
+    yield Check("ok", "handtracker", f"{version('oak-handtracker')} on {system}")
     installed = versions.installed()
     libraries = f"OpenCV {cv2.__version__}, onnxruntime {onnxruntime.__version__}"
-    yield Finding("ok", "libraries", f"NumPy {installed['numpy']}, {libraries}")
+    yield Check("ok", "libraries", f"NumPy {installed['numpy']}, {libraries}")
     depthai = _check_depthai(settings)
     yield depthai
     if sys.platform == "linux":
@@ -57,18 +57,18 @@ def check_computer(settings: CameraSettings) -> Iterator[Finding]:
         yield _check_files("blobs", catalogue.BLOB_NAMES, load_blob, folder)
     problem = window_problem()
     if problem == NO_DISPLAY:
-        yield Finding("warning", "Qt", f"{problem} Run from a desktop, or use monitor --headless.")
+        yield Check("warning", "Qt", f"{problem} Run from a desktop, or use monitor --headless.")
     else:
-        yield Finding("FAILED" if problem else "ok", "Qt", problem or "A window can open.")
+        yield Check("FAILED" if problem else "ok", "Qt", problem or "A window can open.")
 
 
-def check_camera(settings: CameraSettings, seconds: float) -> Iterator[Finding]:
+def check_camera(settings: CameraSettings, seconds: float) -> Iterator[Check]:
     """Each mode in turn, or only the one that the settings name."""
     source = settings.source.lower()
     if not is_real_oak(source) and not is_simulated(source):
         raise InputError(f"doctor examines an OAK, not {settings.source}: use rgb or sim:SCENE.")
     if _check_depthai(settings).state == "FAILED":
-        yield Finding("warning", "camera", "Not examined: cure depthai first.")
+        yield Check("warning", "camera", "Not examined: cure depthai first.")
         return
     said: set[str] = set()
     described = False
@@ -76,15 +76,15 @@ def check_camera(settings: CameraSettings, seconds: float) -> Iterator[Finding]:
         try:
             trial = run_trial(replace(settings, mode=mode), seconds, was_attached=number > 0)
         except NoCameraError as error:
-            yield Finding("FAILED" if settings.device else "warning", "camera", str(error))
+            yield Check("FAILED" if settings.device else "warning", "camera", str(error))
             return
         except ModelError as error:
             trial = Trial(failure=str(error))
-        findings: list[Finding] = []
+        findings: list[Check] = []
         if trial.hardware and not described:
             described = True
             findings += _describe_hardware(trial.hardware, is_simulated(source))
-        findings += [Finding("warning", "camera", text) for text in trial.warnings]
+        findings += [Check("warning", "camera", text) for text in trial.warnings]
         for finding in findings:
             if finding.text not in said:
                 said.add(finding.text)
@@ -93,35 +93,35 @@ def check_camera(settings: CameraSettings, seconds: float) -> Iterator[Finding]:
         yield from _check_ages(mode, trial)
 
 
-def _check_depthai(settings: CameraSettings) -> Finding:
+def _check_depthai(settings: CameraSettings) -> Check:
     try:
         warnings = versions.enforce(settings.allow_any_depthai)
     except InputError as error:
-        return Finding("FAILED", "depthai", str(error))
+        return Check("FAILED", "depthai", str(error))
     if warnings:
-        return Finding("warning", "depthai", warnings[0])
+        return Check("warning", "depthai", warnings[0])
     installed = versions.installed()
     status = versions.judge(**installed).status
-    return Finding("ok", "depthai", f"{installed['depthai']}, the {status} version")
+    return Check("ok", "depthai", f"{installed['depthai']}, the {status} version")
 
 
-def _check_udev() -> Finding:
+def _check_udev() -> Check:
     if path := udev.find_rule():
-        return Finding("ok", "udev rule", str(path))
+        return Check("ok", "udev rule", str(path))
     text = f"None, so only root can open an OAK on USB. Run: {udev.INSTALL_RULE}"
-    return Finding("warning", "udev rule", text)
+    return Check("warning", "udev rule", text)
 
 
-def _check_priority() -> Finding:
+def _check_priority() -> Check:
     with ThreadPoolExecutor(1) as thread:  # whose priority ends with it
         if thread.submit(hurry).result():
-            return Finding("ok", "priority", "The monitor's outputs may run ahead of the tracker.")
+            return Check("ok", "priority", "The monitor's outputs may run ahead of the tracker.")
     text = (
         "It cannot be raised, so a busy tracker can delay the monitor's outputs. Add the line "
         "'YOUR_USER - rtprio 1' to /etc/security/limits.conf and log in again, "
         "or give its systemd unit LimitRTPRIO=1."
     )
-    return Finding("warning", "priority", text)
+    return Check("warning", "priority", text)
 
 
 def _check_files(
@@ -129,36 +129,36 @@ def _check_files(
     names: Sequence[str],
     load: Callable[[str, Path | None], object],
     folder: Path | None,
-) -> Finding:
+) -> Check:
     try:
         for name in names:
             load(name, folder)
     except ModelError as error:
-        return Finding("FAILED", subject, str(error))
-    return Finding("ok", subject, f"All {len(names)} are sound.")
+        return Check("FAILED", subject, str(error))
+    return Check("ok", subject, f"All {len(names)} are sound.")
 
 
-def _describe_hardware(hardware: "Hardware", simulated: bool) -> Iterator[Finding]:
+def _describe_hardware(hardware: "Hardware", simulated: bool) -> Iterator[Check]:
     parts = [*hardware.sensors, *["dot projector"] * hardware.has_projector]
     text = f"{hardware.device_id}: {', '.join(parts)}"
     if simulated:
         text += ". The figures below are this computer's, not a camera's."
-    yield Finding("ok", "camera", text, (repr(hardware),))
+    yield Check("ok", "camera", text, (repr(hardware),))
     if hardware.is_usb2:
-        yield Finding("warning", "USB speed", "USB 2. Use a USB 3 port and a short USB 3 cable.")
+        yield Check("warning", "USB speed", "USB 2. Use a USB 3 port and a short USB 3 cable.")
     else:
         on_network = hardware.usb_speed == "UNKNOWN"
-        yield Finding("ok", "USB speed", "None: it is on the network." if on_network else "USB 3")
+        yield Check("ok", "USB speed", "None: it is on the network." if on_network else "USB 3")
     lens = hardware.intrinsics
     if lens and (hardware.stereo_calibrated or not hardware.has_stereo):
-        yield Finding("ok", "calibration", f"Focal length {lens.fx:.0f} px at {lens.height}p")
+        yield Check("ok", "calibration", f"Focal length {lens.fx:.0f} px at {lens.height}p")
     elif hardware.has_stereo:
-        yield Finding("FAILED", "calibration", notices.NO_CALIBRATION)
+        yield Check("FAILED", "calibration", notices.NO_CALIBRATION)
     else:
-        yield Finding("warning", "calibration", "Empty, so the lens is guessed. Calibrate the OAK.")
+        yield Check("warning", "calibration", "Empty, so the lens is guessed. Calibrate the OAK.")
 
 
-def _describe_trial(mode: Mode, trial: Trial) -> Finding:
+def _describe_trial(mode: Mode, trial: Trial) -> Check:
     details = [f"ran in mode: {trial.mode}"]
     if found := trial.diagnostics:
         details += [f"device log: {line}" for line in found.log_lines]
@@ -166,13 +166,13 @@ def _describe_trial(mode: Mode, trial: Trial) -> Finding:
         details += [f"dump of an earlier crash: {found.crash_dump}"] if found.crash_dump else []
     subject = f"{mode} mode"
     if trial.failure or not (trial.captures and trial.hands):
-        return Finding("FAILED", subject, str(trial.failure), tuple(details))
+        return Check("FAILED", subject, str(trial.failure), tuple(details))
     checked = "" if trial.mode == "cpu" else "Self-check passed. "
     text = (
         f"{checked}Frames {_describe_pace(trial.captures)}; hands {_describe_pace(trial.hands)}; "
         f"up to {trial.most_hands} in view."
     )
-    return Finding("ok", subject, text, tuple(details))
+    return Check("ok", subject, text, tuple(details))
 
 
 def _describe_pace(pace: Pace) -> str:
@@ -181,7 +181,7 @@ def _describe_pace(pace: Pace) -> str:
     )
 
 
-def _check_ages(mode: Mode, trial: Trial) -> Iterator[Finding]:
+def _check_ages(mode: Mode, trial: Trial) -> Iterator[Check]:
     """A healthy camera can still be too slow for the monitor."""
     for pace, key, cure in (
         (trial.captures, "max_frame_age_ms", "Use USB 3 or a smaller picture"),
@@ -193,4 +193,4 @@ def _check_ages(mode: Mode, trial: Trial) -> Iterator[Finding]:
                 f"{pace.worst_age_ms:.0f} ms is over the default {key} of {limit_ms:.0f}, so the "
                 f"monitor would fault. {cure}; or raise that limit and the safety distance."
             )
-            yield Finding("warning", f"{mode} speed", text)
+            yield Check("warning", f"{mode} speed", text)

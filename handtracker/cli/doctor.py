@@ -7,7 +7,7 @@ from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
-from handtracker.cli.checkup import Finding, check_camera, check_computer
+from handtracker.cli.checkup import Check, check_camera, check_computer
 from handtracker.cli.options import add_camera_arguments, camera_settings, positive_number
 from handtracker.errors import InputError
 
@@ -43,11 +43,11 @@ def run(args: argparse.Namespace) -> int:
     return int(any(finding.state == "FAILED" for finding in findings))
 
 
-def _line(finding: Finding) -> str:
+def _line(finding: Check) -> str:
     return f"{finding.state:{STATE_WIDTH}}{finding.subject:{SUBJECT_WIDTH}}{finding.text}"
 
 
-def _report(findings: list[Finding]) -> str:
+def _report(findings: list[Check]) -> str:
     lines = [f"handtracker doctor, {datetime.now().astimezone():%Y-%m-%d %H:%M %z}", ""]
     for finding in findings:
         lines.append(_line(finding))

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import logging
 import re
 import sys
 from datetime import datetime, time, timedelta
@@ -13,8 +14,9 @@ from rich.table import Table
 from rich.text import Text
 
 from handtracker.cli.options import positive_integer
-from handtracker.config import load_config
-from handtracker.errors import InputError
+from handtracker.config import Config, load_config, parse_config
+from handtracker.config.reading import MAX_BYTES
+from handtracker.errors import ConfigError, InputError
 from handtracker.monitor.journal import (
     KINDS,
     Event,
@@ -24,6 +26,8 @@ from handtracker.monitor.journal import (
     write_csv,
 )
 from handtracker.safety.causes import State
+
+log = logging.getLogger(__name__)
 
 LISTED_BY_DEFAULT = 50
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days"}
@@ -84,7 +88,21 @@ def _find_journal(path: Path) -> Path:
         raise InputError(f"There is no file {path}: give the monitor's config or its journal.")
     with path.open("rb") as file:
         is_journal = file.read(6) == b"SQLite" or path.suffix.lower() == ".sqlite"
-    return path if is_journal else journal_path(path, load_config(path))
+    if is_journal:
+        return path
+    try:
+        return journal_path(path, load_config(path))
+    except ConfigError as error:  # that is just when the events are wanted
+        text = path.read_bytes()[:MAX_BYTES].decode("utf-8-sig", "replace")
+        table = re.search(r"(?ms)^\[journal\].*?(?=^\[|\Z)", text)
+        try:
+            found = journal_path(path, parse_config(table[0] if table else ""))
+        except ConfigError:
+            found = journal_path(path, Config())
+        if not found.exists():
+            raise error from None
+        log.warning("%s Its journal is read all the same.", error)
+        return found
 
 
 def _export(events: list[Event], target: str, sources: tuple[Path, ...]) -> None:

@@ -5,7 +5,7 @@ import math
 import time
 
 from handtracker.cli.options import positive_integer, positive_number
-from handtracker.frames import Frame
+from handtracker.frames import Capture
 from handtracker.sources import SourceInfo
 from handtracker.watchdog import News
 
@@ -28,10 +28,10 @@ class Limits:
         """Starts the clock at a live camera's first frame, or at its first failure to give one."""
         if info and not info.live:
             self._deadline_s = math.inf
-        elif news.tracked or any(event.kind == "crashed" for event in news.events):
+        elif news.capture or any(event.kind == "crashed" for event in news.events):
             self._deadline_s = min(self._deadline_s, time.monotonic() + self.seconds)
 
-    def admit(self, frame: Frame, info: SourceInfo) -> bool:
+    def admit(self, frame: Capture, info: SourceInfo) -> bool:
         """Counts a frame. False if it lies past the limit."""
         late = not info.live and frame.time_s >= self.seconds
         self._frames_left = 0 if late else self._frames_left - 1

@@ -4,15 +4,17 @@ import argparse
 import json
 import logging
 import sys
-from contextlib import closing
+import time
+from contextlib import closing, suppress
 from pathlib import Path
 
 from handtracker.cli.display import can_open_window
 from handtracker.cli.options import add_camera_arguments, camera_settings, positive_number
 from handtracker.config import Config, load_config
-from handtracker.errors import InputError
+from handtracker.errors import HandTrackerError, InputError
 from handtracker.monitor import Monitor, Status
 from handtracker.monitor.commissioning import default_config_path
+from handtracker.monitor.courier import Courier
 from handtracker.monitor.example import example_config
 from handtracker.monitor.process import favour_response
 from handtracker.safety.causes import describe
@@ -22,6 +24,9 @@ from handtracker.sources.names import is_simulated
 from handtracker.watchdog.unattended import Systemd, on_stop_signal, rotating_log
 
 log = logging.getLogger(__name__)
+
+STALE_S = 0.5
+LEAST_PIPE_BYTES = 4096
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -44,8 +49,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     config_path, settings = _choose(args)
     windowed = not args.headless and can_open_window()
-    with rotating_log(args.log_file), closing(Systemd()) as systemd:
-        printer = _Printer(systemd, jsonl=args.jsonl, words=not windowed)
+    with rotating_log(args.log_file), closing(_Printer(args.jsonl, not windowed)) as printer:
         if windowed:
             from handtracker_gui import run_monitor
 
@@ -106,10 +110,16 @@ def _choose(args: argparse.Namespace) -> tuple[Path | None, CameraSettings]:
 
 
 class _Printer:
-    """Prints every status as JSON, or else each change in words."""
+    """Prints every status as JSON, or else each change in words. Its reader may stall or go."""
 
-    def __init__(self, systemd: Systemd, jsonl: bool, words: bool) -> None:
-        self._systemd, self._jsonl, self._words = systemd, jsonl, words
+    def __init__(self, jsonl: bool, words: bool) -> None:
+        self._systemd, self._jsonl, self._words = Systemd(), jsonl, words
+        self._lines = Courier(self._print)
+        if sys.platform == "linux" and sys.stdout:
+            import fcntl
+
+            with suppress(OSError):  # what a pipe holds cannot be taken back when it goes stale
+                fcntl.fcntl(sys.stdout, fcntl.F_SETPIPE_SZ, LEAST_PIPE_BYTES)
         self._last = Status(causes=())
         self.reset_advice: str | None = None
         """Logged once, when a reset is first awaited."""
@@ -119,6 +129,25 @@ class _Printer:
         if status.can_reset and self.reset_advice:
             log.warning("%s", self.reset_advice)
             self.reset_advice = None
+        self._lines.send(status)
+        while status.replay and not self._lines.wait_until_delivered(1.0):
+            pass  # a file waits for its reader
+        if isinstance(self._lines.error, OSError) and not status.replay:
+            raise HandTrackerError(
+                f"Guarding has ended, as its output is closed ({self._lines.error.strerror}): "
+                "start the monitor again, with a reader that stays."
+            )
+        if self._lines.error:
+            raise self._lines.error
+
+    def close(self) -> None:
+        self._lines.close()
+        self._systemd.close()
+
+    def _print(self, status: Status) -> None:
+        vouches = status.permit or "clear" in status.zones.values()
+        if vouches and not status.replay and time.time() - status.unix_time_s > STALE_S:
+            return
         if self._jsonl:
             _write(json.dumps(status.to_json()))
         elif self._words:

@@ -55,7 +55,7 @@ class Player:
     def play(self, settings: CameraSettings) -> None:
         if self._window:
             self._window.show_source(settings.source)
-        with Watchdog(settings, wait_for_camera=False) as camera:
+        with Watchdog(settings, wait_for_camera=False, paired=True) as camera:
             ended = self._follow(camera)
         if self._output:
             self._output.close()
@@ -72,8 +72,8 @@ class Player:
             self._limits.notice(news, camera.info)
             for event in news.events:
                 self._report(event)
-            if news.tracked and camera.info:
-                self._take(news.tracked, camera.info)
+            if news.frame and camera.info:
+                self._take(news.frame, camera.info)
             if news.ended:
                 return True
             self._obey_keys()

@@ -21,7 +21,7 @@ from handtracker.detectors.depth.teaching import Report, assess
 from handtracker.detectors.picture.health import PictureHealth
 from handtracker.detectors.scene import TaughtScene, scene_path
 from handtracker.errors import CameraError, ConfigError, InputError
-from handtracker.frames import Frame
+from handtracker.frames import Capture
 from handtracker.outputs import Outputs
 from handtracker.outputs.devices import lock_devices, plan_devices
 from handtracker.settings import CameraSettings
@@ -82,7 +82,7 @@ def _learn(settings: CameraSettings, count: int) -> TaughtScene:
         return learn(frames, info.device_id, count)
 
 
-def _captures(camera: Watchdog) -> Iterator[Frame]:
+def _captures(camera: Watchdog) -> Iterator[Capture]:
     deadline_s = time.monotonic() + SILENCE_LIMIT_S
     while time.monotonic() < deadline_s:
         news = camera.poll(POLL_S)

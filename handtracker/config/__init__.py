@@ -12,7 +12,7 @@ from handtracker.config.models import (
 )
 from handtracker.config.reading import load_config, parse_config, revise
 from handtracker.config.wires import DRIVER_KEYS, Input, Output
-from handtracker.config.writing import save_config
+from handtracker.config.writing import merge, save_config
 from handtracker.config.zones import Hazard, Zone
 
 __all__ = [
@@ -30,6 +30,7 @@ __all__ = [
     "Window",
     "Zone",
     "load_config",
+    "merge",
     "parse_config",
     "revise",
     "save_config",

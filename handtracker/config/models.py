@@ -27,6 +27,7 @@ from handtracker.config.zones import Hazard, Zone
 from handtracker.settings import MAX_HANDS, CameraSettings, TrackerSettings
 from handtracker.tracking.gestures import GESTURES
 from handtracker.tracking.triggers import GestureRule, Side, When
+from handtracker.wording import Wording
 
 VERSION = 1
 MAX_ZONES = 32
@@ -79,6 +80,7 @@ class Camera(Table):
     lm_model: Annotated[Literal["lite", "full"], ANY_CASE] = "full"
     provider: Name = "cpu"
     mirror: Flag = False
+    square: Flag = False
 
 
 class Journal(Table):
@@ -214,7 +216,7 @@ class Config(Table):
     @model_validator(mode="after")
     def _check_names(self) -> "Config":
         for table, key in (("zones", "name"), ("triggers", "name"), ("inputs", "signal")):
-            repeat = first_repeat(getattr(row, key).casefold() for row in getattr(self, table))
+            repeat = first_repeat(row.name.casefold() for row in getattr(self, table))
             if repeat is not None:
                 raise BadKeyError(table, repeat, key, problem="is used twice: change one of them")
         return self
@@ -233,12 +235,31 @@ class Config(Table):
         )
         if repeat is not None:
             table, index, wire = wires[repeat]
-            problem = f"is used twice ({wire.label}): give each signal its own"
+            problem: str = Wording(
+                "is used twice ({wire}): give each signal its own", wire=wire.label
+            )
             raise BadKeyError(table, index, [*wire.place][-1], problem=problem)
         muting = [i for i, wire in enumerate(self.inputs) if wire.signal.startswith("muting")]
         if len(muting) == 1:
             problem = "is alone: muting needs two inputs, muting_a and muting_b"
             raise BadKeyError("inputs", muting[0], "signal", problem=problem)
+        return self
+
+    @model_validator(mode="after")
+    def _check_signals(self) -> "Config":
+        watched = [zone.name for zone in self.zones if zone.level != "ignore"]
+        for index, output in enumerate(self.outputs):
+            if output.zone not in (None, *watched):
+                problem = "is not the name of a stop, slow or warning zone"
+                raise BadKeyError("outputs", index, "zone", problem=problem)
+        selectors = [index for index, wire in enumerate(self.inputs) if wire.set]
+        if len(selectors) == 1:
+            problem = "is alone: a broken wire must show, so give each of two or more sets an input"
+            raise BadKeyError("inputs", selectors[0], "set", problem=problem)
+        for index, zone in enumerate(self.zones):
+            if set(zone.sets or ()) - {wire.set for wire in self.inputs}:
+                problem = 'names a set that no input selects: add [[inputs]] with signal = "set"'
+                raise BadKeyError("zones", index, "sets", problem=problem)
         return self
 
     @model_validator(mode="after")

@@ -14,6 +14,7 @@ from handtracker.config.fields import BadKeyError, KeyPath, Table
 from handtracker.config.models import Config
 from handtracker.config.statements import line_of, line_of_error
 from handtracker.errors import ConfigError
+from handtracker.wording import Wording, as_wording, words_of
 
 MAX_BYTES = 64 * 1024
 
@@ -89,7 +90,8 @@ def _explain(error: ValidationError, root: type[Table]) -> tuple[KeyPath, str]:
     if isinstance(cause, BadKeyError):
         key += cause.key
     spelt = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in key)
-    return key, f"{repr(spelt[1:])[1:-1]} {cause or _problem(first, root)}."
+    problem = words_of(cause) if cause else _problem(first, root)
+    return key, Wording("{key} {problem}.", key=repr(spelt[1:])[1:-1], problem=as_wording(problem))
 
 
 def _problem(error: ErrorDetails, root: type[Table]) -> str:
@@ -99,6 +101,10 @@ def _problem(error: ErrorDetails, root: type[Table]) -> str:
         if close := difflib.get_close_matches(str(key).lower(), known, n=1):
             return f"is not a known key: write {close[0]}, or remove it"
         return f"is not a known key: choose from {', '.join(known)}"
+    if error["type"] == "less_than_equal":
+        return Wording("must be less than or equal to {most:.10g}", most=error["ctx"]["le"])
+    if error["type"] == "greater_than_equal":
+        return Wording("must be greater than or equal to {least:g}", least=error["ctx"]["ge"])
     return _PROBLEMS.get(error["type"]) or re.sub(r"^\w+ should", "must", error["msg"])
 
 

@@ -1,4 +1,4 @@
-"""Where things are in a TOML text, which its parser does not tell."""
+"""Where things are in a TOML text, which tomlkit does not tell."""
 
 import re
 from bisect import bisect_left
@@ -10,26 +10,18 @@ from tomlkit.exceptions import TOMLKitError
 
 from handtracker.config.fields import KeyPath
 
-_TOKEN = re.compile(
-    r'"""(?:\\.|[^\\])*?"{3,5}'
-    r"|'''.*?'{3,5}"
-    r'|"(?:\\.|[^"\\])*"'
-    r"|'[^']*'"
-    r"|#[^\n]*"
-    r"|[][{}\n]",
-    re.DOTALL,
-)
+_MAY_BEGIN = re.compile(r"\s*($|#|[^=]*=|\[[^,]*\]\s*(#|$))")  # spares parsing at each corner
 
 
 def split_statements(text: str) -> list[str]:
-    """Split valid TOML into lines, but keep a value that spans several in one piece."""
-    statements, start, depth = [], 0, 0
-    for token in _TOKEN.finditer(text):
-        depth += (token[0] in ("[", "{")) - (token[0] in ("]", "}"))
-        if token[0] == "\n" and depth == 0:
-            statements.append(text[start : token.end()])
-            start = token.end()
-    return [*statements, text[start:]] if text[start:] else statements
+    """Split TOML into lines, but keep a value that spans several in one piece."""
+    statements: list[str] = []
+    for line in re.findall(r".*\n|.+", text):
+        if statements and not (_MAY_BEGIN.match(line) and _parses(statements[-1])):
+            statements[-1] += line
+        else:
+            statements.append(line)
+    return statements
 
 
 def line_of(text: str, key: KeyPath) -> int:
@@ -40,15 +32,15 @@ def line_of(text: str, key: KeyPath) -> int:
 
 def line_of_error(text: str) -> int:
     """The line of the first statement that the parser refuses."""
+    return _first_line(text, lambda start: not _parses(start))
 
-    def is_refused(start: str) -> bool:
-        try:
-            tomlkit.parse(start).unwrap()
-        except TOMLKitError:
-            return True
+
+def _parses(text: str) -> bool:
+    try:
+        tomlkit.parse(text).unwrap()
+    except TOMLKitError:
         return False
-
-    return _first_line(text, is_refused)
+    return True
 
 
 def _first_line(text: str, holds: Callable[[str], bool]) -> int:

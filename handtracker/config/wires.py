@@ -14,6 +14,7 @@ from handtracker.config.fields import (
     Text,
     Whole,
 )
+from handtracker.wording import Wording
 
 OutputSignal = Literal[
     "permit", "permit_pulse", "full_speed", "zone", "heartbeat", "warning", "fault", "trigger"
@@ -86,7 +87,10 @@ class Wire(Table):
         place = self.place
         for key in _PLACE_KEYS:
             if key in place and place[key] is None:
-                raise BadKeyError(key, problem=f"is missing: the {self.driver} driver needs it")
+                raise BadKeyError(
+                    key,
+                    problem=Wording("is missing: the {driver} driver needs it", driver=self.driver),
+                )
             if key not in place and getattr(self, key) is not None:
                 takes = ", ".join(place)
                 raise BadKeyError(key, problem=f"is not for {self.driver}, which takes {takes}")

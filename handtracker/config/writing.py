@@ -11,17 +11,21 @@ from tomlkit.exceptions import TOMLKitError
 
 from handtracker.config.fields import Table
 from handtracker.config.models import Config
-from handtracker.config.reading import MAX_BYTES, parse_config, read_text
+from handtracker.config.reading import MAX_BYTES, AnyTable, parse_config, read_text, revise
 from handtracker.config.statements import split_statements
 from handtracker.errors import ConfigError
 from handtracker.files import write_atomically
+from handtracker.wording import Wording
 
 _SPELT_OUT = {"version", "level", "detect"}  # in a new table, even if default
 
 
 @dataclass
 class _Block:
-    """One table of the file. The comments just above its header belong to it."""
+    """One table of the file. The comments just above its header belong to it.
+
+    tomlkit edits each block. Given a whole file, it would hand those comments to the table before.
+    """
 
     above: str
     header: str
@@ -30,6 +34,31 @@ class _Block:
     @property
     def name(self) -> str:
         return next(iter(tomlkit.parse(self.header)), "")
+
+
+def merge(base: AnyTable, ours: AnyTable, theirs: AnyTable) -> AnyTable:
+    """Our changes to `base` together with theirs. Where both changed one key, ours counts."""
+    keys = type(base).model_fields
+    return revise(
+        ours, **{k: _merged(*(getattr(t, k) for t in (base, ours, theirs))) for k in keys}
+    )
+
+
+def _merged(base: Any, ours: Any, theirs: Any) -> Any:
+    if ours == base or theirs == base:
+        return theirs if ours == base else ours
+    if all(isinstance(table, Table) for table in (base, ours, theirs)):
+        return merge(base, ours, theirs)
+    if isinstance(ours, tuple) and all(isinstance(row, Table) for row in (*ours, *(theirs or ()))):
+        rows = [{_identity(row): row for row in table or ()} for table in (base, ours, theirs)]
+        merged = (_merged(*(table.get(key) for table in rows)) for key in rows[1] | rows[2])
+        return tuple(filter(None, merged))
+    # A zone that one removed and the other changed stays.
+    return theirs if ours is None and isinstance(theirs, Table) else ours
+
+
+def _identity(row: Any) -> tuple[str, str]:
+    return row.name, getattr(row, "label", "")
 
 
 def save_config(path: str | Path, config: Config) -> None:
@@ -47,7 +76,9 @@ def save_config(path: str | Path, config: Config) -> None:
     try:
         write_atomically(path, data)
     except OSError as error:
-        raise ConfigError(f"Cannot save the config {path}: {error.strerror}.") from None
+        raise ConfigError(
+            Wording("Cannot save the config {path}: {reason}.", path=path, reason=error.strerror)
+        ) from None
 
 
 def _rewrite(text: str, config: Config) -> str:

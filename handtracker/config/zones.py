@@ -6,6 +6,7 @@ from typing import Annotated, Literal, get_args
 from pydantic import AfterValidator, Field, model_validator
 
 from handtracker.config.fields import ANY_CASE, BadKeyError, Millimetres, Name, Number, Table
+from handtracker.wording import Wording
 
 Point = tuple[float, float]
 Corners = tuple[Point, ...]
@@ -56,7 +57,10 @@ class Zone(Table):
             if self.height_mm is not None and getattr(self, key) is not None:
                 raise BadKeyError(key, problem="cannot go with height_mm: remove one of them")
         if self.near_mm is not None and self.far_mm is not None and self.near_mm >= self.far_mm:
-            raise BadKeyError("near_mm", problem=f"must be less than far_mm ({self.far_mm:g})")
+            raise BadKeyError(
+                "near_mm",
+                problem=Wording("must be less than far_mm ({far_mm:g})", far_mm=self.far_mm),
+            )
         return self
 
 
@@ -78,7 +82,9 @@ def check_polygon(corners: Corners, min_area: float) -> Corners:
     if len(corners) > 3 and corners[0] == corners[-1]:
         corners = corners[:-1]
     if not 3 <= len(corners) <= MAX_CORNERS:
-        raise ValueError(f"has {len(corners)} corners: give 3 to {MAX_CORNERS}")
+        raise ValueError(
+            Wording("has {count} corners: give 3 to {most}", count=len(corners), most=MAX_CORNERS)
+        )
     if len(set(corners)) < len(corners):
         raise ValueError("has the same corner twice: remove one")
     edges = list(zip(corners, corners[1:] + corners[:1], strict=True))

@@ -1,6 +1,5 @@
 """Proving each zone by reaching into it, and the record that says what was proven."""
 
-import hashlib
 import json
 import socket
 from collections.abc import Collection
@@ -14,10 +13,10 @@ import platformdirs
 from pydantic import AwareDatetime, BaseModel, ConfigDict
 
 from handtracker.config import Output, load_config
-from handtracker.detectors.scene import scene_path
 from handtracker.errors import InputError
 from handtracker.files import write_atomically
 from handtracker.frames import Mode
+from handtracker.monitor.preparation import checksums
 from handtracker.monitor.status import ResponseTime, Status
 from handtracker.safety.distance import SafetyDistance, indicative_distance
 
@@ -54,7 +53,7 @@ class Record(BaseModel):
 
     def holds_for(self, config_path: Path) -> bool:
         """False once the config has been changed, or the scene taught again."""
-        return (self.config_checksum, self.scene_checksum) == _checksums(config_path)
+        return (self.config_checksum, self.scene_checksum) == checksums(config_path)
 
 
 class Proof:
@@ -63,7 +62,7 @@ class Proof:
     def __init__(self, config_path: Path) -> None:
         self.config = load_config(config_path)
         self.proven: dict[str, SeenAs] = {}
-        self._checksums = _checksums(config_path)
+        self._checksums = checksums(config_path)
         self._seen_clear: set[str] = set()
         self._measured: Status | None = None
 
@@ -173,9 +172,3 @@ def _number(path: Path) -> int:
     """Records are numbered, as the clock may have been set back."""
     start = path.stem.partition("_")[0]
     return int(start) if start.isdecimal() else 0
-
-
-def _checksums(config_path: Path) -> tuple[str, str | None]:
-    scene = scene_path(config_path)
-    of_scene = hashlib.sha256(scene.read_bytes()).hexdigest()[:12] if scene.exists() else None
-    return load_config(config_path).checksum, of_scene

@@ -10,7 +10,7 @@ import platformdirs
 from handtracker.detectors.depth.learning import learn
 from handtracker.detectors.scene import scene_path
 from handtracker.files import write_atomically
-from handtracker.frames import Frame
+from handtracker.frames import Capture
 from handtracker.settings import CameraSettings
 from handtracker.watchdog import Watchdog
 
@@ -56,7 +56,7 @@ def example_config(camera: CameraSettings | str = "sim:bench", folder: Path | No
     return path
 
 
-def _captures(settings: CameraSettings) -> Generator[Frame, None, None]:
+def _captures(settings: CameraSettings) -> Generator[Capture, None, None]:
     with Watchdog(settings, wait_for_camera=False) as camera:
         while not (news := camera.poll(1.0)).ended:
             if news.capture:

@@ -1,4 +1,4 @@
-"""The monitor: joins the camera, the guard, the outputs and the records."""
+"""The monitor's loop. It only moves data: what the permit needs is for `decide` to say."""
 
 import math
 import os
@@ -10,20 +10,24 @@ from dataclasses import replace
 from pathlib import Path
 
 from handtracker.errors import CameraError, HandTrackerError
+from handtracker.monitor.clocks import Clock, FileClock, LiveClock
 from handtracker.monitor.courier import Courier
-from handtracker.monitor.guard import Guard
+from handtracker.monitor.gauges import Gauges
+from handtracker.monitor.lookout import Lookout
 from handtracker.monitor.preparation import prepare
 from handtracker.monitor.records import Records
-from handtracker.monitor.reporter import Reporter
 from handtracker.monitor.status import Status, View
-from handtracker.outputs import Outputs
+from handtracker.outputs import Outputs, OutputState
+from handtracker.safety.decision import Decision, Inputs, Memory, decide
+from handtracker.safety.evidence import DetectorId, Evidence, Finding
+from handtracker.safety.rules import Rules
 from handtracker.settings import CameraSettings
 from handtracker.sources.names import is_file, is_real
+from handtracker.tracking.triggers import GestureTriggers
 from handtracker.watchdog import News, Watchdog
 
 TURN_S = 0.01  # the longest wait for a frame, and so the delay in noticing that none has come
 STATUS_EVERY_S = 0.06
-LONGEST_PAUSE_S = 0.5  # at a gap in a file that is played at its own speed
 
 
 class Monitor:
@@ -32,6 +36,7 @@ class Monitor:
     `camera` is a source such as "sim:bench", or full settings; by default the config's [camera].
     A simulation or a file drives no real output without `drive_outputs`. `withhold_permit` does
     all but give the permit, for proving zones by hand. `pace` plays a file at its own speed.
+    Without `report`, the journal and the plant hear nothing of this run.
     `on_status` gets every status, from another thread. Raises ConfigError if it must not arm.
     """
 
@@ -43,35 +48,37 @@ class Monitor:
         drive_outputs: bool = False,
         withhold_permit: bool = False,
         pace: bool = False,
+        report: bool = True,
         on_status: Callable[[Status], object] | None = None,
     ) -> None:
         self.status = Status()
         """The newest."""
         self.view: View | None = None
         self._station = station = prepare(Path(config_path), camera)
-        self.config = station.config
-        drives = drive_outputs or is_real(station.settings.source)
-        self._pace = pace or (drives and bool(station.config.outputs))
+        self.config = config = station.config
+        source = station.settings.source
+        drives = drive_outputs or is_real(source)
+        paced = pace or (drives and bool(config.outputs))
+        self._clock: Clock = FileClock(paced) if is_file(source) else LiveClock()
+        self._rules = Rules.of(config, wired=drives, withheld=withhold_permit)
+        self._memory = Memory()
+        self._newest: dict[DetectorId, Evidence] = {}
+        self._lookout = Lookout(station, self._clock)
+        self._gestures = GestureTriggers(trigger.rule() for trigger in config.triggers)
         self._stopping, self._reset_asked = False, threading.Event()
         self._recording_path: Path | None = None
         self._told_at_s = -math.inf
-        self._played: tuple[float, float] | None = None  # a frame's time, and when it was due
-        notices = ["permit_withheld"] * withhold_permit
-        notices += ["outputs_idle"] * bool(station.config.outputs and not drives)
+        self._notices = ["permit_withheld"] * withhold_permit
+        self._notices += ["outputs_idle"] * bool(config.outputs and not drives)
         with ExitStack() as rest, ExitStack() as first:
             folder = station.config_path.parent
-            self._outputs = first.enter_context(
-                Outputs(station.config, drive=drives, folder=folder)
-            )
-            self._guard = Guard(
-                station, self._outputs, drives=drives, withhold_permit=withhold_permit
-            )
+            self._outputs = first.enter_context(Outputs(config, drive=drives, folder=folder))
             self._courier = Courier(on_status)
             rest.callback(self._courier.close)
-            self._records = Records(station)
+            self._records = Records(station, report)
             rest.callback(lambda: self._records.close(self.status))
             self._camera = rest.enter_context(Watchdog(station.settings))
-            self._reporter = Reporter(station, self._guard, self._camera, self._records, notices)
+            self._gauges = Gauges(station, self._camera, self._lookout, self._clock)
             self._parts = rest.pop_all()
             self._parts.push(first.pop_all())  # the outputs go off before anything else ends
 
@@ -80,6 +87,8 @@ class Monitor:
         try:
             self._outputs.wait_until_ready()
             self._run(math.inf if seconds is None else seconds)
+            if self._courier.error:
+                raise self._courier.error
         except HandTrackerError as error:
             self.status = replace(self.status, detail=str(error))
             raise
@@ -114,70 +123,103 @@ class Monitor:
         self.close()
 
     def _run(self, seconds: float) -> None:
-        end_s, source = math.inf, self._station.settings.source
+        end_s, clock = math.inf, self._clock
         while not (self._stopping or self._courier.error) and time.monotonic() < end_s:
             news = self._camera.poll(TURN_S)
-            info = self._camera.info
-            live = self._guard.clock.live = info.live if info else not is_file(source)
+            self._gauges.note(news)
             if news.ended and not news.capture:
                 break
-            if live and (news.capture or self._reporter.crash):
-                end_s = min(end_s, time.monotonic() + seconds)
-            if live:
+            if clock.runs_by_itself:
+                if news.capture or self._gauges.crash:
+                    end_s = min(end_s, time.monotonic() + seconds)
                 self._turn(news)
             elif news.capture and news.capture.time_s >= seconds:
                 break
             else:
                 self._turn_of_file(news)
-        if self.view is None and self._reporter.crash:
-            raise CameraError(str(self._reporter.crash))
+            for event in news.events:
+                self._records.camera(event, self.status, self.view)
+        if self.view is None and self._gauges.crash:
+            raise CameraError(str(self._gauges.crash))
 
     def _turn_of_file(self, news: News) -> None:
         """Time stands still between a file's frames, and waits for the listener."""
-        if news.capture and self._pace:
-            self._wait_until_due(news.capture.time_s)
         if news.capture or any(event.kind == "crashed" for event in news.events):
             self._turn(news)
-        else:
-            self._reporter.note(news)
-            self._tell_camera_events(news)
         while not (self._courier.wait_until_delivered(TURN_S) or self._stopping):
             pass
 
-    def _wait_until_due(self, time_s: float) -> None:
-        last_time_s, last_due_s = self._played or (time_s, -math.inf)
-        now_s = time.monotonic()
-        due_s = max(now_s, last_due_s + min(time_s - last_time_s, LONGEST_PAUSE_S))
-        self._played = time_s, due_s
-        time.sleep(due_s - now_s)
-
     def _turn(self, news: News) -> None:
-        camera, capture = self._camera, news.capture
-        self._reporter.note(news)
-        if capture and camera.info:
-            self._station.check_camera(capture, camera.info)
-        crashes = [event for event in (*news.events, self._reporter.crash) if event]
-        faults = {f"camera_failed:{event.name}" for event in crashes if event.kind == "crashed"}
+        if news.capture and self._camera.info:
+            self._station.check_camera(news.capture, self._camera.info)
+            self._clock.advance(news.capture)
+        outputs, resets = self._outputs.poll(), self._memory.resets
+        inputs = self._gather(news, outputs)
+        for evidence in self._lookout.examine(news):
+            self._newest[evidence.detector] = evidence
+            if self._memory.last.permit and Finding.OCCUPIED in evidence.zones.values():
+                self._decide(inputs, beat=False)  # a stop waits for no slower detector
+        frozen = self._camera.frozen or self._lookout.frozen
+        decision = self._decide(replace(inputs, frozen=frozen), beat=news.capture is not None)
+        # The outputs have been told. From here on, nothing is urgent.
+        self._tell(news, decision, outputs, was_reset=self._memory.resets > resets)
+        self._follow_gestures(news, decision)
+
+    def _gather(self, news: News, outputs: OutputState) -> Inputs:
+        events = filter(None, (*news.events, self._gauges.crash))
+        faults = {f"camera_failed:{event.name}" for event in events if event.kind == "crashed"}
+        faults |= outputs.faults | ({"interrupted"} if self._clock.stalled() else set())
         if reset := self._reset_asked.is_set():
             self._reset_asked.clear()
-        verdict = self._guard.decide(capture, news.tracked, faults, reset, camera.frozen)
+        return Inputs(
+            pins=outputs.inputs if self._rules.inputs else {},
+            faults=frozenset(faults),
+            reset=reset,
+            lapsed=outputs.lapsed and self._clock.in_real_time,
+        )
 
-        # The outputs have been told. From here on, nothing is urgent.
-        if (capture or news.tracked) and (newest := self._guard.judge.newest):
-            self.view = View(newest, self._guard.judge.mask)
-        if capture and camera.info:
-            wait = not (camera.info.live or self._pace)
-            self._records.record(capture, self._recording_path, camera.info.fps, wait)
-        changed = verdict.decision.causes != self.status.causes or news.events
+    def _decide(self, inputs: Inputs, beat: bool) -> Decision:
+        clock = self._clock
+        self._memory, decision = decide(
+            self._rules, self._memory, self._newest, inputs, clock.now_s()
+        )
+        fault = decision.state == "fault"
+        self._outputs.set(
+            permit=decision.permit,
+            full_speed=decision.full_speed,
+            zones=decision.cleared,
+            until_s=clock.lease_until_s(decision.valid_until_s),
+            warning=decision.warning,
+            fault=fault,
+            beat=beat and decision.healthy,
+            stamp=self._gauges.meter.stamp(clock.real_s(decision.captured_s)),
+            triggers=() if fault else self._gestures.active(clock.since_first_frame_s()),
+        )
+        return decision
+
+    def _tell(self, news: News, decision: Decision, outputs: OutputState, was_reset: bool) -> None:
+        capture, records = news.capture, self._records
+        self._gauges.meter.add(outputs.writes)
+        if capture or news.tracking:
+            self.view = self._lookout.view
+        if capture and self._camera.info:
+            wait = not self._clock.in_real_time
+            records.record(capture, self._recording_path, self._camera.info.fps, wait)
+        changed = decision.causes != self.status.causes or news.events or was_reset
         if capture or changed or time.monotonic() - self._told_at_s >= STATUS_EVERY_S:
             self._told_at_s = time.monotonic()
-            self.status = self._reporter.status(verdict, capture.index if capture else None)
+            self.status = replace(
+                self._gauges.status(decision, outputs, [*self._notices, *records.notices]),
+                frame=capture.index if capture else None,
+                recording=records.recording,
+            )
             self._courier.send(self.status)
-            self._records.status(self.status, self.view, verdict.decision.was_reset)
-        self._tell_camera_events(news)
-        for gesture in verdict.gestures:
-            self._records.plant.event(gesture.to_json() | {"simulated": self.status.simulated})
+            records.status(self.status, self.view, was_reset)
 
-    def _tell_camera_events(self, news: News) -> None:
-        for event in news.events:
-            self._records.camera(event, self.status, self.view)
+    def _follow_gestures(self, news: News, decision: Decision) -> None:
+        if decision.state == "fault":
+            self._gestures.clear()
+        elif news.tracking:
+            time_s = self._clock.since_first_frame_s()
+            for gesture in self._gestures.update(news.tracking.hands, time_s):
+                self._records.plant.event(gesture.to_json() | {"simulated": self.status.simulated})

@@ -1,18 +1,24 @@
 """Everything that is loaded and checked before the monitor arms."""
 
+import hashlib
+import threading
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from handtracker.config import Config, Zone, load_config
 from handtracker.detectors.scene import TaughtScene, scene_path
 from handtracker.errors import ConfigError
-from handtracker.frames import Frame
+from handtracker.frames import Capture
 from handtracker.geometry.volume import place_zone
 from handtracker.inference.catalogue import BLOB_NAMES
+from handtracker.processes.channel import start_thread
 from handtracker.safety.arming import check_config, depth_zones, hands_only_zones
 from handtracker.settings import MAX_HANDS, MODEL_SIZES, CameraSettings, Outline
 from handtracker.sources.names import is_laconic
 from handtracker.sources.source import SourceInfo
+from handtracker.wording import Wording
+
+LOOK_AT_FILES_S = 1.0
 
 
 @dataclass(frozen=True)
@@ -25,8 +31,10 @@ class Station:
     settings: CameraSettings
     outlines: dict[str, Outline]
     """Of each zone, in the picture."""
+    checksums: tuple[str, str | None]
+    """Of the config and the scene, as they were loaded."""
 
-    def check_camera(self, frame: Frame, info: SourceInfo) -> None:
+    def check_camera(self, frame: Capture, info: SourceInfo) -> None:
         needy = depth_zones(self.config)
         if needy and not info.has_depth:
             raise ConfigError(
@@ -37,20 +45,50 @@ class Station:
             self.scene.check_camera(frame, info.device_id)
 
 
+class FileWatch:
+    """Notices, from a thread, that the files no longer say what is in force."""
+
+    def __init__(self, station: Station) -> None:
+        self.changed = False
+        self._closing = threading.Event()
+        start_thread(self._watch, station)
+
+    def close(self) -> None:
+        self._closing.set()
+
+    def _watch(self, station: Station) -> None:
+        paths, seen = (station.config_path, scene_path(station.config_path)), None
+        while not self._closing.wait(LOOK_AT_FILES_S):
+            try:
+                times = [path.exists() and path.stat().st_mtime_ns for path in paths]
+                if times != seen:  # parsing would hold up the loop, so it is done seldom
+                    seen, self.changed = times, checksums(station.config_path) != station.checksums
+            except (ConfigError, OSError):
+                self.changed = True
+
+
+def checksums(config_path: Path) -> tuple[str, str | None]:
+    """Of the config and of its scene, as they are on disk now."""
+    scene = scene_path(config_path)
+    of_scene = hashlib.sha256(scene.read_bytes()).hexdigest()[:12] if scene.exists() else None
+    return load_config(config_path).checksum, of_scene
+
+
 def prepare(config_path: Path, camera: CameraSettings | str | None) -> Station:
     """Raises ConfigError with the reason if the monitor must not arm."""
     config = load_config(config_path)
     check_config(config)
     if not isinstance(camera, CameraSettings):
         camera = replace(config.camera_settings(), source=camera or config.camera.source)
-    _check_camera_settings(camera)
+    _check_camera_settings(camera, config)
     _check_blobs(camera)
     scene = _load_scene(config_path, config, camera.source)
     outlines = {zone.name: _outline(zone, scene) for zone in config.zones}
-    return Station(config_path, config, scene, _for_guarding(camera, config, outlines), outlines)
+    settings = _for_guarding(camera, config, outlines)
+    return Station(config_path, config, scene, settings, outlines, checksums(config_path))
 
 
-def _check_camera_settings(settings: CameraSettings) -> None:
+def _check_camera_settings(settings: CameraSettings, config: Config) -> None:
     refusals = {
         "--no_lm finds palms, but no fingers": settings.tracker.palms_only,
         "-bpf passes over the hands of other people": settings.tracker.body_focus,
@@ -59,6 +97,11 @@ def _check_camera_settings(settings: CameraSettings) -> None:
     for reason, applies in refusals.items():
         if applies:
             raise ConfigError(f"Not armed: {reason}. Leave it out.")
+    if settings.square != config.camera.square:
+        raise ConfigError(
+            "Not armed: zones are fractions of the picture, so cropping it moves them. "
+            "Leave out -c, or set square = true under [camera] and check the zones."
+        )
 
 
 def _check_blobs(settings: CameraSettings) -> None:
@@ -86,8 +129,12 @@ def _load_scene(config_path: Path, config: Config, source: str) -> TaughtScene |
     if needy := depth_zones(config):
         option = "" if source == config.camera.source else f" -i {source}"
         raise ConfigError(
-            f'Not armed: zone "{needy[0].name}" needs a taught scene. Empty the zones, then run: '
-            f"handtracker teach {config_path}{option}"
+            Wording(
+                'Not armed: zone "{zone}" needs a taught scene. '
+                "Empty the zones, then run: {command}",
+                zone=needy[0].name,
+                command=f"handtracker teach {config_path}{option}",
+            )
         )
     return None
 

@@ -20,7 +20,7 @@ from handtracker.processes import Channel, Child, PeerGoneError
 from handtracker.processes.channel import start_thread
 from handtracker.processes.priority import hurry
 from handtracker.settings import CameraSettings
-from handtracker.sources.names import is_simulated
+from handtracker.sources.names import is_file, is_simulated
 
 SILENCE_S = 1.0
 CLOSE_S = 10.0
@@ -139,7 +139,9 @@ def serve(
             shown = view
             parent.send(view, topic="view")
 
-    with Monitor(config_path, settings, pace=True, on_status=tell, **options) as monitor:
+    # Whoever watches a file wants to see what happened. It is not happening now.
+    options |= {"pace": True, "report": not is_file(settings.source)}
+    with Monitor(config_path, settings, on_status=tell, **options) as monitor:
         start_thread(_obey, parent, monitor)
         favour_response()
         monitor.run(seconds)

@@ -7,10 +7,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from handtracker.frames import Frame
+from handtracker.frames import Capture
 from handtracker.monitor.journal import Event, JournalWriter, journal_path
 from handtracker.monitor.journal.events import Kind
-from handtracker.monitor.preparation import Station
+from handtracker.monitor.preparation import FileWatch, Station
 from handtracker.monitor.snapshot import make_snapshot
 from handtracker.monitor.status import Status, View
 from handtracker.plant import Plant
@@ -24,12 +24,15 @@ CLOSE_S = 5.0
 
 
 class Records:
-    def __init__(self, station: Station) -> None:
+    """Unless it is to `report`, as in a replay that somebody watches, only the log hears of it."""
+
+    def __init__(self, station: Station, report: bool) -> None:
         config, self._station = station.config, station
-        self.plant = Plant(config, folder=station.config_path.parent)
-        self._journal = JournalWriter(
-            journal_path(station.config_path, config), config.journal.max_mb
-        )
+        unheard = config.model_copy(update={"mqtt": None, "metrics": None})
+        self.plant = Plant(config if report else unheard, folder=station.config_path.parent)
+        path = journal_path(station.config_path, config)
+        self._journal = JournalWriter(path, config.journal.max_mb) if report else None
+        self._files = FileWatch(station)
         self._recorder: Recorder | None = None
         self._stopped_recorders: list[Recorder] = []
         self._last: Status | None = None
@@ -39,7 +42,8 @@ class Records:
     @property
     def notices(self) -> list[str]:
         troubles = {
-            "journal_failed": self._journal.troubled,
+            "files_changed": self._files.changed,
+            "journal_failed": self._journal and self._journal.troubled,
             "recording_failed": self._losing_frames,
             "broker_down": self.plant.problems,
         }
@@ -49,7 +53,7 @@ class Records:
     def recording(self) -> str | None:
         return str(self._recorder.path) if self._recorder and not self._recorder.error else None
 
-    def record(self, frame: Frame, path: Path | None, fps: float, wait: bool) -> None:
+    def record(self, frame: Capture, path: Path | None, fps: float, wait: bool) -> None:
         """Add a frame to the recording at `path`. Another path, or None, ends the one before."""
         if self._recorder and self._recorder.path != path:
             self._recorder.stop()
@@ -89,7 +93,9 @@ class Records:
         with ExitStack() as stack:
             for recorder in filter(None, (*self._stopped_recorders, self._recorder)):
                 stack.callback(recorder.close, CLOSE_S)
-            stack.callback(self._journal.close, CLOSE_S)
+            if self._journal:
+                stack.callback(self._journal.close, CLOSE_S)
+            stack.callback(self._files.close)
             stack.callback(self.plant.close)
             if self._last:
                 self._add("end", status, detail=status.detail)
@@ -102,7 +108,8 @@ class Records:
         snapshot = None
         if view and self._station.config.journal.snapshots:
             snapshot = partial(make_snapshot, view, status, self._station.outlines)
-        self._journal.add(event, snapshot)
+        if self._journal:
+            self._journal.add(event, snapshot)
         self.plant.event(event.to_json())
         marks = " SIMULATED" * event.simulated + " REPLAY" * event.replay
         log.info("%s%s: %s %s", kind, marks, event.state, ", ".join(event.causes))

@@ -7,9 +7,9 @@ from typing import Any, Literal
 from numpy.typing import NDArray
 
 from handtracker.frames import Frame, Mode
-from handtracker.monitor.judge import ZoneState
 from handtracker.safety.causes import State
 
+ZoneState = Literal["clear", "hand", "object", "unknown"]
 CameraHealth = Literal["starting", "running", "failed"]
 
 
@@ -21,10 +21,16 @@ class ResponseTime:
     """Of the recent frames."""
     worst_ms: float
     """Of every frame on which the permit rested since the start."""
+    write_ms: float = 0.0
+    """The worst of its last part alone: from the decision to the wire."""
+    age_ms: float = 0.0
+    """The oldest that a frame became before the next was decided on."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Status:
+    """One decision, with all that a person or a program may want to know about it."""
+
     frame: int | None = None
     """The frame just judged, or None if none has come since the last status."""
     time_s: float = 0.0
@@ -39,15 +45,21 @@ class Status:
     simulated: bool = False
     pids: Mapping[str, int | None] = field(default_factory=dict)
     """Of the "camera", "outputs" and "monitor" processes."""
+    unix_time_s: float = 0.0
+    """Of the decision, by the computer's clock. An old status proves nothing."""
     replay: bool = False
     """The pictures come from a file."""
     notices: tuple[str, ...] = ()
     """Troubles that do not touch the permit: see `safety.causes`."""
     zones: Mapping[str, ZoneState] = field(default_factory=dict)
+    seen_by: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """For each occupied zone, the detectors that say so: "depth", "hands" or both."""
+    zone_set: str | None = None
+    """The one that the machine has chosen."""
     can_reset: bool = False
     muting_left_s: float | None = None
     outputs: Mapping[str, bool] = field(default_factory=dict)
-    """Whether "permit", "warning", "fault" and "heartbeat" are asserted."""
+    """Whether "permit", "full_speed", "warning", "fault" and "heartbeat" are asserted."""
     hands: int = 0
     fps: float = 0.0
     """Frames judged a second."""
@@ -74,6 +86,7 @@ class Status:
             causes=("stopped",),
             nearest_mm=None,
             zones=dict.fromkeys(self.zones, "unknown"),
+            seen_by={},
             can_reset=False,
             muting_left_s=None,
             outputs=dict.fromkeys(self.outputs, False),

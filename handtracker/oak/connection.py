@@ -2,6 +2,7 @@
 
 import ipaddress
 import os
+import re
 from typing import Any
 
 from handtracker.errors import CameraError, NoCameraError
@@ -15,12 +16,17 @@ def open_device(wanted: str | None, search_network: bool) -> dai.Device:
     try:
         return dai.Device(dai.Pipeline().getDeviceConfig(), info)
     except RuntimeError as error:
+        if re.search("in use|ALREADY_IN_USE", str(error)):  # depthai's errors have no types
+            raise _in_use() from error
+        if re.search("Insufficient permissions|INSUFFICIENT_PERMISSIONS", str(error)):
+            raise _no_permission() from error
         if wanted and _is_address(wanted):
             raise NoCameraError(
                 f"No OAK answers at {wanted} ({error}): check its address and its power."
             ) from error
         raise CameraError(
-            f"The OAK did not start ({error}): plug it in again, with a short USB 3 cable."
+            f"The OAK did not start ({error}): plug it in again, with a short USB 3 cable.",
+            "boot_failed",
         ) from error
 
 
@@ -36,9 +42,9 @@ def find_device(wanted: str | None, search_network: bool) -> dai.DeviceInfo:
         if info.state != dai.XLinkDeviceState.X_LINK_BOOTED:
             return info
     if permitted:
-        raise CameraError("The OAK is in use: close the other program that has it open.")
+        raise _in_use()
     if any(map(_lacks_permission, attached)):  # without permission, its id is unknown too
-        raise CameraError(f"Insufficient permissions to open the OAK. Run: {udev.INSTALL_RULE}")
+        raise _no_permission()
     if attached:
         others = ", ".join(info.getMxId() for info in attached)
         raise NoCameraError(f"OAK {wanted} is not attached: plug it in, or choose from {others}.")
@@ -46,6 +52,15 @@ def find_device(wanted: str | None, search_network: bool) -> dai.DeviceInfo:
         "No OAK is attached: plug one in, give --device ADDRESS for one on the network, "
         "or use -i with a file, a webcam number or sim:bench."
     )
+
+
+def _in_use() -> CameraError:
+    return CameraError("The OAK is in use: close the other program that has it open.", "in_use")
+
+
+def _no_permission() -> CameraError:
+    message = f"Insufficient permissions to open the OAK. Run: {udev.INSTALL_RULE}"
+    return CameraError(message, "no_permission")
 
 
 def _attached() -> list[dai.DeviceInfo]:

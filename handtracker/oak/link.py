@@ -42,7 +42,7 @@ class Link:
 
     def start(self, pipeline: dai.Pipeline, projector: bool) -> None:
         device = self.device
-        with self.guarded():
+        with self.translating_errors():
             device.setLogLevel(dai.LogLevel.WARN)
             device.addLogCallback(self._note)
             if hasattr(device, "hasCrashDump") and device.hasCrashDump():
@@ -58,7 +58,7 @@ class Link:
                 device.setIrLaserDotProjectorBrightness(PROJECTOR_SHARE * PROJECTOR_MAX_MA)
 
     def send(self, stream: str, message: Any) -> None:
-        with self.guarded():
+        with self.translating_errors():
             self._queues[stream].send(message)
 
     def command(self, command: int, sequence: int = 0) -> None:
@@ -69,7 +69,7 @@ class Link:
 
     def take(self, stream: str) -> list[Any]:
         """All that has arrived, oldest first."""
-        with self.guarded():
+        with self.translating_errors():
             messages = self._queues[stream].tryGetAll()
         if messages:
             self._heard.add(stream)
@@ -84,24 +84,25 @@ class Link:
             if time.monotonic() > deadline_s:
                 raise CameraError(
                     f"The OAK sent no {' with '.join(streams)} for {timeout_s:.0f} s"
-                    f"{self._last_words()}: check its cable and power."
+                    f"{self._last_words()}: check its cable and power.",
+                    "silent",
                 )
-            with self.guarded():
+            with self.translating_errors():
                 self.device.getQueueEvents(list(streams), timeout=WAKE_INTERVAL)
         return found
 
     @contextmanager
-    def guarded(self) -> Iterator[None]:
+    def translating_errors(self) -> Iterator[None]:
         """Turns depthai's errors, and a fatal line in the device's log, into ours."""
         if self._fatal_line:
-            raise CameraError(f"The OAK's firmware crashed ({self._fatal_line}): restart it.")
+            message = f"The OAK's firmware crashed ({self._fatal_line}): restart it."
+            raise CameraError(message, "firmware_crash")
         try:
             yield
         except RuntimeError as error:
-            raise CameraError(
-                f"The link to the OAK failed ({error}){self._last_words()}: "
-                "check its cable and power."
-            ) from error
+            message = f"The link to the OAK failed ({error}){self._last_words()}"
+            self.log_lines.append(str(error))  # it may quote the firmware's last words
+            raise CameraError(f"{message}: check its cable and power.", "link_lost") from error
 
     def close(self) -> None:
         self.device.close()

@@ -9,6 +9,7 @@ from handtracker.oak.blobs import Blob
 from handtracker.oak.hardware import Hardware
 from handtracker.oak.library import CAN_CAP_EXPOSURE, CAN_EXTEND_SUBPIXEL
 from handtracker.settings import CameraSettings
+from handtracker.wording import Wording
 
 SENSOR_SIZES_PX = {"full": (1920, 1080), "ultra": (3840, 2160)}
 DEFAULT_HEIGHT_PX = 648
@@ -117,7 +118,7 @@ def _frame_rate(
     fps = min(max(wanted, MIN_FPS), highest)
     if hardware.is_usb2 and fps * frame_bytes > USB2_BYTES_PER_S:
         fps = int(USB2_BYTES_PER_S / frame_bytes)
-        warnings.append(notices.SLOW_USB.format(fps=fps))
+        warnings.append(Wording(notices.SLOW_USB, fps=fps))
     elif fps != wanted:
-        warnings.append(notices.OTHER_FPS.format(fps=fps))
+        warnings.append(Wording(notices.OTHER_FPS, fps=fps))
     return fps

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from handtracker.errors import InputError
 from handtracker.oak import notices
+from handtracker.wording import Wording
 
 PINNED = "2.33.0.0"
 MISSING = "missing"
@@ -83,7 +84,7 @@ def enforce(allow_any: bool) -> list[str]:
         )
     templates = {"refused": notices.OVERRIDDEN_DEPTHAI, "untested": notices.UNTESTED_DEPTHAI}
     template = templates.get(verdict.status)
-    return [template.format(version=version, cure=verdict.cure)] if template else []
+    return [Wording(template, version=version, cure=verdict.cure)] if template else []
 
 
 def _version(name: str) -> str:

@@ -51,6 +51,13 @@ class OutputState:
     heartbeat: bool = False
     pid: int | None = None
 
+    @property
+    def faults(self) -> set[str]:
+        """As causes. A process that is being replaced needs no reset; a failed device does."""
+        if self.failure and not self.replaced:
+            return {"output_failed"}
+        return set() if self.ready else {"outputs_starting"}
+
 
 def wait_until_ready(look: Callable[[], OutputState]) -> OutputState:
     while not (state := look()).ready:

@@ -19,18 +19,23 @@ from paho.mqtt.enums import CallbackAPIVersion
 
 from handtracker.config import Mqtt
 from handtracker.errors import ConfigError
-from handtracker.plant.reporters import Json
+from handtracker.plant.reporter import Json
 from handtracker.plant.topics import Topics
 
 log = logging.getLogger(__name__)
 
 MAX_WAITING = 1000  # events kept for a broker that is away; later ones are in the journal only
 GOODBYE_S = 1.0
+SEND_WITHIN_S = 0.5  # or a summary is dropped
+EXPIRES_AFTER_PAUSES = 2
+
+_STRICT_CHECKS = range(78, 95)  # OpenSSL's codes for what Python refuses from 3.13 on
+_NEWER_CERTIFICATES = ": make the certificates again, with key usage and key identifiers"
 
 # For each topic: the keys whose change is sent at once, the others, and the pause otherwise.
 _SUMMARIES = {
     "state": (
-        ("state", "permit", "causes", "zones", "can_reset", "simulated", "replay"),
+        ("state", "permit", "causes", "zones", "zone_set", "can_reset", "simulated", "replay"),
         ("nearest_mm", "hands"),
         1.0,
     ),
@@ -48,7 +53,8 @@ class MqttReporter:
         self._topics = Topics(settings)
         self._discovery = list(self._topics.discovery(zones)) if settings.home_assistant else []
         self._sent: dict[str, tuple[list[Any], float]] = {}
-        self._queue: queue.SimpleQueue[tuple[str, Json] | None] = queue.SimpleQueue()
+        self._queue: queue.SimpleQueue[tuple[str, Json, float] | None] = queue.SimpleQueue()
+        self._answers: queue.SimpleQueue[int] = queue.SimpleQueue()
         self._closing = False
         port = settings.port or (8883 if settings.tls else 1883)
         self._broker = f"{settings.host}:{port}"
@@ -56,6 +62,7 @@ class MqttReporter:
         client.on_connect = self._on_connect
         client.on_connect_fail = self._on_connect_fail
         client.on_disconnect = self._on_disconnect
+        client.on_unsubscribe = lambda _client, _data, mid, *_: self._answers.put(mid)
         client.connect_async(settings.host, port, settings.keepalive_s)
         client.loop_start()
         self._thread = threading.Thread(target=self._publish_all, name="mqtt", daemon=True)
@@ -68,7 +75,10 @@ class MqttReporter:
             sent_values, sent_at_s = self._sent.get(topic, (None, -math.inf))
             if values != sent_values or now_s >= sent_at_s + pause_s:
                 self._sent[topic] = values, now_s
-                self._post(topic, {key: status.get(key) for key in (*urgent, *others)})
+                summary = {key: status.get(key) for key in (*urgent, *others)}
+                summary["unix_time_s"] = round(time.time(), 3)
+                summary["expires_unix_s"] = round(time.time() + EXPIRES_AFTER_PAUSES * pause_s, 3)
+                self._post(topic, summary)
 
     def event(self, event: Json) -> None:
         self._post("events", event)
@@ -79,13 +89,15 @@ class MqttReporter:
 
     def _post(self, topic: str, values: Json) -> None:
         if self._queue.qsize() < MAX_WAITING:
-            self._queue.put((topic, {"station": self._topics.station, **values}))
+            self._queue.put((topic, {"station": self._topics.station, **values}, time.monotonic()))
 
     def _publish_all(self) -> None:
         while (item := self._queue.get()) is not None:
-            topic, values = item
+            topic, values, posted_s = item
             # State is neither retained nor queued: an old "clear" must never arrive as news.
             qos = int(topic == "events")
+            if not (qos or self._broker_answers(by_s=posted_s + SEND_WITHIN_S)):
+                continue
             self._client.publish(f"{self._topics.base}/{topic}", _dumps(values), qos)
             if topic == "state":
                 for zone, state in (values["zones"] or {}).items():
@@ -96,6 +108,16 @@ class MqttReporter:
                 self._announce("offline").wait_for_publish(GOODBYE_S)
         self._client.disconnect()
         self._client.loop_stop()
+
+    def _broker_answers(self, by_s: float) -> bool:
+        """What is sent to a frozen broker comes out of it later. So ask it something first."""
+        if time.monotonic() < by_s and self._client.is_connected():
+            _, asked = self._client.unsubscribe(self._topics.availability)
+            with contextlib.suppress(queue.Empty):
+                while self._answers.get(timeout=max(0, by_s - time.monotonic())) != asked:
+                    pass
+                return time.monotonic() < by_s
+        return False
 
     def _announce(self, availability: str) -> MQTTMessageInfo:
         qos = int(availability == "offline")  # "online" must not wait behind queued events
@@ -113,7 +135,9 @@ class MqttReporter:
 
     def _on_connect_fail(self, *_: Any) -> None:
         # paho passes no reason, but calls this while it handles the exception.
-        self._complain(f"cannot be reached ({sys.exc_info()[1]})")
+        error = sys.exc_info()[1]
+        strict = getattr(error, "verify_code", None) in _STRICT_CHECKS
+        self._complain(f"cannot be reached ({error}){_NEWER_CERTIFICATES * strict}")
 
     def _on_disconnect(
         self, _client: Client, _data: Any, _flags: Any, reason: Any, *_: Any
@@ -129,6 +153,10 @@ class MqttReporter:
 
 
 def _make_client(settings: Mqtt, topics: Topics, folder: Path) -> Client:
+    try:
+        settings.host.encode("idna")  # as the client's thread will, which would die of it
+    except UnicodeError:
+        raise ConfigError(f"mqtt.host is {settings.host!r}, which is no name or address.") from None
     client = Client(CallbackAPIVersion.VERSION2, client_id=topics.client_id)
     client.will_set(topics.availability, "offline", qos=1, retain=True)
     client.max_queued_messages_set(MAX_WAITING)

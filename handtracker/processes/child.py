@@ -44,14 +44,14 @@ class Child(Channel):
         pipes = self._process.stdin, self._process.stdout, self._process.stderr
         stdin, stdout, stderr = cast(tuple[IO[bytes], ...], pipes)
         try:
-            guardian = _start_guardian(self.pid, stderr.fileno())
+            sweeper = _start_sweeper(self.pid, stderr.fileno())
         except OSError:
             with self._process:
                 self._process.kill()
             raise
         super().__init__(stdout, stdin, slots)
         self._listener = start_thread(self._keep_output, stderr)
-        self._reaper = start_thread(self._reap, guardian)
+        self._reaper = start_thread(self._reap, sweeper)
         self.send(args)
 
     @property
@@ -93,10 +93,10 @@ class Child(Channel):
                     self.output.append(text)
                     log.info("Process %d: %s", self.pid, text)
 
-    def _reap(self, guardian: "subprocess.Popen[bytes]") -> None:
-        with guardian:
+    def _reap(self, sweeper: "subprocess.Popen[bytes]") -> None:
+        with sweeper:
             self._process.wait()
-            guardian.kill()
+            sweeper.kill()
         self._listener.join(1.0)
 
 
@@ -124,9 +124,9 @@ def _start_child(target: str, handle: Handle | None) -> "subprocess.Popen[bytes]
     )
 
 
-def _start_guardian(pid: int, child_stderr: int) -> "subprocess.Popen[bytes]":
+def _start_sweeper(pid: int, child_stderr: int) -> "subprocess.Popen[bytes]":
     return _start_python(
-        ["-I", "-S", str(_HERE / "guardian.py"), str(pid), str(child_stderr)],
+        ["-I", "-S", str(_HERE / "sweeper.py"), str(pid), str(child_stderr)],
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
         pass_fds=[] if sys.platform == "win32" else [child_stderr],

@@ -87,6 +87,13 @@ def check_config(config: Config) -> None:
         raise ConfigError(
             Wording('Not armed: there is no stop zone. Add [[zones]] with level = "stop".')
         )
+    if config.safety.reset == "cycle" and all(wire.signal != "at_rest" for wire in config.inputs):
+        raise ConfigError(
+            Wording(
+                "Not armed: a reset by cycle must know when the machine is at rest. "
+                'Add [[inputs]] with signal = "at_rest".'
+            )
+        )
     if why := miswired(config):
         raise ConfigError(Wording("Not armed: {why}", why=why))
     refused = {name: why for name, why in risks(config).items() if name not in config.safety.accept}

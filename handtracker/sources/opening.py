@@ -11,6 +11,7 @@ from handtracker.sources.names import WEBCAM
 from handtracker.sources.photo import Photo, is_photo
 from handtracker.sources.source import Source
 from handtracker.sources.webcam import Webcam
+from handtracker.wording import Wording
 
 URL = re.compile(r"[a-z][a-z0-9+.-]+://", re.IGNORECASE)
 HEAD_BYTES = 4096
@@ -39,7 +40,7 @@ def _open_path(name: str) -> Source:
 
         return RgbdFolder(name)
     if not path.exists():
-        raise InputError(f"{name} does not exist: check the path.")
+        raise InputError(Wording("{name} does not exist: check the path.", name=name))
     if not path.is_file():
         raise InputError(f"{name} is not an ordinary file: give a photo, clip or recording.")
     with path.open("rb") as file:
@@ -51,7 +52,9 @@ def _open_path(name: str) -> Source:
 
         return Replay(name)
     if path.suffix.lower() == ".mcap":
-        raise InputError(f"{name} is damaged or not a recording: copy or record it again.")
+        raise InputError(
+            Wording("{name} is damaged or not a recording: copy or record it again.", name=name)
+        )
     if is_clip(path, head):
         return Clip(name)
     if is_photo(path, head):

@@ -38,7 +38,9 @@ class Webcam:
             self._changed.wait_for(lambda: self._newest or not self._running, READ_TIMEOUT_S)
             frame, self._newest = self._newest, None
         if frame is None:
-            raise CameraError(f"Webcam {self.info.name} sends no pictures: check its cable.")
+            raise CameraError(
+                f"Webcam {self.info.name} sends no pictures: check its cable.", "silent"
+            )
         return frame
 
     def close(self) -> None:

@@ -16,7 +16,7 @@ class Deadlines:
 
     def __init__(self, now_s: float, patience: float) -> None:
         self.repeating = False
-        self._patience, self._started_s, self._asked_s = patience, now_s, now_s
+        self._patience, self._started_s = patience, now_s
         self._due_s = {"start": now_s + START_S}
         self._likely_gap_s = 0.0
         self._unsteady: set[Stream] = set()
@@ -42,18 +42,15 @@ class Deadlines:
         else:
             self._unsteady.discard(stream)
         self.expect(now_s, stream, max(SILENCE_S[stream], GAPS_OF_SILENCE * longest_gap_s))
-        if stream == "capture":
-            self.repeating = False
 
-    def missed(self, now_s: float) -> str | None:
-        """The name of the failure, if there is one."""
-        paused, self._asked_s = now_s - self._asked_s > OWN_PAUSE_S, now_s
+    def missed(self, now_s: float, stalled: bool = False) -> str | None:
+        """The name of the failure, if there is one. `stalled`: the asker has just stood still."""
         overdue = {name for name, due_s in self._due_s.items() if now_s > due_s}
         if not overdue:
             self._excused_until_s = None
             return None
         if self._excused_until_s is None:  # if we stood still, perhaps the whole computer did
-            self._excused_until_s = now_s + OWN_PAUSE_S * paused
+            self._excused_until_s = now_s + OWN_PAUSE_S * stalled
         if now_s < self._excused_until_s:
             return None
         if "start" in overdue:

@@ -5,42 +5,31 @@ import re
 import signal
 from collections.abc import Iterable
 
-from handtracker.errors import HandTrackerError, NoCameraError, SelfCheckError
+from handtracker.errors import CameraError, HandTrackerError
 
-Finding = tuple[str, str]  # a name in `events.TEXTS`, and the words that show it
+Diagnosis = tuple[str, str]  # a name in `events.TEXTS`, and the words that show it
 
 UNREACHABLE = ("no_camera", "in_use", "no_permission", "boot_failed")
 
-# In log lines, the most telling first. After any of these the device does not recover.
+# In depthai's log lines, the most telling first. After any of these the device does not recover.
 _FATAL = {
     "resource_locker": r"ResourceLocker[.\w]*\W+\d|likely deadlock",
     "firmware_crash": r"Fatal error\. Please report|Fatal error on \w+ CPU|firmware crashed",
     "link_lost": r"ping was missed",
 }
-_ERRORS = {
-    "no_permission": r"Insufficient permissions|INSUFFICIENT_PERMISSIONS|udev",
-    "in_use": r"in use|ALREADY_IN_USE",
-    "boot_failed": r"Failed to boot|after booting|did not start",
-    "link_lost": r"X_LINK|Communication exception|closed or disconnected",
-    "silent": r"sent no |sends no ",
-}
 _WINDOWS_CRASHES = 0xC0000000  # exit codes from here on, such as an access violation
 _CRASH_SIGNALS = ("SIGSEGV", "SIGABRT", "SIGBUS", "SIGILL", "SIGFPE")
 
 
-def from_log(lines: Iterable[str]) -> Finding | None:
-    return _search(_FATAL, list(lines))
+def from_log(lines: Iterable[str]) -> Diagnosis | None:
+    return _search(list(lines))
 
 
-def from_error(error: HandTrackerError) -> Finding:
-    if isinstance(error, SelfCheckError):
-        return "self_check", str(error)
-    if isinstance(error, NoCameraError):
-        return "no_camera", str(error)
-    return _search(_FATAL, [str(error)]) or _search(_ERRORS, [str(error)]) or ("failed", str(error))
+def from_error(error: HandTrackerError) -> Diagnosis:
+    return error.kind if isinstance(error, CameraError) else "failed", str(error)
 
 
-def from_exit(code: int | None, last_line: str) -> Finding:
+def from_exit(code: int | None, last_line: str) -> Diagnosis:
     if code is not None and code >= _WINDOWS_CRASHES:
         return "segfault", f"exit code {code:#x}"
     if code is not None and code < 0:
@@ -49,7 +38,7 @@ def from_exit(code: int | None, last_line: str) -> Finding:
     return ("killed", "SIGTERM") if code == 0 else ("failed", last_line or f"exit code {code}")
 
 
-def from_dump(dump: str) -> Finding:
+def from_dump(dump: str) -> Diagnosis:
     """depthai 2.28 and later print no failed assertion: only the dump has it."""
     try:
         sources = [report["errorSourceInfo"] for report in json.loads(dump)["crashReports"]]
@@ -58,11 +47,11 @@ def from_dump(dump: str) -> Finding:
     except (ValueError, LookupError, TypeError):
         places = []
     detail = ", ".join(["from the dump of its last crash", *places])
-    return _search(_FATAL, [detail]) or ("firmware_crash", detail)
+    return _search([detail]) or ("firmware_crash", detail)
 
 
-def _search(patterns: dict[str, str], lines: list[str]) -> Finding | None:
-    for name, pattern in patterns.items():
+def _search(lines: list[str]) -> Diagnosis | None:
+    for name, pattern in _FATAL.items():
         for line in lines:
             if re.search(pattern, line):
                 return name, line

@@ -4,8 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from handtracker import wording
 from handtracker.frames import Mode
 from handtracker.sources.source import SourceInfo
+from handtracker.wording import Wording
 
 Kind = Literal["starting", "running", "crashed", "stepped_down", "warning"]
 
@@ -74,7 +76,7 @@ class CameraEvent:
 
     @property
     def text(self) -> str:
-        return TEXTS[self.name][0].format(**self.values)
+        return Wording(TEXTS[self.name][0], **self.values)
 
     @property
     def advice(self) -> str:
@@ -89,6 +91,7 @@ class CameraEvent:
             "kind": self.kind,
             "name": self.name,
             "text": self.text,
+            "wording": wording.to_json(self.text),
             "advice": self.advice,
             "detail": self.detail,
             "mode": self.mode,

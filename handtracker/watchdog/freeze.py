@@ -1,35 +1,52 @@
 """Notices a camera that keeps sending one picture."""
 
-import numpy as np
+from typing import Any
 
-from handtracker.detectors.picture.health import _probe
-from handtracker.frames import DepthMap
+import numpy as np
+from numpy.typing import NDArray
+
+from handtracker.frames import Capture
 
 _NOISY_SHARE = 0.25  # of the readings change from one frame to the next
 _NOISY_AFTER_FRAMES = 3
+_SPARSE = np.s_[::16, ::16]
 
 
-class Repeats:
-    """Finds where a file's camera froze. A live camera's repeats never get past the watchdog.
+class FreezeDetector:
+    """A sensor's noise never repeats. Give it every capture, in order.
 
-    Noise never repeats, but drawn depth has none, so this waits until it has seen some.
+    A file's pictures may repeat, as codecs skip what is still, and drawn depth has no noise. So
+    unless it is told that a `sensor` speaks, only depth counts, and only once it has shown noise.
     """
 
-    def __init__(self) -> None:
-        self.frozen = False
-        self._before: DepthMap | None = None
-        self._noisy_frames = 0
-        self._new_at_s = 0.0
+    def __init__(self, sensor: bool) -> None:
+        self._sensor, self._noisy_frames = sensor, 0
+        self._before: Capture | None = None
 
-    def captured_s(self, depth_mm: DepthMap | None, stamp_s: float) -> float:
-        """When this depth was really captured. Give it every frame, in order."""
-        before, self._before, self.frozen = self._before, depth_mm, False
-        if depth_mm is not None and before is not None and depth_mm.shape == before.shape:
-            changed = float(np.mean(_probe(depth_mm) != _probe(before)))
-            if self._noisy_frames < _NOISY_AFTER_FRAMES:
-                self._noisy_frames = self._noisy_frames + 1 if changed > _NOISY_SHARE else 0
-            elif not changed and (depth_mm != depth_mm[0, 0]).any():  # flat depth is just blind
-                self.frozen = np.array_equal(depth_mm, before)
-        if not self.frozen:
-            self._new_at_s = stamp_s
-        return self._new_at_s
+    def is_frozen(self, capture: Capture) -> bool:
+        frozen = self._before is not None and self._repeats(capture, self._before)
+        self._before = self._before if frozen else capture
+        return frozen
+
+    def _repeats(self, now: Capture, before: Capture) -> bool:
+        if self._sensor:
+            stuck = now.index <= before.index or _same(now.image, before.image)
+            return stuck or _same(now.depth_mm, before.depth_mm)
+        if self._noisy_frames < _NOISY_AFTER_FRAMES:
+            noisy = _changed_share(now.depth_mm, before.depth_mm) > _NOISY_SHARE
+            self._noisy_frames = self._noisy_frames + 1 if noisy else 0
+            return False
+        return _same(now.depth_mm, before.depth_mm)
+
+
+def _same(now: NDArray[Any] | None, before: NDArray[Any] | None) -> bool:
+    """A flat frame has no noise: it is dark or covered, not frozen."""
+    if now is None or before is None or not np.array_equal(now[_SPARSE], before[_SPARSE]):
+        return False
+    return np.array_equal(now, before) and bool((now != now[0, 0]).any())
+
+
+def _changed_share(now: NDArray[Any] | None, before: NDArray[Any] | None) -> float:
+    if now is None or before is None or now.shape != before.shape:
+        return 0.0
+    return float(np.mean(now[_SPARSE] != before[_SPARSE]))

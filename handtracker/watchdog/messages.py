@@ -1,10 +1,11 @@
-"""What the camera process tells the watchdog."""
+"""What the camera process tells the watchdog, besides each `Capture`, `Tracking` or `Frame`."""
 
-from dataclasses import dataclass
-from typing import Any, Literal
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
 
 from handtracker.errors import HandTrackerError
-from handtracker.frames import Frame, Mode
+from handtracker.frames import Mode
 from handtracker.sources.source import SourceInfo
 
 Stream = Literal["capture", "tracked"]
@@ -17,31 +18,28 @@ class Opened:
     crash_dump: str | None
 
 
-@dataclass(frozen=True)
-class Live:
-    """The newest frame of one of a live camera's two streams."""
+class Flow(NamedTuple):
+    """How one of a live camera's streams runs, which a parent that polls late could not tell."""
 
-    stream: Stream
-    frame: Frame | None
-    """None if it only repeats the one before."""
+    frames: int
     longest_gap_s: float | None
     """Between its recent frames; None while there have been too few to tell."""
 
 
 @dataclass(frozen=True)
-class Step:
-    """One frame of a source in lock step, which then waits for an answer. No capture is the end."""
+class Vitals:
+    """Sent often, and so ahead of any crash, because afterwards nobody can be asked."""
 
-    capture: Frame | None
-    tracked: Frame | None
+    flows: Mapping[Stream, Flow] = field(default_factory=dict)
+    frozen: bool = False
+    """Captures come, but are withheld because they repeat."""
+    log_lines: tuple[str, ...] = ()
+    crops: tuple[Any, ...] = ()
 
 
 @dataclass(frozen=True)
-class Evidence:
-    """Sent ahead of any crash, because afterwards nobody can be asked."""
-
-    log_lines: tuple[str, ...] = ()
-    crops: tuple[Any, ...] = ()
+class Ended:
+    """The source has no more frames."""
 
 
 @dataclass(frozen=True)

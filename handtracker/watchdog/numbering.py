@@ -1,9 +1,11 @@
 """Keeps frame numbers, times and hand ids rising when a new camera process counts from zero."""
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
-from handtracker.frames import Frame
+from handtracker.frames import Capture, Frame, Tracking
+
+Seen = TypeVar("Seen", bound=Capture | Tracking)
 
 
 class _Place(NamedTuple):
@@ -24,23 +26,25 @@ class Numbering:
         """A source in lock step resumes where it was. A live one has lost the frames between."""
         self._fps, self._live, self._id_shift, self._shift = fps, live, self._last_id, None
 
-    def renumber(self, frame: Frame) -> Frame:
+    def renumber(self, frame: Seen) -> Seen:
         if self.first_frame_at_s is None:
             self.first_frame_at_s = frame.captured_at_s
         if self._shift is None:
             self._shift = self._shift_for(frame)
-        frame = replace(
-            frame,
-            index=frame.index + self._shift[0],
-            time_s=frame.time_s + self._shift[1],
-            hands=tuple(replace(hand, id=hand.id + self._id_shift) for hand in frame.hands),
-        )
-        self._last_id = max([self._last_id, *(hand.id for hand in frame.hands)])
+        changes: dict[str, Any] = {
+            "index": frame.index + self._shift[0],
+            "time_s": frame.time_s + self._shift[1],
+        }
+        if isinstance(frame, Frame | Tracking):
+            hands = tuple(replace(hand, id=hand.id + self._id_shift) for hand in frame.hands)
+            changes["hands"] = hands
+            self._last_id = max([self._last_id, *(hand.id for hand in hands)])
+        frame = replace(frame, **changes)
         if self._last is None or frame.index > self._last.number:
             self._last = _Place(frame.index, frame.time_s, frame.captured_at_s)
         return frame
 
-    def _shift_for(self, frame: Frame) -> tuple[int, float]:
+    def _shift_for(self, frame: Capture | Tracking) -> tuple[int, float]:
         if self._last is None:
             return 0, 0.0
         if not self._live and frame.index > self._last.number:

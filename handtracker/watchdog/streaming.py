@@ -13,6 +13,7 @@ from handtracker.settings import CameraSettings
 from handtracker.sources.names import is_file
 from handtracker.watchdog.events import CameraEvent
 from handtracker.watchdog.supervisor import Watchdog
+from handtracker.wording import as_wording
 
 log = logging.getLogger(__name__)
 
@@ -31,7 +32,7 @@ def tracked_frames(
         # There is no device to crash, and a child would take longer to start than a photo.
         yield from _from_file(settings, on_status or log_trouble)
     else:
-        with Watchdog(settings, wait_for_camera=wait_for_camera) as watchdog:
+        with Watchdog(settings, wait_for_camera=wait_for_camera, paired=True) as watchdog:
             yield from _from_watchdog(watchdog, on_status or log_trouble, timeout_s)
 
 
@@ -40,7 +41,7 @@ def _from_file(settings: CameraSettings, on_status: Listener) -> Generator[Frame
 
     with open_camera(settings) as camera:
         notes = [
-            CameraEvent(kind="warning", name="source", values={"warning": warning})
+            CameraEvent(kind="warning", name="source", values={"warning": as_wording(warning)})
             for warning in camera.info.warnings
         ]
         running = CameraEvent(kind="running", name="running", values={"mode": camera.mode})
@@ -60,8 +61,8 @@ def _from_watchdog(
         for event in news.events:
             on_status(event)
             trouble = str(event) if event.kind == "crashed" else trouble
-        if news.tracked:
-            yield _with_full_depth(news.tracked)
+        if news.frame:
+            yield _with_full_depth(news.frame)
             waiting_since_s = time.monotonic()
         if news.ended:
             return

@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from handtracker.errors import CameraError, HandTrackerError
-from handtracker.frames import Frame, Mode
+from handtracker.frames import Capture, Frame, Mode, Tracking
 from handtracker.processes import Child, PeerGoneError
 from handtracker.settings import CameraSettings
 from handtracker.sources.names import default_mode
@@ -20,10 +20,11 @@ from handtracker.sources.source import SourceInfo
 from handtracker.watchdog import diagnosis
 from handtracker.watchdog.diagnosis import UNREACHABLE
 from handtracker.watchdog.events import CameraEvent, Kind
-from handtracker.watchdog.messages import Failed, Live, Opened, ProviderLost, Step, Stream
+from handtracker.watchdog.messages import Ended, Failed, Opened, ProviderLost, Vitals
 from handtracker.watchdog.numbering import Numbering
 from handtracker.watchdog.recovery import Recovery
 from handtracker.watchdog.watched import CHECK_EVERY_S, Watched
+from handtracker.wording import as_wording
 
 log = logging.getLogger(__name__)
 
@@ -33,10 +34,14 @@ ATTEMPTS_AT_A_FRAME = 4  # of a file, unless stepping down brings new hope
 
 @dataclass(frozen=True)
 class News:
-    capture: Frame | None = None
-    """The newest picture and depth, without hands."""
-    tracked: Frame | None = None
-    """The newest frame whose hands are known. On a live camera it may be an older one."""
+    """What one `poll` brings."""
+
+    capture: Capture | None = None
+    """The newest picture and depth."""
+    tracking: Tracking | None = None
+    """The newest hands. On a live camera they may be those of an older capture."""
+    frame: Frame | None = None
+    """A capture with its own hands: from a file, or from a watchdog that is `paired`."""
     events: tuple[CameraEvent, ...] = ()
     ended: bool = False
 
@@ -45,14 +50,17 @@ class Watchdog:
     """A camera that comes back by itself. Use it from one thread.
 
     Without `wait_for_camera`, `poll` raises if the camera cannot be reached at the first start.
+    If `paired`, each capture waits for its hands, as drawing wants; guarding must not wait.
     """
 
-    def __init__(self, settings: CameraSettings, *, wait_for_camera: bool = True) -> None:
+    def __init__(
+        self, settings: CameraSettings, *, wait_for_camera: bool = True, paired: bool = False
+    ) -> None:
         self.info: SourceInfo | None = None
         self.mode: Mode = settings.mode or default_mode(settings.source)
         self.restarts = 0
         self.running = False
-        self._wait_for_camera = wait_for_camera
+        self._wait_for_camera, self._paired = wait_for_camera, paired
         self._recovery, self._numbering = Recovery(settings), Numbering()
         self._news = News()
         self._steps = 0
@@ -132,7 +140,7 @@ class Watchdog:
         settings, self._start_at_s = self._recovery.settings, math.inf
         resume = self._numbering.first_frame_at_s, self._steps
         try:
-            child = Child(CAMERA_PROCESS, settings, *resume, frames=True)
+            child = Child(CAMERA_PROCESS, settings, self._paired, *resume, frames=True)
         except OSError as error:  # out of memory or descriptors, perhaps not for long
             self._fail_with(CameraError(f"The camera process cannot start: {error}"))
         else:
@@ -144,9 +152,10 @@ class Watchdog:
         now_s = time.monotonic()
         try:
             while message := watched.receive(wait_s):
-                self._accept(message, watched.deadlines.steady)
-                if isinstance(message, Step):
-                    return
+                self._accept(message, watched)
+                if watched.in_lock_step and isinstance(message, Capture):
+                    self._steps += 1
+                    return self._recovery.worked()
                 wait_s = 0
         except PeerGoneError:
             self._fail(*watched.cause_of_exit())
@@ -156,20 +165,14 @@ class Watchdog:
             if trouble := watched.trouble(now_s):
                 self._fail(*trouble)
 
-    def _accept(self, message: object, steady: bool) -> None:
+    def _accept(self, message: object, watched: Watched) -> None:
         match message:
-            case Live(stream, Frame() as frame):
-                self._deliver(stream, frame)
-                if steady:
-                    self._recovery.worked()
-            case Step(None):
-                self._news = replace(self._news, ended=True)
-            case Step(Frame() as capture, tracked):
-                self._steps += 1
-                self._deliver("capture", capture)
-                if tracked:
-                    self._deliver("tracked", tracked)
+            case Capture() | Tracking():
+                self._deliver(self._numbering.renumber(message))
+            case Vitals(flows) if flows and watched.deadlines.steady:
                 self._recovery.worked()
+            case Ended():
+                self._news = replace(self._news, ended=True)
             case Opened():
                 self._opened(message)
             case ProviderLost(reason):
@@ -188,17 +191,20 @@ class Watchdog:
         for warning in opened.info.warnings:
             if warning not in self._warned:
                 self._warned.add(warning)
-                self._report("warning", "source", values={"warning": warning})
+                self._report("warning", "source", values={"warning": as_wording(warning)})
         if opened.crash_dump:
             name, detail = diagnosis.from_dump(opened.crash_dump)
             self._report("warning", name, detail=detail)
 
-    def _deliver(self, stream: Stream, frame: Frame) -> None:
-        frame = self._numbering.renumber(frame)
-        if stream == "capture":
-            self._news = replace(self._news, capture=frame)
-        if stream == "tracked" or not self._recovery.settings.track_hands:
-            self._news = replace(self._news, tracked=frame)
+    def _deliver(self, seen: Capture | Tracking) -> None:
+        if isinstance(seen, Capture) and self._paired and not self._recovery.settings.track_hands:
+            seen = Frame.of(seen, mode=self.mode)
+        if isinstance(seen, Frame):
+            self._news = replace(self._news, capture=seen, tracking=seen.tracking, frame=seen)
+        elif isinstance(seen, Capture):
+            self._news = replace(self._news, capture=seen)
+        else:
+            self._news = replace(self._news, tracking=seen)
         if not self.running:
             self.running, self._outage = True, None
             self._report("running", "running", values={"mode": self.mode})
@@ -234,7 +240,7 @@ class Watchdog:
 
     def _report_crash(self, name: str, detail: str) -> None:
         if name != self._outage or name not in UNREACHABLE:
-            crops = self._watched.evidence.crops if self._watched else ()
+            crops = self._watched.vitals.crops if self._watched else ()
             self._report("crashed", name, detail=detail, versions=_versions(), crops=crops)
         self.running, self._outage = False, name
 

@@ -50,15 +50,26 @@ def rotating_log(path: Path | None = None) -> Iterator[None]:
     path = path or platformdirs.user_log_path("handtracker", appauthor=False) / "monitor.log"
     ours, consoles = logging.getLogger("handtracker"), logging.root.handlers
     level, file = ours.level, _open_log(path)
-    background = _Background(consoles, ours.getEffectiveLevel(), file)
-    logging.root.handlers = [background]
+    shown = _AtLeast(ours.getEffectiveLevel(), consoles)
+    records: queue.Queue[logging.LogRecord] = queue.Queue()
+    listener = logging.handlers.QueueListener(records, file, shown, respect_handler_level=True)
+    intake = logging.handlers.QueueHandler(records)
+    intake.addFilter(lambda _: records.qsize() < WAITING_RECORDS)
+    listener.start()
+    logging.root.handlers = [intake]
     ours.setLevel(min(logging.INFO, ours.getEffectiveLevel()))
     try:
         yield
     finally:
         logging.root.handlers = consoles
         ours.setLevel(level)
-        background.finish()
+        start_thread(_finish, listener, file).join(FLUSH_S)  # a stuck terminal must not hold us
+
+
+def _finish(listener: logging.handlers.QueueListener, file: logging.Handler) -> None:
+    listener.stop()
+    with contextlib.suppress(OSError):
+        file.close()
 
 
 class _LogFile(logging.handlers.RotatingFileHandler):
@@ -77,34 +88,18 @@ def _open_log(path: Path) -> logging.Handler:
     return file
 
 
-class _Background(logging.Handler):
-    """Hands records to a thread, and drops them if that has fallen far behind."""
+class _AtLeast(logging.Handler):
+    """Keeps from the consoles what is logged only for the file."""
 
-    def __init__(
-        self, consoles: list[logging.Handler], console_level: int, file: logging.Handler
-    ) -> None:
-        super().__init__()
-        self._records: queue.SimpleQueue[logging.LogRecord | None] = queue.SimpleQueue()
-        self._writer = start_thread(self._write_all, consoles, console_level, file)
+    def __init__(self, level: int, consoles: list[logging.Handler]) -> None:
+        super().__init__(level)
+        self._consoles = consoles
 
-    def emit(self, record: logging.LogRecord) -> None:
-        if self._records.qsize() < WAITING_RECORDS:
-            self._records.put(record)
-
-    def finish(self) -> None:
-        self._records.put(None)
-        self._writer.join(FLUSH_S)
-
-    def _write_all(
-        self, consoles: list[logging.Handler], console_level: int, file: logging.Handler
-    ) -> None:
-        while record := self._records.get():
-            file.handle(record)
-            for console in consoles:
-                if record.levelno >= max(console_level, console.level):
-                    console.handle(record)
-        with contextlib.suppress(OSError):
-            file.close()
+    def handle(self, record: logging.LogRecord) -> bool:
+        for console in self._consoles:
+            if record.levelno >= console.level:
+                console.handle(record)
+        return True
 
 
 class Systemd:

@@ -5,10 +5,12 @@ import time
 
 import psutil
 
+from handtracker.frames import Capture
 from handtracker.processes import Child
+from handtracker.processes.stall import StallDetector
 from handtracker.watchdog import diagnosis
-from handtracker.watchdog.deadlines import Deadlines
-from handtracker.watchdog.messages import Evidence, Failed, Live, Opened, Step, Stream
+from handtracker.watchdog.deadlines import OWN_PAUSE_S, Deadlines
+from handtracker.watchdog.messages import Failed, Opened, Stream, Vitals
 
 CHECK_EVERY_S = 0.05
 QUIET_S = 0.4  # only then is it worth asking the system whether the process is suspended
@@ -16,10 +18,14 @@ EXIT_CODE_WAIT_S = 0.05
 
 
 class Watched:
+    """Holds a camera process to its deadlines, and keeps what would explain its death."""
+
     def __init__(self, child: Child, patience: float, track_hands: bool) -> None:
-        self.child, self.evidence = child, Evidence()
+        self.child, self.vitals = child, Vitals()
+        self.in_lock_step = False
         self._patience, self._track_hands = patience, track_hands
         self._heard_at_s = self._checked_at_s = time.monotonic()
+        self._stalls = StallDetector(OWN_PAUSE_S)
         self.deadlines = Deadlines(self._heard_at_s, patience)
 
     def receive(self, timeout_s: float) -> object | None:
@@ -28,16 +34,15 @@ class Watched:
             return None
         now_s = self._heard_at_s = time.monotonic()
         match message:
-            case Live(frame=None):
-                self.deadlines.repeating = True
-            case Live(stream, _, longest_gap_s):
-                self.deadlines.frame_came(now_s, stream, longest_gap_s)
-            case Step():
+            case Vitals(flows, frozen):
+                for stream, flow in flows.items() - self.vitals.flows.items():
+                    self.deadlines.frame_came(now_s, stream, flow.longest_gap_s)
+                self.vitals, self.deadlines.repeating = message, frozen
+            case Capture() if self.in_lock_step:
                 self.deadlines.expect(now_s, "capture")
                 self.child.send("next")
-            case Evidence():
-                self.evidence = message
             case Opened(info):
+                self.in_lock_step = not info.live
                 both = info.live and self._track_hands
                 streams: tuple[Stream, ...] = ("capture", "tracked") if both else ("capture",)
                 self.deadlines.opened(now_s, streams, info.fps)
@@ -45,20 +50,20 @@ class Watched:
                 self.deadlines = Deadlines(now_s, self._patience)
         return message
 
-    def trouble(self, now_s: float) -> diagnosis.Finding | None:
+    def trouble(self, now_s: float) -> diagnosis.Diagnosis | None:
         """Ask only when all that came before `now_s` has been received: we may be the late one."""
         if now_s - self._checked_at_s < CHECK_EVERY_S:
             return None
-        self._checked_at_s = now_s
+        self._checked_at_s, stalled = now_s, self._stalls.stalled()
         if now_s - self._heard_at_s > QUIET_S and self._is_suspended():
             return "suspended", ""
-        name = self.deadlines.missed(now_s)
+        name = self.deadlines.missed(now_s, stalled)
         return (name, "") if name else self.fatal_line()
 
-    def fatal_line(self) -> diagnosis.Finding | None:
-        return diagnosis.from_log([*self.evidence.log_lines, *self.child.output.copy()])
+    def fatal_line(self) -> diagnosis.Diagnosis | None:
+        return diagnosis.from_log([*self.vitals.log_lines, *self.child.output.copy()])
 
-    def cause_of_exit(self) -> diagnosis.Finding:
+    def cause_of_exit(self) -> diagnosis.Diagnosis:
         self.child.wait(EXIT_CODE_WAIT_S)
         output = self.child.output.copy()
         return diagnosis.from_exit(self.child.exit_code, output[-1] if output else "")

@@ -226,7 +226,10 @@ def count_stops_by_passers(station: Station, passes: int, rng: Rng) -> int:
         station.detector.judge(station.see())
         for zone, body in passing(rng):
             frame = station.see(body)
-            stopped |= zone in station.detector.judge(frame).occupied | hands.judge(frame).occupied
+            stopped |= (
+                zone
+                in station.detector.judge(frame).occupied | hands.judge(frame.tracking).occupied
+            )
         stops += stopped
     print(f"{f'hand {CLEARANCE_MM} mm or more outside':30} {stops} false stops in {passes} passes")
     return stops

@@ -24,11 +24,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from handtracker.config import load_config, revise, save_config
-from handtracker.frames import Frame
+from handtracker.frames import Capture
 from handtracker.monitor import Monitor, Status
 from handtracker.monitor.example import example_config
+from handtracker.monitor.gauges import ResponseMeter
 from handtracker.monitor.process import favour_response
-from handtracker.monitor.timing import ResponseMeter
 from handtracker.processes import Channel
 from handtracker.settings import CameraSettings
 from handtracker.watchdog import camera_process, supervisor
@@ -38,12 +38,14 @@ TARGET_MS = 10
 
 def serve_with_hand_over_times(*args: Any) -> None:
     """The camera process, but each depth frame's age counts from when it is handed over."""
-    send = camera_process._Sender.send
+    send = Channel.send
 
-    def send_now(sender: Any, frame: Frame) -> None:
-        send(sender, replace(frame, captured_at_s=time.monotonic()))
+    def send_now(channel: Channel, message: object, topic: str | None = None) -> None:
+        if isinstance(message, Capture):
+            message = replace(message, captured_at_s=time.monotonic())
+        send(channel, message, topic)
 
-    with patch.object(camera_process._Sender, "send", send_now):
+    with patch.object(Channel, "send", send_now):
         camera_process.serve(*args)
 
 

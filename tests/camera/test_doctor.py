@@ -78,7 +78,11 @@ def test_hands_too_old_for_the_monitor_are_a_warning(capsys, monkeypatch):
 
 
 def test_a_camera_that_is_still_resetting_from_the_last_trial_is_waited_for(monkeypatch):
-    errors = [CameraError("The OAK is in use."), NoCameraError("Gone."), CameraError("Broken.")]
+    errors = [
+        CameraError("The OAK is in use.", "in_use"),
+        NoCameraError("Gone."),
+        CameraError("Broken."),
+    ]
 
     def open_camera(_):
         raise errors.pop(0)

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from handtracker.config import Config, Zone, load_config, parse_config, revise, save_config
+from handtracker.config import Config, Zone, load_config, merge, parse_config, revise, save_config
 from handtracker.errors import ConfigError
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "v1" / "config.toml"
@@ -106,3 +106,17 @@ def test_a_link_stays_a_link_and_a_private_file_private(tmp_path):
     save_config(link, CONFIG)
     assert link.is_symlink()
     assert (target.stat().st_mode & 0o777, load_config(target)) == (0o600, CONFIG)
+
+
+def test_our_changes_merge_with_those_made_by_hand_meanwhile():
+    press, warning, feed = CONFIG.zones
+    redrawn, renamed = revise(press, near_mm=500), revise(feed, name="chute")
+    ours = revise(CONFIG, zones=[redrawn, renamed], safety=revise(CONFIG.safety, clear_ms=1))
+    theirs = revise(
+        CONFIG, zones=[*CONFIG.zones, NEW_ZONE], safety=revise(CONFIG.safety, feedback_ms=2)
+    )
+    merged = merge(CONFIG, ours, theirs)
+    assert merged.zones == (redrawn, renamed, NEW_ZONE)
+    assert (merged.safety.clear_ms, merged.safety.feedback_ms) == (1, 2)
+    theirs = revise(CONFIG, zones=[press, revise(warning, level="stop"), feed])
+    assert theirs.zones[1] in merge(CONFIG, ours, theirs).zones

@@ -8,7 +8,7 @@ from handtracker.detectors.depth.learning import learn
 from handtracker.detectors.picture.health import PictureHealth
 from handtracker.frames import Frame
 from handtracker.simulation.scenes import open_scene
-from handtracker.watchdog.freeze import Repeats
+from handtracker.watchdog.freeze import FreezeDetector
 from tests.support.stations import Table, empty_bench, taught_bench
 
 
@@ -90,10 +90,10 @@ def test_what_a_taught_picture_lacks(frame):
 
 
 def test_drawn_depth_may_repeat():
-    table, repeats = Table(noise_mm=0, holes=0, tilt_deg=10), Repeats()
+    table, repeats = Table(noise_mm=0, holes=0, tilt_deg=10), FreezeDetector(sensor=False)
     moving = [table.frame((x, 0, 60, 60, 800)) for x in range(0, 200, 20)]
     frames = [table.frame()] * 5 + moving + [table.frame()] * 5
-    assert [repeats.captured_s(f.depth_mm, s) for s, f in enumerate(frames)] == list(range(20))
+    assert not any(map(repeats.is_frozen, frames))
 
 
 @pytest.mark.parametrize("name", ["bench", "close", "crowd", "glove"])

@@ -22,8 +22,8 @@ class Clip:
         self.index += 1
         frame = Frame(self.index, self.index / 30, 0.0, (640, 360), None, hands=hands)
         touched = {hand.id: ["press"] for hand in hands if hand.landmarks[:, 0].min() < 300}
-        report = self.follower.follow(frame, frame.time_s, touched)
-        self.lost = (self.lost - set(report.found)) | set(report.vanished)
+        report = self.follower.follow(frame.tracking, frame.time_s, touched)
+        self.lost = (self.lost - set(report.found)) | {loss.hand for loss in report.lost}
 
     def move(self, name, start, end, frames=10, **others):
         for centre in np.linspace(start, end, frames):

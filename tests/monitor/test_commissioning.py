@@ -81,7 +81,9 @@ def test_records_add_up_and_lapse_with_the_config_or_the_scene(path, tmp_path):
 
 
 def test_a_version_1_record_opens_whole():
-    assert json.loads(load_record(FIXTURE).model_dump_json()) == json.loads(FIXTURE.read_bytes())
+    assert json.loads(load_record(FIXTURE).model_dump_json(exclude_unset=True)) == json.loads(
+        FIXTURE.read_bytes()
+    )
 
 
 @pytest.mark.parametrize(

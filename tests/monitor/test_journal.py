@@ -131,8 +131,43 @@ def test_a_config_leads_to_its_journal(journal, capsys):
 
 def test_bad_arguments_get_one_line(journal, tmp_path, capsys):
     cut = tmp_path / "cut.sqlite"
-    cut.write_bytes(journal.read_bytes()[:200])
+    cut.write_bytes(journal.read_bytes()[:20])
     for arguments in ([tmp_path / "none"], [cut], [tmp_path], [journal, "--csv", journal]):
         assert main(["events", *map(str, arguments)]) == 2
         assert capsys.readouterr().err.count("\n") == 1
     assert len(read_events(journal)) == 3
+
+
+@pytest.fixture
+def long_journal(tmp_path):
+    path = tmp_path / "press.journal.sqlite"
+    store.append(path, [(event(detail=f"number {n}"), None) for n in range(400)], 1e6)
+    return path
+
+
+def test_one_damaged_byte_costs_at_most_its_page(long_journal):
+    whole, rng = long_journal.read_bytes(), np.random.default_rng(0)
+    starts = range(store.PAGE_BYTES * 4, len(whole), store.PAGE_BYTES)
+    for place in (0, 17, 69, 100, 4000, *starts, *rng.integers(starts[0], len(whole), 40)):
+        damaged = bytearray(whole)
+        damaged[place] ^= 0xFF
+        long_journal.write_bytes(damaged)
+        assert len(read_events(long_journal)) >= 330, place
+
+
+def test_a_cut_journal_is_read_set_aside_and_carried_on(long_journal):
+    cut = long_journal.read_bytes()[:-4096]
+    long_journal.write_bytes(cut)
+    assert 330 <= (kept := len(read_events(long_journal))) < 400
+    store.append(long_journal, [(event(detail="after"), None)], 1e6)
+    events = read_events(long_journal)
+    assert (len(events), events[0].detail) == (kept + 1, "after")
+    assert [path.read_bytes() for path in long_journal.parent.glob("*damaged*")] == [cut]
+
+
+def test_events_are_found_with_a_broken_config_and_any_name(tmp_path, capsys):
+    name = 'the "big" \\ die'
+    store.append(tmp_path / "own.db", [(event(causes=(f"intrusion:{name}",)), None)], 1e6)
+    (tmp_path / "press.toml").write_text('[journal]\npath = "own.db"\n[safety]\nreset = auto')
+    assert main(["events", str(tmp_path / "press.toml"), "--jsonl", "--cause", name]) == 0
+    assert json.loads(capsys.readouterr().out)["causes"] == [f"intrusion:{name}"]

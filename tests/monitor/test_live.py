@@ -10,8 +10,9 @@ import psutil
 import pytest
 
 from handtracker.errors import ConfigError, OutputError
-from handtracker.monitor import Monitor, timing
+from handtracker.monitor import Monitor
 from handtracker.monitor.journal import read_events, read_snapshot
+from handtracker.processes import stall
 from handtracker.sources import open_source
 from tests.support.children import eventually
 from tests.support.monitor import (
@@ -195,8 +196,8 @@ def test_sleep_trips_and_a_changed_wall_clock_does_not(tmp_path, show, monkeypat
             return monitor.status.permit
 
         eventually(runs_on_with_the_clock_set_back)
-        uptime_s, start = timing._uptime_s, len(monitor.statuses)
-        monkeypatch.setattr(timing, "_uptime_s", lambda: uptime_s() + 60)
+        uptime_s, start = stall._uptime_s, len(monitor.statuses)
+        monkeypatch.setattr(stall, "_uptime_s", lambda: uptime_s() + 60)
         wait_for_cause(monitor, "restart_interlock")
     assert any("interrupted" in status.causes for status in monitor.statuses[start:])
 

@@ -68,7 +68,7 @@ def test_a_hand_at_15_cm_is_tracked_without_a_crash():
 
 def test_without_the_limit_a_near_hand_crashes_the_simulator():
     with open_simulated("sim:close", approaching(), mode="edge", max_crop_px=None) as camera:
-        assert notices.NO_CROP_GUARD in camera.info.warnings
+        assert notices.NO_CROP_LIMIT in camera.info.warnings
         with pytest.raises(CameraError, match="'ResourceLocker' '358'"):
             track(camera, 25)
         assert camera.diagnostics().crops[-1]["side_px"] > 448

@@ -13,7 +13,7 @@ from types import SimpleNamespace
 import numpy as np
 
 from handtracker.errors import CameraError, ModelError, NoCameraError
-from handtracker.frames import Frame
+from handtracker.frames import Capture, Frame
 from handtracker.settings import CameraSettings
 from handtracker.sources.source import SourceInfo
 from handtracker.watchdog import camera_process, supervisor
@@ -27,7 +27,7 @@ DUMP = {
 }
 REFUSALS = {
     "absent": NoCameraError("No OAK is attached."),
-    "busy": CameraError("No available devices (1 connected, but in use)"),
+    "busy": CameraError("No available devices (1 connected, but in use)", "in_use"),
     "bad_blob": ModelError("my.blob is damaged."),
 }
 
@@ -81,12 +81,12 @@ class ScriptedCamera:
             picture[:] = 0
         if index >= GOOD_FRAMES:
             self._misbehave()
-        return Frame(index, index / 50, time.monotonic(), (64, 36), picture, mode=self.mode)
+        return Capture(index, index / 50, time.monotonic(), (64, 36), picture)
 
     def track(self, frame):
         if self._does == "tracker_hangs" and frame.index >= GOOD_FRAMES:
             time.sleep(600)
-        return frame
+        return Frame.of(frame, mode=self.mode)
 
     def _misbehave(self):
         if self._does == "logs_fatal":
@@ -94,6 +94,6 @@ class ScriptedCamera:
         elif self._does == "prints_fatal":
             os.write(1, FATAL_LINE.encode() + b"\n")
         elif self._does == "link_error":
-            raise CameraError("Couldn't read data from stream: 'depth' (X_LINK_ERROR)")
+            raise CameraError("Couldn't read data from stream: 'depth' (X_LINK_ERROR)", "link_lost")
         elif self._does == "bad_file":
             os._exit(3)

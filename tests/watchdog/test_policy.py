@@ -1,6 +1,7 @@
 """The watchdog's decisions, on a clock of our own."""
 
 import itertools
+import pickle
 
 import pytest
 
@@ -21,7 +22,9 @@ def running(longest_gap_s, patience=1, start_took_s=1, fps=30):
 
 def first_miss(deadlines, from_s=0):
     times_s = (from_s + step / 20 for step in itertools.count())
-    return next((name, now_s) for now_s in times_s if (name := deadlines.missed(now_s)))
+    return next(
+        (name, now_s) for now_s in times_s if (name := deadlines.missed(now_s, now_s == from_s))
+    )
 
 
 def test_a_start_may_take_half_a_minute_but_not_for_ever():
@@ -46,7 +49,7 @@ def test_a_freeze_of_the_whole_computer_is_not_blamed_on_the_camera():
 
 def test_a_caller_who_seldom_asks_hears_of_silence_too():
     deadlines = running(1 / 30)
-    assert [deadlines.missed(now_s) for now_s in (5, 10)] == [None, "silent"]
+    assert [deadlines.missed(now_s, True) for now_s in (5, 10)] == [None, "silent"]
 
 
 def test_restarts_that_only_time_out_bring_patience_and_frames_take_it_back():
@@ -94,21 +97,21 @@ def test_on_the_cpu_our_models_stand_in_for_blobs_and_depth_stays():
     assert (recovery.settings.tracker.lm_model, recovery.settings.depth) == ("full", True)
 
 
+def test_an_error_keeps_its_kind_between_processes_whatever_its_words():
+    errors = CameraError("in use", "link_lost"), NoCameraError("gone"), CameraError("in use")
+    named = [diagnosis.from_error(pickle.loads(pickle.dumps(error)))[0] for error in errors]
+    assert named == ["link_lost", "no_camera", "failed"]
+
+
 @pytest.mark.parametrize(
-    ("error", "name"),
+    ("line", "name"),
     [
-        (CameraError("Couldn't read data from stream: 'a' (X_LINK_ERROR)"), "link_lost"),
-        (CameraError("X_LINK_ERROR. Log: 'ResourceLocker' '358'"), "resource_locker"),
-        (CameraError("Fatal error on MSS CPU: trap"), "firmware_crash"),
-        (CameraError("Failed to connect to device: X_LINK_DEVICE_ALREADY_IN_USE"), "in_use"),
-        (CameraError("Failed to find device after booting"), "boot_failed"),
-        (CameraError("Insufficient permissions to communicate with it"), "no_permission"),
-        (NoCameraError("Cannot find any device with given deviceInfo"), "no_camera"),
-        (CameraError("Something new"), "failed"),
+        ("X_LINK_ERROR. Log: 'ResourceLocker' '358'", "resource_locker"),
+        ("Fatal error on MSS CPU: trap", "firmware_crash"),
     ],
 )
-def test_errors_are_named(error, name):
-    assert diagnosis.from_error(error) == (name, str(error))
+def test_depthais_fatal_lines_are_named(line, name):
+    assert diagnosis.from_log([line]) == (name, line)
 
 
 def test_a_skipped_crop_is_not_fatal():

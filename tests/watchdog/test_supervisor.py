@@ -20,7 +20,7 @@ class Watch:
             news = self.watchdog.poll(0.05)
             self.events += news.events
             self.captures += [news.capture] if news.capture else []
-            self.tracked += [news.tracked] if news.tracked else []
+            self.tracked += [news.tracking] if news.tracking else []
             return condition()
 
         return eventually(poll)

@@ -26,6 +26,7 @@ from handtracker.outputs.devices import lock_devices, plan_devices
 from handtracker.safety.causes import CAUSES
 from handtracker.sources import open_source
 from handtracker.watchdog import events
+from handtracker.wording import Wording
 from tests.support.monitor import HANDS_ONLY, PRESS, write_config
 
 CHINESE = re.compile("[一-鿿]")
@@ -102,7 +103,10 @@ def test_the_catalogue_has_every_text_and_no_other(tmp_path):
         words = translate(raised.value)
         assert isinstance(words, Phrase), f"not in the catalogue: {words}"
         assert str(words) == str(raised.value)
-        shown.add(words.template)
+        shown |= {
+            words.template,
+            *(v.template for v in words.values.values() if isinstance(v, Phrase)),
+        }
     assert sorted(shown - set(catalogue())) == [], "to be translated"
     assert sorted(set(catalogue()) - shown) == [], "left over"
 
@@ -120,10 +124,10 @@ def test_names_are_never_translated_or_formatted():
     assert str(cause_and_cure("intrusion:{0}: <i>")[0]) == "「{0}: <i>」內有物體"
 
 
-def test_a_crash_is_named_and_a_filled_in_warning_is_recognised():
+def test_a_crash_is_named_and_a_warning_keeps_its_values():
     language.set_language("zh_TW")
     assert "韌體鎖死" in str(cause_and_cure("camera_failed:resource_locker")[0])
-    assert "只能傳送 15 FPS" in str(translate(notices.SLOW_USB.format(fps=15)))
+    assert "只能傳送 15 FPS" in str(translate(Wording(notices.SLOW_USB, fps=15)))
     assert translate("Words that we do not know.") == "Words that we do not know."
 
 

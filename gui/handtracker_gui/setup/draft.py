@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from handtracker.config import Config, Output, Safety, revise, save_config
+from handtracker.config import Config, Output, Safety, load_config, merge, revise, save_config
 from handtracker.detectors.scene import TaughtScene, scene_path
 from handtracker.frames import Mode
 from handtracker.monitor.commissioning import Proof, new_config_path
@@ -55,16 +55,22 @@ class Draft:
         config = revise(edited, window=revise(edited.window, language=language))
         new_scene = scene if self.is_new or scene is not self._saved[1] else None
 
-        def write() -> None:
+        base = None if self.is_new else session.config
+
+        def write() -> Config:
             path.parent.mkdir(parents=True, exist_ok=True)
-            save_config(path, config)
+            # Somebody may have edited the file since it was read.
+            merged = merge(base, config, load_config(path)) if base and path.exists() else config
+            save_config(path, merged)
             if new_scene:
                 new_scene.save(scene_path(path))
+            return merged
 
-        def adopt(_: None) -> None:
-            self._saved, self.is_new = (edited, scene, settings), False
+        def adopt(merged: Config) -> None:
+            self._become(merge(edited, self.config, merged), self.scene)
+            self._saved, self.is_new = (merged, scene, settings), False
             session.path, session.configured, session.settings = path, True, settings
-            session.config, session.scene = config, scene
+            session.config, session.scene = merged, scene
             done()
 
         session.files.run(write, adopt)

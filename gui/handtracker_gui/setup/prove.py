@@ -47,7 +47,7 @@ class ProveStep(Step):
         self.preview.show(None)
         self.list.clear()
         self.list.addItems("" for _ in self.draft.config.zones)
-        self.session.guard(withhold_permit=True)
+        self.session.start_monitor(withhold_permit=True)
         if self.draft.proof is None:
             self.session.files.run(
                 partial(Proof, self.draft.path), partial(setattr, self.draft, "proof")

@@ -7,17 +7,17 @@ from handtracker.detectors.depth.detector import DepthDetector
 from handtracker.detectors.depth.teaching import Report, assess
 from handtracker.detectors.scene import TaughtScene
 from handtracker.monitor.status import View
-from handtracker_gui.background import Worker
+from handtracker_gui.background import JobQueue
 from handtracker_gui.setup.draft import Draft
 
 
 class Survey:
     """One assessment at a time, always of the newest draft, however fast the mouse moves."""
 
-    def __init__(self, draft: Draft, worker: Worker) -> None:
+    def __init__(self, draft: Draft, jobs: JobQueue) -> None:
         self.report: Report | None = None
         self.occupied: Collection[str] = ()
-        self._draft, self._worker = draft, worker
+        self._draft, self._jobs = draft, jobs
         self._detector: DepthDetector | None = None
         self._of: tuple[Config, TaughtScene | None] | None = None
         self._running = False
@@ -36,7 +36,7 @@ class Survey:
             self.report = None
         else:
             self._running = True
-            self._worker.run(lambda: _assess(config, scene), self._done)
+            self._jobs.run(lambda: _assess(config, scene), self._done)
 
     def marked(self, view: View | None) -> View | None:
         """The same view, with the pixels that would intrude."""

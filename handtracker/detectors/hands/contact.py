@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from handtracker.config import Config
 from handtracker.detectors.depth.crossing import MAX_GAP_S, MAX_SPEED_MM_S
 from handtracker.detectors.scene import TaughtScene
-from handtracker.frames import Frame, Intrinsics
+from handtracker.frames import Intrinsics, Tracking
 from handtracker.geometry.volume import Volume, nearest_mm, place_zone
 from handtracker.hands import BONES, Hand
 
@@ -94,21 +94,21 @@ class _Flesh:
 
 
 class HandJudge:
-    """Give it every tracked frame, in order."""
+    """Places the zones, and finds which of them each hand is in. Give it all, in order."""
 
     def __init__(self, config: Config, scene: TaughtScene | None = None) -> None:
-        self._zones = config.zones
+        self._zones = [zone for zone in config.zones if zone.level != "ignore"]
         self._bench = scene.bench if scene else None
         self._lens: Intrinsics | None = None
         self._volumes: dict[str, Volume] = {}
         self._last: dict[int, tuple[_Flesh, frozenset[str]]] = {}
 
-    def judge(self, frame: Frame) -> Contacts:
-        lens = frame.intrinsics or Intrinsics.guess(*frame.size_px)
+    def judge(self, tracking: Tracking) -> Contacts:
+        lens = tracking.lens
         if lens != self._lens:
             self._volumes = {z.name: place_zone(z, lens, self._bench) for z in self._zones}
             self._lens, self._last = lens, {}
-        hands = {hand.id: _Flesh.of(hand, frame.time_s, lens) for hand in frame.hands}
+        hands = {hand.id: _Flesh.of(hand, tracking.time_s, lens) for hand in tracking.hands}
         touching = {
             hand_id: frozenset(name for name, v in self._volumes.items() if hand.touches(v))
             for hand_id, hand in hands.items()
@@ -116,7 +116,7 @@ class HandJudge:
         recent = {
             hand_id: last
             for hand_id, last in self._last.items()
-            if 0 <= frame.time_s - last[0].time_s <= 2 * MAX_GAP_S
+            if 0 <= tracking.time_s - last[0].time_s <= 2 * MAX_GAP_S
         }
         swept = {}
         for hand_id, hand in hands.items():
@@ -124,7 +124,7 @@ class HandJudge:
             passed = frozenset() if origin is None else self._swept(hand, *recent.pop(origin))
             swept[hand_id] = passed - touching[hand_id]
         self._last = recent | {i: (hand, touching[i]) for i, hand in hands.items()}
-        nearest = self._nearest_mm(list(hands.values()), frame.depth_mm is not None)
+        nearest = self._nearest_mm(list(hands.values()), tracking.has_depth)
         return Contacts(touching, swept, nearest)
 
     def _swept(self, hand: _Flesh, before: _Flesh, left: frozenset[str]) -> frozenset[str]:

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from handtracker.frames import Frame
+from handtracker.frames import Tracking
 from handtracker.hands import Hand
-from handtracker.safety.machine import HandsReport
+from handtracker.safety.evidence import Loss
 
 # Lengths are in hand sizes, so that they hold at any distance and resolution.
 AT_EDGE_HANDS = 0.1
@@ -22,6 +22,16 @@ TRAIL_S = 0.4
 COAST_S = 0.2  # how long an unseen hand is taken to keep its course
 FOUND_AFTER_FRAMES = 3  # one stray detection must not lift a stop
 MAX_GONE = 32
+
+
+@dataclass
+class Changes:
+    """Since the tracking before."""
+
+    lost: set[Loss] = field(default_factory=set)
+    found: set[int] = field(default_factory=set)
+    searched_zones: set[str] = field(default_factory=set)
+    """Where the hands that are found had been lost. These must stay clear from now."""
 
 
 @dataclass(eq=False)
@@ -34,6 +44,7 @@ class _Trail:
     """Recent times and landmarks."""
     zones: Collection[str] = ()
     lost_in: set[str] = field(default_factory=set)
+    seen_s: float = 0.0
     seen_frames: int = 0
     """In a row; 0 while it is gone."""
 
@@ -69,50 +80,47 @@ class _Trail:
 
 
 class VanishingHands:
+    """Follows each hand across the gaps in its tracking."""
+
     def __init__(self) -> None:
         self._trails: list[_Trail] = []  # the one seen last comes first
         self._keys = itertools.count()
 
     def follow(
-        self,
-        frame: Frame,
-        captured_s: float,
-        touched: Mapping[int, Collection[str]],
-        swept: Collection[str] = (),
-    ) -> HandsReport:
-        """`touched` has the zones that each hand is in; `swept` those crossed since last time."""
-        seen = self._match(frame)
-        occupied, vanished, found = set(swept), {}, []
+        self, tracking: Tracking, captured_s: float, touched: Mapping[int, Collection[str]]
+    ) -> Changes:
+        """`touched` has the zones that each hand is in."""
+        seen, changes = self._match(tracking), Changes()
         for hand, trail in seen.items():
-            trail.see(hand, frame.time_s, touched.get(hand.id, ()))
-            occupied.update(trail.zones)
+            trail.see(hand, tracking.time_s, touched.get(hand.id, ()))
+            trail.seen_s = captured_s
         unseen = [trail for trail in self._trails if trail not in seen.values()]
         for trail in (*seen.values(), *unseen):
             just_gone = trail in unseen and trail.seen_frames > 0
-            left = just_gone and trail.left_picture(frame.size_px)
+            left = just_gone and trail.left_picture((tracking.lens.width, tracking.lens.height))
             if trail.lost_in and (left or trail.seen_frames >= FOUND_AFTER_FRAMES):
-                found.append(trail.key)
-                occupied.update(trail.lost_in)  # so that the zone must stay clear from now
+                changes.found.add(trail.key)
+                changes.searched_zones |= trail.lost_in
                 trail.lost_in = set()
             if just_gone:
                 trail.seen_frames = 0
-                if trail.zones and not left:
-                    vanished[trail.key] = trail.zones
+                if not left:
+                    changes.lost |= {Loss(trail.key, zone, trail.seen_s) for zone in trail.zones}
                     trail.lost_in.update(trail.zones)
-        unseen = [t for t in unseen if t.lost_in or frame.time_s - t.path[-1][0] <= TRAIL_S]
+        unseen = [t for t in unseen if t.lost_in or tracking.time_s - t.path[-1][0] <= TRAIL_S]
         self._trails = [*seen.values(), *unseen[:MAX_GONE]]
-        return HandsReport(captured_s, occupied, vanished, found)
+        return changes
 
-    def _match(self, frame: Frame) -> dict[Hand, _Trail]:
+    def _match(self, tracking: Tracking) -> dict[Hand, _Trail]:
         """By id; a new hand takes over a trail that ends where it appears."""
-        ids = {hand.id for hand in frame.hands}
+        ids = {hand.id for hand in tracking.hands}
         by_id = {trail.hand_id: trail for trail in self._trails}
         free = [trail for trail in self._trails if trail.hand_id not in ids]
         matches = {}
-        for hand in frame.hands:
+        for hand in tracking.hands:
             trail = by_id.get(hand.id)
             if trail is None:
-                trail = next((t for t in free if t.leads_to(hand, frame.time_s)), None)
+                trail = next((t for t in free if t.leads_to(hand, tracking.time_s)), None)
                 free = [other for other in free if other is not trail]
             matches[hand] = trail or _Trail(next(self._keys))
         return matches

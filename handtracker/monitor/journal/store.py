@@ -1,24 +1,36 @@
 """The journal's file: its tables, its size limit and its queries."""
 
 import json
+import logging
+import operator
+import re
 import sqlite3
+import tempfile
 from collections.abc import Collection, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import asdict
 from datetime import datetime, timezone
 from pathlib import Path
 from typing import Any
 
+from pydantic import TypeAdapter
+
 from handtracker.config import Config
 from handtracker.errors import InputError
 from handtracker.monitor.journal.events import Event
+
+log = logging.getLogger(__name__)
 
 VERSION = 1
 APPLICATION_ID = int.from_bytes(b"HTrk", "big")
 SNAPSHOT_SHARE = 0.75  # of a full journal, so that events outlive their pictures
 BUSY_S = 2.0
+PAGE_BYTES = 4096
+MAX_ID = 2**32
 
+_EVENT = TypeAdapter(Event)
 _SCHEMA = f"""
+PRAGMA page_size = {PAGE_BYTES};
 PRAGMA auto_vacuum = FULL;
 BEGIN;
 PRAGMA application_id = {APPLICATION_ID};
@@ -45,6 +57,18 @@ def journal_path(config_path: Path | str, config: Config) -> Path:
 def append(path: Path, entries: Collection[tuple[Event, bytes | None]], max_bytes: float) -> None:
     """Store all of these events, each with its JPEG, or none. The oldest make room."""
     path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        _append(path, entries, max_bytes)
+    except _DamageError:
+        aside = path.with_suffix(f".damaged-{datetime.now():%Y%m%d-%H%M%S-%f}.sqlite")
+        path.rename(aside)
+        log.warning("The journal was damaged, and is now %s. A new one carries on.", aside)
+        with _salvaged(aside) as rescued, _connect(path) as database:
+            rescued.backup(database)
+        _append(path, entries, max_bytes)
+
+
+def _append(path: Path, entries: Collection[tuple[Event, bytes | None]], max_bytes: float) -> None:
     with _connect(path) as database:
         if not _has_tables(database, path):
             database.executescript(_SCHEMA)
@@ -69,12 +93,13 @@ def read_events(
     limit: int | None = None,
 ) -> list[Event]:
     """The events that pass every filter, newest first. `text` is sought in causes and detail."""
+    sought = [*map(_encodable, (json.dumps(text, ensure_ascii=False)[1:-1], text))] if text else []
     filters: dict[str, list[Any]] = {
         "at >= ?": [since.timestamp()] if since else [],
         "at <= ?": [until.timestamp()] if until else [],
         f"state IN ({', '.join('?' * len(states))})": list(states),
         f"kind IN ({', '.join('?' * len(kinds))})": list(kinds),
-        "instr(lower(causes || ' ' || detail), lower(?))": [_encodable(text)] if text else [],
+        "(instr(lower(causes), lower(?)) OR instr(lower(detail), lower(?)))": sought,
     }
     conditions = " AND ".join(["1", *(sql for sql, values in filters.items() if values)])
     query = (
@@ -83,33 +108,92 @@ def read_events(
     )
     values = [value for values in filters.values() for value in values]
     rows = _select(Path(path), query, [*values, -1 if limit is None else min(limit, 2**62)])
-    return [_from_row(row) for row in rows]
+    events = [event for row in rows if (event := _from_row(row))]
+    if len(events) < len(rows):
+        log.warning("%d events in %s are damaged, and left out.", len(rows) - len(events), path)
+    return events
 
 
 def read_snapshot(path: Path | str, event_id: int) -> bytes | None:
     """The JPEG of an event, if it still has one."""
     rows = _select(Path(path), "SELECT jpeg FROM snapshots WHERE id = ?", [event_id])
-    return rows[0]["jpeg"] if rows else None
+    return rows[0]["jpeg"] if rows and isinstance(rows[0]["jpeg"], bytes) else None
 
 
 def _select(path: Path, query: str, values: list[Any]) -> list[sqlite3.Row]:
     if not path.exists():
         return []
-    with _connect(path) as database:
-        return database.execute(query, values).fetchall() if _has_tables(database, path) else []
+    try:
+        with _connect(path) as database:
+            return database.execute(query, values).fetchall() if _has_tables(database, path) else []
+    except _DamageError:
+        log.warning("The journal %s is damaged: these are the events that can be read.", path)
+        with _salvaged(path) as database:
+            return database.execute(query, values).fetchall()
+
+
+class _DamageError(InputError):
+    """The file is a journal of ours, but SQLite cannot make sense of all of it."""
 
 
 @contextmanager
-def _connect(path: Path) -> Iterator[sqlite3.Connection]:
+def _connect(path: Path | str) -> Iterator[sqlite3.Connection]:
     try:
         with closing(sqlite3.connect(path, timeout=BUSY_S)) as database:
             database.row_factory = sqlite3.Row
+            database.text_factory = lambda data: data.decode(errors="replace")
             yield database
-    except sqlite3.Error as error:
+    except (sqlite3.Error, UnicodeError) as error:
+        # A full, locked or missing disk is an OperationalError. So is a mangled name or header.
+        mangled = re.search("no such|no column|unsupported file format", str(error))
+        if (mangled or not isinstance(error, sqlite3.OperationalError)) and _is_ours(Path(path)):
+            raise _DamageError(f"The journal {path} is damaged: move it away.") from error
         raise InputError(
-            f"The journal {path} cannot be used ({error}): check the path and the free disk "
-            "space, or move a damaged file away."
+            f"The journal {path} cannot be used ({error}): check the path and the free disk space."
         ) from error
+
+
+def _is_ours(path: Path) -> bool:
+    """By the application id in its header, of which one byte may be damaged."""
+    with path.open("rb") as file:
+        start = file.read(PAGE_BYTES)
+    return sum(map(operator.eq, start[68:72], APPLICATION_ID.to_bytes(4, "big"))) >= 3
+
+
+@contextmanager
+def _salvaged(path: Path) -> Iterator[sqlite3.Connection]:
+    """A sound journal in memory, with each row that can still be read from a damaged one."""
+    with tempfile.TemporaryDirectory() as folder, _connect(":memory:") as sound:
+        copy = Path(folder, "copy.sqlite")
+        with _connect(copy) as blank:
+            blank.executescript(_SCHEMA)
+        # Every journal has the same first page, but for its count of pages at byte 28.
+        first, rest = bytearray(copy.read_bytes()[:PAGE_BYTES]), path.read_bytes()[PAGE_BYTES:]
+        rest += bytes(PAGE_BYTES - len(rest) % PAGE_BYTES)
+        first[28:32] = (1 + len(rest) // PAGE_BYTES).to_bytes(4, "big")
+        copy.write_bytes(first + rest)
+        sound.executescript(_SCHEMA)
+        with _connect(copy) as damaged, sound:
+            for table in ("events", "snapshots"):
+                for row in _readable_rows(damaged, table):
+                    marks = ", ".join("?" * len(row))
+                    sound.execute(f"INSERT OR IGNORE INTO {table} VALUES ({marks})", row)
+        yield sound
+
+
+def _readable_rows(database: sqlite3.Connection, table: str) -> Iterator[sqlite3.Row]:
+    """Reading stops at a bad page, so start again from ever later ids."""
+    last_id, skip = 0, 1
+    while skip < MAX_ID:
+        with suppress(sqlite3.DatabaseError):
+            query = f"SELECT * FROM {table} WHERE id >= ? ORDER BY id LIMIT 1"
+            if (row := database.execute(query, [last_id + skip]).fetchone()) is None:
+                return
+            if last_id < row["id"] < MAX_ID:
+                yield row
+                last_id, skip = row["id"], 1
+                continue
+        skip += 1 + skip // 64
 
 
 def _has_tables(database: sqlite3.Connection, path: Path) -> bool:
@@ -117,6 +201,8 @@ def _has_tables(database: sqlite3.Connection, path: Path) -> bool:
     if not database.execute("SELECT count(*) FROM sqlite_master").fetchone()[0]:
         return False
     if _pragma(database, "application_id") != APPLICATION_ID:
+        if _is_ours(path):
+            raise sqlite3.DatabaseError("its application id is wrong")
         raise InputError(f"{path} is not a handtracker journal: choose another file.")
     if (version := _pragma(database, "user_version")) > VERSION:
         raise InputError(
@@ -153,14 +239,16 @@ def _to_row(event: Event) -> dict[str, Any]:
     return {key: _encodable(v) if isinstance(v, str) else v for key, v in row.items()}
 
 
-def _from_row(row: sqlite3.Row) -> Event:
-    values: dict[str, Any] = dict(row) | {
-        "at": datetime.fromtimestamp(row["at"], timezone.utc).astimezone(),
-        "causes": tuple(json.loads(row["causes"])),
-        "report": json.loads(row["report"]),
-        **{flag: bool(row[flag]) for flag in ("simulated", "replay", "has_snapshot")},
-    }
-    return Event(**values)
+def _from_row(row: sqlite3.Row) -> Event | None:
+    """None if it is damaged."""
+    with suppress(ValueError, TypeError, OverflowError, OSError, IndexError):
+        values: dict[str, Any] = dict(row) | {
+            "at": datetime.fromtimestamp(row["at"], timezone.utc).astimezone(),
+            "causes": json.loads(row["causes"]),
+            "report": json.loads(row["report"]),
+        }
+        return _EVENT.validate_python(values)
+    return None
 
 
 def _encodable(text: str) -> str:

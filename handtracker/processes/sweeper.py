@@ -12,7 +12,7 @@ import time
 GRACE_S = 1.5  # for the child to notice by itself, and switch its outputs off
 
 
-def guard(pid: int, child_stderr: int) -> None:
+def sweep(pid: int, child_stderr: int) -> None:
     if sys.platform == "win32":
         import _winapi
 
@@ -35,4 +35,4 @@ def guard(pid: int, child_stderr: int) -> None:
 
 
 if __name__ == "__main__":
-    guard(*map(int, sys.argv[1:]))
+    sweep(*map(int, sys.argv[1:]))

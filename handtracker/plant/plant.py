@@ -1,24 +1,11 @@
 """The monitor's one handle on the reporters that its config asks for."""
 
-from collections.abc import Mapping
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any, Protocol
 
 from handtracker.config import Config
 from handtracker.extras import require
-
-Json = Mapping[str, Any]
-
-
-class Reporter(Protocol):
-    problem: str | None
-
-    def status(self, status: Json) -> None: ...
-
-    def event(self, event: Json) -> None: ...
-
-    def close(self) -> None: ...
+from handtracker.plant.reporter import Json, Reporter
 
 
 class Plant:

@@ -2,19 +2,24 @@ import pytest
 
 from handtracker.safety.causes import CAUSES, describe
 from handtracker.safety.distance import safety_distance
-from handtracker.safety.machine import FrameReport, HandsReport
-from tests.support.machine import FRAME_S, Station
+from handtracker.safety.rules import DEPTH, HANDS, PICTURE
+from tests.support.deciding import FRAME_S, Station
 
 FAULTS = [name for name, cause in CAUSES.items() if cause.effect == "fault"]
 UNMUTED = {"muting_a": False, "muting_b": False}
 MUTED = {"muting_a": True, "muting_b": True}
 
 
-def test_no_permit_before_both_channels_have_reported():
-    machine = Station(reset="auto", clear_ms=0).machine
-    assert machine.step(0.0).causes == ("starting",)
-    assert machine.step(0.1, FrameReport(0.1)).causes == ("starting",)
-    assert machine.step(0.2, hands=HandsReport(0.1)).permit
+def test_no_permit_before_every_detector_has_reported():
+    station = Station(reset="auto", clear_ms=0)
+    for detector in (DEPTH, HANDS, PICTURE):
+        assert station.at(0.1).causes == ("starting",)
+        station.hear(detector, 0.1)
+    assert station.at(0.2).permit
+
+
+def test_a_zone_that_depth_cannot_vouch_for_is_a_fault():
+    assert Station.running().step(depth=None).causes == ("zone_unknown:press",)
 
 
 def test_start_and_restart_interlock():
@@ -63,8 +68,8 @@ def test_the_reset_button_acts_on_release():
     station = Station()
     station.run(1, pins={"reset": False})
     assert not station.run(0.6, pins={"reset": True}).permit
-    assert station.step(pins={"reset": False}).was_reset
-    assert station.decision.permit
+    assert station.step(pins={"reset": False}).permit
+    assert station.memory.resets == 1
 
 
 @pytest.mark.parametrize("held_s", [1, 8])
@@ -113,7 +118,9 @@ def test_every_fault_drops_the_permit_and_needs_a_reset(fault):
 def test_only_latched_faults_outlast_an_auto_reset(fault):
     station = Station.running(reset="auto")
     station.step(faults=[fault])
-    assert station.run(2).permit == (fault not in ("output_failed", "contactor"))
+    assert station.run(2).permit == (
+        fault not in ("output_failed", "contactor", "zone_set_overdue")
+    )
 
 
 def test_a_latched_fault_cannot_be_reset_while_it_lasts():
@@ -125,8 +132,8 @@ def test_a_latched_fault_cannot_be_reset_while_it_lasts():
 
 def test_missing_frames_are_a_fault_at_the_limit():
     station = Station.running()
-    assert station.machine.step(station.now_s + 0.249).permit
-    assert station.machine.step(station.now_s + 0.251).causes == ("frames_missing",)
+    assert station.at(station.now_s + 0.249).permit
+    assert station.at(station.now_s + 0.251).causes == ("frames_missing",)
 
 
 def test_a_steady_stream_that_is_late_never_gets_a_permit():
@@ -156,7 +163,7 @@ def test_a_frame_with_an_impossible_time_proves_nothing(age_s):
 
 def test_a_clock_that_runs_backwards_trips():
     station = Station.running()
-    assert station.machine.step(station.now_s - 0.01).causes[0] == "interrupted"
+    assert station.at(station.now_s - 0.01).causes[0] == "interrupted"
 
 
 def test_frames_from_before_a_sleep_prove_nothing():
@@ -183,6 +190,14 @@ def test_a_vanished_hand_holds_until_depth_shows_the_zone_empty():
     assert station.run(5, depth=["press"], reset=True).causes == ("hand_lost:press",)
     assert not station.run(0.4).permit
     assert station.run(0.2).permit
+
+
+def test_depth_that_never_saw_a_vanished_hand_cannot_vouch_that_it_left():
+    station = Station.running(reset="auto")
+    station.run(0.2, hands=["press"])
+    station.step(vanished={7: ["press"]})
+    assert station.run(5).causes == ("hand_lost:press",)
+    assert station.step(reset=True).permit
 
 
 def test_each_vanished_hand_must_be_found():
@@ -212,8 +227,8 @@ def test_unknown_feedback_gives_no_permit():
     assert Station(reset="auto", inputs=["feedback"]).run(2).state == "fault"
 
 
-def muted_station():
-    station = Station.running()
+def muted_station(**settings):
+    station = Station.running(**settings)
     station.step(pins=UNMUTED)
     station.run(1, pins=UNMUTED | {"muting_b": True})
     assert station.step(pins=MUTED).state == "muted"
@@ -225,6 +240,13 @@ def test_muting_keeps_the_permit_while_a_load_passes():
     assert station.run(3, pins=MUTED, depth=["press"]).permit
     assert station.step(pins=UNMUTED).state == "clear"
     assert station.permit_changes == 1
+
+
+def test_a_hand_ends_muting_unless_that_risk_is_accepted():
+    station = muted_station()
+    assert station.step(pins=MUTED, hands=["press"]).causes == ("intrusion:press",)
+    assert not station.run(1, pins=MUTED).permit
+    assert muted_station(accept=["hand_during_muting"]).step(pins=MUTED, hands=["press"]).permit
 
 
 def test_muting_runs_out_and_does_not_start_again_by_itself():

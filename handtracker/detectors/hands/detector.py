@@ -1,0 +1,37 @@
+"""The hand model's evidence. It needs neither depth nor teaching."""
+
+from handtracker.config import Config
+from handtracker.detectors.hands.contact import HandJudge
+from handtracker.detectors.hands.vanishing import VanishingHands
+from handtracker.detectors.scene import TaughtScene
+from handtracker.frames import Tracking
+from handtracker.safety.arming import hands_only_zones
+from handtracker.safety.evidence import Evidence, Finding
+from handtracker.safety.rules import HANDS
+
+
+class HandDetector:
+    """Says which zones hold a tracked hand, and where one vanished. Give it all, in order."""
+
+    def __init__(self, config: Config, scene: TaughtScene | None, max_hands: int) -> None:
+        self._contact, self._vanishing = HandJudge(config, scene), VanishingHands()
+        self._all_clear = dict.fromkeys((zone.name for zone in config.zones), Finding.CLEAR)
+        # A full tracker is blind to a further hand, which matters where depth does not look.
+        self._too_many = max_hands if hands_only_zones(config) else None
+        self.nearest_mm: float | None = None
+        """From the skin of the nearest hand to a stop zone."""
+
+    def examine(self, tracking: Tracking, captured_s: float) -> Evidence:
+        contacts = self._contact.judge(tracking)
+        self.nearest_mm = contacts.nearest_mm
+        changes = self._vanishing.follow(tracking, captured_s, contacts.touching)
+        occupied = contacts.occupied | changes.searched_zones
+        full = self._too_many is not None and len(tracking.hands) >= self._too_many
+        return Evidence(
+            HANDS,
+            captured_s,
+            self._all_clear | dict.fromkeys(occupied, Finding.OCCUPIED),
+            faults=frozenset(["too_many_hands"] * full),
+            lost=frozenset(changes.lost),
+            found=frozenset(changes.found),
+        )

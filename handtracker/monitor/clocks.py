@@ -1,0 +1,101 @@
+"""The time that decisions go by. It is all that tells a live camera from a file."""
+
+import math
+import time
+from typing import Protocol
+
+from handtracker.frames import Capture, Tracking
+from handtracker.processes.stall import StallDetector
+
+FILE_LEASE_S = 1.0  # a file's frames have no age; the outputs cut this short themselves
+LONGEST_PAUSE_S = 0.5  # at a gap in a file that is played at its own speed
+
+
+class Clock(Protocol):
+    runs_by_itself: bool
+    """Time passes between captures, and waits for no listener."""
+    in_real_time: bool
+    """Its seconds are real ones, so being held up counts."""
+
+    def advance(self, capture: Capture) -> None:
+        """Give it every capture, before it is judged."""
+
+    def now_s(self) -> float: ...
+
+    def captured_s(self, seen: Capture | Tracking) -> float: ...
+
+    def since_first_frame_s(self) -> float: ...
+
+    def stalled(self) -> bool:
+        """Whether the computer has slept, or this process stood still, since it was last asked."""
+
+    def real_s(self, moment_s: float | None) -> float | None:
+        """One of its moments as `time.monotonic()`, if it has such a one."""
+
+    def lease_until_s(self, valid_until_s: float) -> float:
+        """The `time.monotonic()` at which the outputs are to give up on a proof."""
+
+
+class LiveClock:
+    """Monotonic time, which nobody can set."""
+
+    runs_by_itself = in_real_time = True
+
+    def __init__(self) -> None:
+        self._origin_s: float | None = None
+        self.stalled = StallDetector().stalled
+
+    def advance(self, capture: Capture) -> None:
+        if self._origin_s is None:
+            self._origin_s = capture.captured_at_s - capture.time_s
+
+    def now_s(self) -> float:
+        return time.monotonic()
+
+    def captured_s(self, seen: Capture | Tracking) -> float:
+        return seen.captured_at_s
+
+    def since_first_frame_s(self) -> float:
+        return 0.0 if self._origin_s is None else self.now_s() - self._origin_s
+
+    def real_s(self, moment_s: float | None) -> float | None:
+        return moment_s
+
+    def lease_until_s(self, valid_until_s: float) -> float:
+        return valid_until_s
+
+
+class FileClock:
+    """A file's own time, which stands still between its frames, so that a replay always agrees."""
+
+    runs_by_itself = False
+
+    def __init__(self, paced: bool) -> None:
+        """If `paced`, it holds each capture back until it is due."""
+        self.in_real_time = paced
+        self._now_s, self._due_s = 0.0, -math.inf
+
+    def advance(self, capture: Capture) -> None:
+        if self.in_real_time:
+            pause_s, now_s = min(capture.time_s - self._now_s, LONGEST_PAUSE_S), time.monotonic()
+            self._due_s = max(now_s, self._due_s + pause_s)
+            time.sleep(self._due_s - now_s)
+        self._now_s = capture.time_s
+
+    def now_s(self) -> float:
+        return self._now_s
+
+    def captured_s(self, seen: Capture | Tracking) -> float:
+        return seen.time_s
+
+    def since_first_frame_s(self) -> float:
+        return self._now_s
+
+    def stalled(self) -> bool:
+        return False
+
+    def real_s(self, moment_s: float | None) -> float | None:
+        return None
+
+    def lease_until_s(self, valid_until_s: float) -> float:
+        return time.monotonic() + FILE_LEASE_S

@@ -1,0 +1,141 @@
+"""What the detectors' evidence adds up to at one moment."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from handtracker.safety.evidence import DetectorId, Evidence, Finding, Loss
+from handtracker.safety.rules import Rules, ZoneRule
+
+# A tracked hand has more flesh than depth sees, so a leaving one touches a zone a little longer.
+WITNESS_WITHIN_S = 0.2
+
+
+class _Missing(NamedTuple):
+    loss: Loss
+    lost_by: DetectorId
+    witnesses: frozenset[DetectorId]
+    """The others that saw the hand there. One that missed it cannot vouch that it has left."""
+
+
+@dataclass(frozen=True)
+class Knowledge:
+    """Which evidence still counts, and which vanished hands nobody has accounted for."""
+
+    now_s: float = -math.inf
+    heard: Mapping[DetectorId, Evidence] = field(default_factory=dict)
+    heard_s: Mapping[DetectorId, float] = field(default_factory=dict)
+    usable: Mapping[DetectorId, Evidence] = field(default_factory=dict)
+    """What was captured, and heard, since `blinded_s`."""
+    blinded_s: float = -math.inf
+    occupied_s: Mapping[tuple[DetectorId, str], float] = field(default_factory=dict)
+    """When each detector last saw something in each zone."""
+    missing: frozenset[_Missing] = frozenset()
+
+    def after(
+        self, rules: Rules, newest: Mapping[DetectorId, Evidence], now_s: float, blinded: bool
+    ) -> "Knowledge":
+        """With `blinded`, nothing that was seen before now counts as proof any more."""
+        new = {who: said for who, said in newest.items() if said != self.heard.get(who)}
+        blinded_s = now_s if blinded else self.blinded_s
+        usable = new if blinded else {**self.usable, **new}
+        sightings = {
+            (who, zone): said.captured_s
+            for who, said in new.items()
+            for zone, finding in said.zones.items()
+            if finding is Finding.OCCUPIED
+        }
+        known = Knowledge(
+            now_s=now_s,
+            heard={**self.heard, **new},
+            heard_s={**self.heard_s, **dict.fromkeys(new, now_s)},
+            usable={who: said for who, said in usable.items() if said.captured_s >= blinded_s},
+            blinded_s=blinded_s,
+            occupied_s={**self.occupied_s, **sightings},
+        )
+        return replace(known, missing=known._still_missing(rules, self.missing, new))
+
+    def faults(self, rules: Rules, frozen: bool) -> set[str]:
+        """Why the evidence is no proof. `frozen`: captures repeat, which is why none is fresh."""
+        faults: set[str] = set()
+        for who, max_age_s in rules.max_age_s.items():
+            if who not in self.usable:
+                return {*faults, "starting"}
+            if not self._is_within(self.usable[who].captured_s, max_age_s):
+                return {*faults, "frames_frozen" if frozen else self._why_late(who, max_age_s)}
+            faults |= self.usable[who].faults
+        return faults
+
+    def valid_until_s(self, rules: Rules) -> float:
+        return min(
+            self.usable[who].captured_s + max_age_s if who in self.usable else -math.inf
+            for who, max_age_s in rules.max_age_s.items()
+        )
+
+    def captured_s(self, zones: list[ZoneRule]) -> float | None:
+        """Of the oldest evidence that these zones need."""
+        needed = [self.usable.get(who) for zone in zones for who in zone.needs]
+        return min((said.captured_s for said in needed if said), default=None)
+
+    def seen_by(self, zone: ZoneRule) -> set[DetectorId]:
+        """All that see something in it, heeded or not."""
+        return {who for who, s in self.usable.items() if s.about(zone.name) is Finding.OCCUPIED}
+
+    def is_lost_in(self, zone: ZoneRule) -> bool:
+        return any(hand.loss.zone == zone.name for hand in self.missing)
+
+    def is_vouched_for(self, zone: ZoneRule) -> bool:
+        return all(
+            who in self.usable and self.usable[who].about(zone.name) is not Finding.UNKNOWN
+            for who in zone.needs
+        )
+
+    def finding(self, zone: ZoneRule) -> Finding:
+        if self.seen_by(zone) & zone.heeds:
+            return Finding.OCCUPIED
+        proven = self.is_vouched_for(zone) and not self.is_lost_in(zone)
+        return Finding.CLEAR if proven else Finding.UNKNOWN
+
+    def _still_missing(
+        self, rules: Rules, before: frozenset[_Missing], new: Mapping[DetectorId, Evidence]
+    ) -> frozenset[_Missing]:
+        kept_in = {zone.name for zone in rules.zones if zone.keeps_losses}
+        missing = {
+            hand
+            for hand in before
+            if not (hand.lost_by in new and hand.loss.hand in new[hand.lost_by].found)
+        }
+        missing |= {
+            _Missing(loss, who, self._witnesses(loss) - {who})
+            for who, said in new.items()
+            for loss in said.lost
+            if loss.zone in kept_in
+        }
+        return frozenset(hand for hand in missing if not self._has_left(hand))
+
+    def _witnesses(self, loss: Loss) -> frozenset[DetectorId]:
+        return frozenset(
+            who
+            for (who, zone), seen_s in self.occupied_s.items()
+            if zone == loss.zone and seen_s >= loss.last_seen_s - WITNESS_WITHIN_S
+        )
+
+    def _has_left(self, hand: _Missing) -> bool:
+        return not any(said.faults for said in self.usable.values()) and any(
+            who in hand.witnesses
+            and said.about(hand.loss.zone) is Finding.CLEAR
+            and hand.loss.last_seen_s < said.captured_s <= self.now_s
+            for who, said in self.usable.items()
+        )
+
+    def _why_late(self, who: DetectorId, max_age_s: float) -> str:
+        if who.kind == "hands":
+            return "hands_late"
+        came_late = self.heard_s[who] - self.usable[who].captured_s > max_age_s / 2
+        still_coming = self._is_within(self.heard_s[who], max_age_s)
+        return "frames_late" if came_late and still_coming else "frames_missing"
+
+    def _is_within(self, since_s: float, limit_s: float) -> bool:
+        """Evidence from the future proves as little as old evidence."""
+        return since_s <= self.now_s <= since_s + limit_s

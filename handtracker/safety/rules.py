@@ -1,0 +1,76 @@
+"""What a config demands, in the terms that `decide` knows: detectors, zones and times."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+
+from handtracker.config import Config, Safety, Zone
+from handtracker.config.zones import Level
+from handtracker.safety.arming import depth_zones, hands_only_zones
+from handtracker.safety.evidence import DetectorId
+
+DEPTH, HANDS, PICTURE = DetectorId("depth"), DetectorId("hands"), DetectorId("picture")
+
+
+@dataclass(frozen=True)
+class ZoneRule:
+    """Whose word counts for one zone."""
+
+    name: str
+    level: Level
+    sets: tuple[str, ...] | None
+    needs: frozenset[DetectorId]
+    """Each must find it clear."""
+    heeds: frozenset[DetectorId]
+    """None may find it occupied."""
+    keeps_losses: bool
+    """A machine acts on this zone, so a hand that vanishes in it is taken to be there still."""
+
+    @classmethod
+    def of(cls, zone: Zone, config: Config) -> "ZoneRule":
+        needs = frozenset({DEPTH if zone.detect == "anything" else HANDS})
+        acted_on = zone.level != "warning" or any(o.zone == zone.name for o in config.outputs)
+        return cls(zone.name, zone.level, zone.sets, needs, needs | {HANDS}, acted_on)
+
+
+@dataclass(frozen=True)
+class Rules:
+    """Made once, when the monitor arms. A new detector is added here, and not in `decide`."""
+
+    safety: Safety
+    zones: tuple[ZoneRule, ...]
+    max_age_s: Mapping[DetectorId, float]
+    """For each detector that must keep reporting. The first that is late gives the cause."""
+    inputs: frozenset[str]
+    """The names of those that are wired."""
+    sets: tuple[str, ...]
+    withheld: bool
+    """Everything is decided as usual, but the permit stays off."""
+
+    @classmethod
+    def of(cls, config: Config, *, wired: bool = True, withheld: bool = False) -> "Rules":
+        """Unless `wired`, no input is read: all zones are guarded, and nothing mutes."""
+        safety = config.safety
+        if withheld:  # no machine runs, so there is nothing to reset, mute or feed back
+            safety, wired = safety.model_copy(update={"reset": "auto"}), False
+        # Hands may be later than frames only where depth guards every stop zone.
+        hands_ms = safety.max_frame_age_ms if hands_only_zones(config) else safety.max_hands_age_ms
+        by_frame = [PICTURE, DEPTH] if depth_zones(config) else [PICTURE]
+        ages_ms = {**dict.fromkeys(by_frame, safety.max_frame_age_ms), HANDS: hands_ms}
+        inputs = config.inputs if wired else ()
+        return cls(
+            safety=safety,
+            zones=tuple(ZoneRule.of(z, config) for z in config.zones if z.level != "ignore"),
+            max_age_s={detector: age_ms / 1000 for detector, age_ms in ages_ms.items()},
+            inputs=frozenset(wire.name for wire in inputs),
+            sets=tuple(wire.set for wire in inputs if wire.set),
+            withheld=withheld,
+        )
+
+    def zones_at(self, level: Level, sets: Collection[str] | None = None) -> list[ZoneRule]:
+        """Those that belong to any of these sets; by default, all."""
+        return [
+            zone
+            for zone in self.zones
+            if zone.level == level
+            and (sets is None or zone.sets is None or any(name in sets for name in zone.sets))
+        ]
