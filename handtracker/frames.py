@@ -17,6 +17,7 @@ Picture = NDArray[Any]  # uint8, (height, width, 3), BGR
 DepthMap = NDArray[Any]  # uint16, (height, width), mm along z; 0 is no reading
 
 OAK_FIELD_OF_VIEW_DEG = 69.0
+STALE_HANDS_S = 0.4
 
 
 @dataclass(frozen=True)
@@ -84,6 +85,10 @@ class Tracking:
     """Guessed, if it is not known."""
     has_depth: bool
     hands: tuple[Hand, ...]
+
+    def hands_at(self, time_s: float) -> tuple[Hand, ...]:
+        """To draw on a later picture: none, once they would mislead."""
+        return self.hands if time_s - self.time_s <= STALE_HANDS_S else ()
 
 
 @dataclass(frozen=True, eq=False)

@@ -98,6 +98,10 @@ class CameraSettings:
     """Play a simulated scene by the clock, not in lock step with its reader."""
     empty_scene: bool = False
     """Show a simulated scene's bench with nobody at it, for teaching."""
+    machine_runs: bool = False
+    """With `empty_scene`, a simulated machine goes through its cycle by itself."""
+    sim_wires: Path | None = None
+    """The file through which a simulated machine is wired to a monitor's outputs and inputs."""
     device: str | None = None
     """The id or IP address of one OAK. By default, the first on USB."""
     search_network: bool = False

@@ -20,11 +20,12 @@ class Header(QWidget):
         self.tabs = self.monitor, self.events, self.setup
         self.simulated, self.replayed = Text(tr("SIMULATED"), "badge"), Text(tr("REPLAY"), "badge")
         self.record, self.replay = Button(tr("Record")), Button(tr("Replay…"))
+        self.recipe = Button(tr("Recipe…"))
         self.language = Choice(LANGUAGES)
         self.full_screen = Button(tr("Full screen"))
         for button in (*self.tabs, self.record, self.full_screen):
             button.setCheckable(True)
-        tools = self.record, self.replay, self.language, self.full_screen
+        tools = self.recipe, self.record, self.replay, self.language, self.full_screen
         left = row(Text(TITLE, "heading"), row(*self.tabs, spacing=0), spacing=24)
         self.setLayout(row(left, STRETCH, self.simulated, self.replayed, *tools))
 

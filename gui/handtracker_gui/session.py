@@ -3,9 +3,11 @@
 import logging
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from handtracker.config import Config, load_config, revise, save_config
+from handtracker.config.recipes import recipe_path
 from handtracker.detectors.scene import TaughtScene, scene_path
 from handtracker.errors import ConfigError
 from handtracker.monitor import MonitorProcess
@@ -99,12 +101,30 @@ class Session:
         self.replaying = None
         self.monitor.close()
 
-    def remember_language(self, code: str) -> None:
+    def use_recipe(self, name: str | None, then: Callable[[], object]) -> None:
+        """Make a new one from the present zones. None is the station's own."""
+
+        def switch(old: Path) -> Path:
+            path = recipe_path(old, name)
+            if not path.exists():
+                save_config(path, load_config(old))
+            return path
+
+        def adopt(path: Path) -> None:
+            self.path = path
+            self.remember(recipe=name)
+            then()
+
+        self.files.run(partial(switch, self.path), adopt)
+
+    def remember(self, **choices: str | None) -> None:
+        """Keys of `[window]`."""
+
         def store(path: Path) -> None:
             config = load_config(path)  # afresh, so as not to undo an edit made by hand
-            save_config(path, revise(config, window=revise(config.window, language=code)))
+            save_config(path, revise(config, window=revise(config.window, **choices)))
 
-        self.config = revise(self.config, window=revise(self.config.window, language=code))
+        self.config = revise(self.config, window=revise(self.config.window, **choices))
         if self.configured:
             path = self.path
             self.files.run(lambda: store(path), failed=log.warning)

@@ -19,6 +19,7 @@ INK = "#10141a"  # text on a bright colour
 # Signal colours follow IEC 60204-1, and mean nothing else anywhere in the windows.
 GREEN = "#17934d"
 YELLOW = "#ffc400"
+ORANGE = "#ff8c1a"
 RED = "#d8232a"
 BLUE = "#1f6fe0"
 BRIGHT_GREEN = "#2fd673"  # for lamps and lines on a dark ground

@@ -7,8 +7,9 @@ from pathlib import Path
 
 from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QCloseEvent, QKeyEvent
-from PyQt6.QtWidgets import QApplication, QStackedWidget, QWidget
+from PyQt6.QtWidgets import QApplication, QLineEdit, QStackedWidget, QWidget
 
+from handtracker.config.recipes import recipe_name, recipes_of
 from handtracker.monitor.commissioning import latest_record
 from handtracker.monitor.status import Status
 from handtracker.sources.names import is_file, is_simulated
@@ -22,7 +23,8 @@ from handtracker_gui.qt import repeat
 from handtracker_gui.session import Session
 from handtracker_gui.setup.flow import SetupFlow
 from handtracker_gui.views.sight import occupied_zones
-from handtracker_gui.widgets import column
+from handtracker_gui.widgets import Choice, column
+from handtracker_gui.wording import labelled
 
 TICK_MS = 20
 SLIM_BANNER_PX = 58
@@ -61,6 +63,8 @@ class MonitorWindow(QWidget):
         else:
             self.operating.alarm.follow(None if session.replaying else status)
             self.operating.show_status(status, session.ended)
+            slows = any(zone.level == "slow" for zone in session.config.zones)
+            self.operating.health.show_speed(slows or session.config.robot is not None)
         if page is self.operating:
             notice = tr("End of the replay") if session.replay_ended else ""
             self.operating.sight.show(
@@ -98,6 +102,7 @@ class MonitorWindow(QWidget):
         header.monitor.clicked.connect(lambda: self._show(self.operating))
         header.events.clicked.connect(lambda: self._show(self.events))
         header.setup.clicked.connect(self._ask_for_setup)
+        header.recipe.clicked.connect(self._ask_for_recipe)
         header.record.clicked.connect(self._toggle_recording)
         header.replay.clicked.connect(self._toggle_replay)
         header.full_screen.clicked.connect(self._toggle_full_screen)
@@ -119,6 +124,9 @@ class MonitorWindow(QWidget):
         header.record.say(tr("Stop recording") if status.recording else tr("Record"))
         header.record.setEnabled(not (self.setup or status.replay or session.ended))
         header.replay.say(tr("Back to live") if session.replaying else tr("Replay…"))
+        name = recipe_name(session.path)
+        header.recipe.say(labelled(tr("Recipe"), _short(name)) if name else tr("Recipe…"))
+        header.recipe.setEnabled(session.configured and not self.setup)
         header.replay.setEnabled(not self.setup)
         header.monitor.setEnabled(session.configured)
         header.events.setEnabled(session.configured)
@@ -143,6 +151,20 @@ class MonitorWindow(QWidget):
             self.session.replay(self.session.replaying)
         else:
             self._start_monitor()
+
+    def _ask_for_recipe(self) -> None:
+        names = recipes_of(self.session.path)
+        choice, new = Choice({None: tr("No recipe"), **{name: name for name in names}}), QLineEdit()
+        choice.value = name if (name := recipe_name(self.session.path)) in names else None
+        new.setPlaceholderText(str(tr("Or type the name of a new one")))
+
+        def choose() -> None:
+            self.session.use_recipe(new.text().strip() or choice.value, self._start_monitor)
+
+        advice = tr(
+            "The machine stops. A new recipe starts with the present zones: teach it in Set-up."
+        )
+        dialogs.ask(self, tr("Recipe"), advice, [dialogs.CANCEL, (tr("OK"), choose)], [choice, new])
 
     def _ask_for_setup(self) -> None:
         if self.setup:
@@ -226,13 +248,17 @@ class MonitorWindow(QWidget):
 
     def _choose_language(self) -> None:
         self._use_language(self.header.language.value)
-        self.session.remember_language(self.header.language.value)
+        self.session.remember(language=self.header.language.value)
 
     def _use_language(self, code: str) -> None:
         language.set_language(code)
         self.header.language.value = code
         self.setWindowTitle(str(TITLE))
         self.update()
+
+
+def _short(name: str) -> str:
+    return (name if len(name) <= 14 else f"{name[:13]}…").replace("&", "&&")
 
 
 def _commissioning(config_path: Path) -> Words:

@@ -1,7 +1,6 @@
 """The engine's names, in the user's words."""
 
-from handtracker.detectors.depth import teaching
-from handtracker.detectors.depth.teaching import Finding
+from handtracker.config.zones import Side
 from handtracker.safety.causes import look_up
 from handtracker.watchdog.events import TEXTS
 from handtracker_gui.language import Phrase, Words, tr
@@ -15,7 +14,18 @@ STATES = {
     "fault": tr("FAULT"),
 }
 MODES = {"edge": tr("Edge"), "host": tr("Host"), "cpu": tr("CPU")}
-LEVELS = {"stop": tr("Stop zone"), "warning": tr("Warning zone")}
+LEVELS = {
+    "stop": tr("Stop zone"),
+    "slow": tr("Slow zone"),
+    "warning": tr("Warning zone"),
+    "ignore": tr("Machine's own space"),
+}
+SIDES: dict[Side, Words] = {
+    "left": tr("Left"),
+    "top": tr("Top"),
+    "right": tr("Right"),
+    "bottom": tr("Bottom"),
+}
 OUTPUTS = {
     "permit": tr("Permit"),
     "warning": tr("Warning"),
@@ -47,10 +57,6 @@ def cause_and_cure(cause: str) -> tuple[Words, Words]:
         return Phrase(text), Phrase(advice)
     named = MODES.get(subject, subject) if row.name == "stepped_down" else quoted(subject)
     return Phrase(row.text, {"subject": named}), Phrase(row.cure)
-
-
-def finding_words(finding: Finding) -> Words:
-    return Phrase(teaching.TEXTS[finding.kind], {**finding.values, "zone": quoted(finding.zone)})
 
 
 def quoted(name: str) -> Words:

@@ -39,7 +39,13 @@ def simulate(
     tracker = settings.tracker
     own_blobs = [Path(name) for name in (tracker.lm_model, tracker.palm_model)]
     return SimulatedOak(
-        partial(open_scene, scene, empty=settings.empty_scene),
+        partial(
+            open_scene,
+            scene,
+            empty=settings.empty_scene,
+            machine_runs=settings.machine_runs,
+            wires=settings.sim_wires,
+        ),
         real_time=settings.real_time,
         faults=settings.sim_faults,
         first_frame_at_s=first_frame_at_s,

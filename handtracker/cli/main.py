@@ -18,6 +18,8 @@ COMMANDS = {
     "monitor": "Guard zones and drive the outputs.",
     "teach": "Learn the empty scene for a config.",
     "outputs": "Walk through the wiring of the outputs.",
+    "prove": "Test the wiring, prove each zone, and sign off.",
+    "plan": "Work out the mounting height and the distance, with no camera.",
     "events": "List or export the journal.",
     "record": "Record colour and depth to an MCAP file.",
     "doctor": "Check this computer and its camera.",

@@ -9,8 +9,15 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from handtracker.cli.display import can_open_window
-from handtracker.cli.options import add_camera_arguments, camera_settings, positive_number
+from handtracker.cli.options import (
+    add_camera_arguments,
+    add_config_arguments,
+    camera_settings,
+    positive_number,
+    station_settings,
+)
 from handtracker.config import Config, load_config
+from handtracker.config.recipes import find_recipe, recipe_name
 from handtracker.errors import HandTrackerError, InputError
 from handtracker.monitor import Monitor, Status
 from handtracker.monitor.commissioning import default_config_path
@@ -18,7 +25,6 @@ from handtracker.monitor.courier import Courier
 from handtracker.monitor.example import example_config
 from handtracker.monitor.process import favour_response
 from handtracker.safety.causes import describe
-from handtracker.safety.distance import indicative_distance
 from handtracker.settings import CameraSettings
 from handtracker.sources.names import is_simulated
 from handtracker.watchdog.unattended import Systemd, on_stop_signal, rotating_log
@@ -30,14 +36,9 @@ LEAST_PIPE_BYTES = 4096
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    default = "default: an example for sim: sources, else the one from the window's guided set-up"
+    add_config_arguments(parser, default, optional=True)
     add = parser.add_argument
-    add(
-        "config",
-        nargs="?",
-        type=Path,
-        metavar="CONFIG",
-        help="default: an example for sim: sources, else the one from the window's guided set-up",
-    )
     add("--headless", action="store_true", help="open no window")
     add("--jsonl", action="store_true", help="print a line of JSON for each judged frame")
     add("--seconds", type=positive_number, metavar="N", help="stop after N seconds of the source")
@@ -47,8 +48,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    config_path, settings = _choose(args)
     windowed = not args.headless and can_open_window()
+    config_path, settings = _choose(args, windowed)
     with rotating_log(args.log_file), closing(_Printer(args.jsonl, not windowed)) as printer:
         if windowed:
             from handtracker_gui import run_monitor
@@ -80,7 +81,7 @@ def _reset_advice(config: Config) -> str | None:
     """For a monitor that waits for a reset which nobody can give."""
     if any(wire.signal == "reset" for wire in config.inputs):
         return None
-    other = 'set reset = "auto"' if config.safety.reset == "manual" else "start the monitor again"
+    other = 'set reset = "auto"' if config.safety.reset != "auto" else "start the monitor again"
     return (
         "Without the window, nothing can give the permit: add [[inputs]] with "
         f'signal = "reset", or {other}.'
@@ -89,24 +90,26 @@ def _reset_advice(config: Config) -> str | None:
 
 def _log_response(monitor: Monitor) -> None:
     if response := monitor.status.response:
-        distance = indicative_distance(monitor.config, response.worst_ms, monitor.status.fps)
+        distance = monitor.survey.distance(response, monitor.status.fps)
         log.warning(
             "%sCapture to output: median %.0f ms, worst %.0f ms. Indicative distance: %s.",
             "SIMULATED. " * monitor.status.simulated,
             response.median_ms,
             response.worst_ms,
-            distance,
+            distance or "none, until you measure machine_stop_ms",
         )
 
 
-def _choose(args: argparse.Namespace) -> tuple[Path | None, CameraSettings]:
+def _choose(args: argparse.Namespace, windowed: bool) -> tuple[Path | None, CameraSettings]:
     """The config, if there is one yet, and the camera. Flags count before the config's [camera]."""
     path, settings = args.config, camera_settings(args)
     if path is None and is_simulated(settings.source):
         return example_config(settings), settings
     if path is None and not (path := default_config_path()).exists():
         return None, settings
-    return path, camera_settings(args, **load_config(path).camera.model_dump() | vars(args))
+    config = load_config(path)
+    last_chosen = config.window.recipe if windowed and not recipe_name(path) else None
+    return find_recipe(path, args.recipe or last_chosen), station_settings(args, config)
 
 
 class _Printer:

@@ -4,15 +4,38 @@ import argparse
 import math
 from dataclasses import fields
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from handtracker.inference.cpu import PROVIDERS
 from handtracker.settings import BODY_FOCUSES, MAX_HANDS, CameraSettings, TrackerSettings
+
+if TYPE_CHECKING:
+    from handtracker.config import Config
 
 SOURCE_HELP = (
     "rgb (the OAK), rgb_laconic, a webcam number, a photo, a clip, a .mcap recording, "
     "an RGB-D folder or sim:SCENE"
 )
+
+
+def add_config_arguments(
+    parser: argparse.ArgumentParser, help: str, optional: bool = False
+) -> None:
+    parser.add_argument(
+        "config", nargs="?" if optional else None, type=Path, metavar="CONFIG", help=help
+    )
+    parser.add_argument("--recipe", metavar="NAME", help="use that recipe's zones and scene")
+
+
+def config_path(args: argparse.Namespace) -> Path:
+    from handtracker.config.recipes import find_recipe  # not every command loads the config's parts
+
+    return find_recipe(args.config, args.recipe)
+
+
+def station_settings(args: argparse.Namespace, config: "Config") -> CameraSettings:
+    """Flags count before the config's [camera]."""
+    return camera_settings(args, **config.camera.model_dump() | vars(args))
 
 
 def add_camera_arguments(parser: argparse.ArgumentParser, source: bool = True) -> None:

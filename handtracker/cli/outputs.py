@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 
 from handtracker.cli.options import positive_number
-from handtracker.config import Config, Input, load_config
+from handtracker.config import Config, Input, Output, load_config
 from handtracker.errors import ConfigError
 from handtracker.outputs import WiringTest
 
@@ -28,16 +28,26 @@ def run(args: argparse.Namespace) -> int:
     config = load_config(args.config)
     if not (config.outputs or config.inputs):
         raise ConfigError(f"{args.config} has no [[outputs]] or [[inputs]] to test: add one.")
-    results: list[bool | None] = []
-    with WiringTest(config, folder=args.config.parent) as test:
-        test.wait_until_ready()
-        print(f"Every output is off. {CAUTION}")
-        for index in range(len(config.outputs)):
-            results.append(_test_output(test, config, index, args.seconds))
-        results += [_test_input(test, wire) for wire in config.inputs if wire.signal != "feedback"]
+    results = list(walk_through(config, args.config.parent, args.seconds).values())
     passed, failed, skipped = (results.count(result) for result in (True, False, None))
     print(f"\n{passed} passed, {failed} failed, {skipped} skipped. Every output is off.")
     return 1 if failed else 0
+
+
+def walk_through(
+    config: Config, folder: Path, seconds: float = 2.0, drive: bool = True
+) -> dict[Output | Input, bool | None]:
+    """For each wire, whether it passed; None if the user skipped it."""
+    results: dict[Output | Input, bool | None] = {}
+    with WiringTest(config, drive=drive, folder=folder) as test:
+        test.wait_until_ready()
+        print(f"Every output is off. {CAUTION}")
+        for index, output in enumerate(config.outputs):
+            results[output] = _test_output(test, config, index, seconds)
+        for wire in config.inputs if drive else ():
+            if wire.signal != "feedback":
+                results[wire] = _test_input(test, wire)
+    return results
 
 
 def _test_output(test: WiringTest, config: Config, index: int, seconds: float) -> bool | None:

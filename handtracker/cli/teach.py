@@ -2,63 +2,101 @@
 
 import argparse
 import logging
+import math
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack
-from itertools import islice
 from pathlib import Path
 
-from handtracker.cli.options import add_camera_arguments, camera_settings, positive_integer
-from handtracker.config import Config, load_config
-from handtracker.detectors.depth.coverage import FEW_FRAMES
-from handtracker.detectors.depth.learning import (
-    MAX_TEACHING_FRAMES,
-    SETTLING_FRAMES,
-    TEACHING_FRAMES,
-    learn,
+from handtracker.cli.options import (
+    add_camera_arguments,
+    add_config_arguments,
+    config_path,
+    positive_integer,
+    positive_number,
+    station_settings,
 )
-from handtracker.detectors.depth.teaching import Report, assess
+from handtracker.config import Config, load_config
+from handtracker.detectors.depth.learning import FEW_FRAMES, MAX_TEACHING_FRAMES, TEACHING_FRAMES
+from handtracker.detectors.depth.teaching import Report
 from handtracker.detectors.picture.health import PictureHealth
-from handtracker.detectors.scene import TaughtScene, scene_path
+from handtracker.detectors.scene import TaughtScene, earlier_scenes, restore_scene, scene_path
+from handtracker.drawing.resolution import resolution_picture, resolution_text
+from handtracker.drawing.saving import save_photo
 from handtracker.errors import CameraError, ConfigError, InputError
-from handtracker.frames import Capture
+from handtracker.monitor.lesson import Lesson, for_teaching
+from handtracker.monitor.survey import Survey
 from handtracker.outputs import Outputs
 from handtracker.outputs.devices import lock_devices, plan_devices
 from handtracker.settings import CameraSettings
-from handtracker.sources.names import is_real_oak
-from handtracker.watchdog import Watchdog
+from handtracker.sources.names import is_real_oak, is_simulated
+from handtracker.watchdog import News, Watchdog
+from handtracker.watchdog.unattended import on_stop_signal
 
 log = logging.getLogger(__name__)
 
 POLL_S = 0.1
 SILENCE_LIMIT_S = 30
+SIMULATED_CYCLES_S = 20
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("config", type=Path, metavar="CONFIG", help="the scene is stored beside it")
-    parser.add_argument(
+    add_config_arguments(parser, "the scene is stored beside it")
+    add, what = parser.add_argument, parser.add_mutually_exclusive_group().add_argument
+    what(
         "--frames",
         type=positive_integer,
         default=TEACHING_FRAMES,
         metavar="N",
         help=f"how many to learn from, up to {MAX_TEACHING_FRAMES}; default: {TEACHING_FRAMES}",
     )
+    what("--cycle", action="store_true", help="learn what the running machine sweeps")
+    what(
+        "--restore",
+        nargs="?",
+        const=1,
+        type=positive_integer,
+        metavar="N",
+        help="go back to the scene before, or to the Nth before",
+    )
+    add("--seconds", type=positive_number, metavar="N", help="of --cycle; default: until Ctrl-C")
+    add("--map", type=Path, metavar="FILE.png", help="save the map of the smallest object")
     add_camera_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     if args.frames > MAX_TEACHING_FRAMES:
         raise InputError(f"--frames is {args.frames}: choose 1 to {MAX_TEACHING_FRAMES}.")
-    config = load_config(args.config)
-    options = config.camera.model_dump() | vars(args)  # flags count before the config's [camera]
-    settings = camera_settings(args, **options, track_hands=False, empty_scene=True)
-    with _permit_off(config, args.config.parent, settings):
-        report = assess(config, _learn(settings, args.frames))
-        _print(report)
-        if report.refusals:
-            raise ConfigError("Not taught. " + " ".join(map(str, report.refusals)))
-        report.scene.save(scene_path(args.config))
-    print(f"Saved {scene_path(args.config)}")
+    if args.seconds and not args.cycle:
+        raise InputError("--seconds is the length of --cycle: add that, or use --frames.")
+    path = config_path(args)
+    config = load_config(path)
+    if args.restore:
+        return _restore(scene_path(path), args.restore)
+    settings = for_teaching(station_settings(args, config), args.cycle)
+    with _permit_off(config, path.parent, settings):
+        survey = Survey(config, scene := _learn(config, settings, args))
+        assert survey.report
+        _print(survey.report, args.map)
+        try:
+            survey.check()
+        except ConfigError as error:
+            raise ConfigError(f"Not taught. {error}") from None
+        scene.save(scene_path(path))
+    print(f"Saved {scene_path(path)}")
+    if earlier_scenes(scene_path(path)):
+        print("The scene before is kept: --restore goes back to it.")
+    return 0
+
+
+def _restore(path: Path, back: int) -> int:
+    earlier = earlier_scenes(path)
+    if back > len(earlier):
+        raise InputError(f"{len(earlier)} earlier scenes are kept beside {path}: teach it instead.")
+    restore_scene(path, earlier[back - 1])
+    simulated = "SIMULATED " * TaughtScene.load(path).simulated
+    print(f"Restored the {simulated}scene {earlier[back - 1].name}. Prove the zones again.")
     return 0
 
 
@@ -75,14 +113,24 @@ def _permit_off(config: Config, folder: Path, settings: CameraSettings) -> ExitS
         return held.pop_all()
 
 
-def _learn(settings: CameraSettings, count: int) -> TaughtScene:
-    with Watchdog(settings, wait_for_camera=False) as camera:
+def _learn(config: Config, settings: CameraSettings, args: argparse.Namespace) -> TaughtScene:
+    seconds = args.seconds or (SIMULATED_CYCLES_S if is_simulated(settings.source) else math.inf)
+    stop = threading.Event()
+    with Watchdog(settings, wait_for_camera=False) as camera, ExitStack() as stack:
         info = camera.wait_until_open()
-        frames = islice(_captures(camera), SETTLING_FRAMES if info.live else 0, None)
-        return learn(frames, info.device_id, count)
+        lesson = Lesson(config, info, args.cycle)
+        if args.cycle and info.live:
+            print("Run the machine through several cycles, with nobody near. Ctrl-C ends it.")
+            stack.enter_context(on_stop_signal(stop.set))
+        for news in _follow(camera):
+            lesson.add(news)
+            over = args.cycle and news.capture and news.capture.time_s >= seconds
+            if stop.is_set() or over or (not args.cycle and lesson.frames >= args.frames):
+                break
+    return lesson.finish()
 
 
-def _captures(camera: Watchdog) -> Iterator[Capture]:
+def _follow(camera: Watchdog) -> Iterator[News]:
     deadline_s = time.monotonic() + SILENCE_LIMIT_S
     while time.monotonic() < deadline_s:
         news = camera.poll(POLL_S)
@@ -91,25 +139,33 @@ def _captures(camera: Watchdog) -> Iterator[Capture]:
                 raise CameraError(f"Not taught. {event}")
             if event.kind == "warning":
                 log.warning("%s", event)
+        yield news
         if news.capture:
-            yield news.capture
             deadline_s = time.monotonic() + SILENCE_LIMIT_S
         if news.ended:
             return
     raise CameraError(f"Not taught. No frame came for {SILENCE_LIMIT_S} s: run handtracker doctor.")
 
 
-def _print(report: Report) -> None:
-    scene = report.scene
+def _print(report: Report, map_path: Path | None) -> None:
+    scene, wanted_mm = report.scene, report.config.safety.min_object_mm
     noun = "frame" if scene.frames == 1 else "frames"
     print(f"Learnt from {scene.frames} {'SIMULATED ' * scene.simulated}{noun}.")
     if bench := scene.bench:
         print(f"The bench is {bench.distance_mm:.0f} mm away, tilted {bench.tilt_deg:.0f} degrees.")
-    for zone, size_mm in report.smallest_object_mm.items():
-        seen = "depth sees none of it" if size_mm is None else f"smallest object {size_mm:.0f} mm"
-        print(f"Zone {zone!r}: {seen}")
-    for finding in report.warnings:
-        log.warning("Warning: %s", finding)
+    for zone in report.rays:
+        size_mm, gap_mm = report.smallest_object_mm(zone), report.gap_mm(zone)
+        seen = f"smallest object {size_mm:.0f} mm" if size_mm else "no size is seen in all of it"
+        gap = f"; a gap of {gap_mm:.0f} mm under it is not guarded" if gap_mm else ""
+        own = (
+            f"; {share:.0%} of it is the machine's own" if (share := report.own_share(zone)) else ""
+        )
+        print(f"Zone {zone!r}: {seen}{gap}{own}")
+    print(resolution_text(report.resolution_mm, wanted_mm))
+    if map_path:
+        save_photo(map_path, resolution_picture(scene.thumbnail, report.resolution_mm, wanted_mm))
+    for trouble in report.warnings:
+        log.warning("Warning: %s", trouble.advice)
     if weakness := PictureHealth(scene).weakness():
         log.warning("Warning: %s", weakness)
     if scene.frames < FEW_FRAMES:

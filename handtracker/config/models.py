@@ -55,7 +55,7 @@ class Safety(Table):
     min_object_mm: Millimetres = 20
     accept: tuple[Annotated[Risk, ANY_CASE], ...] = ()
     machine_stop_ms: Milliseconds = 0
-    """From the permit's drop to standstill, as measured. Only the safety distance uses it."""
+    """From the permit's drop to standstill, as measured. Without it, no distance is given."""
     muting_max_s: Annotated[Number, Field(gt=0, le=3600)] = 10
     muting_window_s: Annotated[Number, Field(gt=0, le=60)] = 4
     """The second muting input must come on within this time of the first."""
@@ -81,6 +81,17 @@ class Camera(Table):
     provider: Name = "cpu"
     mirror: Flag = False
     square: Flag = False
+
+
+class Robot(Table):
+    """For the allowed speed. The stop zones are the space that the robot can reach."""
+
+    speed_mm_s: Annotated[Number, Field(gt=0, le=20_000)]
+    """Its fastest point, at 100%."""
+    braking_mm: Annotated[Number, Field(ge=0, le=65_535)]
+    """How far that point goes on while it stops from there, in `machine_stop_ms`."""
+    uncertainty_mm: Annotated[Number, Field(ge=0, le=65_535)] = 0
+    """Of its position."""
 
 
 class Journal(Table):
@@ -155,6 +166,8 @@ class Trigger(Table):
 class Window(Table):
     language: Literal["en", "zh_TW"] | None = None
     """By default the system's."""
+    recipe: Name | None = None
+    """The one that was last chosen in the window, and with which it opens."""
     pin_hash: str | None = Field(default=None, repr=False, pattern=r"^[0-9a-f]{32}:[0-9a-f]{64}$")
 
     def with_pin(self, pin: str | None) -> "Window":
@@ -178,6 +191,7 @@ class Config(Table):
     camera: Camera = Camera()
     zones: Annotated[tuple[Zone, ...], Field(max_length=MAX_ZONES)] = ()
     hazard: Hazard | None = None
+    robot: Robot | None = None
     outputs: tuple[Output, ...] = ()
     inputs: tuple[Input, ...] = ()
     triggers: tuple[Trigger, ...] = ()

@@ -12,6 +12,7 @@ from tomlkit.exceptions import TOMLKitError
 
 from handtracker.config.fields import BadKeyError, KeyPath, Table
 from handtracker.config.models import Config
+from handtracker.config.recipes import RECIPE_TABLES, station_path
 from handtracker.config.statements import line_of, line_of_error
 from handtracker.errors import ConfigError
 from handtracker.wording import Wording, as_wording, words_of
@@ -33,7 +34,10 @@ _PROBLEMS = {
 
 
 def load_config(path: str | Path) -> Config:
-    return parse_config(read_text(Path(path)), str(path))
+    """Of a recipe's path, the station's config with that recipe's tables."""
+    path, station = Path(path), station_path(Path(path))
+    recipe = None if path == station else (read_text(path), str(path))
+    return parse_config(read_text(station), str(station), recipe)
 
 
 def read_text(path: Path) -> str:
@@ -51,16 +55,30 @@ def read_text(path: Path) -> str:
         raise ConfigError(f"{path}, line {line}: this is not UTF-8. Save it as UTF-8.") from None
 
 
-def parse_config(text: str, name: str = "config") -> Config:
-    try:
-        values = tomlkit.parse(text).unwrap()
-    except (TOMLKitError, RecursionError) as error:
-        raise ConfigError(f"{name}, {_syntax_problem(text, error)}") from None
+def parse_config(text: str, name: str = "config", recipe: tuple[str, str] | None = None) -> Config:
+    """`recipe` is a recipe's text and name."""
+    values = _parse_toml(text, name)
+    if recipe:
+        own = _parse_toml(*recipe)
+        if stray := own.keys() - {"version", *RECIPE_TABLES}:
+            raise ConfigError(
+                f"{recipe[1]} holds {min(stray)!r}, but a recipe has only [[zones]] and [hazard]: "
+                f"move that to {name}."
+            )
+        values = {key: value for key, value in values.items() if key not in RECIPE_TABLES} | own
     try:
         return Config.model_validate(values)
     except ValidationError as error:
         key, problem = _explain(error, Config)
+        text, name = recipe if recipe and key and key[0] in RECIPE_TABLES else (text, name)
         raise ConfigError(f"{name}, line {line_of(text, key)}: {problem}") from None
+
+
+def _parse_toml(text: str, name: str) -> dict[str, Any]:
+    try:
+        return tomlkit.parse(text).unwrap()
+    except (TOMLKitError, RecursionError) as error:
+        raise ConfigError(f"{name}, {_syntax_problem(text, error)}") from None
 
 
 def revise(table: AnyTable, **changes: Any) -> AnyTable:

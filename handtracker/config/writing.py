@@ -11,7 +11,15 @@ from tomlkit.exceptions import TOMLKitError
 
 from handtracker.config.fields import Table
 from handtracker.config.models import Config
-from handtracker.config.reading import MAX_BYTES, AnyTable, parse_config, read_text, revise
+from handtracker.config.reading import (
+    MAX_BYTES,
+    AnyTable,
+    load_config,
+    parse_config,
+    read_text,
+    revise,
+)
+from handtracker.config.recipes import RECIPE_TABLES, station_path
 from handtracker.config.statements import split_statements
 from handtracker.errors import ConfigError
 from handtracker.files import write_atomically
@@ -63,16 +71,33 @@ def _identity(row: Any) -> tuple[str, str]:
 
 def save_config(path: str | Path, config: Config) -> None:
     """Replace the file in one step. Comments stay, and move with the table they describe."""
-    path = Path(path)
+    path, station = Path(path), station_path(Path(path))
+    if path == station:
+        texts = {path: _new_text(path, config)}
+    else:
+        stored = load_config(station)
+        shared = revise(config, **{table: getattr(stored, table) for table in RECIPE_TABLES})
+        own = Config().model_copy(update={table: getattr(config, table) for table in RECIPE_TABLES})
+        texts = {station: _new_text(station, shared), path: _new_text(path, own)}
+    recipe = None if path == station else (texts[path], str(path))
+    too_long = any(len(text.encode()) > MAX_BYTES for text in texts.values())
+    if too_long or parse_config(texts[station], str(station), recipe) != config:
+        raise ConfigError(f"{path} was not saved, as it would not read back: simplify the config.")
+    for each, text in texts.items():
+        _write(each, text.encode())
+
+
+def _new_text(path: Path, config: Config) -> str:
     old = read_text(path) if path.exists() else ""
     try:
         text = _rewrite(old.replace("\r\n", "\n"), config)
     except TOMLKitError:
         parse_config(old, str(path))  # to name the line, rather than write over a user's typing
         raise
-    data = (text.replace("\n", "\r\n") if "\r\n" in old else text).encode()
-    if len(data) > MAX_BYTES or parse_config(text, str(path)) != config:
-        raise ConfigError(f"{path} was not saved, as it would not read back: simplify the config.")
+    return text.replace("\n", "\r\n") if "\r\n" in old else text
+
+
+def _write(path: Path, data: bytes) -> None:
     try:
         write_atomically(path, data)
     except OSError as error:

@@ -5,7 +5,9 @@ import json
 import math
 import zipfile
 import zlib
+from contextlib import suppress
 from dataclasses import asdict, dataclass
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +20,8 @@ from handtracker.files import write_atomically
 from handtracker.frames import Capture, DepthMap, Intrinsics
 from handtracker.geometry.bench_plane import BenchPlane
 
-VERSION = 1
+VERSION = 2
+EARLIER_KEPT = 20
 MAX_BYTES = 64 * 2**20
 _LENS_TOLERANCE = 0.005  # of the focal length
 _MAP_TYPES = {
@@ -27,8 +30,11 @@ _MAP_TYPES = {
     "high_mm": np.uint16,
     "noise_mm": np.float16,
     "patchy": np.bool_,
-    "moving": np.bool_,
+    "peak_mm": np.uint16,
+    "pit_mm": np.uint16,
+    "hole_px": np.uint8,
 }
+_FACTS = ("device_id", "simulated", "frames", "step_per_mm", "grain_px", "cycle")
 _TEACH_AGAIN = "run handtracker teach again"
 
 
@@ -38,14 +44,47 @@ def scene_path(config_path: str | Path) -> Path:
 
 
 def on_grid(depth_mm: DepthMap, size_px: tuple[int, int]) -> DepthMap:
-    """Depth at a scene's resolution, without lone speckles and holes."""
-    if depth_mm.shape[::-1] != size_px:
-        depth_mm = cv2.resize(depth_mm, size_px, interpolation=cv2.INTER_NEAREST_EXACT)
-    return cv2.medianBlur(depth_mm, 3)
+    """Depth at a scene's resolution. Blending or filtering would invent readings."""
+    if depth_mm.shape[::-1] == size_px:
+        return depth_mm
+    return cv2.resize(depth_mm, size_px, interpolation=cv2.INTER_NEAREST_EXACT)
+
+
+def earlier_scenes(path: Path) -> list[Path]:
+    """Those that `save` has replaced, the newest first."""
+    return sorted(_attic(path).glob("[0-9]*.npz"), reverse=True)
+
+
+def restore_scene(path: Path, earlier: Path) -> None:
+    """Go back to an earlier scene. The present one becomes the newest of those."""
+    TaughtScene.load(earlier)
+    content = earlier.read_bytes()
+    if path.is_file():
+        _keep(path)
+    write_atomically(path, content)
+
+
+def _attic(path: Path) -> Path:
+    return path.with_suffix("").with_suffix(".scenes")
+
+
+def _keep(path: Path) -> None:
+    earlier = earlier_scenes(path)
+    number = int(earlier[0].name[:6]) + 1 if earlier else 1
+    taught = datetime.fromtimestamp(path.stat().st_mtime)
+    _attic(path).mkdir(exist_ok=True)
+    write_atomically(_attic(path) / f"{number:06d}_{taught:%Y-%m-%d_%H%M}.npz", path.read_bytes())
+    # Trying the simulation again and again must not push out the last real scene.
+    for old in earlier[EARLIER_KEPT - 1 :]:
+        with suppress(ConfigError):
+            if TaughtScene.load(old).simulated or not TaughtScene.load(path).simulated:
+                old.unlink()
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class TaughtScene:
+    """What each depth pixel read with nobody there, and how the camera errs."""
+
     intrinsics: Intrinsics
     """Of the picture. The maps below show the same view, perhaps at a lower resolution."""
     device_id: str | None
@@ -61,8 +100,17 @@ class TaughtScene:
     """The standard deviation of readings around each pixel."""
     patchy: NDArray[Any]
     """Where readings were often missing."""
-    moving: NDArray[Any]
-    """Where something moved."""
+    peak_mm: DepthMap
+    pit_mm: DepthMap
+    """The nearest and the farthest that a whole patch around each pixel read in any frame."""
+    hole_px: NDArray[Any]
+    """The side of the largest square without readings that covered it in any frame."""
+    step_per_mm: float
+    """Between the readings that the camera can give, in 1 / mm: a step grows with distance."""
+    grain_px: float
+    """Noise is alike over about this width."""
+    cycle: bool
+    """The machine was running, so whatever moved is its own."""
     thumbnail: NDArray[Any]
     """The picture, small and grey; empty if the camera sent none."""
     anchors_px: NDArray[Any]
@@ -96,19 +144,19 @@ class TaughtScene:
         return None
 
     def save(self, path: str | Path) -> None:
-        """Replace the file in one step."""
+        """Replace the file in one step. The scene that it held is kept beside it."""
         about = {
             "version": VERSION,
             "intrinsics": asdict(self.intrinsics),
-            "device_id": self.device_id,
-            "simulated": self.simulated,
-            "frames": self.frames,
+            **{name: getattr(self, name) for name in _FACTS},
             "bench": asdict(self.bench) if self.bench else None,
         }
         arrays = {name: getattr(self, name) for name in (*_MAP_TYPES, "thumbnail", "anchors_px")}
         content = io.BytesIO()
         np.savez_compressed(content, about=json.dumps(about, default=float), **arrays)
         try:
+            if Path(path).is_file():
+                _keep(Path(path))
             write_atomically(Path(path), content.getvalue())
         except OSError as error:
             raise ConfigError(f"Cannot save the scene {path}: {error.strerror}.") from None
@@ -147,8 +195,11 @@ def _read(archive: zipfile.ZipFile, path: str | Path) -> TaughtScene:
             f"The scene {path} has version {about['version']}, but this handtracker reads "
             f"version {VERSION}: upgrade handtracker, or {_TEACH_AGAIN}."
         )
-    maps: dict[str, NDArray[Any]] = {
-        name: array(name).astype(kind, casting="no") for name, kind in _MAP_TYPES.items()
+    arrays = {name[:-4]: array(name[:-4]) for name in archive.namelist()}
+    if about["version"] == 1:
+        about, arrays = _from_version_1(about, arrays)
+    maps: dict[str, Any] = {
+        name: arrays[name].astype(kind, casting="no") for name, kind in _MAP_TYPES.items()
     }
     (height, width), *others = {values.shape for values in maps.values()}
     if others or not height * width or not np.isfinite(maps["noise_mm"]).all():
@@ -156,11 +207,22 @@ def _read(archive: zipfile.ZipFile, path: str | Path) -> TaughtScene:
     bench = about["bench"]
     return TaughtScene(
         intrinsics=Intrinsics(**about["intrinsics"]),
-        device_id=about["device_id"],
-        simulated=about["simulated"],
-        frames=about["frames"],
+        **{name: about[name] for name in _FACTS},
         bench=bench and BenchPlane(tuple(bench["origin_mm"]), tuple(bench["up"])),
         thumbnail=array("thumbnail"),
         anchors_px=array("anchors_px"),
         **maps,
     )
+
+
+def _from_version_1(
+    about: dict[str, Any], arrays: dict[str, NDArray[Any]]
+) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+    """It knew only where something had moved, and not how far; and it took noise to be fine."""
+    surface_mm = arrays["surface_mm"]
+    more = {
+        "peak_mm": np.where(arrays["moving"], np.uint16(1), surface_mm),
+        "pit_mm": surface_mm,
+        "hole_px": np.zeros(surface_mm.shape, np.uint8),
+    }
+    return about | {"step_per_mm": 0.0, "grain_px": 4.0, "cycle": False}, arrays | more

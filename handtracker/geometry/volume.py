@@ -121,6 +121,13 @@ class Volume:
                 leaves[rows, columns] = np.maximum(leaves[rows, columns], z_mm)
         return enters, leaves
 
+    def back_pixels(self, lens: Intrinsics) -> NDArray[Any]:
+        """The pixels of this view whose rays leave through the far face."""
+        scale = (lens.width / self._lens.width, lens.height / self._lens.height)
+        blank = np.zeros((lens.height, lens.width), np.uint8)
+        face = fill_polygon(blank, self._faces_px[0][1] * scale)
+        return cv2.erode(face, np.ones((3, 3), np.uint8)) > 0
+
     def _beyond_mm(self, points_mm: NDArray[Any]) -> NDArray[Any]:
         """How far each point is beyond each of the planes that enclose the volume."""
         return self._normals @ points_mm.T - self._support[:, None]

@@ -13,24 +13,32 @@ import platformdirs
 from pydantic import AwareDatetime, BaseModel, ConfigDict
 
 from handtracker.config import Output, load_config
+from handtracker.detectors.scene import TaughtScene, scene_path
 from handtracker.errors import InputError
 from handtracker.files import write_atomically
 from handtracker.frames import Mode
 from handtracker.monitor.preparation import checksums
-from handtracker.monitor.status import ResponseTime, Status
-from handtracker.safety.distance import SafetyDistance, indicative_distance
+from handtracker.monitor.status import Status
+from handtracker.monitor.survey import Survey
+from handtracker.safety.distance import ResponseTime, SafetyDistance
+from handtracker.wording import Wording
 
-VERSION = 1
+VERSION = 2
+LEAST_S = 10  # to measure the response for, before a tighter limit is proposed
 MAX_BYTES = 1024 * 1024
 LIMITS = (
     "Supplementary aid with no PL or SIL rating. It can miss hands. "
     "Never replace a guard or an emergency stop with it."
 )
 
+_CAUSES = {"stop": "intrusion", "slow": "slowed", "warning": "approach"}
+
 SeenAs = Literal["hand", "object"]
 
 
 class Record(BaseModel):
+    """What was proven at a station, by whom, and with which config and scene."""
+
     model_config = ConfigDict(frozen=True)
 
     version: int = VERSION
@@ -45,7 +53,9 @@ class Record(BaseModel):
     mode: Mode
     fps: float
     response: ResponseTime
-    safety_distance: SafetyDistance
+    safety_distance: SafetyDistance | None
+    margins_mm: dict[str, float] = {}
+    """From the hazard, if it is marked, to where a hand is first seen on each open side."""
     machine_stop_ms: float
     zones: dict[str, SeenAs]
     outputs_tested: dict[str, bool]
@@ -61,40 +71,69 @@ class Proof:
 
     def __init__(self, config_path: Path) -> None:
         self.config = load_config(config_path)
+        scene = scene_path(config_path)
+        self.survey = Survey(self.config, TaughtScene.load(scene) if scene.exists() else None)
+        self.zones = [zone for zone in self.config.zones if zone.level != "ignore"]
         self.proven: dict[str, SeenAs] = {}
         self._checksums = checksums(config_path)
         self._seen_clear: set[str] = set()
-        self._measured: Status | None = None
+        self.measured: Status | None = None
+        """The newest status that has a response time."""
 
     @property
     def complete(self) -> bool:
-        return self._measured is not None and len(self.proven) == len(self.config.zones)
+        return self.measured is not None and len(self.proven) == len(self.zones)
 
     def observe(self, status: Status) -> None:
-        """A zone is proven once it has gone from clear to tripped, with no fault between."""
+        """A zone is proven once it has gone from clear to tripped, with no fault between.
+
+        It must be by the detector that the zone needs: a bare hand trips it even if depth is blind.
+        """
         if status.replay or status.config_checksum != self.config.checksum:
             return
         if status.state in ("fault", "muted"):
             self._seen_clear.clear()
             return
         if status.response:
-            self._measured = status
-        for zone in self.config.zones:
+            self.measured = status
+        for zone in self.zones:
             seen = status.zones.get(zone.name)
             if seen == "clear":
                 self._seen_clear.add(zone.name)
             elif (seen == "hand" or seen == "object") and zone.name in self._seen_clear:
-                cause = "intrusion" if zone.level == "stop" else "approach"
-                if f"{cause}:{zone.name}" in status.causes and self.proven.get(zone.name) != "hand":
+                by_depth = seen == "object" or "depth" in status.seen_by.get(zone.name, ())
+                tripped = f"{_CAUSES[zone.level]}:{zone.name}" in status.causes
+                needed = by_depth or zone.detect == "hands"
+                if tripped and needed and self.proven.get(zone.name) != "hand":
                     self.proven[zone.name] = seen
 
+    @property
+    def distance(self) -> SafetyDistance | None:
+        status = self.measured or Status()
+        return self.survey.distance(status.response, status.fps)
+
+    def objection(self, tested: Collection[Output]) -> Wording | None:
+        """Why this cannot be signed off yet. `tested` are the outputs that were seen to switch."""
+        if unproven := [zone.name for zone in self.zones if zone.name not in self.proven]:
+            return Wording(
+                "Zone {zone!r} is not proven: clear it, then reach into it.", zone=unproven[0]
+            )
+        if self.measured is None:
+            return Wording("No response time has been measured: prove the zones on a camera.")
+        if untested := [output for output in self.config.outputs if output not in tested]:
+            return Wording(
+                "The output {name} ({wire}) is not tested: energise it, and see it switch.",
+                name=untested[0].name,
+                wire=untested[0].label,
+            )
+        return self.survey.too_near(self.distance)
+
     def record(self, by: str, notes: str = "", tested: Collection[Output] = ()) -> Record:
-        """`tested` are the outputs that somebody has seen to switch."""
-        status = self._measured
-        if unproven := [zone.name for zone in self.config.zones if zone.name not in self.proven]:
-            raise InputError(f"Zone {unproven[0]!r} is not proven: clear it, then reach into it.")
-        if status is None or status.response is None:
-            raise InputError("No response time has been measured: prove the zones on a camera.")
+        """Raises InputError with the `objection`, if there is one."""
+        if objection := self.objection(tested):
+            raise InputError(objection)
+        status = self.measured
+        assert status and status.response
         return Record(
             at=datetime.now().astimezone().replace(microsecond=0),
             by=by.strip(),
@@ -107,7 +146,8 @@ class Proof:
             mode=status.mode,
             fps=status.fps,
             response=status.response,
-            safety_distance=indicative_distance(self.config, status.response.worst_ms, status.fps),
+            safety_distance=self.distance,
+            margins_mm={side: round(mm) for side, mm in self.survey.margins_mm.items()},
             machine_stop_ms=self.config.safety.machine_stop_ms,
             zones=dict(self.proven),
             outputs_tested={

@@ -1,5 +1,6 @@
 """Measures a running monitor, and gathers what its parts know into one `Status`."""
 
+import math
 import os
 import statistics
 import time
@@ -7,15 +8,16 @@ from collections import deque
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
+from handtracker.config.recipes import recipe_name
 from handtracker.drawing.rate import FrameRate
 from handtracker.monitor.clocks import Clock
 from handtracker.monitor.lookout import Lookout
 from handtracker.monitor.preparation import Station
-from handtracker.monitor.status import ResponseTime, Status, ZoneState
+from handtracker.monitor.status import Status, ZoneState
 from handtracker.outputs import OutputState
 from handtracker.safety.causes import by_urgency
 from handtracker.safety.decision import Decision
-from handtracker.safety.distance import indicative_distance
+from handtracker.safety.distance import ResponseTime, SafetyDistance, allowed_speed_percent
 from handtracker.safety.evidence import Finding
 from handtracker.sources.names import is_file, is_simulated
 from handtracker.watchdog import CameraEvent, News, Watchdog
@@ -66,7 +68,8 @@ class Gauges:
         self.meter = ResponseMeter()
         self.crash: CameraEvent | None = None
         """What keeps the camera blind now."""
-        self._config, self._camera = station.config, camera
+        self._config, self._survey, self._camera = station.config, station.survey, camera
+        self._sight_mm = station.survey.sight_mm if station.config.robot else 0.0
         self._lookout, self._clock = lookout, clock
         self._frames, self._tracked = FrameRate(), FrameRate()
         self._stepped_down = False
@@ -74,6 +77,7 @@ class Gauges:
         self._fixed = Status(
             simulated=is_simulated(station.settings.source),
             replay=is_file(station.settings.source),
+            recipe=recipe_name(station.config_path),
             config_checksum=station.config.checksum,
         )
 
@@ -89,9 +93,9 @@ class Gauges:
     def status(self, decision: Decision, outputs: OutputState, notices: Iterable[str]) -> Status:
         camera, now_s, tracking = self._camera, self._clock.now_s(), self._lookout.tracking
         seeing, response = now_s <= decision.valid_until_s, self.meter.response
-        distance = response and indicative_distance(
-            self._config, response.worst_ms, self._frames.recent
-        )
+        distance = self._survey.distance(response, self._frames.recent) if response else None
+        distances_mm = self._lookout.distances_mm if seeing else (None, None)
+        measured_mm = [float(d) for d in distances_mm if d is not None and d < math.inf]
         stepped_down = [f"stepped_down:{camera.mode}"] * self._stepped_down
         return replace(
             self._fixed,
@@ -100,7 +104,8 @@ class Gauges:
             state=decision.state,
             permit=decision.permit,
             causes=decision.causes,
-            nearest_mm=self._lookout.nearest_mm if seeing else None,
+            nearest_mm=min(measured_mm, default=None),
+            speed_percent=self._speed_percent(decision, distance, distances_mm),
             mode=camera.mode,
             simulated=self._fixed.simulated or bool(camera.info and camera.info.simulated),
             pids={"camera": camera.pid, "outputs": outputs.pid, "monitor": os.getpid()},
@@ -119,6 +124,21 @@ class Gauges:
             camera="failed" if self.crash else "running" if camera.running else "starting",
             restarts=camera.restarts,
             detail=self._detail(decision, outputs),
+        )
+
+    def _speed_percent(
+        self,
+        decision: Decision,
+        distance: SafetyDistance | None,
+        distances_mm: Iterable[float | None],
+    ) -> int:
+        if (robot := self._config.robot) is None:
+            return 100 * decision.full_speed
+        if not decision.permit or (distance := distance or self._survey.distance()) is None:
+            return 0
+        nearest_mm = min(self._sight_mm, *(mm or 0.0 for mm in distances_mm))
+        return allowed_speed_percent(
+            robot, distance, self._config.safety.machine_stop_ms, nearest_mm
         )
 
     def _detail(self, decision: Decision, outputs: OutputState) -> str:

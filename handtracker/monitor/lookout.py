@@ -1,7 +1,9 @@
 """One camera's detectors."""
 
+import math
 from collections.abc import Iterator
 
+from handtracker.config.recipes import recipe_name
 from handtracker.detectors.depth.detector import DepthDetector
 from handtracker.detectors.hands.detector import HandDetector
 from handtracker.detectors.picture.health import PictureHealth
@@ -19,10 +21,11 @@ class Lookout:
 
     def __init__(self, station: Station, clock: Clock) -> None:
         config, scene, self._clock = station.config, station.scene, clock
-        self._depth = DepthDetector(config, scene) if scene else None
+        self._depth = DepthDetector(report) if (report := station.survey.report) else None
         self._picture = PictureHealth(scene)
         self._hands = HandDetector(config, scene, station.settings.tracker.max_hands)
         self._stops = [z.name for z in config.zones if (z.level, z.detect) == ("stop", "anything")]
+        self._unmatched = bool(scene and recipe_name(station.config_path))
         self._capture: Capture | None = None
         self.tracking: Tracking | None = None
 
@@ -39,15 +42,16 @@ class Lookout:
         return self._capture is not None and self._capture.frozen
 
     @property
-    def nearest_mm(self) -> float | None:
-        distances_mm = self._hands.nearest_mm, self._depth.nearest_mm if self._depth else None
-        return min((float(d) for d in distances_mm if d is not None), default=None)
+    def distances_mm(self) -> tuple[float | None, float | None]:
+        """Of the nearest hand, and object, from a stop zone. Infinite: none. None: unknown."""
+        return self._hands.nearest_mm, self._depth.nearest_mm if self._depth else math.inf
 
     @property
     def view(self) -> View | None:
         if self._capture is None:
             return None
-        hands = self.tracking.hands if self.tracking else ()
+        tracking = self.tracking
+        hands = tracking.hands_at(self._capture.time_s) if tracking else ()
         return View(Frame.of(self._capture, hands=hands), self._depth.mask if self._depth else None)
 
     def _examine_capture(self, capture: Capture, captured_s: float) -> Iterator[Evidence]:
@@ -55,6 +59,8 @@ class Lookout:
         if self._depth:
             yield (depth := self._depth.examine(capture, captured_s))
             intruded = Finding.OCCUPIED in map(depth.about, self._stops)
+        self._unmatched &= intruded  # a recipe's scene must be seen once as it was taught
         blank = capture.image is None
-        problem = "frames_missing" if blank else self._picture.judge(capture, intruded)
+        problem: str | None = "frames_missing" if blank else self._picture.judge(capture, intruded)
+        problem = problem or ("scene_differs" if self._unmatched else None)
         yield Evidence(PICTURE, captured_s, faults=frozenset([problem] if problem else []))

@@ -18,11 +18,12 @@ from handtracker.monitor.preparation import prepare
 from handtracker.monitor.records import Records
 from handtracker.monitor.status import Status, View
 from handtracker.outputs import Outputs, OutputState
+from handtracker.outputs.sim_wires import new_wires
 from handtracker.safety.decision import Decision, Inputs, Memory, decide
 from handtracker.safety.evidence import DetectorId, Evidence, Finding
 from handtracker.safety.rules import Rules
 from handtracker.settings import CameraSettings
-from handtracker.sources.names import is_file, is_real
+from handtracker.sources.names import has_machine, is_file, is_real
 from handtracker.tracking.triggers import GestureTriggers
 from handtracker.watchdog import News, Watchdog
 
@@ -56,11 +57,14 @@ class Monitor:
         self.view: View | None = None
         self._station = station = prepare(Path(config_path), camera)
         self.config = config = station.config
+        self.survey = station.survey
         source = station.settings.source
         drives = drive_outputs or is_real(source)
         paced = pace or (drives and bool(config.outputs))
         self._clock: Clock = FileClock(paced) if is_file(source) else LiveClock()
-        self._rules = Rules.of(config, wired=drives, withheld=withhold_permit)
+        self._rules = Rules.of(
+            config, wired=drives or has_machine(source), withheld=withhold_permit
+        )
         self._memory = Memory()
         self._newest: dict[DetectorId, Evidence] = {}
         self._lookout = Lookout(station, self._clock)
@@ -72,12 +76,14 @@ class Monitor:
         self._notices += ["outputs_idle"] * bool(config.outputs and not drives)
         with ExitStack() as rest, ExitStack() as first:
             folder = station.config_path.parent
-            self._outputs = first.enter_context(Outputs(config, drive=drives, folder=folder))
+            wires = rest.enter_context(new_wires()) if has_machine(source) and not drives else None
+            outputs = Outputs(config, drive=drives, folder=folder, sim_wires=wires)
+            self._outputs = first.enter_context(outputs)
             self._courier = Courier(on_status)
             rest.callback(self._courier.close)
             self._records = Records(station, report)
             rest.callback(lambda: self._records.close(self.status))
-            self._camera = rest.enter_context(Watchdog(station.settings))
+            self._camera = rest.enter_context(Watchdog(replace(station.settings, sim_wires=wires)))
             self._gauges = Gauges(station, self._camera, self._lookout, self._clock)
             self._parts = rest.pop_all()
             self._parts.push(first.pop_all())  # the outputs go off before anything else ends

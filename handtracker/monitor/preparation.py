@@ -6,11 +6,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from handtracker.config import Config, Zone, load_config
+from handtracker.config.recipes import station_path
 from handtracker.detectors.scene import TaughtScene, scene_path
 from handtracker.errors import ConfigError
 from handtracker.frames import Capture
 from handtracker.geometry.volume import place_zone
 from handtracker.inference.catalogue import BLOB_NAMES
+from handtracker.monitor.survey import Survey
 from handtracker.processes.channel import start_thread
 from handtracker.safety.arming import check_config, depth_zones, hands_only_zones
 from handtracker.settings import MAX_HANDS, MODEL_SIZES, CameraSettings, Outline
@@ -31,6 +33,7 @@ class Station:
     settings: CameraSettings
     outlines: dict[str, Outline]
     """Of each zone, in the picture."""
+    survey: Survey
     checksums: tuple[str, str | None]
     """Of the config and the scene, as they were loaded."""
 
@@ -57,7 +60,7 @@ class FileWatch:
         self._closing.set()
 
     def _watch(self, station: Station) -> None:
-        paths, seen = (station.config_path, scene_path(station.config_path)), None
+        paths, seen = (path := station.config_path, station_path(path), scene_path(path)), None
         while not self._closing.wait(LOOK_AT_FILES_S):
             try:
                 times = [path.exists() and path.stat().st_mtime_ns for path in paths]
@@ -83,9 +86,11 @@ def prepare(config_path: Path, camera: CameraSettings | str | None) -> Station:
     _check_camera_settings(camera, config)
     _check_blobs(camera)
     scene = _load_scene(config_path, config, camera.source)
+    survey = Survey(config, scene)
+    survey.check()
     outlines = {zone.name: _outline(zone, scene) for zone in config.zones}
     settings = _for_guarding(camera, config, outlines)
-    return Station(config_path, config, scene, settings, outlines, checksums(config_path))
+    return Station(config_path, config, scene, settings, outlines, survey, checksums(config_path))
 
 
 def _check_camera_settings(settings: CameraSettings, config: Config) -> None:
@@ -153,7 +158,7 @@ def _for_guarding(
     tracker = replace(
         settings.tracker,
         poses={**config.poses, **settings.tracker.poses},
-        zones=tuple(outlines.values()),
+        zones=tuple(outlines[zone.name] for zone in config.zones if zone.level != "ignore"),
         guarded_zones=tuple(outlines[zone.name] for zone in guarded),
         # A full tracker is blind to a further hand. One spare place shows that there is one.
         max_hands=min(settings.tracker.max_hands + bool(guarded), MAX_HANDS),

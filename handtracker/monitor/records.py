@@ -69,7 +69,7 @@ class Records:
     def status(self, status: Status, view: View | None, was_reset: bool) -> None:
         last, self._last = self._last, status
         if last is None:
-            self._add("start", status)
+            self._add("start", status, detail=f"Recipe {status.recipe}" if status.recipe else "")
         if was_reset:
             self._add("reset", status)
         if last is None or last.state != status.state:

@@ -8,23 +8,10 @@ from numpy.typing import NDArray
 
 from handtracker.frames import Frame, Mode
 from handtracker.safety.causes import State
+from handtracker.safety.distance import ResponseTime
 
 ZoneState = Literal["clear", "hand", "object", "unknown"]
 CameraHealth = Literal["starting", "running", "failed"]
-
-
-@dataclass(frozen=True)
-class ResponseTime:
-    """From a frame's capture to the write of the outputs."""
-
-    median_ms: float
-    """Of the recent frames."""
-    worst_ms: float
-    """Of every frame on which the permit rested since the start."""
-    write_ms: float = 0.0
-    """The worst of its last part alone: from the decision to the wire."""
-    age_ms: float = 0.0
-    """The oldest that a frame became before the next was decided on."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,6 +55,9 @@ class Status:
     """Measured on live sources only."""
     safety_distance_mm: float | None = None
     """Indicative, after ISO 13855: see `safety.distance`."""
+    speed_percent: int = 0
+    """That the machine may move at: by `[robot]`, or else 100 with `full_speed`."""
+    recipe: str | None = None
     camera: CameraHealth = "starting"
     restarts: int = 0
     detail: str = ""
@@ -87,6 +77,7 @@ class Status:
             nearest_mm=None,
             zones=dict.fromkeys(self.zones, "unknown"),
             seen_by={},
+            speed_percent=0,
             can_reset=False,
             muting_left_s=None,
             outputs=dict.fromkeys(self.outputs, False),

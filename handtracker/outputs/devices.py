@@ -19,11 +19,12 @@ if TYPE_CHECKING:
 _SHARED_LOCKS = Path("/run/lock")  # unlike /tmp, a systemd service and a shell see the same one
 
 
-def plan_devices(config: "Config", drive: bool) -> list[Device]:
+def plan_devices(config: "Config", drive: bool, sim_wires: Path | None = None) -> list[Device]:
     wires = [(wire, wire.name, index) for index, wire in enumerate(config.outputs)]
     wires += [(wire, wire.name, None) for wire in config.inputs]  # type: ignore[misc]
     if not drive or not wires:
-        return [Device("dry", "dry", tuple(Line(name, index, {}) for _, name, index in wires))]
+        place = {"sim_wires": sim_wires}
+        return [Device("dry", "dry", tuple(Line(name, index, place) for _, name, index in wires))]
     groups: dict[tuple[str, str], list[Line]] = {}
     for wire, name, index in wires:
         kind = KINDS[wire.driver]

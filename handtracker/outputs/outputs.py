@@ -85,16 +85,28 @@ class Outputs:
     """The monitor's handle on the output process, which it commands and replaces when it fails.
 
     Call `poll`, decide, then call `set`, at least every 50 ms. Neither of them blocks.
-    Without `drive`, the process runs but touches no hardware. Callbacks are also looked for in
-    `folder`. Raises ConfigError if another instance has the outputs, or an extra is missing.
+    Without `drive`, the process runs but touches no hardware, only `sim_wires`. Callbacks are also
+    looked for in `folder`. Raises ConfigError if the outputs are taken, or an extra is missing.
     """
 
-    def __init__(self, config: "Config", *, drive: bool = True, folder: Path | None = None) -> None:
+    def __init__(
+        self,
+        config: "Config",
+        *,
+        drive: bool = True,
+        folder: Path | None = None,
+        sim_wires: Path | None = None,
+    ) -> None:
+        if sim_wires and all(output.signal != "permit" for output in config.outputs):
+            from handtracker.config import Output
+
+            unwired = Output(signal="permit", driver="callback", function="simulated:machine")
+            config = config.model_copy(update={"outputs": (*config.outputs, unwired)})
         self._names = [output.name for output in config.outputs]
         self._heartbeat = Heartbeat(config.safety.heartbeat_ms)
         self._permit_pulse = Heartbeat(config.safety.heartbeat_ms)
         self._folder = str(folder.resolve()) if folder else None
-        self._devices = plan_devices(config, drive)
+        self._devices = plan_devices(config, drive, sim_wires)
         self._lock = threading.Lock()
         self._closing = threading.Event()
         self._report = Report()

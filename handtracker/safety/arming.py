@@ -1,6 +1,8 @@
 """What a valid config must also be for the monitor to arm with it."""
 
 import json
+import math
+from collections.abc import Mapping
 
 from handtracker.config import Config, Zone
 from handtracker.config.models import Risk
@@ -8,6 +10,9 @@ from handtracker.errors import ConfigError
 from handtracker.wording import Wording, joined
 
 MAX_FRAME_AGE_MS = 1000
+NEAREST_DEPTH_MM = 150  # no OAK measures nearer, so a zone that ends there is a slip
+LEAST_EXTENT_MM = 5
+UNITS_MM = {1000: Wording("metres"), 10: Wording("centimetres"), 25.4: Wording("inches")}
 
 # GPIO 0 to 8 are pulled up, and a serial console holds 14 and 15 high. gpiozero also knows each
 # by its place on the header and by its wiringPi number.
@@ -81,6 +86,34 @@ def miswired(config: Config) -> Wording | None:
     return None
 
 
+def likely_unit(length: float, expected_mm: float) -> Wording | None:
+    """The unit in which a length would be about what is expected, if millimetres are far off."""
+    unit_mm = min(UNITS_MM, key=lambda unit_mm: abs(math.log(length * unit_mm / expected_mm)))
+    return UNITS_MM[unit_mm] if length * unit_mm < 1.6 * expected_mm else None
+
+
+def misplaced(config: Config) -> Wording | None:
+    """A zone whose lengths can only be in another unit, whatever the camera sees."""
+    for zone in config.zones:
+        corners = zone.outline_mm or ()
+        extent = max((math.dist(a, b) for a in corners for b in corners), default=None)
+        for key, length, least_mm, usual_mm in (
+            ("far_mm", zone.far_mm, NEAREST_DEPTH_MM, 1500),
+            ("height_mm", zone.height_mm, LEAST_EXTENT_MM, 300),
+            ("outline_mm", extent, LEAST_EXTENT_MM, 1000),
+        ):
+            if length is not None and length < least_mm:
+                return Wording(
+                    'Zone "{zone}" would guard nothing, as its {key} comes to {length:g} mm. '
+                    "Give it in mm, not in {unit}.",
+                    zone=zone.name,
+                    key=key,
+                    length=length,
+                    unit=likely_unit(length, usual_mm) or UNITS_MM[1000],
+                )
+    return None
+
+
 def check_config(config: Config) -> None:
     """Raises ConfigError, with the cure, unless the monitor may arm with this config."""
     if not any(zone.level == "stop" for zone in config.zones):
@@ -94,9 +127,13 @@ def check_config(config: Config) -> None:
                 'Add [[inputs]] with signal = "at_rest".'
             )
         )
-    if why := miswired(config):
+    if why := misplaced(config) or miswired(config):
         raise ConfigError(Wording("Not armed: {why}", why=why))
-    refused = {name: why for name, why in risks(config).items() if name not in config.safety.accept}
+    check_risks(config, risks(config))
+
+
+def check_risks(config: Config, run: Mapping[Risk, Wording]) -> None:
+    refused = {name: why for name, why in run.items() if name not in config.safety.accept}
     if refused:
         raise ConfigError(
             Wording(

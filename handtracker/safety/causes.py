@@ -63,6 +63,8 @@ _TABLE = (  # the most urgent first
     Cause("glare", "fault", "Glare blinds the camera", "Shade the lens, or move the light."),
     Cause("camera_moved", "fault", "The camera has moved",
           "Put it back, or teach the scene again and check the zones."),
+    Cause("scene_differs", "fault", "The scene is not as this recipe was taught",
+          "Clear the zones, choose the recipe for this die, or teach it again."),
     Cause("zone_unknown", "fault", "The camera cannot see into {subject}",
           "Clean the lenses, and check the light. If that does not help, teach the scene again."),
     Cause("intrusion", "stop", "Something is in {subject}", "Clear the zone."),

@@ -1,20 +1,39 @@
-"""An indicative minimum distance after ISO 13855: S = K * T + C.
+"""An indicative distance after ISO 13855:2024, S = K * T + C + Z; and a robot's allowed speed.
 
-The standard assumes a device with a rated resolution and response time. This one has neither.
+The standards assume a device with a rated resolution and response time. This one has neither.
 """
 
+import math
 from dataclasses import dataclass
 
-from handtracker.config import Config
+from handtracker.config import Config, Robot
 from handtracker.safety.arming import hands_only_zones
 
 HAND_SPEED_MM_S = 2000
 WALKING_SPEED_MM_S = 1600
 SLOWER_BEYOND_MM = 500
-LEAST_DISTANCE_MM = 100
-FINGER_RESOLUTION_MM = 14
-HAND_RESOLUTION_MM = 40
+LEAST_REACH_MM = 300  # that a maker of rated 3D cameras asks for an arm across the view
 ARM_REACH_MM = 850
+AGE_MARGIN = 1.25
+
+
+@dataclass(frozen=True)
+class ResponseTime:
+    """From a frame's capture to the write of the outputs."""
+
+    median_ms: float
+    """Of the recent frames."""
+    worst_ms: float
+    """Of every frame on which the permit rested since the start."""
+    write_ms: float = 0.0
+    """The worst of its last part alone: from the decision to the wire."""
+    age_ms: float = 0.0
+    """The oldest that a frame became before the next was decided on."""
+
+    @property
+    def tightest_age_ms(self) -> int:
+        """The least `max_frame_age_ms` that this station has held, with a margin."""
+        return 10 * math.ceil(AGE_MARGIN * max(self.age_ms, self.worst_ms) / 10)
 
 
 @dataclass(frozen=True)
@@ -26,41 +45,73 @@ class SafetyDistance:
     """T"""
     reach_mm: float
     """C: how far a hand gets before it is detected."""
+    uncertainty_mm: float = 0.0
+    """Z: of where depth places the zone's edge."""
 
     def __str__(self) -> str:
         return (
-            f"S = K x T + C = {self.speed_mm_s:.0f} mm/s x {self.time_s:.3f} s"
-            f" + {self.reach_mm:.0f} mm: at least {self.distance_mm:.0f} mm"
+            f"S = K x T + C + Z = {self.speed_mm_s:.0f} mm/s x {self.time_s:.3f} s"
+            f" + {self.reach_mm:.0f} mm + {self.uncertainty_mm:.0f} mm:"
+            f" at least {self.distance_mm:.0f} mm"
         )
 
 
+def own_time_ms(max_frame_age_ms: float, response: ResponseTime | None, fps: float) -> float:
+    """A hand that enters just after a capture is in the next frame, or the old proof runs out.
+
+    Only one of the two is waited for. Before any measurement, the proof's limit is all we know.
+    """
+    if response is None:
+        return max_frame_age_ms
+    by_next_frame_ms = response.worst_ms + (1000 / fps if fps > 0 else max_frame_age_ms)
+    return max(by_next_frame_ms, max_frame_age_ms + response.write_ms)
+
+
+def reach_mm(opening_mm: float | None) -> float:
+    """Through, or under, what is not seen below this size. With no size, a whole arm's."""
+    if opening_mm is None or opening_mm > 55:
+        return ARM_REACH_MM
+    return max(LEAST_REACH_MM, 8 * (opening_mm - 14), 208 + 12 * (opening_mm - 40))
+
+
 def safety_distance(
-    *,
-    response_ms: float,
-    frame_period_ms: float,
-    fault_timeout_ms: float,
-    machine_stop_ms: float,
-    resolution_mm: float | None,
+    time_ms: float, opening_mm: float | None, uncertainty_mm: float
 ) -> SafetyDistance:
-    """How far a stop zone's edge should be from the hazard. No resolution counts as a whole arm."""
-    time_s = (response_ms + frame_period_ms + fault_timeout_ms + machine_stop_ms) / 1000
-    if resolution_mm is None or resolution_mm > HAND_RESOLUTION_MM:
-        reach_mm: float = ARM_REACH_MM
-    else:
-        reach_mm = max(0, 8 * (resolution_mm - FINGER_RESOLUTION_MM))
-    speed_mm_s, least_mm = HAND_SPEED_MM_S, LEAST_DISTANCE_MM
-    if speed_mm_s * time_s + reach_mm > SLOWER_BEYOND_MM:
+    """How far a stop zone's edge should be from the hazard."""
+    time_s, supplements_mm = time_ms / 1000, reach_mm(opening_mm) + uncertainty_mm
+    speed_mm_s, least_mm = HAND_SPEED_MM_S, 0
+    if speed_mm_s * time_s + supplements_mm > SLOWER_BEYOND_MM:
         speed_mm_s, least_mm = WALKING_SPEED_MM_S, SLOWER_BEYOND_MM
-    distance_mm = max(speed_mm_s * time_s + reach_mm, least_mm)
-    return SafetyDistance(distance_mm, speed_mm_s, time_s, reach_mm)
+    distance_mm = max(speed_mm_s * time_s + supplements_mm, least_mm)
+    return SafetyDistance(distance_mm, speed_mm_s, time_s, reach_mm(opening_mm), uncertainty_mm)
 
 
-def indicative_distance(config: Config, response_ms: float, fps: float) -> SafetyDistance:
-    """For the worst response time and the frame rate that were measured."""
-    return safety_distance(
-        response_ms=response_ms,
-        frame_period_ms=1000 / fps if fps > 0 else config.safety.max_frame_age_ms,
-        fault_timeout_ms=config.safety.max_frame_age_ms,
-        machine_stop_ms=config.safety.machine_stop_ms,
-        resolution_mm=None if hands_only_zones(config) else config.safety.min_object_mm,
-    )
+def indicative_distance(
+    config: Config,
+    response: ResponseTime | None = None,
+    fps: float = 0,
+    gap_mm: float = 0,
+    uncertainty_mm: float = 0,
+) -> SafetyDistance | None:
+    """None until the machine's stopping time has been measured. `gap_mm` is under a stop zone."""
+    safety = config.safety
+    if not safety.machine_stop_ms:
+        return None
+    time_ms = own_time_ms(safety.max_frame_age_ms, response, fps) + safety.machine_stop_ms
+    opening_mm = None if hands_only_zones(config) else safety.min_object_mm + gap_mm
+    return safety_distance(time_ms, opening_mm, uncertainty_mm)
+
+
+def allowed_speed_percent(
+    robot: Robot, distance: SafetyDistance, machine_stop_ms: float, nearest_mm: float | None
+) -> int:
+    """By speed and separation: S = vh * (Tr + Ts) + vr * Tr + Ss + C + Zd + Zr.
+
+    The robot's own travel shrinks with its speed. The person's is taken not to.
+    """
+    if nearest_mm is None:
+        return 0
+    person_mm = WALKING_SPEED_MM_S * distance.time_s + distance.reach_mm + distance.uncertainty_mm
+    robot_mm = robot.speed_mm_s * (distance.time_s - machine_stop_ms / 1000) + robot.braking_mm
+    share = (nearest_mm - person_mm - robot.uncertainty_mm) / robot_mm
+    return math.floor(100 * min(max(share, 0), 1))

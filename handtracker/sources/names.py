@@ -14,6 +14,11 @@ def is_simulated(source: str) -> bool:
     return source.lower().startswith(SIMULATION_PREFIX)
 
 
+def has_machine(source: str) -> bool:
+    """Whether it simulates a machine that obeys the permit, and has signals of its own."""
+    return source.lower().partition("/")[0] == f"{SIMULATION_PREFIX}press"
+
+
 def is_laconic(source: str) -> bool:
     return source.lower() == "rgb_laconic"
 

@@ -5,7 +5,8 @@ import re
 import time
 from pathlib import Path
 
-from pydantic import BaseModel, ConfigDict, PositiveFloat, ValidationError
+import numpy as np
+from pydantic import BaseModel, ConfigDict, PositiveFloat, PositiveInt, ValidationError
 
 from handtracker.errors import InputError
 from handtracker.frames import Capture, Intrinsics
@@ -15,16 +16,41 @@ from handtracker.sources.source import SourceInfo
 COLOUR_NAME = re.compile(r"(.*)_color\.(?:png|jpe?g)")
 DEPTH_NAME = re.compile(r"(.*)_depth\.png")
 MAX_LENS_BYTES = 1_000_000
+MAX_OFF_CENTRE = 0.15  # of the picture
+SCALE_KEY = re.compile(
+    r"scale|unit|factor|(?:mm|met(?:er|re)s?)_?per|per_?(?:mm|met)", re.IGNORECASE
+)
 
 
 class _Lens(BaseModel):
-    model_config = ConfigDict(allow_inf_nan=False)
+    model_config = ConfigDict(allow_inf_nan=False, extra="allow")
 
     fx: PositiveFloat
     fy: PositiveFloat
     cx: float
     cy: float
     fps: PositiveFloat = DEFAULT_FPS
+    depth_unit_mm: PositiveFloat = 1.0
+    width: PositiveInt | None = None
+    height: PositiveInt | None = None
+    """Of the pictures that the lens was calibrated on."""
+
+    def for_pictures(self, width: int, height: int, folder: str) -> Intrinsics:
+        across = self.width or (self.height and round(self.height * width / height)) or width
+        down = self.height or round(across * height / width)
+        centred = max(abs(self.cx / across - 0.5), abs(self.cy / down - 0.5)) <= MAX_OFF_CENTRE
+        if not _same_shape((across, down), (width, height)):
+            problem = f"is for pictures of {across}x{down}, which have another shape"
+        elif not (centred or self.width or self.height):
+            problem = f"has its centre at {self.cx:g}, {self.cy:g}, far from theirs"
+        else:
+            return Intrinsics(self.fx, self.fy, self.cx, self.cy, across, down).resized(
+                width, height
+            )
+        raise InputError(
+            f"The pictures in {folder} are {width}x{height}, but intrinsics.json {problem}: "
+            'give their own intrinsics, with "width" and "height".'
+        )
 
 
 class RgbdFolder:
@@ -52,12 +78,15 @@ class RgbdFolder:
                 f"{colour_path} is {_text(size_of(image))}, but the first picture is "
                 f"{_text(size)}: keep one size in a folder."
             )
-        if size_of(depth_mm) != size:
+        if not _same_shape(size_of(depth_mm), size):
             raise InputError(
                 f"{depth_path} is {_text(size_of(depth_mm))}, but its colour picture is "
-                f"{_text(size)}: save depth aligned to colour, at the same size."
+                f"{_text(size)}: save depth aligned to colour, with the same view."
             )
-        intrinsics = Intrinsics(lens.fx, lens.fy, lens.cx, lens.cy, *size)
+        if lens.depth_unit_mm != 1:
+            scaled_mm = np.rint(depth_mm * lens.depth_unit_mm)
+            depth_mm = np.where(scaled_mm < 2**16, scaled_mm, 0).astype(np.uint16)
+        intrinsics = lens.for_pictures(*size, self.info.name)
         return Capture(index, index / lens.fps, time.monotonic(), size, image, depth_mm, intrinsics)
 
     def close(self) -> None:
@@ -93,12 +122,24 @@ def _read_lens(path: Path) -> _Lens:
     with path.open("rb") as file:
         text = file.read(MAX_LENS_BYTES)
     try:
-        return _Lens.model_validate(json.loads(text))  # json knows BOMs and UTF-16
+        lens = _Lens.model_validate(json.loads(text))  # json knows BOMs and UTF-16
     except ValidationError as error:
         key = next(iter(error.errors()[0]["loc"]), "fx")
         raise InputError(f"{path} has no usable {key}: {cure}") from error
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not JSON: {cure}") from error
+    if odd := next(filter(SCALE_KEY.search, lens.model_extra or ()), None):
+        raise InputError(
+            f"{path} has the key {odd!r}, which tools use in opposite ways: replace it with "
+            '"depth_unit_mm", the millimetres in one step of depth, such as 1 or 0.25.'
+        )
+    return lens
+
+
+def _same_shape(one_px: tuple[int, int], other_px: tuple[int, int]) -> bool:
+    """But for rounding."""
+    small, large = sorted((one_px, other_px))
+    return abs(small[0] * large[1] / large[0] - small[1]) <= 1
 
 
 def _text(size_px: tuple[int, int]) -> str:

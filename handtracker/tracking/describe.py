@@ -1,5 +1,6 @@
 """Turns tracks into the hands that callers see, wherever the tracks were kept."""
 
+import logging
 import math
 from collections.abc import Iterable
 from typing import Any
@@ -11,16 +12,21 @@ from handtracker.frames import Capture, Intrinsics
 from handtracker.hands import Hand
 from handtracker.settings import TrackerSettings
 from handtracker.tracking.gestures import finger_states, name_gesture, palm_length, pinch_gap
-from handtracker.tracking.locate import locate
+from handtracker.tracking.locate import locate, scale_of_depth
 from handtracker.tracking.portable.geometry import LANDMARK_INPUT_PX, Crop
 from handtracker.tracking.portable.tracks import Track
 from handtracker.tracking.smoothing import OneEuroFilter
+
+log = logging.getLogger(__name__)
+
+WRONG_SCALE = 2.0
 
 
 class Describer:
     def __init__(self, settings: TrackerSettings) -> None:
         self._settings = settings
         self._filters: dict[int, OneEuroFilter] = {}
+        self._doubted_depth = False
 
     def hands(self, tracks: Iterable[Track], frame: Capture) -> tuple[Hand, ...]:
         """Call once for each frame, with its visible tracks."""
@@ -36,6 +42,8 @@ class Describer:
         joints = _along_camera_axes(sighting.landmarks, sighting.crop)
         intrinsics = frame.intrinsics or Intrinsics.guess(*frame.size_px)
         xyz_mm, xyz_from = locate(points_px, world_mm, intrinsics, frame.depth_mm)
+        if xyz_from == "size" and frame.depth_mm is not None and not self._doubted_depth:
+            self._check_scale(scale_of_depth(points_px, world_mm, intrinsics, frame.depth_mm))
         right = track.right_probability if self._settings.vote_handedness else sighting.handedness
         if self._settings.mirror:
             right = 1 - right
@@ -58,6 +66,15 @@ class Describer:
             crop=sighting.crop,
             crop_landmarks=np.reshape(sighting.landmarks, (21, 3)) / LANDMARK_INPUT_PX,
         )
+
+    def _check_scale(self, scale: float | None) -> None:
+        if scale and not 1 / WRONG_SCALE < scale < WRONG_SCALE:
+            self._doubted_depth = True
+            log.warning(
+                "Depth puts a hand %.2g times as far away as its size does, so it was not used. "
+                "Check its unit: give it in mm, or set depth_unit_mm in intrinsics.json.",
+                scale,
+            )
 
 
 def _along_camera_axes(values: list[float], crop: Crop) -> NDArray[Any]:

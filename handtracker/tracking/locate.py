@@ -40,6 +40,19 @@ def locate(
     return intrinsics.to_camera(points_px, np.maximum(by_size_mm + world_mm[:, 2], 1)), "size"
 
 
+def scale_of_depth(
+    points_px: NDArray[Any], world_mm: NDArray[Any], intrinsics: Intrinsics, depth_mm: DepthMap
+) -> float | None:
+    """How many times farther a hand reads than its size says, if it reads well all over."""
+    if (by_size_mm := _distance_from_size(points_px, world_mm, intrinsics)) is None:
+        return None
+    scales = _read_depth(points_px, depth_mm, intrinsics, by_size_mm) / by_size_mm
+    if np.isnan(scales).mean() > 0.5:
+        return None
+    scale = float(np.nanmedian(scales))
+    return scale if np.mean(np.abs(scales / scale - 1) < 0.2) > 0.5 else None
+
+
 def _distance_from_size(
     points_px: NDArray[Any], world_mm: NDArray[Any], intrinsics: Intrinsics
 ) -> float | None:

@@ -21,6 +21,7 @@ from handtracker.tracking.search import Search
 from handtracker.tracking.wrists import WristSearch
 
 USUAL_FPS = 30
+NEAREST_DEPTH_MM = 30
 MAX_SIDE_PX = 32766  # OpenCV warps nothing larger
 
 
@@ -134,4 +135,9 @@ def _as_depth(depth_mm: DepthMap, size_px: tuple[int, int]) -> DepthMap:
         )
     if depth_mm.dtype == np.uint16:
         return depth_mm
-    return np.nan_to_num(depth_mm, posinf=0).clip(0, 65535).astype(np.uint16)
+    depth_mm = np.nan_to_num(depth_mm, posinf=0).clip(0, 65535)
+    if depth_mm.any() and (usual := np.median(depth_mm[depth_mm > 0])) < NEAREST_DEPTH_MM:
+        raise InputError(
+            f"Depth of about {usual:.3g} is not in mm: if it is in metres, multiply it by 1000."
+        )
+    return np.rint(depth_mm).astype(np.uint16)

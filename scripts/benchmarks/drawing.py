@@ -19,6 +19,7 @@ from handtracker import HandTracker
 from handtracker.config import Config, parse_config
 from handtracker.detectors.depth.detector import DepthDetector
 from handtracker.detectors.depth.learning import learn
+from handtracker.detectors.depth.teaching import Report
 from handtracker.detectors.scene import TaughtScene
 from handtracker.monitor import Status, View
 from handtracker.monitor.example import EXAMPLE
@@ -34,11 +35,11 @@ PAGES_PX = {"1366x768": (1346, 548), "1920x1080": (1900, 808)}
 def stop_in_the_press(config: Config) -> tuple[TaughtScene, list[View]]:
     empty, bench = open_scene("empty", SIZE_PX), open_scene("bench", SIZE_PX)
     scene = learn(empty.render(index / 30).frame(index) for index in range(20))
-    detector = DepthDetector(config, scene)
+    detector = DepthDetector(Report(config, scene))
     with HandTracker() as tracker:
         frames = [tracker.track(bench.render(8 + i / 30).frame(i)) for i in range(20)][10:]
     assert all(frame.hands for frame in frames)
-    return scene, [View(frame, detector.judge(frame).mask) for frame in frames]
+    return scene, [View(frame, detector.mask) for frame in frames if detector.examine(frame, 0)]
 
 
 def time_frames(

@@ -1,6 +1,7 @@
 """Counts missed and false stops of the depth channel on rendered scenes, and times its judging.
 
 python scripts/benchmarks/intrusion.py [--intrusions 720] [--empty-frames 10000] [--passes 100]
+    [--noise projector] [--size-mm 20]
 
 The truth comes from the bodies' geometry, by arithmetic that shares nothing with the detector.
 """
@@ -22,22 +23,32 @@ from numpy.typing import NDArray
 from handtracker.config import Config
 from handtracker.detectors.depth.detector import DepthDetector
 from handtracker.detectors.depth.learning import TEACHING_FRAMES, learn
+from handtracker.detectors.depth.teaching import Report
 from handtracker.detectors.hands.contact import HandJudge
 from handtracker.detectors.picture.health import PictureHealth
 from handtracker.frames import Frame, Intrinsics
 from handtracker.hands import Hand
-from handtracker.simulation.scenes import BENCH_MM, GESTURES, Body, HandPose, Scene, ball, rod
-from handtracker.simulation.scenes.bench import bench_depth_mm
+from handtracker.safety.evidence import Finding
+from handtracker.simulation.scenes import (
+    BENCH_MM,
+    GESTURES,
+    NOISES,
+    Body,
+    HandPose,
+    Scene,
+    ball,
+    rod,
+)
+from handtracker.simulation.scenes.bench import BENCH, Solid
 from handtracker.simulation.scenes.scripts import SCENES
 
 SIZE_PX = (640, 400)
 FPS = 30
-MIN_OBJECT_MM = 20
 BOLSTER_MM = BENCH_MM - 10  # the plate on which the zones' edges lie
 CLEARANCE_MM = 30  # of a hand that passes outside
 
 LENS = Intrinsics.guess(*SIZE_PX)
-RESTING_MM = cv2.erode(bench_depth_mm(LENS), np.ones((9, 9)))  # the highest point under a ball
+RESTING_MM = cv2.erode(BENCH.depth_mm(LENS), np.ones((9, 9)))  # the highest point under a ball
 
 Rng = np.random.Generator
 
@@ -84,16 +95,22 @@ BOXES = {
 class Station:
     """The bench, taught once, with each of the boxes as a zone."""
 
-    def __init__(self) -> None:
-        self.scene, self._indices = Scene(size_px=SIZE_PX, depth_size_px=SIZE_PX), count()
+    def __init__(self, noise: str, size_mm: float) -> None:
+        self.scene = Scene(size_px=SIZE_PX, depth_size_px=SIZE_PX, stereo=NOISES[noise])
+        self.size_mm, self._indices = size_mm, count()
         self.taught = learn(self.see() for _ in range(TEACHING_FRAMES))
         self.config = self.configure([box.zone(name) for name, box in BOXES.items()])
-        self.detector = DepthDetector(self.config, self.taught)
+        self.detector = DepthDetector(Report(self.config, self.taught))
 
     def configure(self, zones: list[dict[str, Any]]) -> Config:
-        return Config.model_validate({"safety": {"min_object_mm": MIN_OBJECT_MM}, "zones": zones})
+        safety = {"min_object_mm": self.size_mm, "accept": ["gap_under_zone"]}
+        return Config.model_validate({"safety": safety, "zones": zones})
 
-    def see(self, *bodies: Body) -> Frame:
+    def occupied(self, frame: Frame) -> set[str]:
+        findings = self.detector.examine(frame, frame.time_s).zones
+        return {name for name, finding in findings.items() if finding is not Finding.CLEAR}
+
+    def see(self, *bodies: Body | Solid) -> Frame:
         """The next frame, with the true joints as its hands."""
         index = next(self._indices)
         rendering = self.scene.render(index / FPS, bodies)
@@ -111,7 +128,7 @@ class Trial:
     target_mm: NDArray[Any]
     step_mm: NDArray[Any]
 
-    def approach(self) -> list[Body]:
+    def approach(self, size_mm: float) -> list[Body]:
         """From well outside to the first frame in which it is inside at its minimum size."""
         box = BOXES[self.zone]
         if self.zone == "thin":  # it may never be seen inside: end with the frame after the jump
@@ -120,14 +137,14 @@ class Trial:
         for back in count():
             bodies.insert(0, self.body_at(self.target_mm - back * self.step_mm))
             reach_mm = box.penetration_mm(bodies[0])
-            if reach_mm >= MIN_OBJECT_MM:
+            if reach_mm >= size_mm:
                 bodies = bodies[:1]
             elif reach_mm < -CLEARANCE_MM:
                 break
         return bodies
 
 
-def make_trial(kind: str, rng: Rng) -> Trial:
+def make_trial(kind: str, size_mm: float, rng: Rng) -> Trial:
     heading = rng.uniform(0, 2 * math.pi)
     forward = np.array([math.sin(heading), -math.cos(heading), 0])
     speed_mm_s = 2000 if "2 m/s" in kind else rng.uniform(300, 1600)
@@ -143,25 +160,25 @@ def make_trial(kind: str, rng: Rng) -> Trial:
     if kind == "flat on the bench":
         pose = replace(pose, roll_deg=180, pitch_deg=2, curls=GESTURES["FIVE"])
         z_mm = BOLSTER_MM - 17
-    elif kind == "25 mm rod":
-        z_mm = rng.choice([z_mm, BOLSTER_MM - 12.5])
+    elif kind == "rod":
+        z_mm = rng.choice([z_mm, BOLSTER_MM - 0.625 * size_mm])
     elif kind == "under minimum range":
         zone, z_mm, speed_mm_s = "from the lens", rng.uniform(110, 165), speed_mm_s / 3
     elif kind == "from below":
         zone, z_mm, forward = "floating", 700, np.array([0, 0, -1])
     target_mm = np.array([*rng.uniform(-0.08, 0.08, 2) * z_mm, z_mm])
-    if kind == "20 mm ball, 2 m/s, thin zone":
+    if kind == "ball, 2 m/s, thin zone":
         zone, forward = "thin", np.array([rng.choice([-1, 1]), 0, 0])
         target_mm[0] = forward[0] * rng.uniform(5, 5 + speed_mm_s / FPS)
 
     def body_at(centre_mm: NDArray[Any]) -> Body:
         if "rod" in kind:
-            return rod(centre_mm, centre_mm - 500 * forward, 25)
-        if kind == "20 mm ball on the bench":
+            return rod(centre_mm, centre_mm - 500 * forward, 1.25 * size_mm)
+        if kind == "ball on the bench":
             x, y = LENS.to_picture(np.array([*centre_mm[:2], BOLSTER_MM - 20])).astype(int)
-            centre_mm = np.array([*centre_mm[:2], RESTING_MM[y, x] - MIN_OBJECT_MM / 2])
+            centre_mm = np.array([*centre_mm[:2], RESTING_MM[y, x] - size_mm / 2])
         if "ball" in kind:
-            return ball(centre_mm, MIN_OBJECT_MM)
+            return ball(centre_mm, size_mm)
         return replace(pose, centre_mm=tuple(centre_mm)).body()
 
     return Trial(zone, body_at, target_mm, forward * speed_mm_s / FPS)
@@ -171,12 +188,12 @@ KINDS = (
     "bare",
     "gloved",
     "flat on the bench",
-    "25 mm rod",
+    "rod",
     "2 m/s",
     "under minimum range",
     "from below",
-    "20 mm ball on the bench",
-    "20 mm ball, 2 m/s, thin zone",
+    "ball on the bench",
+    "ball, 2 m/s, thin zone",
 )
 
 
@@ -184,13 +201,13 @@ def count_misses(station: Station, trials: int, rng: Rng) -> int:
     tried, missed = Counter[str](), Counter[str]()
     for number in range(trials):
         kind = KINDS[number % len(KINDS)]
-        trial = make_trial(kind, rng)
-        station.detector.judge(station.see())
-        verdicts = [station.detector.judge(station.see(body)) for body in trial.approach()[-3:]]
+        trial = make_trial(kind, station.size_mm, rng)
+        station.occupied(station.see())
+        verdicts = [station.occupied(station.see(b)) for b in trial.approach(station.size_mm)[-3:]]
         # A ball that was caught in the thin zone has left it again by the last frame.
         due = verdicts[-2:] if trial.zone == "thin" else verdicts[-1:]
         tried[kind] += 1
-        missed[kind] += not any(trial.zone in verdict.occupied for verdict in due)
+        missed[kind] += not any(trial.zone in verdict for verdict in due)
     for kind in tried:
         print(f"{kind:30} {missed[kind]} of {tried[kind]} not stopped on the first frame inside")
     return missed.total()
@@ -200,7 +217,7 @@ def count_false_stops(station: Station, frames: int) -> int:
     health, stops = PictureHealth(station.taught), 0
     for _ in range(frames):
         frame = station.see()
-        stops += bool(station.detector.judge(frame).occupied or health.judge(frame))
+        stops += bool(station.occupied(frame) or health.judge(frame))
     print(f"{'empty bench':30} {stops} false stops or faults in {frames} frames")
     return stops
 
@@ -223,13 +240,10 @@ def count_stops_by_passers(station: Station, passes: int, rng: Rng) -> int:
     stops = 0
     for _ in range(passes):
         hands, stopped = HandJudge(station.config, station.taught), False
-        station.detector.judge(station.see())
+        station.occupied(station.see())
         for zone, body in passing(rng):
             frame = station.see(body)
-            stopped |= (
-                zone
-                in station.detector.judge(frame).occupied | hands.judge(frame.tracking).occupied
-            )
+            stopped |= zone in station.occupied(frame) | hands.judge(frame.tracking).occupied
         stops += stopped
     print(f"{f'hand {CLEARANCE_MM} mm or more outside':30} {stops} false stops in {passes} passes")
     return stops
@@ -244,13 +258,13 @@ def time_judging(station: Station, frames: int) -> None:
         zones.append({"name": f"zone {number}", "polygon": corners, **shape})
     print("Judging 640x400 depth with 8 stop zones, ms (median, 99th percentile):")
     for name in ("empty", "bench", "crowd"):
-        detector, times_ms = DepthDetector(station.configure(zones), station.taught), []
+        detector, times_ms = DepthDetector(Report(station.configure(zones), station.taught)), []
         for index in range(frames):
             frame = station.see(*SCENES[name](3.2 + index / FPS % 6.5))
             started_s = time.perf_counter()
-            intrusion = detector.judge(frame)
+            detector.examine(frame, frame.time_s)
             judged_s = time.perf_counter()
-            _ = intrusion.nearest_mm
+            _ = detector.nearest_mm
             times_ms.append(1000 * (np.array([judged_s, time.perf_counter()]) - started_s))
         alone, whole = np.percentile(times_ms, [50, 99], axis=0).T
         print(
@@ -265,10 +279,12 @@ def main() -> int:
     parser.add_argument("--empty-frames", type=int, default=10_000)
     parser.add_argument("--passes", type=int, default=100)
     parser.add_argument("--timed-frames", type=int, default=400)
+    parser.add_argument("--noise", choices=NOISES, default="projector")
+    parser.add_argument("--size-mm", type=float, default=20, help="min_object_mm, and the balls")
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
     cv2.setNumThreads(1)
-    station, rng = Station(), np.random.default_rng(args.seed)
+    station, rng = Station(args.noise, args.size_mm), np.random.default_rng(args.seed)
     failures = count_misses(station, args.intrusions, rng)
     failures += count_false_stops(station, args.empty_frames)
     failures += count_stops_by_passers(station, args.passes, rng)

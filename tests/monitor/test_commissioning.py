@@ -1,6 +1,8 @@
 """When a zone counts as proven, and what the record keeps."""
 
 import json
+import subprocess
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,15 +12,15 @@ from handtracker.detectors.scene import scene_path
 from handtracker.errors import InputError
 from handtracker.monitor import Status
 from handtracker.monitor.commissioning import Proof, latest_record, load_record, save_record
-from handtracker.monitor.status import ResponseTime
-from tests.support.monitor import PRESS, taught_scene, write_config
+from handtracker.safety.distance import ResponseTime
+from tests.support.monitor import PATIENT, PRESS, taught_scene, write_config
 
-FIXTURE = Path(__file__).parents[1] / "fixtures" / "v1" / "commissioning.json"
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 
 
 @pytest.fixture
 def path(tmp_path):
-    return write_config(tmp_path, PRESS, machine_stop_ms=100)
+    return write_config(tmp_path, PRESS)
 
 
 def proof_after(path, *changes):
@@ -31,6 +33,8 @@ def proof_after(path, *changes):
 
 CLEAR = {"state": "clear", "causes": (), "zones": {"press": "clear"}}
 HAND = {"state": "stop", "causes": ("intrusion:press",), "zones": {"press": "hand"}}
+BY_THE_MODEL_ALONE = HAND | {"seen_by": {"press": ("hands",)}}
+HAND |= {"seen_by": {"press": ("depth", "hands")}}
 OBJECT = HAND | {"zones": {"press": "object"}}
 FAULT = {"state": "fault", "causes": ("frames_late",), "zones": {"press": "unknown"}}
 
@@ -42,6 +46,7 @@ FAULT = {"state": "fault", "causes": ("frames_late",), "zones": {"press": "unkno
         ([CLEAR, OBJECT], "object"),
         ([CLEAR, OBJECT, HAND, OBJECT], "hand"),
         ([HAND, HAND], None),
+        ([CLEAR, BY_THE_MODEL_ALONE], None),
         ([CLEAR, FAULT, HAND], None),
         ([CLEAR, HAND | {"state": "muted"}], None),
         ([CLEAR, HAND | {"causes": ("intrusion:other",)}], None),
@@ -61,11 +66,39 @@ def test_there_is_no_record_without_proof_and_a_response_time(path):
         proof_after(path, CLEAR | {"response": None}, HAND | {"response": None}).record("day shift")
 
 
-def test_the_record_has_the_worst_response_and_its_distance(path):
+def test_the_record_has_the_distance_and_needs_it_to_fit(path, tmp_path):
+    assert proof_after(path, CLEAR, HAND).record("day shift").safety_distance is None
+    with pytest.raises(InputError, match="Mark the hazard"):
+        proof_after(write_config(tmp_path, machine_stop_ms=100), CLEAR, HAND).record("day shift")
+    hazard = """[hazard]
+    outline_mm = [[-900, -50], [-1100, -50], [-1100, 50], [-900, 50]]
+    closed = ["left", "top", "bottom"]
+    """
+    path = write_config(tmp_path, PRESS + hazard, machine_stop_ms=100)
     record = proof_after(path, CLEAR, HAND).record("day shift")
-    assert record.safety_distance.time_s == pytest.approx(0.060 + 0.040 + 0.250 + 0.100)
-    assert record.safety_distance.distance_mm == pytest.approx(1600 * 0.45 + 48)
+    assert record.safety_distance.time_s == pytest.approx(0.250 + 0.100)
+    assert record.safety_distance.distance_mm < record.margins_mm["right"]
     assert load_record(save_record(path, record)) == record
+
+
+def test_every_output_must_be_tested(tmp_path):
+    lamp = '[[outputs]]\nsignal = "{}"\ndriver = "callback"\nfunction = "lamp:show"\n'
+    path = write_config(tmp_path, PRESS + lamp.format("warning") + lamp.format("fault"))
+    proof = proof_after(path, CLEAR, HAND)
+    with pytest.raises(InputError, match=r"fault .* is not tested"):
+        proof.record("day shift", tested=proof.config.outputs[:1])
+    assert all(proof.record("day shift", tested=proof.config.outputs).outputs_tested.values())
+
+
+def test_the_command_signs_off_only_what_it_has_proven(tmp_path):
+    path = write_config(tmp_path, **PATIENT)
+    prove = ["prove", str(path), "--by", "day shift", "--cpu", "--seconds"]
+    command = [sys.executable, "-m", "handtracker", *prove]
+    refused = subprocess.run([*command, "1", "-i", "sim:empty"], capture_output=True, text=True)
+    assert (refused.returncode, latest_record(path)) == (2, None)
+    assert "'press' is not proven" in refused.stderr
+    subprocess.run([*command, "7", "-i", "sim:glove"], check=True)
+    assert latest_record(path).by == "day shift"
 
 
 def test_records_add_up_and_lapse_with_the_config_or_the_scene(path, tmp_path):
@@ -80,16 +113,22 @@ def test_records_add_up_and_lapse_with_the_config_or_the_scene(path, tmp_path):
     assert not record.holds_for(write_config(tmp_path, PRESS, machine_stop_ms=101))
 
 
-def test_a_version_1_record_opens_whole():
-    assert json.loads(load_record(FIXTURE).model_dump_json(exclude_unset=True)) == json.loads(
-        FIXTURE.read_bytes()
-    )
+@pytest.mark.parametrize("version", ["v1", "v2"])
+def test_a_stored_record_opens_whole(version):
+    path = FIXTURES / version / "commissioning.json"
+    assert holds(json.loads(load_record(path).model_dump_json()), json.loads(path.read_bytes()))
+
+
+def holds(opened, stored):
+    if isinstance(stored, dict):
+        return all(holds(opened[key], value) for key, value in stored.items())
+    return opened == stored
 
 
 @pytest.mark.parametrize(
     ("text", "problem"),
     [
-        ('{"version": 2}', "upgrade"),
+        ('{"version": 3}', "upgrade"),
         ('{"version": 1}', "damaged"),
         ("[", "damaged"),
         ("7", "damaged"),

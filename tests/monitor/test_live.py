@@ -77,7 +77,7 @@ def test_a_shift_from_start_to_end(tmp_path, show, relay):
         status = wait_for_cause(monitor, "restart_interlock")
         assert status.restarts >= 1
         assert 0 < status.response.median_ms <= status.response.worst_ms
-        assert status.safety_distance_mm > 1600 * 5
+        assert status.safety_distance_mm is None, "the stopping time has not been measured"
         assert not relay.is_on(PERMIT)
         reset_until_permit(monitor)
         relay.wait_for(PERMIT, True)

@@ -1,7 +1,6 @@
 import pytest
 
 from handtracker.safety.causes import CAUSES, describe
-from handtracker.safety.distance import safety_distance
 from handtracker.safety.rules import DEPTH, HANDS, PICTURE
 from tests.support.deciding import FRAME_S, Station
 
@@ -291,27 +290,3 @@ def test_every_cause_says_what_is_wrong_and_what_to_do():
     for name, cause in CAUSES.items():
         assert describe(f"{name}:a:{{b}}").endswith(cause.cure)
     assert describe("intrusion:a:{b}") == "Something is in a:{b}. Clear the zone."
-
-
-@pytest.mark.parametrize(
-    ("time_ms", "resolution_mm", "distance_mm"),
-    [
-        (320, 14, 512),  # the worked example of Rockwell's 450L-UM001D
-        (100, 20, 248),
-        (260, 14, 500),
-        (10, 10, 100),
-        (500, 50, 1650),
-        (500, None, 1650),
-    ],
-)
-def test_iso_13855_distance(time_ms, resolution_mm, distance_mm):
-    part_ms = time_ms / 4
-    distance = safety_distance(
-        response_ms=part_ms,
-        frame_period_ms=part_ms,
-        fault_timeout_ms=part_ms,
-        machine_stop_ms=part_ms,
-        resolution_mm=resolution_mm,
-    )
-    assert distance.distance_mm == pytest.approx(distance_mm)
-    assert f"{distance.speed_mm_s} mm/s" in str(distance)

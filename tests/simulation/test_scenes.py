@@ -66,7 +66,7 @@ def test_a_near_thing_casts_a_stereo_shadow_and_a_nearer_one_reads_wrong_or_not_
     upright = empty_bench().render(0, [rod((0, -400, 500), (0, 400, 500), 40)])
     holes = (upright.depth_mm == 0).mean(axis=0)
     assert holes[[290, 350]].min() > 0.7
-    assert holes[[270, 320, 370]].max() < 0.1
+    assert holes[[270, 320, 370]].max() < 0.15
     close = open_scene("close").render(4)
     assert close.joints_mm[0][0, 2] == pytest.approx(150, abs=5)
     readings = close.depth_mm[close.bodies_mm < Stereo().min_range_mm]

@@ -1,8 +1,10 @@
+import json
 import os
 import struct
 import sys
 import zlib
 
+import cv2
 import numpy as np
 import pytest
 from PIL import Image
@@ -170,7 +172,7 @@ def test_an_rgbd_folder_plays_in_name_order(tmp_path):
 @pytest.mark.parametrize(
     ("name", "content", "expected"),
     [
-        ("1_depth.png", np.ones((32, 48), np.uint16), "48x32, but its colour picture is 96x64"),
+        ("1_depth.png", np.ones((48, 48), np.uint16), "48x48, but its colour picture is 96x64"),
         ("1_depth.png", GREY, "16-bit"),
         ("1_depth.png", None, "has no 1_depth.png"),
         ("1_color.png", None, "has no 1_color.png"),
@@ -201,3 +203,24 @@ def test_real_clips_are_read_whole(data):
     for name in ("intel/asl_eat.mkv", "tfjs/pose_1.mp4"):
         path = data / "video" / name
         assert len(read_all(path)) == open_source(path).info.frame_count
+
+
+def with_lens(folder, **keys):
+    path = folder / "intrinsics.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | keys))
+    return folder
+
+
+def test_intrinsics_for_larger_pictures_are_scaled_or_refused(tmp_path, refusal):
+    folder = with_lens(write_rgbd(tmp_path / "rgbd"), fx=200, fy=200, cx=96, cy=64)
+    assert "far from theirs" in refusal(folder)
+    lens = read_all(with_lens(folder, width=192, height=128))[0].intrinsics
+    assert (lens.fx, lens.cx, lens.cy, lens.width) == (100, 48, 32, 96)
+    assert "another shape" in refusal(with_lens(folder, height=192))
+
+
+def test_depth_may_be_smaller_than_its_picture_and_in_other_steps(tmp_path):
+    folder = with_lens(write_rgbd(tmp_path / "rgbd"), depth_unit_mm=0.25)
+    for path in folder.glob("*_depth.png"):
+        cv2.imwrite(str(path), np.full((16, 24), 4002, np.uint16))
+    assert np.array_equal(read_all(folder)[0].depth_mm, np.full((16, 24), 1000))

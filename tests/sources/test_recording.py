@@ -16,6 +16,7 @@ from handtracker.frames import Frame, Intrinsics
 from handtracker.sources import open_source
 from handtracker.sources.recording import Recorder
 from tests.support.media import read_all, write_recording
+from tests.support.stations import Table
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "v1" / "recording.mcap"
 LENS = Intrinsics(30.1, 30.2, 1 / 3, 8.5, 24, 16)
@@ -160,3 +161,13 @@ def test_a_recording_of_version_1_still_opens():
         assert np.median(frame.depth_mm) == pytest.approx(1000, abs=30)
     middles_mm = [np.median(frame.depth_mm[20:25, 38:43]) for frame in frames]
     assert middles_mm[2] < middles_mm[0] - 30  # the hand has come in
+
+
+def test_overwriting_on_a_full_disk_keeps_the_old_recording(tmp_path, monkeypatch):
+    (path := tmp_path / "old.mcap").write_bytes(b"precious")
+    monkeypatch.setattr("shutil.disk_usage", lambda _: SimpleNamespace(free=1000))
+    recorder = Recorder(path, 30, overwrite=True)
+    recorder.add(Table().frame())
+    recorder.close()
+    assert "nearly full" in str(recorder.error)
+    assert [each.read_bytes() for each in tmp_path.iterdir()] == [b"precious"]

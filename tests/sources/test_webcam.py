@@ -1,5 +1,6 @@
 import queue
 import threading
+import time
 from contextlib import closing
 
 import cv2
@@ -64,3 +65,12 @@ def test_an_absent_webcam_gets_one_line(capfd):
     with pytest.raises(NoCameraError, match="Webcam 97 cannot be opened"):
         open_source("97")
     assert capfd.readouterr().err == ""
+
+
+def test_a_picture_that_lay_in_the_drivers_queue_is_not_taken_for_fresh(capture):
+    source, picture = open_source("0"), pattern(0)
+    capture.pictures.put(picture)
+    before = source.read()
+    time.sleep(0.5)
+    capture.pictures.put(picture)
+    assert source.read().captured_at_s - before.captured_at_s < 0.1

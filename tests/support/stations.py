@@ -2,12 +2,16 @@
 
 import itertools
 from functools import cache
+from types import SimpleNamespace
 
 import numpy as np
 
 from handtracker.config import Config
+from handtracker.detectors.depth.detector import DepthDetector
 from handtracker.detectors.depth.learning import learn
+from handtracker.detectors.depth.teaching import Report
 from handtracker.frames import Frame, Intrinsics
+from handtracker.safety.evidence import Finding
 from handtracker.simulation.scenes import open_scene
 
 
@@ -20,6 +24,22 @@ PRESS = {"name": "press", "polygon": box(0.35, 0.3, 0.65, 0.7), "near_mm": 600, 
 
 def config_of(*zones, **safety):
     return Config.model_validate({"zones": zones or [PRESS], "safety": safety})
+
+
+class Depth:
+    """A depth detector whose answers are easy to compare."""
+
+    def __init__(self, config, scene):
+        self._detector = DepthDetector(Report(config, scene))
+
+    def judge(self, frame):
+        zones = self._detector.examine(frame, frame.time_s).zones
+        return SimpleNamespace(
+            occupied={name for name in zones if zones[name] is Finding.OCCUPIED},
+            empty={name for name in zones if zones[name] is Finding.CLEAR},
+            mask=self._detector.mask,
+            nearest_mm=self._detector.nearest_mm,
+        )
 
 
 @cache

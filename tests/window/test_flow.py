@@ -19,6 +19,7 @@ from handtracker.detectors.scene import scene_path
 from handtracker.errors import ConfigError
 from handtracker.monitor.commissioning import default_config_path, latest_record
 from handtracker.monitor.example import EXAMPLE, example_folder
+from handtracker.monitor.journal import journal_path, read_events
 from handtracker.settings import CameraSettings
 from tests.support.children import eventually
 from tests.support.monitor import PATIENT, PRESS, taught_scene, write_config
@@ -41,13 +42,17 @@ NAME = "<b>press</b> & {die}"
 
 
 def go_on(setup, step):
-    click(setup.next)
+    try:
+        click(setup.next)
+    except AssertionError:
+        pytest.fail(f"{setup.step.title}: {setup.step.lacking()} {setup.session.status}")
     until(lambda: setup.step is step)
     return step
 
 
 def commission(window, relay):
     setup = window.setup
+    go_on(setup, setup.camera)
     click(setup.camera.sources["sim:bench"])
 
     teach = go_on(setup, setup.teach)
@@ -56,6 +61,7 @@ def commission(window, relay):
     until(lambda: "1000 mm" in teach.result.text())
     assert not teach.weakness.text()
 
+    go_on(setup, setup.hazard)
     zones = go_on(setup, setup.zones)
     until(lambda: zones.canvas.site)
     click(zones.add_stop)
@@ -75,7 +81,7 @@ def commission(window, relay):
     answer(window, "Yes")
 
     safety = go_on(setup, setup.safety)
-    for key, value in (PATIENT | {"machine_stop_ms": 150}).items():
+    for key, value in PATIENT.items():
         fill(safety.amounts[key], value)
     assert not setup.next.isEnabled()
     click(safety.risks["no_heartbeat"][1])
@@ -106,7 +112,6 @@ def test_a_machine_is_commissioned_tripped_reset_and_recovered(open_window, tmp_
         assert (config.camera.source, config.zones[0].name) == ("sim:bench", NAME)
         assert (record.config_checksum, record.simulated) == (config.checksum, True)
         assert list(record.outputs_tested.values()) == [True]
-        assert record.safety_distance.time_s > 0.15 + record.response.worst_ms / 1000
         until(lambda: config.checksum in window.footer.commissioned.text())
 
         until(lambda: shown(window) == "RESET NEEDED")
@@ -125,6 +130,72 @@ def test_a_machine_is_commissioned_tripped_reset_and_recovered(open_window, tmp_
         reset_until_permit(window)
 
         check_events(window, tmp_path / "stops.csv")
+
+
+@pytest.mark.timeout(600)
+def test_the_press_is_commissioned_by_mouse(open_window):
+    window = open_window(None, "sim:empty")
+    setup = window.setup
+    assert "Mount the camera" in setup.plan.result.text()
+    click(go_on(setup, setup.camera).sources["sim:press"])
+
+    teach = go_on(setup, setup.teach)
+    click(teach.cycle)
+    until(lambda: teach.cycle.text() == "End the cycle" and setup.preview.view)
+    until(lambda: setup.preview.view.frame.time_s > 21)  # until the bin is full
+    click(teach.cycle)
+    until(lambda: "machine's own space" in teach.result.text())
+
+    hazard = go_on(setup, setup.hazard)
+    until(lambda: hazard.canvas.site)
+    click(hazard.mark)
+    draw(hazard.canvas, ((0.43, 0.08), (0.57, 0.08), (0.57, 0.24), (0.43, 0.24)))
+    for side in ("left", "top", "right"):
+        click(hazard.closed[side])
+    fill(hazard.amounts["machine_stop_ms"], 60)
+    fill(hazard.amounts["max_frame_age_ms"], 150)
+    click(hazard.draw)
+
+    zones = go_on(setup, setup.zones)
+    assert not setup.next.isEnabled()
+    click(zones.cures[0])
+    click(setup.tabs[hazard])
+    until(lambda: hazard.survey.current)
+    click(hazard.draw)
+    until(lambda: "far enough" in hazard.result.text())
+    for step in (zones, setup.outputs, setup.safety, setup.prove, setup.record):
+        go_on(setup, step)
+    fill(setup.record.by, "day shift")
+    click(setup.record.save)
+    record = until(lambda: latest_record(default_config_path()))
+    assert record.margins_mm["bottom"] >= record.safety_distance.distance_mm
+
+
+def test_a_recipe_is_made_chosen_and_remembered(open_window, tmp_path):
+    path = write_config(tmp_path, **PATIENT)
+    window = open_window(path, "sim:empty")
+    click(window.header.recipe)
+    answer(window, "OK", "die B")
+    until(lambda: shown(window) == "NOT ARMED")
+    taught_scene().save(scene_path(window.session.path))
+    click(window.operating.restart)
+    until(lambda: window.session.status.recipe == "die B" and shown(window) == "RESET NEEDED")
+    assert load_config(path).window.recipe == "die B"
+
+
+def test_saving_keeps_a_zone_that_was_added_by_hand(open_window, tmp_path):
+    path = write_config(tmp_path, **PATIENT)
+    window = open_window(path, "sim:empty")
+    until(lambda: shown(window) == "RESET NEEDED")
+    path.write_text(path.read_text("utf-8") + PRESS.replace("press", "by hand"), "utf-8")
+    until(lambda: "files_changed" in window.session.status.notices)
+    click(window.header.setup)
+    click(window.setup.tabs[window.setup.safety])
+    fill(window.setup.safety.amounts["clear_ms"], 700)
+    click(window.setup.save)
+    config = until(lambda: (saved := load_config(path)).safety.clear_ms == 700 and saved)
+    assert [zone.name for zone in config.zones] == ["press", "by hand"]
+    until(lambda: window.setup.draft.config == config)
 
 
 def check_events(window, export):
@@ -180,6 +251,9 @@ def test_recording_and_replay(open_window, tmp_path):
     click(header.replay)
     name_file(window, tmp_path / "plain.mcap")
     until(lambda: window.operating.sight.camera.notice == "End of the replay")
+    assert not any(
+        event.replay for event in read_events(journal_path(session.path, session.config))
+    )
     assert header.replayed.isVisible() and window.operating.sight.camera.picture is not None
 
     click(header.replay)
@@ -264,7 +338,7 @@ def test_every_page_fits_a_small_screen(open_window, tmp_path, code):
     """1366x768, less a title bar and a task bar."""
     window = open_window(None, "sim:empty")
     choose(window.header.language, code)
-    for step in window.setup.steps[:5]:
+    for step in window.setup.steps[:-2]:
         click(window.setup.tabs[step])
     size = window.minimumSizeHint()
     assert size.width() <= 1366 and size.height() <= 690

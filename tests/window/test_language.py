@@ -16,7 +16,6 @@ from PyQt6.QtGui import QPainter
 import handtracker
 from handtracker.config import Config, parse_config, revise, save_config
 from handtracker.detectors.depth import teaching
-from handtracker.detectors.picture import health
 from handtracker.errors import HandTrackerError
 from handtracker.monitor import Status
 from handtracker.monitor.commissioning import LIMITS
@@ -46,7 +45,7 @@ def templates():
     yield LIMITS
     yield from (text for cause in CAUSES.values() for text in (cause.text, cause.cure))
     yield from (text for pair in events.TEXTS.values() for text in pair if text)
-    yield from (*teaching.TEXTS.values(), *health.WEAKNESSES)
+    yield from teaching.TEXTS.values()
     yield from (text for name, text in vars(notices).items() if name.isupper())
 
 

@@ -18,9 +18,9 @@ from PyQt6.QtGui import QColor, QImage, QPainter
 from PyQt6.QtWidgets import QLabel
 
 from handtracker.config import parse_config
-from handtracker.detectors.depth.detector import DepthDetector
 from handtracker.monitor import Status, View
 from tests.support.monitor import GLOVE, PRESS, taught_scene
+from tests.support.stations import Depth
 from tests.support.window import click, dialog_of, until, view_of
 
 STOP = Status(state="stop", causes=("intrusion:press",), nearest_mm=0.0)
@@ -43,7 +43,7 @@ def colour_at(view, place):
 def test_intruding_pixels_are_marked_and_a_stale_picture_turns_grey(page):
     config, scene, camera = parse_config(PRESS), taught_scene(), page.sight.camera
     frame = view_of([GLOVE]).frame
-    mask = DepthDetector(config, scene).judge(frame).mask
+    mask = Depth(config, scene).judge(frame).mask
     on_glove = np.median(np.argwhere(mask), axis=0)[::-1] / mask.shape[::-1]
     page.sight.show(View(frame), config.zones, scene)
     plain, beside = colour_at(camera, on_glove), colour_at(camera, (0.1, 0.5))

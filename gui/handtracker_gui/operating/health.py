@@ -45,6 +45,8 @@ class HealthStrip(QWidget):
         super().__init__()
         self.fps, self.response, self.mode, self.camera, self.restarts = (Line() for _ in range(5))
         self.lamps = {signal: Lamp(colour) for signal, colour in LAMP_COLOURS.items()}
+        self.speed, self.zone_set = Line(), Line()
+        self._cards = {}
         layout = row()
         for caption, figure, share in (
             (tr("FPS"), self.fps, 2),
@@ -52,8 +54,11 @@ class HealthStrip(QWidget):
             (tr("Mode"), self.mode, 2),
             (tr("Camera"), self.camera, 3),
             (tr("Restarts"), self.restarts, 2),
+            (tr("Zone set"), self.zone_set, 3),
+            (tr("Allowed speed"), self.speed, 3),
         ):
-            layout.addWidget(card(column(Text(caption, "caption"), figure, spacing=0)), share)
+            self._cards[figure] = card(column(Text(caption, "caption"), figure, spacing=0))
+            layout.addWidget(self._cards[figure], share)
         lamps = row(spacing=14)
         for signal, lamp in self.lamps.items():
             name = Text(OUTPUTS[signal], "caption")
@@ -61,10 +66,14 @@ class HealthStrip(QWidget):
             lamps.addLayout(column(name, lamp, spacing=0), 1)
         layout.addWidget(card(lamps), 6)
         self.setLayout(layout)
+        self.show_speed(False)
 
     def resizeEvent(self, event: QResizeEvent | None) -> None:
-        for figure in (self.fps, self.response, self.mode, self.camera, self.restarts):
+        for figure in self._cards:
             figure.setFont(theme.font(min(self.width() // 48, 56), bold=True))
+
+    def show_speed(self, shown: bool) -> None:
+        self._cards[self.speed].setVisible(shown)
 
     def show_status(self, status: Status, ended: bool) -> None:
         response: Words = "—"
@@ -75,5 +84,8 @@ class HealthStrip(QWidget):
         self.mode.say(MODES[status.mode] if status.camera == "running" else "—")
         self.camera.say("—" if ended else CAMERA_HEALTH[status.camera])
         self.restarts.say(str(status.restarts))
+        self.zone_set.say(status.zone_set or "")
+        self._cards[self.zone_set].setVisible(status.zone_set is not None)
+        self.speed.say(f"{status.speed_percent}%")
         for signal, lamp in self.lamps.items():
             lamp.switch(status.outputs.get(signal, False))

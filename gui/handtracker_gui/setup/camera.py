@@ -1,4 +1,4 @@
-"""Step 1: choose the camera."""
+"""Choose the camera."""
 
 from functools import partial
 
@@ -13,7 +13,12 @@ from handtracker_gui.views.sight import Sight
 from handtracker_gui.widgets import STRETCH, Button, Choice, Text, form, row
 from handtracker_gui.wording import MODES
 
-SOURCES = {"rgb": tr("OAK camera"), "sim:bench": tr("Simulation"), "0": tr("Webcam")}
+SOURCES = {
+    "rgb": tr("OAK camera"),
+    "0": tr("Webcam"),
+    "sim:bench": tr("Simulation"),
+    "sim:press": tr("Simulated press"),
+}
 
 
 class CameraStep(Step):
@@ -27,6 +32,10 @@ class CameraStep(Step):
         }
         self.source, self.device = QLineEdit(), QLineEdit()
         self.mode = Choice({None: tr("Automatic"), **MODES})
+        self.model = Choice(
+            {"full": tr("Full: finds the most"), "lite": tr("Lite: for a slow computer")}
+        )
+        self.model.activated.connect(self._choose_model)
         self.found = Text(wrap=True)
         for signal in (
             self.source.editingFinished,
@@ -37,13 +46,15 @@ class CameraStep(Step):
         fields = form(
             (tr("Source"), self.source),
             (tr("Mode"), self.mode),
+            (tr("Hand model"), self.model),
             (tr("Camera id or address"), self.device),
         )
         advice = tr(
             "Mount the camera firmly, with the hazard in the middle of the picture and room all "
             "around it. With one OAK camera on USB, leave its id empty."
         )
-        parts = row(*self.sources.values()), fields, self.found, STRETCH
+        buttons = [*self.sources.values()]
+        parts = row(*buttons[:2]), row(*buttons[2:]), fields, self.found, STRETCH
         self.setLayout(row(self.sight.camera, panel(tr("Choose the camera"), advice, *parts)))
 
     def lacking(self) -> Words:
@@ -55,6 +66,7 @@ class CameraStep(Step):
         self.source.setText(settings.source)
         self.device.setText(settings.device)
         self.mode.value = settings.mode
+        self.model.value = self.draft.config.camera.lm_model
         for name, button in self.sources.items():
             button.setCheckable(True)
             button.setChecked(name == settings.source)
@@ -73,6 +85,10 @@ class CameraStep(Step):
         if not info.has_depth:
             depth = tr("It has no depth, so zones can detect bare hands only.")
         self.found.say(picture, depth, *map(translate, info.warnings))
+
+    def _choose_model(self) -> None:
+        self.draft.choose_model(self.model.value)
+        self.enter()
 
     def _pick(self, source: str) -> None:
         self.source.setText(source)

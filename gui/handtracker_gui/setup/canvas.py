@@ -70,7 +70,7 @@ class Canvas(CameraView):
             self._drag = point, corners
         elif name := self._zone_at(point):
             self.picked.emit(name)
-            self._drag = point, self._corners()
+            self._drag = (point, self._corners()) if name == self.selected else None
         self.update()
 
     def mouseMoveEvent(self, event: QMouseEvent | None) -> None:

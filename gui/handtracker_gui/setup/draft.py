@@ -36,13 +36,21 @@ class Draft:
         self._become(revise(self.config, **tables), self.scene)
 
     def choose_camera(self, source: str, mode: Mode | None, device: str | None) -> None:
-        camera = revise(self.config.camera, source=source, mode=mode, device=device)
+        camera = revise(
+            self.config.camera, source=source, mode=mode, device=device, square=self.settings.square
+        )
         faults = self.settings.sim_faults if is_simulated(source) else ()
         self.settings = replace(
             self.settings, source=camera.source, mode=mode, device=device, sim_faults=faults
         )
         self.edit(camera=camera)
         self.proof = None
+
+    def choose_model(self, size: str) -> None:
+        self.settings = replace(
+            self.settings, tracker=replace(self.settings.tracker, lm_model=size)
+        )
+        self.edit(camera=revise(self.config.camera, lm_model=size))
 
     def teach(self, scene: TaughtScene) -> None:
         self._become(self.config, scene)

@@ -10,7 +10,9 @@ from handtracker_gui.language import tr
 from handtracker_gui.session import Session
 from handtracker_gui.setup.camera import CameraStep
 from handtracker_gui.setup.draft import Draft
+from handtracker_gui.setup.hazard import HazardStep
 from handtracker_gui.setup.outputs import OutputsStep
+from handtracker_gui.setup.plan import PlanStep
 from handtracker_gui.setup.preview import Preview
 from handtracker_gui.setup.prove import ProveStep
 from handtracker_gui.setup.record import RecordStep
@@ -35,18 +37,21 @@ class SetupFlow(QWidget):
             TeachStep(*shared),
             ZonesStep(*shared),
         )
+        self.plan, self.hazard = PlanStep(*shared), HazardStep(*shared)
         self.outputs, self.safety = OutputsStep(*shared), SafetyStep(*shared)
         self.prove, self.record = ProveStep(*shared), RecordStep(*shared)
         self.steps = (
+            self.plan,
             self.camera,
             self.teach,
+            self.hazard,
             self.zones,
             self.outputs,
             self.safety,
             self.prove,
             self.record,
         )
-        self.step: Step = self.camera
+        self.step: Step = self.camera if session.configured else self.plan
         self._pages = QStackedWidget()
         self.tabs = {}
         for number, step in enumerate(self.steps, 1):
@@ -58,11 +63,12 @@ class SetupFlow(QWidget):
         self.save = Button(tr("Save"), partial(self.draft.save, lambda: None))
         self.back = Button(tr("Back"), partial(self._move, -1))
         self.next = Button(tr("Next"), partial(self._move, 1), "primary")
-        self.next.setMinimumWidth(150)
+        self.next.setFixedWidth(170)
         bottom = row(self.todo, self.refused, self.save, self.back, self.next)
         bottom.setStretch(0, 1)
         bottom.setStretch(1, 1)
         self.setLayout(column(row(*self.tabs.values(), STRETCH, spacing=0), self._pages, bottom))
+        self._pages.setCurrentWidget(self.step)
         self.step.enter()
 
     def message(self) -> Message:
@@ -91,7 +97,7 @@ class SetupFlow(QWidget):
         self.todo.setVisible(not step.refused)
         self.refused.setVisible(bool(step.refused))
         self.save.setEnabled(draft.unsaved)
-        self.back.setEnabled(step is not self.camera)
+        self.back.setEnabled(step is not self.plan)
         self.next.setEnabled(not lacking)
         ahead = {self.safety: tr("Save and prove"), self.record: tr("Finish")}
         self.next.say(ahead.get(step, tr("Next")))

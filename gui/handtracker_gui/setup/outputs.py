@@ -1,4 +1,4 @@
-"""Step 4: choose and test the outputs and inputs."""
+"""Choose and test the outputs and inputs."""
 
 from functools import partial
 from typing import Any
@@ -22,6 +22,10 @@ from handtracker_gui.wording import labelled
 
 PULSE_S = 2.0
 COLUMNS = (tr("Signal"), tr("Driver"), tr("Wired to"), tr("Test"))
+HALVES = {
+    "muting": tr("Now add the other muting input."),
+    "set": tr("Now add the input of another zone set."),
+}
 
 
 class OutputsStep(Step):
@@ -127,12 +131,13 @@ class OutputsStep(Step):
         """Add, change or remove a wire."""
         rows = [new if wire is old else wire.model_dump() for wire in self._wires]
         wires = [each for each in (rows if old else [*rows, self._half_pair, new]) if each]
-        muting, self._half_pair = [w for w in wires if w["signal"].startswith("muting")], None
-        if len(muting) == 1:  # a config holds both muting inputs or neither
-            if old is None:
-                self._half_pair, self.refused = new, tr("Now add the other muting input.")
-                return
-            wires.remove(muting[0])
+        self._half_pair = None
+        for pair, other in HALVES.items():  # a config holds two of these, or none
+            if len(halves := [w for w in wires if w["signal"].startswith(pair)]) == 1:
+                if old is None:
+                    self._half_pair, self.refused = halves[0], other
+                    return
+                wires.remove(halves[0])
         inputs = [wire for wire in wires if wire["signal"] in INPUT_SIGNALS]
         outputs = [wire for wire in wires if wire not in inputs]
         if self.attempt(lambda: self.draft.edit(outputs=outputs, inputs=inputs)):

@@ -1,14 +1,14 @@
 """Live pictures for set-up, while no monitor runs."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 from handtracker.errors import HandTrackerError
-from handtracker.frames import Frame
-from handtracker.hands import Hand
+from handtracker.frames import Frame, Tracking
 from handtracker.monitor.status import View
 from handtracker.settings import CameraSettings
 from handtracker.sources.source import SourceInfo
-from handtracker.watchdog import Watchdog
+from handtracker.watchdog import News, Watchdog
 from handtracker_gui.background import JobQueue
 from handtracker_gui.holder import Holder
 from handtracker_gui.language import Words, translate
@@ -19,9 +19,10 @@ class Preview:
     def __init__(self, devices: JobQueue) -> None:
         self.view: View | None = None
         self.problem: Words = ""
+        self.listener: Callable[[News], None] | None = None
         self._camera: Holder[Watchdog] = Holder(devices)
         self._settings: CameraSettings | None = None
-        self._hands: tuple[Hand, ...] = ()
+        self._tracking: Tracking | None = None
 
     @property
     def info(self) -> SourceInfo | None:
@@ -30,7 +31,7 @@ class Preview:
     def show(self, settings: CameraSettings | None) -> None:
         """Open this camera, unless it is open already. None lets go of it."""
         if settings != self._settings:
-            self._settings, self.view, self._hands, self.problem = settings, None, (), ""
+            self._settings, self.view, self._tracking, self.problem = settings, None, None, ""
             live = replace(settings, real_time=True) if settings else None
             self._camera.open(lambda: Watchdog(live) if live else None)
 
@@ -48,7 +49,10 @@ class Preview:
         for event in news.events:
             if event.kind == "crashed":
                 self.problem = sentences(translate(event.text), translate(event.advice))
-        self._hands = news.tracking.hands if news.tracking else self._hands
+        if self.listener:
+            self.listener(news)
+        self._tracking = news.tracking or self._tracking
         if news.capture:
             self.problem = ""
-            self.view = View(Frame.of(news.capture, hands=self._hands))
+            hands = self._tracking.hands_at(news.capture.time_s) if self._tracking else ()
+            self.view = View(Frame.of(news.capture, hands=hands))

@@ -1,4 +1,4 @@
-"""Step 6: prove each zone with a hand, on the real monitor but with the permit withheld."""
+"""Prove each zone with a hand, on the real monitor but with the permit withheld."""
 
 from functools import partial
 
@@ -6,16 +6,17 @@ from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QColor
 from PyQt6.QtWidgets import QListWidget
 
-from handtracker.monitor.commissioning import Proof
+from handtracker.config import Zone, revise
+from handtracker.monitor.commissioning import LEAST_S, Proof
 from handtracker.sources.names import is_file
 from handtracker_gui import theme
-from handtracker_gui.language import Words, tr
+from handtracker_gui.language import Words, tr, translate
 from handtracker_gui.session import Session
 from handtracker_gui.setup.draft import Draft
 from handtracker_gui.setup.preview import Preview
 from handtracker_gui.setup.step import Step, panel
 from handtracker_gui.views.sight import Sight, occupied_zones
-from handtracker_gui.widgets import row
+from handtracker_gui.widgets import Button, row
 from handtracker_gui.wording import labelled
 
 SEEN_AS = {"hand": tr("proven with a hand"), "object": tr("proven by depth")}
@@ -34,19 +35,23 @@ class ProveStep(Step):
             "Isolate the machine first. The permit stays off. Leave every zone clear, then reach "
             "into each one from every side that an operator can."
         )
-        parts = self.list, self.sight.side
+        self.tighten = Button("", self._tighten)
+        self._age_ms = 0
+        parts = self.list, self.tighten, self.sight.side
         self.setLayout(row(self.sight.camera, panel(tr("Prove each zone"), advice, *parts)))
 
     def lacking(self) -> Words:
         if is_file(self.draft.settings.source):
             return tr("A replay proves nothing. Choose a camera.")
         proof = self.draft.proof
-        return "" if proof and proof.complete else tr("Reach into each zone.")
+        if not (proof and proof.complete):
+            return tr("Reach into each zone.")
+        return translate(proof.objection(self.draft.tested) or "")
 
     def enter(self) -> None:
         self.preview.show(None)
         self.list.clear()
-        self.list.addItems("" for _ in self.draft.config.zones)
+        self.list.addItems("" for _ in self._zones)
         self.session.start_monitor(withhold_permit=True)
         if self.draft.proof is None:
             self.session.files.run(
@@ -64,9 +69,24 @@ class ProveStep(Step):
         )
         if proof:
             proof.observe(status)
-        for index, zone in enumerate(self.draft.config.zones):
+        response = status.response if status.time_s > LEAST_S else None
+        self._age_ms = response.tightest_age_ms if response else 0
+        self.tighten.setVisible(0 < self._age_ms < self.draft.config.safety.max_frame_age_ms)
+        self.tighten.say(
+            tr("Shorten the oldest usable picture to {age_ms} ms", age_ms=self._age_ms)
+        )
+        for index, zone in enumerate(self._zones):
             seen = proof.proven.get(zone.name) if proof else None
             words = labelled(zone.name, SEEN_AS[seen] if seen else tr("not proven yet"))
             if item := self.list.item(index):
                 item.setText(f"{'✓' if seen else '○'}  {words}")
                 item.setForeground(QColor(theme.BRIGHT_GREEN if seen else theme.TEXT))
+
+    @property
+    def _zones(self) -> list[Zone]:
+        return [zone for zone in self.draft.config.zones if zone.level != "ignore"]
+
+    def _tighten(self) -> None:
+        """That shortens the distance. It is another config, so the proof begins anew."""
+        self.draft.edit(safety=revise(self.draft.config.safety, max_frame_age_ms=self._age_ms))
+        self.draft.save(lambda: self.enter() if self.isVisible() else None)

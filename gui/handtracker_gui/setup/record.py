@@ -1,4 +1,4 @@
-"""Step 7: save the commissioning record."""
+"""Save the commissioning record."""
 
 from functools import partial
 from pathlib import Path
@@ -12,7 +12,7 @@ from handtracker_gui.setup.draft import Draft
 from handtracker_gui.setup.preview import Preview
 from handtracker_gui.setup.step import Step, panel
 from handtracker_gui.widgets import STRETCH, Button, Line, Text, card, column, form, row
-from handtracker_gui.wording import MODES
+from handtracker_gui.wording import MODES, SIDES, labelled
 
 CAPTIONS = (
     tr("Config checksum"),
@@ -72,18 +72,17 @@ class RecordStep(Step):
                 mode=MODES[record.mode],
                 fps=record.fps,
             ),
-            f"{len(record.zones)} / {len(self.draft.config.zones)}",
+            f"{len(record.zones)} / {sum(z.level != 'ignore' for z in self.draft.config.zones)}",
             f"{sum(record.outputs_tested.values())} / {len(record.outputs_tested)}",
             f"{response.median_ms:.0f} / {response.worst_ms:.0f} ms",
             f"{record.machine_stop_ms:.0f} ms" if record.machine_stop_ms else tr("Not measured"),
-            f"{distance.distance_mm:.0f} mm",
+            f"{distance.distance_mm:.0f} mm" if distance else "—",
         )
         for text, words in zip(self.figures, figures, strict=True):
             text.say(words)
-        self.formula.say(
-            f"S = K × T + C = {distance.speed_mm_s:.0f} mm/s × {distance.time_s:.3f} s"
-            f" + {distance.reach_mm:.0f} mm"
-        )
+        formula = [str(distance).replace(" x ", " × ").partition(":")[0]] if distance else []
+        margins = [(words, record.margins_mm.get(side)) for side, words in SIDES.items()]
+        self.formula.say(*formula, *(labelled(side, f"{mm:.0f} mm") for side, mm in margins if mm))
         self.by.setFocus()
 
     def tick(self) -> None:

@@ -1,19 +1,21 @@
-"""Step 5: the timing, the risks that are taken, and the lock."""
+"""The timing, the risks that are taken, and the lock."""
 
 from functools import partial
 from typing import Any, get_args
 
 from PyQt6.QtWidgets import QFrame, QScrollArea, QWidget
 
-from handtracker.config import Config, Window, revise
+from handtracker.config import Window, revise
 from handtracker.config.models import Risk
-from handtracker.safety.arming import depth_zones, risks
+from handtracker.safety.arming import risks
+from handtracker.wording import Wording
 from handtracker_gui import dialogs
 from handtracker_gui.language import Words, tr, translate
 from handtracker_gui.session import Session
 from handtracker_gui.setup.draft import Draft
 from handtracker_gui.setup.preview import Preview
 from handtracker_gui.setup.step import Step, panel
+from handtracker_gui.setup.survey import LiveSurvey
 from handtracker_gui.widgets import (
     STRETCH,
     Amount,
@@ -29,12 +31,7 @@ from handtracker_gui.widgets import (
 from handtracker_gui.wording import labelled
 
 MIN_PIN_LENGTH = 4
-# The config alone cannot tell whether these are run, so they are offered wherever they could be.
-OFFERED = {
-    "gap_under_zone": tr("A stop zone may end above the bench, so that a hand can pass under it."),
-    "unmarked_scene": tr("The scene may be too plain to notice that the camera has been moved."),
-    "hand_during_muting": tr("During muting, the machine may run with a hand in a stop zone."),
-}
+HAND_DURING_MUTING = tr("During muting, the machine may run with a hand in a stop zone.")
 
 
 class SafetyStep(Step):
@@ -42,7 +39,16 @@ class SafetyStep(Step):
 
     def __init__(self, session: Session, draft: Draft, preview: Preview) -> None:
         super().__init__(session, draft, preview)
-        self.reset = Choice({"manual": tr("Manual"), "auto": tr("Automatic")})
+        self.reset = Choice(
+            {"manual": tr("Manual"), "auto": tr("Automatic"), "cycle": tr("After loading at rest")}
+        )
+        self.survey = LiveSurvey(draft, session.files)
+        self.robot = {
+            "speed_mm_s": Amount("mm/s", 0, 20_000, 100, tr("No robot")),
+            "braking_mm": Amount("mm", 0, 65_535, 10),
+        }
+        for amount in self.robot.values():
+            amount.valueChanged.connect(self._edit_robot)
         self.amounts = {
             "clear_ms": Amount("ms", 0, 3_600_000, 100),
             "max_frame_age_ms": Amount("ms", 10, 60_000, 50),
@@ -68,7 +74,11 @@ class SafetyStep(Step):
 
     def lacking(self) -> Words:
         config = self.draft.config
-        refused = set(risks(config)) - set(config.safety.accept)
+        if not self.survey.current:
+            return tr("Checking the zones…")
+        if config.safety.reset == "cycle" and all(w.signal != "at_rest" for w in config.inputs):
+            return tr("Add the input that says when the machine is at rest.")
+        refused = self._risks().keys() - set(config.safety.accept)
         return tr("Accept each risk, or go back and remove it.") if refused else ""
 
     def enter(self) -> None:
@@ -77,9 +87,12 @@ class SafetyStep(Step):
         self.reset.value = config.safety.reset
         for key, amount in self.amounts.items():
             amount.show_value(getattr(config.safety, key))
-        self._show_risks()
+        for key, amount in self.robot.items():
+            amount.show_value(getattr(config.robot, key, 0))
 
     def tick(self) -> None:
+        self.survey.update()
+        self._show_risks()
         locked = self.draft.config.window.pin_hash is not None
         self.lock_state.say(
             tr("Set-up is locked with a PIN.") if locked else tr("There is no PIN.")
@@ -96,6 +109,12 @@ class SafetyStep(Step):
             tr("Machine's stopping time"),
         )
         timing = form((tr("Reset"), self.reset), *zip(captions, self.amounts.values(), strict=True))
+        for words, amount in zip(
+            (tr("Robot's full speed"), tr("Robot's braking distance")),
+            self.robot.values(),
+            strict=True,
+        ):
+            timing.addRow(Text(words, "caption"), amount)
         about_timing = tr(
             "With an automatic reset, the machine may restart as soon as the zones are clear. "
             "Measure the stopping time: the safety distance depends on it."
@@ -125,9 +144,23 @@ class SafetyStep(Step):
         )
         self._show_risks()
 
+    def _edit_robot(self) -> None:
+        values = {key: amount.value() for key, amount in self.robot.items()}
+        robot = {**dict(self.draft.config.robot or ()), **values} if values["speed_mm_s"] else None
+        self.attempt(lambda: self.draft.edit(robot=robot))
+
+    def _risks(self) -> dict[Risk, Wording]:
+        return risks(self.draft.config) | (self.survey.survey.risks if self.survey.survey else {})
+
     def _show_risks(self) -> None:
         config = self.draft.config
-        shown = _risks_to_show(config)
+        shown: dict[str, Words] = {
+            name: tr("Accepted, but not run by this config: {name}", name=name)
+            for name in config.safety.accept
+        }
+        if any(wire.signal == "muting_a" for wire in config.inputs):
+            shown["hand_during_muting"] = HAND_DURING_MUTING
+        shown |= {name: translate(why) for name, why in self._risks().items()}
         self.no_risks.setVisible(not shown)
         for name, (text, check) in self.risks.items():
             text.say(shown.get(name, ""))
@@ -157,18 +190,3 @@ class SafetyStep(Step):
 
     def _lock(self, window: Window) -> None:
         self.draft.edit(window=window)
-
-
-def _risks_to_show(config: Config) -> dict[str, Words]:
-    """Those that are run, those that could be, and whatever else stands accepted."""
-    could_run = {
-        "gap_under_zone": depth_zones(config),
-        "unmarked_scene": any(wire.lets_run for wire in config.outputs),
-        "hand_during_muting": any(wire.signal == "muting_a" for wire in config.inputs),
-    }
-    shown: dict[str, Words] = {
-        name: OFFERED.get(name) or tr("Accepted, but not run by this config: {name}", name=name)
-        for name in config.safety.accept
-    }
-    shown |= {name: words for name, words in OFFERED.items() if could_run[name]}
-    return shown | {name: translate(why) for name, why in risks(config).items()}

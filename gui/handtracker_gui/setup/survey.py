@@ -1,60 +1,88 @@
 """Live feedback on the zones being edited: what depth resolves in them, and what is in them now."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from numpy.typing import NDArray
 
 from handtracker.config import Config
 from handtracker.detectors.depth.detector import DepthDetector
-from handtracker.detectors.depth.teaching import Report, assess
+from handtracker.detectors.depth.teaching import Report
 from handtracker.detectors.scene import TaughtScene
 from handtracker.monitor.status import View
+from handtracker.monitor.survey import Survey
+from handtracker.safety.evidence import Finding
 from handtracker_gui.background import JobQueue
 from handtracker_gui.setup.draft import Draft
 
 
-class Survey:
-    """One assessment at a time, always of the newest draft, however fast the mouse moves."""
+@dataclass(frozen=True)
+class Details:
+    """What takes many trials of each zone, and so waits until the mouse has come to rest."""
 
-    def __init__(self, draft: Draft, jobs: JobQueue) -> None:
-        self.report: Report | None = None
+    smallest_mm: Mapping[str, float | None]
+    resolution_mm: NDArray[Any]
+
+
+class LiveSurvey:
+    """One `Survey` at a time, always of the newest draft, however fast the mouse moves."""
+
+    def __init__(self, draft: Draft, jobs: JobQueue, detailed: bool = False) -> None:
+        self.survey: Survey | None = None
+        self.details: Details | None = None
         self.occupied: Collection[str] = ()
-        self._draft, self._jobs = draft, jobs
+        self._draft, self._jobs, self._detailed = draft, jobs, detailed
         self._detector: DepthDetector | None = None
         self._of: tuple[Config, TaughtScene | None] | None = None
-        self._running = False
+        self._surveying = self._detailing = False
         self._judged: tuple[View, View] | None = None
 
     @property
     def current(self) -> bool:
-        return not self._running and self._of == (self._draft.config, self._draft.scene)
+        return not self._surveying and self._of == (self._draft.config, self._draft.scene)
+
+    @property
+    def report(self) -> Report | None:
+        return self.survey.report if self.survey else None
 
     def update(self) -> None:
-        if self._running or self.current:
+        if self._surveying or self._detailing:
             return
-        self._of = config, scene = self._draft.config, self._draft.scene
-        self._detector, self._judged, self.occupied = None, None, ()
-        if scene is None:
-            self.report = None
-        else:
-            self._running = True
-            self._jobs.run(lambda: _assess(config, scene), self._done)
+        if not self.current:
+            self._of = config, scene = self._draft.config, self._draft.scene
+            self._detector, self._judged, self.occupied, self.details = None, None, (), None
+            self._surveying = True
+            self._jobs.run(lambda: _survey(config, scene), self._surveyed)
+        elif self._detailed and self.details is None and (report := self.report):
+            self._detailing = True
+            self._jobs.run(lambda: _detail(report), self._keep_details)
 
     def marked(self, view: View | None) -> View | None:
         """The same view, with the pixels that would intrude."""
         if view is None or self._detector is None or view.frame.depth_mm is None:
             return view
         if self._judged is None or self._judged[0] is not view:
-            intrusion = self._detector.judge(view.frame)
-            self._judged, self.occupied = (
-                (view, View(view.frame, intrusion.mask)),
-                intrusion.occupied,
-            )
+            findings = self._detector.examine(view.frame, view.frame.time_s).zones
+            self._judged = view, View(view.frame, self._detector.mask)
+            self.occupied = {name for name in findings if findings[name] is Finding.OCCUPIED}
         return self._judged[1]
 
-    def _done(self, result: tuple[Report, DepthDetector | None]) -> None:
-        self._running = False
-        self.report, self._detector = result
+    def _surveyed(self, result: tuple[Survey, DepthDetector | None]) -> None:
+        self._surveying = False
+        self.survey, self._detector = result
+
+    def _keep_details(self, details: Details) -> None:
+        self._detailing, self.details = False, details
 
 
-def _assess(config: Config, scene: TaughtScene) -> tuple[Report, DepthDetector | None]:
-    report = assess(config, scene)
-    return report, None if report.refusals else DepthDetector(config, scene)
+def _survey(config: Config, scene: TaughtScene | None) -> tuple[Survey, DepthDetector | None]:
+    survey = Survey(config, scene)
+    _ = survey.unguarded_way, survey.margins_mm, survey.risks, survey.distance()  # cached
+    usable = survey.report and survey.report.coverages and not survey.report.refusals
+    return survey, DepthDetector(survey.report) if survey.report and usable else None
+
+
+def _detail(report: Report) -> Details:
+    _ = [trouble.cures for trouble in (*report.refusals, *report.warnings)]  # cached
+    return Details({z: report.smallest_object_mm(z) for z in report.rays}, report.resolution_mm)

@@ -108,7 +108,7 @@ class WireForm(QWidget):
         zones, signal = self._config.zones, self.signal.value
         names = {
             "zone": [zone.name for zone in zones if zone.level != "ignore"],
-            "set": sorted({name for zone in zones for name in getattr(zone, "sets", None) or ()}),
+            "set": sorted({wire.set for wire in self._config.inputs if wire.set}),
         }
         self._form.setRowVisible(self.subject, signal in names)
         self.subject.clear()

@@ -1,5 +1,6 @@
 """The fields of one zone."""
 
+import re
 from typing import Any
 
 from PyQt6.QtWidgets import QLineEdit, QWidget
@@ -26,6 +27,8 @@ class ZoneForm(QWidget):
         self.height_mm = Amount("mm", 1, FARTHEST_MM, 10)
         self.near_mm = Amount("mm", 0, FARTHEST_MM, 50, tr("No limit"))
         self.far_mm = Amount("mm", 0, FARTHEST_MM, 50, tr("No limit"))
+        self.clearance_mm = Amount("mm", 0, FARTHEST_MM, 5)
+        self.sets = QLineEdit()
         self._form = form(
             (tr("Name"), self.name),
             (tr("Level"), self.level),
@@ -34,6 +37,8 @@ class ZoneForm(QWidget):
             (tr("Height"), self.height_mm),
             (tr("Near"), self.near_mm),
             (tr("Far"), self.far_mm),
+            (tr("Clearance"), self.clearance_mm),
+            (tr("Zone sets"), self.sets),
         )
         self._form.setContentsMargins(0, 0, 0, 0)
         self.setLayout(self._form)
@@ -44,10 +49,13 @@ class ZoneForm(QWidget):
         self.height_mm.valueChanged.connect(lambda mm: self._edit(height_mm=mm))
         self.near_mm.valueChanged.connect(lambda mm: self._edit(near_mm=mm or None))
         self.far_mm.valueChanged.connect(lambda mm: self._edit(far_mm=mm or None))
+        self.clearance_mm.valueChanged.connect(lambda mm: self._edit(clearance_mm=mm))
+        self.sets.editingFinished.connect(self._change_sets)
 
     def show_zone(self, zone: Zone | None, has_bench: bool) -> None:
         self.setEnabled(zone is not None)
         by_height = zone.height_mm is not None if zone else has_bench
+        self.sets.setPlaceholderText(str(tr("All")))
         self.name.setText(zone.name if zone else "")
         self.extent.value = "height" if by_height else "depth"
         self.extent.setEnabled((has_bench or by_height) and not (zone and zone.outline_mm))
@@ -57,6 +65,8 @@ class ZoneForm(QWidget):
         self.height_mm.show_value((zone and zone.height_mm) or DEFAULT_HEIGHT_MM)
         if zone:
             self.level.value, self.detect.value = zone.level, zone.detect
+            self.clearance_mm.show_value(zone.clearance_mm)
+            self.sets.setText(", ".join(zone.sets or ()))
             self.near_mm.show_value(zone.near_mm)
             self.far_mm.show_value(zone.far_mm)
 
@@ -67,6 +77,12 @@ class ZoneForm(QWidget):
         if self.name.isModified():
             self.name.setModified(False)
             self._edit(name=self.name.text())
+
+    def _change_sets(self) -> None:
+        if self.sets.isModified():
+            self.sets.setModified(False)
+            names = [name.strip() for name in re.split("[,，、]", self.sets.text())]
+            self._edit(sets=[*filter(None, names)] or None)
 
     def _change_extent(self) -> None:
         if self.extent.value == "depth":

@@ -1,4 +1,4 @@
-"""Step 3: draw the zones."""
+"""Drawing the zones."""
 
 from functools import partial
 from itertools import count
@@ -9,19 +9,20 @@ from PyQt6.QtGui import QKeySequence, QShortcut
 from PyQt6.QtWidgets import QListWidget
 
 from handtracker.config import Zone, revise
-from handtracker.safety.arming import depth_zones
+from handtracker.detectors.depth.teaching import Cure
+from handtracker.safety.arming import depth_zones, misplaced
 from handtracker.settings import Outline
-from handtracker_gui.language import Words, tr
+from handtracker_gui.language import Words, tr, translate
 from handtracker_gui.session import Session
 from handtracker_gui.setup.canvas import Canvas
 from handtracker_gui.setup.draft import Draft
 from handtracker_gui.setup.preview import Preview
 from handtracker_gui.setup.step import Step
-from handtracker_gui.setup.survey import Survey
+from handtracker_gui.setup.survey import LiveSurvey
 from handtracker_gui.setup.zone_form import DEFAULT_HEIGHT_MM, ZoneForm
 from handtracker_gui.views.sight import Sight
-from handtracker_gui.widgets import STRETCH, Button, Line, Text, card, column, row
-from handtracker_gui.wording import LEVELS, finding_words, quoted
+from handtracker_gui.widgets import STRETCH, Button, Check, Line, Text, card, column, row
+from handtracker_gui.wording import LEVELS, quoted
 
 Zones = tuple[Zone, ...]
 COLUMN_PX = 290
@@ -34,10 +35,16 @@ class ZonesStep(Step):
     def __init__(self, session: Session, draft: Draft, preview: Preview) -> None:
         super().__init__(session, draft, preview)
         self.canvas, self.form, self.list = Canvas(), ZoneForm(), QListWidget()
-        self.sight, self.survey = Sight(self.canvas), Survey(draft, session.files)
+        self.sight, self.survey = (
+            Sight(self.canvas),
+            LiveSurvey(draft, session.files, detailed=True),
+        )
         self.hint, self.findings = Line(role="caption"), Text(wrap=True)
         self.add_stop = Button(tr("Add stop zone"), partial(self._sketch, "stop"), "primary")
         self.add_warning = Button(tr("Add warning zone"), partial(self._sketch, "warning"))
+        self.show_map = Check(tr("Map of the smallest object"))
+        self.cures = [Button("", partial(self._cure, index)) for index in range(2)]
+        self._cures: list[Cure] = []
         self.delete = Button(tr("Delete zone"), self._delete)
         self._past: list[Zones] = []
         self._future: list[Zones] = []
@@ -59,12 +66,14 @@ class ZonesStep(Step):
             return tr("Add a stop zone around the hazard.")
         if (needy := depth_zones(self.draft.config)) and not (self._has_depth and self.draft.scene):
             return tr("{zone} needs depth and a taught scene.", zone=quoted(needy[0].name))
+        if why := misplaced(self.draft.config):
+            return translate(why)
         if not self.survey.current:
             return tr("Checking the zones…")
         if self.survey.report and self.survey.report.refusals:
             name = self.survey.report.refusals[0].zone
             return tr("Depth cannot guard {zone} yet. Select it to see why.", zone=quoted(name))
-        return ""
+        return translate((self.survey.survey and self.survey.survey.unguarded_way) or "")
 
     def enter(self) -> None:
         super().enter()
@@ -76,9 +85,19 @@ class ZonesStep(Step):
     def tick(self) -> None:
         self.survey.update()
         view, survey = self.survey.marked(self.preview.view), self.survey
+        details = survey.details if self.show_map.isChecked() else None
+        wanted_mm = self.draft.config.safety.min_object_mm
+        self.canvas.resolution = (details.resolution_mm, wanted_mm) if details else None
         self.sight.show(view, self._zones, self.draft.scene, survey.occupied, self.preview.problem)
         if self.canvas.sketch is not None:
             self.hint.say(tr("Click each corner, then the first one again. Esc cancels."))
+        elif details:
+            key = tr(
+                "Green: {size_mm:g} mm is seen. Yellow: twice that. Orange: larger. Red: blind. "
+                "Blue: the machine's own.",
+                size_mm=wanted_mm,
+            )
+            self.hint.say(key)
         else:
             self.hint.say(
                 tr("Drag a corner or the zone. A dot adds a corner; a right click deletes one.")
@@ -109,7 +128,8 @@ class ZonesStep(Step):
         fields = card(column(Text(tr("Zones"), "caption"), self.list, self.form))
         feedback = column(Text(tr("Side view"), "caption"))
         feedback.addWidget(self.sight.side, 1)
-        feedback.addWidget(self.findings, 1)
+        feedback.addWidget(self.findings, 2)
+        feedback.addLayout(column(*self.cures, self.show_map))
         cards = fields, card(feedback)
         for each in cards:
             each.setFixedWidth(COLUMN_PX)
@@ -130,16 +150,29 @@ class ZonesStep(Step):
         self.delete.setEnabled(zone is not None)
 
     def _show_findings(self) -> None:
-        report, name = self.survey.report, self.canvas.selected
-        if report is None or name is None or name not in report.smallest_object_mm:
-            self.findings.say()
-            self.canvas.trouble_spots = ()
-            return
-        found = [each for each in (*report.refusals, *report.warnings) if each.zone == name]
-        self.canvas.trouble_spots = [each.box for each in found if each.box]
-        smallest_mm = report.smallest_object_mm[name]
-        resolves = tr("Smallest object detected: {size_mm:.0f} mm", size_mm=smallest_mm)
-        self.findings.say(*[resolves] * (smallest_mm is not None), *map(finding_words, found[:1]))
+        report, details, name = self.survey.report, self.survey.details, self.canvas.selected
+        troubles = (*report.refusals, *report.warnings) if report else ()
+        found = [trouble for trouble in troubles if trouble.zone == name]
+        self.canvas.trouble_spots = [trouble.box for trouble in found if trouble.box]
+        said: list[Words] = []
+        site, zone = self.canvas.site, next((z for z in self._zones if z.name == name), None)
+        if site and zone and (size_mm := site.size_mm(zone)):
+            said.append(f"{size_mm[0]:.0f} × {size_mm[1]:.0f} mm")
+        if details and name and (smallest_mm := details.smallest_mm.get(name)):
+            said.append(tr("Smallest object detected: {size_mm:.0f} mm", size_mm=smallest_mm))
+        if details and report and name in report.rays and (gap_mm := report.gap_mm(name)):
+            said.append(tr("A gap of {gap_mm:.0f} mm under it is not guarded.", gap_mm=gap_mm))
+        self.findings.say(*said, *(translate(trouble.words) for trouble in found[:1]))
+        self._cures = found[0].cures if found and details and self.survey.current else []
+        for index, button in enumerate(self.cures):
+            button.setVisible(index < len(self._cures))
+            button.say(_offer(self._cures[index]) if index < len(self._cures) else "")
+
+    def _cure(self, index: int) -> None:
+        config = self._cures[index].applied(self.draft.config, self._zones[self._index].name)
+        self.draft.edit(safety=config.safety)
+        self._commit(config.zones)
+        self._select(self._index)
 
     def _sketch(self, level: str) -> None:
         self._level, self.refused = level, ""
@@ -197,6 +230,18 @@ class ZonesStep(Step):
         self.attempt(lambda: self.draft.edit(zones=source.pop()))
         self._select(self._index)
         self.tick()
+
+
+def _offer(cure: Cure) -> Words:
+    if cure.clearance_mm is None:
+        return tr("Use objects of {size_mm:g} mm", size_mm=cure.min_object_mm)
+    if cure.min_object_mm is None:
+        return tr("Use a clearance of {clearance_mm:g} mm", clearance_mm=cure.clearance_mm)
+    return tr(
+        "Use {size_mm:g} mm, clearance {clearance_mm:g} mm",
+        size_mm=cure.min_object_mm,
+        clearance_mm=cure.clearance_mm,
+    )
 
 
 def _rounded(corners: Outline) -> Outline:

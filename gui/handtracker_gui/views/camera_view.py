@@ -8,6 +8,7 @@ from PyQt6.QtCore import QPointF, QRectF, Qt
 from PyQt6.QtGui import QColor, QPainter, QPen, QPolygonF
 
 from handtracker.drawing import colour_depth, draw_skeleton
+from handtracker.drawing.resolution import tint_resolution
 from handtracker.frames import Picture
 from handtracker.monitor.status import View
 from handtracker_gui import theme
@@ -23,12 +24,17 @@ class CameraView(PictureView):
     def __init__(self) -> None:
         super().__init__()
         self.blend_depth = False
+        self.resolution: tuple[Points, float] | None = None
+        """The map of the smallest object, and the size that is wanted, to tint the picture with."""
         self.site: Site | None = None
         self._lit: Collection[str] = ()
 
     def show_view(self, view: View, site: Site) -> None:
         self.site = site
-        self.show_picture(_compose(view, site, self.blend_depth))
+        picture = _compose(view, site, self.blend_depth)
+        if self.resolution:
+            tint_resolution(picture, *self.resolution)
+        self.show_picture(picture)
 
     def light_zones(self, names: Collection[str]) -> None:
         if names != self._lit:
@@ -75,7 +81,7 @@ class CameraView(PictureView):
             max(corner.y() - tag.height() - 1, rect.top()),
         )
         stop = shape.zone.level == "stop"
-        painter.fillRect(tag, QColor(theme.RED if stop else theme.YELLOW))
+        painter.fillRect(tag, QColor(theme.RED if stop else COLOURS[shape.zone.level]))
         painter.setPen(QColor("white" if stop else theme.INK))
         painter.drawText(tag, Qt.AlignmentFlag.AlignCenter, name)
 

@@ -62,6 +62,14 @@ class Site:
         reach_mm, height_mm = np.abs(np.vstack([shape.side for shape in self.shapes])).max(axis=0)
         return min(half_width, reach_mm + MARGIN_MM), 0, height_mm + MARGIN_MM / 2
 
+    def size_mm(self, zone: Zone) -> tuple[float, float] | None:
+        """Its width and length on the bench."""
+        shape = next((shape for shape in self.shapes if shape.zone is zone), None)
+        if shape is None or self.bench is None:
+            return None
+        width, length = np.ptp(self.on_bench(shape.corners.tolist()), axis=0).tolist()
+        return width, length
+
     def on_bench(self, corners: Outline) -> Outline:
         assert self.bench
         places = self.bench.under(np.array(corners) * self._size_px, self.lens)

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from handtracker.detectors.depth.coverage import Coverage
+from handtracker.detectors.depth.coverage import Rays
 from handtracker.frames import Intrinsics
 
 MAX_SPEED_MM_S = 4000.0  # twice the hand speed of ISO 13855
@@ -41,7 +41,7 @@ class Sample:
         return cls(time_s, grid, cells, lens.to_camera(pixels, z_mm[rows, columns]))
 
 
-def crossed(before: Sample, now: Sample, zones: dict[str, Coverage], lens: Intrinsics) -> set[str]:
+def crossed(before: Sample, now: Sample, zones: dict[str, Rays], lens: Intrinsics) -> set[str]:
     """Each point that came or went is joined to the nearest one in the other frame. That is the
     shortest way it can have taken: if that leads through a zone, the zone was crossed."""
     if not (len(before.cells) and len(now.cells) and zones):
@@ -74,7 +74,7 @@ def _nearest(points: NDArray[Any], targets: NDArray[Any]) -> NDArray[Any]:
     return targets[nearest[:, 0].astype(int)]
 
 
-def _count(start: NDArray[Any], end: NDArray[Any], zone: Coverage, lens: Intrinsics) -> int:
+def _count(start: NDArray[Any], end: NDArray[Any], zone: Rays, lens: Intrinsics) -> int:
     """How many of the paths lead from outside the zone, through it, to the outside."""
     through = zone.volume.may_cross(start, end)
     if np.count_nonzero(through) < _MIN_PATHS:

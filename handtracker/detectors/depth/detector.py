@@ -2,218 +2,114 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from handtracker.config import Config
-from handtracker.detectors.depth.coverage import (
-    MIN_OBJECT_PX,
-    Coverage,
-    Tolerance,
-    as_depth,
-    square,
-)
+from handtracker.detectors.depth.background import PATCH_PX, Corrector, Mask, as_depth, square
 from handtracker.detectors.depth.crossing import Sample, crossed
-from handtracker.detectors.depth.teaching import assess
-from handtracker.detectors.scene import TaughtScene, on_grid
-from handtracker.errors import InputError
+from handtracker.detectors.depth.teaching import Report
+from handtracker.detectors.scene import on_grid
 from handtracker.frames import Capture, DepthMap
-from handtracker.geometry.volume import nearest_mm, place_zone
-from handtracker.safety.evidence import DetectorId, Evidence, Finding
+from handtracker.geometry.volume import nearest_mm
+from handtracker.safety.evidence import Evidence, Finding
+from handtracker.safety.rules import DEPTH
 
-_MIN_AREA = 0.45  # of the disc that the smallest object covers; stereo may lose the rest
-_MIN_OVERLAP_PX = 3
-_MAX_LONE_SPECKLES = 8
-_IMPOSSIBLY_FAR = 1.25  # times the taught distance
-_MAX_DRIFT = 0.005
-_PROBES = np.s_[::12, ::12]
-
-
-@dataclass(frozen=True, eq=False)
-class Intrusion:
-    occupied: frozenset[str]
-    """Zones, of any `detect`, that hold something, are hidden, or were crossed since last time."""
-    empty: frozenset[str]
-    """The other zones, if depth sees all of them well enough."""
-    mask: NDArray[Any]
-    """255 for each intruding pixel, at the size of the taught scene's maps."""
-    _measure_mm: Callable[[], float | None]
-
-    @cached_property
-    def nearest_mm(self) -> float | None:
-        """From the nearest object to a stop zone; None if there is none, or it gives no depth.
-
-        Measured when asked for, which is after the outputs have been told.
-        """
-        return self._measure_mm()
+_CORE = 0.7  # the side of the square that fits in an object, as a share of its width
+_OBJECT_SIGMAS = 3.0
+_OBJECT_HEIGHT = 0.55  # of the smallest object's
 
 
 class DepthDetector:
     """Give it every depth frame, in order. It raises ConfigError where teaching would refuse."""
 
-    def __init__(self, config: Config, scene: TaughtScene) -> None:
-        report = assess(config, scene)
+    def __init__(self, report: Report) -> None:
+        config, scene = report.config, report.scene
         report.check()
-        self._provable = {z.name for z in config.zones} - {f.zone for f in report.warnings}
-        self._lens, tolerance = scene.lens, Tolerance.of(scene)
-        self._zones = {
-            zone.name: Coverage.of(
-                place_zone(zone, scene.intrinsics, scene.bench), scene, tolerance
-            )
-            for zone in config.zones
+        self.mask: Mask | None = None
+        """255 for each pixel that intruded in the last frame, at the size of the scene's maps."""
+        background, self._lens = report.background, scene.lens
+        self._rays, self._coverages = report.rays, report.coverages
+        unsure = {trouble.zone for trouble in report.warnings if trouble.blinds}
+        self._otherwise = {
+            name: Finding.UNKNOWN if name in unsure else Finding.CLEAR for name in self._coverages
         }
-        self._stops = [zone.name for zone in config.zones if zone.level == "stop"]
+        stops = [
+            zone for zone in config.zones if zone.level == "stop" and zone.name in self._coverages
+        ]
+        self._stops = [self._rays[zone.name].volume for zone in stops]
         size_mm = config.safety.min_object_mm
-        self._guards = {
-            name: _Guard(zone, tolerance, size_mm)
-            for name, zone in self._zones.items()
-            if zone.inside.any()
-        }
-        self._low_mm = tolerance.low_mm
-        excused = scene.patchy | scene.moving
-        self._stand_in_mm = np.where(excused, tolerance.usual_mm, 0).astype(np.uint16)
-        self._reference_mm = np.where(excused, 0, tolerance.usual_mm)[_PROBES]
-        self._object_px = self._map_object_px(size_mm)
-        self._least_px = float(self._object_px.min())
+        clearance_mm = min((zone.clearance_mm for zone in stops), default=0)
+        lowest_mm = min((z.clearance_mm for z in config.zones if z.level != "ignore"), default=0)
+        self._corrector = Corrector(background, lowest_mm + size_mm)
+        # Beside the zones too, objects are found: for their distance, and for the way they took.
+        margin_mm = np.maximum(
+            _OBJECT_SIGMAS * background.noise_mm, clearance_mm + _OBJECT_HEIGHT * size_mm
+        )
+        self._object_mm = as_depth(background.calm_mm(margin_mm))
+        usual_mm = [background.usual_mm[self._rays[zone.name].inside] for zone in stops]
+        width_px = (
+            size_mm
+            * scene.lens.fx
+            / float(np.median(np.concatenate(usual_mm or [background.usual_mm])))
+        )
+        self._core = square(int(np.clip(_CORE * width_px, PATCH_PX, 64)))
+        self._sample_px = int(np.clip((width_px - 2) / 2, 1, 4))
         self._before: Sample | None = None
-        self._newest: Intrusion | None = None
+        self._measure_mm: Callable[[], float | None] = lambda: None
 
     def examine(self, capture: Capture, captured_s: float) -> Evidence:
         if capture.depth_mm is None:
-            self._newest = None
-            return Evidence(DetectorId("depth"), captured_s, faults=frozenset({"depth_missing"}))
-        self._newest = found = self.judge(capture)
-        zones = dict.fromkeys(found.empty, Finding.CLEAR)
-        return Evidence(
-            DetectorId("depth"), captured_s, zones | dict.fromkeys(found.occupied, Finding.OCCUPIED)
-        )
-
-    @property
-    def nearest_mm(self) -> float | None:
-        return self._newest.nearest_mm if self._newest else None
-
-    @property
-    def mask(self) -> NDArray[Any] | None:
-        return self._newest.mask if self._newest else None
-
-    def judge(self, frame: Capture) -> Intrusion:
-        if frame.depth_mm is None:
-            raise InputError("This frame has no depth, so it cannot be judged for intrusion.")
-        depth_mm = on_grid(frame.depth_mm, (self._lens.width, self._lens.height))
-        depth_mm = self._without_drift(depth_mm)
-        # Where teaching often saw no reading, a missing one means nothing.
-        cv2.copyTo(self._stand_in_mm, _compare(depth_mm, 0, cv2.CMP_EQ), depth_mm)
-        lost = _compare(depth_mm, 0, cv2.CMP_EQ)
-        objects = self._large_patches(
-            cv2.subtract(_compare(depth_mm, self._low_mm, cv2.CMP_LT), lost)
-        )
-        mask = np.zeros_like(lost)
-        occupied = {n for n, guard in self._guards.items() if guard.mark(depth_mm, objects, mask)}
+            self.mask, self._measure_mm = None, lambda: None
+            return Evidence(DEPTH, captured_s, faults=frozenset({"depth_missing"}))
+        grid_mm = on_grid(capture.depth_mm, (self._lens.width, self._lens.height))
+        depth_mm = self._corrector.correct(grid_mm)
+        objects = self._find_objects(depth_mm)
+        self.mask = mask = np.zeros_like(objects)
+        occupied = {n for n, zone in self._coverages.items() if zone.mark(depth_mm, objects, mask)}
 
         cores = cv2.erode(objects, square(3))  # an edge pixel may be half background
-        step = int(np.clip((self._least_px - 2) / 2, 1, 4))
-        sample = Sample.of(frame.time_s, cores, depth_mm, self._lens, step)
+        sample = Sample.of(capture.time_s, cores, depth_mm, self._lens, self._sample_px)
         if self._before is not None:
-            clear = {name: self._zones[name] for name in self._guards.keys() - occupied}
+            clear = {name: self._rays[name] for name in self._coverages.keys() - occupied}
             occupied |= crossed(self._before, sample, clear, self._lens)
         self._before = sample
 
         def measure_mm() -> float | None:
             # Readings among so many holes come from something too near to measure, and are wrong.
-            if cv2.countNonZero(mask & lost) > 2 * cv2.countNonZero(mask & objects):
+            x, y, width, height = cv2.boundingRect(mask)
+            lost = np.count_nonzero(depth_mm[y : y + height, x : x + width] == 0)
+            if lost > 2 * cv2.countNonZero(mask & objects):
                 return None
-            return nearest_mm(sample.points_mm, [self._zones[name].volume for name in self._stops])
+            distance_mm = nearest_mm(sample.points_mm, self._stops)
+            return math.inf if distance_mm is None else distance_mm
 
-        empty = frozenset(self._provable - occupied)
-        return Intrusion(frozenset(occupied), empty, mask, measure_mm)
-
-    def _without_drift(self, depth_mm: DepthMap) -> DepthMap:
-        """A warming camera reads everything a little nearer or farther, which eats the margin."""
-        now_mm, taught_mm = depth_mm[_PROBES].astype(float), self._reference_mm
-        unchanged = np.abs(now_mm - taught_mm) < 3 * _MAX_DRIFT * taught_mm
-        if np.count_nonzero(unchanged) <= np.count_nonzero(taught_mm) / 2:
-            return depth_mm
-        scale = np.mean(taught_mm[unchanged] / now_mm[unchanged])
-        return cv2.addWeighted(
-            depth_mm, np.clip(scale, 1 - _MAX_DRIFT, 1 + _MAX_DRIFT), depth_mm, 0, 0
+        self._measure_mm = measure_mm
+        return Evidence(
+            DEPTH, captured_s, self._otherwise | dict.fromkeys(occupied, Finding.OCCUPIED)
         )
 
-    def _map_object_px(self, size_mm: float) -> NDArray[Any]:
-        """The smallest object's width at each pixel. Stop zones set it for the surroundings."""
-        widths = {name: zone.object_px(size_mm) for name, zone in self._zones.items()}
-        around = min((widths[name] for name in self._stops), default=MIN_OBJECT_PX)
-        object_px = np.full(self._low_mm.shape, around, np.float32)
-        for name in sorted(widths, key=lambda name: (name in self._stops, -widths[name])):
-            object_px[self._zones[name].inside] = widths[name]
-        return object_px
+    @property
+    def nearest_mm(self) -> float | None:
+        """From the nearest object to a stop zone; infinite if there is none, None if unknown.
 
-    def _large_patches(self, mask: NDArray[Any]) -> NDArray[Any]:
-        """The mask without its speckles."""
-        contours, _ = cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)
-        large = np.zeros_like(mask)
-        for contour in contours:
-            if len(contour) < self._least_px:
-                continue
-            x, y = contour[0, 0]
-            area_px = cv2.contourArea(contour) + len(contour) / 2 + 1  # Pick's theorem
-            if area_px >= _MIN_AREA * math.pi / 4 * self._object_px[y, x] ** 2:
-                cv2.drawContours(large, [contour], 0, (255,), cv2.FILLED)
-        return large & mask
+        It is measured when asked for, which is after the outputs have been told.
+        """
+        distance_mm = self._measure_mm()
+        self._measure_mm = lambda: distance_mm
+        return distance_mm
 
-
-class _Guard:
-    """Watches one zone, within a box that leaves room for an object astride its edge."""
-
-    def __init__(self, zone: Coverage, tolerance: Tolerance, size_mm: float) -> None:
-        side_px = zone.core_px(size_mm)
-        x, y, width, height = cv2.boundingRect(zone.inside.view(np.uint8))
-        left, top = max(0, x - side_px), max(0, y - side_px)
-        self._box = box = np.s_[top : y + height + side_px, left : x + width + side_px]
-        self._core = square(side_px)
-        self._inside = zone.inside[box].astype(np.uint8) * 255
-        self._min_overlap_px = min(_MIN_OVERLAP_PX, cv2.countNonZero(self._inside))
-        leaves_mm = zone.leaves_mm[box]
-        leaves_mm = np.where(
-            self._inside, leaves_mm, cv2.dilate(leaves_mm, square(2 * side_px + 1))
-        )
-        low_mm, high_mm = tolerance.low_mm[box], tolerance.high_mm[box]
-        self._low_mm = np.maximum(np.minimum(low_mm, as_depth(leaves_mm)), 1)
-        # Nothing can be seen through the bench: such a reading is wrong, or the scene has changed.
-        # Behind the zone's end, though, things may come and go.
-        lenient_mm = as_depth(high_mm * _IMPOSSIBLY_FAR)
-        self._high_mm = np.where(low_mm <= leaves_mm, high_mm, lenient_mm)
-
-    def mark(self, depth_mm: DepthMap, objects: NDArray[Any], mask: NDArray[Any]) -> bool:
-        """Whether the zone is occupied; if so, add the pixels that show it to `mask`."""
-        usual: NDArray[Any] = cv2.inRange(depth_mm[self._box], self._low_mm, self._high_mm)
-        strange = ~usual
-        within = strange & self._inside
-        if cv2.countNonZero(within) < self._min_overlap_px:
-            return False
-        # Lost or wrong depth counts by its width, since thin shadows follow every edge.
-        side_px = len(self._core)
-        cores = cv2.erode(strange, self._core, anchor=(0, 0), borderValue=(0,))
-        wide = cv2.dilate(cores, self._core, anchor=(side_px - 1, side_px - 1))
-        intruding = within & (wide | objects[self._box])
-        if not _has_patch(intruding, self._min_overlap_px):
-            return False
-        mask[self._box] |= intruding
-        return True
-
-
-def _has_patch(mask: NDArray[Any], area_px: int) -> bool:
-    """Lone speckles on the rim of an object that passes outside the zone must not add up."""
-    count = cv2.countNonZero(mask)
-    if not area_px <= count <= _MAX_LONE_SPECKLES:
-        return count >= area_px
-    areas_px = cv2.connectedComponentsWithStats(mask)[2][1:, cv2.CC_STAT_AREA]
-    return bool(areas_px.max() >= area_px)
-
-
-def _compare(depth_mm: DepthMap, other: Any, relation: int) -> NDArray[Any]:
-    return cv2.compare(depth_mm, other, relation)
+    def _find_objects(self, depth_mm: DepthMap) -> NDArray[Any]:
+        """1 in each nearer patch that is somewhere as wide as an object: a hand with fingers."""
+        nearer: Mask = ((depth_mm < self._object_mm) & (depth_mm > 0)).view(np.uint8)
+        cores = cv2.erode(nearer, self._core, borderValue=(0,))
+        if not cv2.countNonZero(cores):
+            return cores
+        nearer = cv2.morphologyEx(nearer, cv2.MORPH_OPEN, square(PATCH_PX))  # no streaks
+        for contour in cv2.findContours(cores, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]:
+            x, y = contour[0, 0].tolist()
+            if nearer[y, x] == 1:
+                cv2.floodFill(nearer, None, (x, y), (2,))
+        return (nearer == 2).view(np.uint8)

@@ -1,21 +1,26 @@
 """Says what depth can guard in a taught scene: each zone's smallest object, and its blind spots."""
 
+import json
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from bisect import bisect_left
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from handtracker.config import Config, Zone
-from handtracker.detectors.depth.coverage import MIN_OBJECT_PX, Coverage, Tolerance, square
-from handtracker.detectors.depth.learning import learn
+from handtracker.config import Config, Zone, revise
+from handtracker.config.models import Risk
+from handtracker.detectors.depth.background import Background, Mask, square
+from handtracker.detectors.depth.coverage import Coverage, Rays
 from handtracker.detectors.scene import TaughtScene
 from handtracker.errors import ConfigError
-from handtracker.frames import Capture, DepthMap, Intrinsics
 from handtracker.geometry.volume import place_zone
+from handtracker.safety.arming import likely_unit
+from handtracker.wording import Wording, joined
 
 _WHERE = "at x {left:.2f}-{right:.2f}, y {top:.2f}-{bottom:.2f} of the picture"
 TEXTS = {
@@ -23,26 +28,68 @@ TEXTS = {
     "show more of the bench, or give the zone near_mm and far_mm instead.",
     "out_of_view": "Zone {zone} reaches out of the picture: "
     "make it smaller or lower, or mount the camera farther away.",
+    "wrong_unit": "Zone {zone} ends {far_mm:g} mm from the lens, in empty air: the surface is "
+    "{surface_mm:.0f} mm away. Give the zone's distances in mm, not in {unit}.",
+    "behind": "Zone {zone} begins behind the taught surface, which is {surface_mm:.0f} mm away: "
+    "check near_mm, and the unit of the depth.",
+    "gap": "Zone {zone} ends up to {gap_mm:.0f} mm above the taught surface, so a hand can pass "
+    "under it: extend it to the surface, or check the unit of the depth.",
     "moving": f"Zone {{zone}} is partly blind, as something moves or flickers {_WHERE}: "
-    "teach with everything still, or leave that part out of the zone.",
+    "teach with everything still, teach the machine's cycle, or leave that part out of the zone.",
     "no_depth": f"Zone {{zone}} is partly blind, as there is no depth {_WHERE}: "
     "make that surface matt and textured, or leave it out of the zone.",
     "hidden": f"Zone {{zone}} is partly blind, as something stands in front of it {_WHERE}: "
     "take that away, extend the zone towards the camera, or leave that part out.",
-    "too_coarse": "Zone {zone} resolves {smallest_mm:.0f} mm at best "
-    f"{_WHERE}, but min_object_mm is {{wanted_mm:g}}: "
-    "mount the camera nearer, end the zone above the surface, or raise min_object_mm.",
+    "too_coarse": f"Zone {{zone}} cannot resolve {{wanted_mm:g}} mm {_WHERE}: "
+    "mount the camera nearer.",
+    "specks": f"Zone {{zone}} has a blind spot {_WHERE}. "
+    "It could hold a ball of {wanted_mm:g} mm, but no finger.",
+    "noisy": f"Zone {{zone}} may stop for nothing, as the depth is noisy {_WHERE}.",
 }
-_BALL_HEIGHTS = 1.6  # a ball on a surface must be this many margins high for most of it to show
-_LARGEST_OBJECT_MM = 2000
+SIZES_MM = (8, 10, 12, 14, 17, 20, 25, 30, 35, 40, 50, 60, 70, 85, 100, 150, 200, 300)
+_CLEARANCES_MM = (0, 5, 10, 15, 20, 30, 40, 50, 70, 100, 150, 200, 300, 400, 600)
+_LARGEST_OBJECT_MM = 400
+# False stops a frame, by the noise that teaching measured.
+_QUIET = 1e-6  # about one in a shift
+_USELESS = 0.2
 
 
 @dataclass(frozen=True)
-class Finding:
+class Cure:
+    """Values with which a zone can be guarded."""
+
+    min_object_mm: float | None = None
+    clearance_mm: float | None = None
+
+    def applied(self, config: Config, name: str) -> Config:
+        size_mm = self.min_object_mm or config.safety.min_object_mm
+        zones = [
+            revise(z, clearance_mm=self.clearance_mm) if self.clearance_mm and z.name == name else z
+            for z in config.zones
+        ]
+        return revise(config, zones=zones, safety=revise(config.safety, min_object_mm=size_mm))
+
+    def __str__(self) -> str:
+        return ", ".join(f"{key} = {value:g}" for key, value in vars(self).items() if value)
+
+
+@dataclass(frozen=True)
+class Trouble:
+    """Why depth cannot guard a zone as it is set."""
+
     kind: str
     """A key of `TEXTS`."""
     zone: str
-    values: Mapping[str, float] = field(default_factory=dict)
+    values: Mapping[str, Any] = field(default_factory=dict)
+    find_cures: Callable[[], list[Cure]] = field(default=list, compare=False)
+
+    @cached_property
+    def cures(self) -> list[Cure]:
+        return self.find_cures()
+
+    @property
+    def blinds(self) -> bool:
+        return self.kind not in ("gap", "noisy", "specks")
 
     @property
     def box(self) -> tuple[float, ...] | None:
@@ -50,115 +97,197 @@ class Finding:
         sides = ("left", "top", "right", "bottom")
         return tuple(self.values[side] for side in sides) if "left" in self.values else None
 
-    def __str__(self) -> str:
-        return TEXTS[self.kind].format(zone=repr(self.zone), **self.values)
+    @property
+    def words(self) -> Wording:
+        return Wording(TEXTS[self.kind], zone=Wording('"{name}"', name=self.zone), **self.values)
+
+    @property
+    def advice(self) -> str:
+        """The words, and the values that would work."""
+        cures = [Wording("It works with {values}.", values=str(cure)) for cure in self.cures]
+        return joined(self.words, *cures)
 
 
-@dataclass(frozen=True, eq=False)
 class Report:
-    scene: TaughtScene
-    smallest_object_mm: Mapping[str, float | None]
-    """For each zone, in the part of it that depth sees; None if there is no such part."""
-    refusals: tuple[Finding, ...]
-    """About stop zones that depth must guard. The monitor does not arm with any."""
-    warnings: tuple[Finding, ...]
-    """The same findings about the other zones."""
+    """A config's zones, set against a taught scene. Editing a zone needs no new teaching."""
+
+    def __init__(self, config: Config, scene: TaughtScene) -> None:
+        self.scene, self.config = scene, config
+        placed = [z for z in config.zones if z.height_mm is None or scene.bench]
+        volumes = {z.name: place_zone(z, scene.intrinsics, scene.bench) for z in placed}
+        self.background = Background(
+            scene, [volumes[z.name] for z in placed if z.level == "ignore"]
+        )
+        self._zones = {z.name: z for z in placed if z.level != "ignore"}
+        self.rays = {name: Rays.of(volumes[name], self.background) for name in self._zones}
+        self.coverages = {
+            name: self._cover(zone) for name, zone in self._zones.items() if self._is_seen(zone)
+        }
+        self.refusals: list[Trouble] = []
+        """The monitor does not arm with any."""
+        self.warnings: list[Trouble] = []
+        """The same about zones on which no machine acts, and about risks that are accepted."""
+        for zone in config.zones:
+            for trouble in self._troubles(zone):
+                (self.refusals if self._is_vital(zone, trouble) else self.warnings).append(trouble)
+
+    @property
+    def risks(self) -> dict[Risk, Wording]:
+        """Those that the scene adds to the config's own."""
+        stops = {zone.name for zone in self.config.zones if zone.level == "stop"}
+        troubles = (*self.refusals, *self.warnings)
+        gap = next((t for t in troubles if t.kind == "gap" and t.zone in stops), None)
+        return {"gap_under_zone": gap.words} if gap else {}
 
     def check(self) -> None:
-        if self.refusals:
-            raise ConfigError(" ".join(map(str, self.refusals)))
+        said = [trouble.advice for trouble in self.refusals]
+        if any(trouble.kind == "gap" for trouble in self.refusals):
+            line = f"accept = {json.dumps([*self.config.safety.accept, 'gap_under_zone'])}"
+            said.append(
+                Wording("To take that risk, put this line under [safety]: {line}", line=line)
+            )
+        if said:
+            raise ConfigError(joined(*said))
+
+    def smallest_object_mm(self, name: str) -> float | None:
+        """That is seen everywhere in this zone, above its clearance; None if none is."""
+        if name not in self.coverages:
+            return None
+        sizes_mm = range(1, _LARGEST_OBJECT_MM)
+        wanted_mm = math.ceil(self.config.safety.min_object_mm)
+        sizes_mm = (
+            sizes_mm[wanted_mm:] if not _is_sound(self.coverages[name]) else sizes_mm[:wanted_mm]
+        )
+        return _first(sizes_mm, lambda mm: _is_sound(self._cover(self._zones[name], mm)))
+
+    def gap_mm(self, name: str) -> float:
+        """How high an object may be that passes unseen under this zone."""
+        zone, cover = self._zones[name], self.coverages.get(name)
+        gapped = _wide(cover.gapped) if cover else None
+        if cover is None or gapped is None or not gapped.any():
+            return zone.clearance_mm
+        return float(np.quantile(self.rays[name].gap_mm[cover.box][gapped], 0.99))
+
+    def own_share(self, name: str) -> float:
+        """Of the zone's pixels, those that are given up to the machine."""
+        inside = self.rays[name].inside
+        return float(self.background.given_up[inside].mean()) if inside.any() else 0.0
+
+    @cached_property
+    def resolution_mm(self) -> NDArray[Any]:
+        """For each pixel, about the smallest object that is seen there.
+
+        It is 0 outside the zones, infinite at a blind spot, and NaN in the machine's own space.
+        """
+        sizes_mm = np.zeros(self.scene.surface_mm.shape, np.float32)
+        for name in sorted(self.coverages, key=lambda name: self._zones[name].level == "stop"):
+            left = self.rays[name].inside.copy()
+            sizes_mm[left] = np.inf
+            for size_mm in sorted({*SIZES_MM, self.config.safety.min_object_mm}):
+                cover = self._cover(self._zones[name], size_mm)
+                unfit = cover.blind_spots | (cover.false_stops > _QUIET / 1000)
+                sizes_mm[cover.box][left[cover.box] & ~unfit] = size_mm
+                left[cover.box] &= unfit
+                if not left.any():
+                    break
+        return np.where(self.background.given_up, np.nan, sizes_mm)
+
+    def _cover(
+        self, zone: Zone, size_mm: float | None = None, clearance_mm: float | None = None
+    ) -> Coverage:
+        size_mm = size_mm or self.config.safety.min_object_mm
+        clearance_mm = clearance_mm or zone.clearance_mm
+        return Coverage(self.rays[zone.name], self.background, size_mm, clearance_mm)
+
+    def _is_seen(self, zone: Zone) -> bool:
+        return bool(self.rays[zone.name].inside.any())
+
+    def _is_vital(self, zone: Zone, trouble: Trouble) -> bool:
+        if trouble.kind in ("no_bench", "noisy", "specks"):
+            return trouble.kind == "no_bench"
+        if trouble.kind == "gap" and (
+            zone.level != "stop" or "gap_under_zone" in self.config.safety.accept
+        ):
+            return False
+        acted_on = zone.level != "warning" or any(o.zone == zone.name for o in self.config.outputs)
+        misplaced = trouble.kind in ("wrong_unit", "behind", "gap") or not self._is_seen(zone)
+        return acted_on and (zone.detect == "anything" or misplaced)
+
+    def _troubles(self, zone: Zone) -> Iterator[Trouble]:
+        if zone.height_mm is not None and self.scene.bench is None:
+            yield Trouble("no_bench", zone.name)
+        if zone.name not in self._zones:
+            return
+        cover = self.coverages.get(zone.name)
+        if cover is None or not self.rays[zone.name].volume.is_in_view:
+            yield Trouble("out_of_view", zone.name)
+        if cover is None:
+            return
+        surface_mm = float(np.median(self.background.usual_mm[self.rays[zone.name].inside]))
+        if zone.far_mm and (unit := likely_unit(zone.far_mm, surface_mm)):
+            values = {"far_mm": zone.far_mm, "surface_mm": surface_mm, "unit": unit}
+            yield Trouble("wrong_unit", zone.name, values)
+        elif np.count_nonzero(cover.hidden) > 0.9 * np.count_nonzero(cover.inside):
+            yield Trouble("behind", zone.name, {"surface_mm": surface_mm})
+        else:
+            if (gap_mm := self.gap_mm(zone.name)) > zone.clearance_mm:
+                cure = Cure(clearance_mm=5 * math.ceil(gap_mm / 5))
+                yield Trouble("gap", zone.name, {"gap_mm": gap_mm}, lambda: [cure])
+            if not _is_sound(cover):
+                yield self._blind_spot(zone, cover)
+
+    def _blind_spot(self, zone: Zone, cover: Coverage) -> Trouble:
+        false_stops = cover.false_stops.sum()
+        kind, bad = "noisy", cover.false_stops >= cover.false_stops.max() / 100
+        if cover.blind.any():
+            worst = _largest(bad := cover.blind)
+            kind = max(cover.reasons, key=lambda k: np.count_nonzero(cover.reasons[k] & worst))
+        elif false_stops > _USELESS:
+            kind = "too_coarse"
+        elif false_stops < _QUIET:
+            kind, bad = "specks", cover.blind_spots
+        spot = np.zeros(self.scene.surface_mm.shape, bool)
+        spot[cover.box] = _largest(bad)
+        values = _bounds(spot) | {"wanted_mm": self.config.safety.min_object_mm}
+        return Trouble(kind, zone.name, values, lambda: self._cures(zone))
+
+    def _cures(self, zone: Zone) -> list[Cure]:
+        """A larger object; and the smallest one that a clearance allows, with the least of that."""
+
+        def works(size_mm: float, clearance_mm: float) -> bool:
+            return _is_sound(self._cover(zone, size_mm, clearance_mm))
+
+        wanted_mm, larger_mm = self.config.safety.min_object_mm, self.smallest_object_mm(zone.name)
+        cures = [Cure(min_object_mm=larger_mm)] if larger_mm else []
+        reach_mm = float(np.median(self.background.usual_mm[self.rays[zone.name].inside])) / 4
+        lifts_mm = [mm for mm in _CLEARANCES_MM if zone.clearance_mm < mm <= reach_mm]
+        sizes_mm = [wanted_mm, *(mm for mm in SIZES_MM if wanted_mm < mm < (larger_mm or math.inf))]
+        if lifts_mm and (size_mm := _first(sizes_mm, lambda mm: works(mm, lifts_mm[-1]))):
+            lift_mm = _first(lifts_mm, lambda mm: works(size_mm, mm))
+            cures.append(Cure(size_mm if size_mm != wanted_mm else None, lift_mm))
+        return cures
 
 
-def teach(config: Config, frames: Iterable[Capture], device_id: str | None = None) -> Report:
-    return assess(config, learn(frames, device_id))
+def _is_sound(cover: Coverage) -> bool:
+    return not cover.blind_spots.any() and cover.false_stops.sum() < _QUIET
 
 
-def assess(config: Config, scene: TaughtScene) -> Report:
-    """Zones are checked against the scene afresh, so that editing one needs no new teaching."""
-    tolerance = Tolerance.of(scene)
-    smallest_mm: dict[str, float | None] = {}
-    refusals: list[Finding] = []
-    warnings: list[Finding] = []
-    for zone in config.zones:
-        if zone.height_mm is not None and scene.bench is None:
-            smallest_mm[zone.name] = None
-            refusals.append(Finding("no_bench", zone.name))
-            continue
-        coverage = Coverage.of(place_zone(zone, scene.intrinsics, scene.bench), scene, tolerance)
-        survey = _Survey(zone, coverage, scene, tolerance)
-        smallest_mm[zone.name] = survey.smallest_mm
-        vital = zone.level == "stop" and zone.detect == "anything"
-        (refusals if vital else warnings).extend(survey.findings(config.safety.min_object_mm))
-    return Report(scene, smallest_mm, tuple(refusals), tuple(warnings))
+def _first(values: Any, holds: Callable[[float], bool]) -> float | None:
+    """The least for which it holds, if it does for those above. It is never one that fails."""
+    index = bisect_left(values, True, key=holds)
+    return float(values[index]) if index < len(values) else None
 
 
-class _Survey:
-    def __init__(
-        self, zone: Zone, coverage: Coverage, scene: TaughtScene, tolerance: Tolerance
-    ) -> None:
-        self._name, self._coverage = zone.name, coverage
-        patchy = scene.patchy & ~scene.moving
-        hidden = (tolerance.usual_mm < coverage.enters_mm) & ~patchy & ~scene.moving
-        self._blind = {"moving": scene.moving, "no_depth": patchy, "hidden": hidden}
-        self._all_blind = (scene.moving | patchy | hidden) & coverage.inside
-        self._seen = coverage.inside & ~self._all_blind
-        unseen_mm = np.maximum(coverage.reach_mm - tolerance.low_mm, 0)
-        self._needed_mm = _BALL_HEIGHTS * unseen_mm / _standing_out(tolerance.usual_mm, scene.lens)
-        self.smallest_mm = self._find_smallest_mm() if self._seen.any() else None
-
-    def findings(self, wanted_mm: float) -> Iterator[Finding]:
-        if not self._coverage.volume.is_in_view:
-            yield Finding("out_of_view", self._name)
-        blind = self._hiding_places(self._all_blind, wanted_mm)
-        if blind.any():
-            worst = _largest(blind)
-            kind = max(self._blind, key=lambda kind: np.count_nonzero(self._blind[kind] & worst))
-            yield Finding(kind, self._name, _bounds(worst))
-        if self.smallest_mm is not None and self.smallest_mm > wanted_mm:
-            coarse = self._hiding_places(self._too_low(wanted_mm), wanted_mm)
-            where = _bounds(_largest(coarse) if coarse.any() else self._seen)
-            sizes = {"smallest_mm": self.smallest_mm, "wanted_mm": wanted_mm}
-            yield Finding("too_coarse", self._name, where | sizes)
-
-    def _find_smallest_mm(self) -> float:
-        too_small = math.ceil(MIN_OBJECT_PX * self._coverage.mm_per_px) - 1
-        enough = max(too_small + 1, min(math.ceil(self._needed_mm.max()), _LARGEST_OBJECT_MM))
-        while enough - too_small > 1:
-            size_mm = (too_small + enough) // 2
-            if self._hiding_places(self._too_low(size_mm), size_mm).any():
-                too_small = size_mm
-            else:
-                enough = size_mm
-        return float(enough)
-
-    def _too_low(self, size_mm: float) -> NDArray[Any]:
-        """Where an object of this size, lying on the surface, is lost in the noise."""
-        return self._seen & (self._needed_mm > size_mm)
-
-    def _hiding_places(self, unseen: NDArray[Any], size_mm: float) -> NDArray[Any]:
-        """The parts of `unseen` that are wide enough for an object, or as wide as the zone."""
-        core = square(self._coverage.core_px(size_mm))
-        inside = self._coverage.inside.view(np.uint8)
-        narrow = inside > cv2.dilate(cv2.erode(inside, core), square(2 * len(core)))
-        beside = (cv2.dilate(narrow.view(np.uint8), square(2 * len(core))) > inside).view(np.uint8)
-        cores = cv2.erode(unseen.view(np.uint8) | beside, core, borderValue=(0,)) & unseen
-        return (cv2.dilate(cores, core) > 0) & unseen
-
-
-def _standing_out(surface_mm: DepthMap, lens: Intrinsics) -> NDArray[Any]:
-    """How far a ball on the surface reaches along each ray, in diameters: more on a slope."""
-    log_z = np.log(surface_mm, dtype=np.float32)
-    slope_x = cv2.Sobel(log_z, -1, 1, 0, scale=lens.fx / 8)
-    slope_y = cv2.Sobel(log_z, -1, 0, 1, scale=lens.fy / 8)
-    return (1 + np.sqrt(1 + slope_x**2 + slope_y**2)) / 2
-
-
-def _largest(mask: NDArray[Any]) -> NDArray[Any]:
+def _largest(mask: Mask) -> Mask:
     _, labels, stats, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
     return labels == 1 + stats[1:, cv2.CC_STAT_AREA].argmax()
 
 
-def _bounds(mask: NDArray[Any]) -> dict[str, float]:
+def _wide(mask: Mask) -> Mask:
+    return cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_OPEN, square(3)) > 0
+
+
+def _bounds(mask: Mask) -> dict[str, float]:
     x, y, width, height = cv2.boundingRect(mask.view(np.uint8))
     rows, columns = mask.shape
     return {

@@ -43,8 +43,8 @@ class Contacts:
     """For the id of each hand in the frame, the zones that it is in."""
     swept: Mapping[int, frozenset[str]] = field(default_factory=dict)
     """Likewise the zones that it has passed through, unseen, since it was last seen."""
-    nearest_mm: float | None = None
-    """From the skin of the nearest hand to a stop zone; None if unknown."""
+    nearest_mm: float | None = math.inf
+    """From the skin of the nearest hand to a stop zone; infinite with none, None if unknown."""
 
     @property
     def occupied(self) -> frozenset[str]:
@@ -144,7 +144,7 @@ class HandJudge:
                 return None  # too near for the stereo pair, or in a hole
             else:
                 gaps_mm += [(hand.sideways_mm(volume) - _RADII_MM).min() for volume in stops]
-        return max(0.0, float(min(gaps_mm))) if gaps_mm else None
+        return max(0.0, float(min(gaps_mm))) if gaps_mm else math.inf
 
 
 def _renumbered(

@@ -19,7 +19,7 @@ class HandDetector:
         # A full tracker is blind to a further hand, which matters where depth does not look.
         self._too_many = max_hands if hands_only_zones(config) else None
         self.nearest_mm: float | None = None
-        """From the skin of the nearest hand to a stop zone."""
+        """From the skin of the nearest hand to a stop zone; infinite with none, None if unknown."""
 
     def examine(self, tracking: Tracking, captured_s: float) -> Evidence:
         contacts = self._contact.judge(tracking)

@@ -1,4 +1,4 @@
-"""Whether a picture can be trusted at all: covered, dark, dazzled, moved or frozen."""
+"""Whether a picture can be trusted at all: covered, dark, dazzled or moved."""
 
 from typing import Any, Literal, NamedTuple
 
@@ -6,10 +6,11 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from handtracker.detectors.depth.coverage import Tolerance
+from handtracker.detectors.depth.background import Background
 from handtracker.detectors.picture import thumbnails
 from handtracker.detectors.scene import TaughtScene
 from handtracker.frames import Capture, DepthMap
+from handtracker.wording import Wording
 
 Problem = Literal["lens_covered", "too_dark", "glare", "camera_moved"]
 
@@ -23,21 +24,25 @@ _BLIND_SHARE = 0.9
 _MIN_ANCHORS = 6
 _MIN_SHARE_IN_PLACE = 0.4
 _SAME_PLACE = 0.15  # of the distance; a bigger change is a thing in front of the camera
+_MAX_DRIFT = 0.02  # of the distance
 _NUDGE_PX = 6  # of the thumbnail: 2% of the picture
 _MIN_SHARE_RECOGNISED = 0.1
 _PROBES = (32, 20)
 
 _UNLIT = {
-    "too_dark": "The picture is so dark that the monitor will give no permit: "
-    "turn the light on, and teach again.",
-    "glare": "The picture is so white that the monitor will give no permit: "
-    "shade the lens, and teach again.",
+    "too_dark": Wording(
+        "The picture is so dark that the monitor will give no permit: "
+        "turn the light on, and teach again."
+    ),
+    "glare": Wording(
+        "The picture is so white that the monitor will give no permit: "
+        "shade the lens, and teach again."
+    ),
 }
-_UNMARKED = (
+UNMARKED = Wording(
     "The picture has too few sharp marks to show a sideways move of the camera: "
     "put some on the bench, and teach again."
 )
-WEAKNESSES = (*_UNLIT.values(), _UNMARKED)
 
 
 class _Looks(NamedTuple):
@@ -64,23 +69,30 @@ class PictureHealth:
         self._max_white_share, self._min_detail = _MAX_WHITE_SHARE, float(_MIN_DETAIL)
         if scene is None:
             return
-        tolerance = Tolerance.of(scene)
-        self._lowest_mm, self._highest_mm = _probe(tolerance.low_mm), _probe(tolerance.high_mm)
-        self._surface_mm = _probe(np.where(scene.patchy | scene.moving, 0, scene.surface_mm))
+        background = Background(scene)
+        margin_mm = np.maximum(4 * background.noise_mm, _MAX_DRIFT * background.usual_mm)
+        self._lowest_mm = _probe(background.calm_mm(margin_mm))
+        self._highest_mm = _probe(background.back_mm + np.maximum(margin_mm, background.least_mm))
+        self._surface_mm = _probe(np.where(scene.patchy | background.given_up, 0, scene.surface_mm))
         if scene.thumbnail.size:
             taught = _Looks.of(scene.thumbnail)
             self._max_white_share = min(0.95, taught.white_share + _MAX_NEW_WHITE_SHARE)
             plain = taught.detail < 2 * _MIN_DETAIL  # then only depth can show a cover
             self._min_detail = 0 if plain else max(_MIN_DETAIL, _MIN_TAUGHT_DETAIL * taught.detail)
 
-    def weakness(self) -> str | None:
-        """What the taught picture lacks, as one of `WEAKNESSES`."""
+    @property
+    def notices_a_move(self) -> bool:
+        if (scene := self._scene) is None or not scene.thumbnail.size:
+            return False
+        nudged = (np.roll(scene.thumbnail, _NUDGE_PX, axis) for axis in (0, 1))
+        return all(_has_shifted(scene, thumbnail, scene.surface_mm) for thumbnail in nudged)
+
+    def weakness(self) -> Wording | None:
+        """What the taught picture lacks."""
         if (scene := self._scene) is None or not scene.thumbnail.size:
             return None
         problem = self._judge_looks(scene.thumbnail, scene.surface_mm)
-        nudged = (np.roll(scene.thumbnail, _NUDGE_PX, axis) for axis in (0, 1))
-        marked = all(_has_shifted(scene, thumbnail, scene.surface_mm) for thumbnail in nudged)
-        return _UNLIT.get(problem or "", None if marked else _UNMARKED)
+        return _UNLIT.get(problem or "", None if self.notices_a_move else UNMARKED)
 
     def judge(self, frame: Capture, intruded: bool = False) -> Problem | None:
         """`intruded`: depth trips a stop zone, so the intruder may be what fills the view."""

@@ -16,6 +16,7 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from handtracker.config import Config
+from handtracker.config.recipes import station_path
 from handtracker.errors import InputError
 from handtracker.monitor.journal.events import Event
 
@@ -48,7 +49,7 @@ COMMIT;
 
 
 def journal_path(config_path: Path | str, config: Config) -> Path:
-    config_path = Path(config_path)
+    config_path = station_path(Path(config_path))
     if config.journal.path is None:
         return config_path.with_suffix(".journal.sqlite")
     return config_path.parent / Path(config.journal.path).expanduser()

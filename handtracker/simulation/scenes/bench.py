@@ -1,7 +1,7 @@
-"""The empty press bench that every scene shares, seen from straight above."""
+"""The press bench, seen from straight above, and the solids that such scenes are built of."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import cv2
@@ -14,66 +14,82 @@ from handtracker.simulation.scenes.bodies import STEEL, Colour
 BENCH_MM = 1000.0  # from the lens to the top of the bench
 
 _TOP: Colour = (128, 126, 120)
-_PAINT: Colour = (98, 104, 52)
-_YELLOW: Colour = (36, 190, 232)
-_BLACK: Colour = (40, 38, 38)
-_DARK_STEEL: Colour = (104, 98, 94)
-_BRIGHT_STEEL: Colour = (212, 208, 204)
+PAINT: Colour = (98, 104, 52)
+YELLOW: Colour = (36, 190, 232)
+BLACK: Colour = (40, 38, 38)
+DARK_STEEL: Colour = (104, 98, 94)
+BRIGHT_STEEL: Colour = (212, 208, 204)
 _SLICE_MM = 4  # a solid is drawn as a stack of slices, which gives it its sides
 _SUBPIXEL_BITS = 4
 
 
-class _Solid(NamedTuple):
+class Solid(NamedTuple):
+    """A convex outline on the bench, between two heights. With no height, it is paint."""
+
     outline_mm: NDArray[Any]
     base_mm: float
     top_mm: float
     colour: Colour
 
 
-def bench_picture(lens: Intrinsics) -> Picture:
-    image = np.empty((lens.height, lens.width, 3), np.uint8)
-    cv2.rectangle(image, (0, 0), (lens.width, lens.height), _TOP, cv2.FILLED)
-    for solid in _solids():
-        if solid.top_mm > solid.base_mm:
-            _cast_shadow(image, lens, solid)
-        for height_mm, outline in _slices(solid, lens):
-            shade = 1.0 if height_mm == solid.top_mm else 0.55 + 0.15 * height_mm / solid.top_mm
-            colour = [channel * shade for channel in solid.colour]
-            cv2.fillConvexPoly(image, outline, colour, cv2.LINE_AA, _SUBPIXEL_BITS)
-        if solid.top_mm > solid.base_mm:
-            chamfer = [channel * 1.18 for channel in solid.colour]
-            cv2.polylines(image, [outline], True, chamfer, 1, cv2.LINE_AA, _SUBPIXEL_BITS)
-    light = cv2.cvtColor(_light_and_wear(lens), cv2.COLOR_GRAY2BGR)
-    return cv2.multiply(image, light, scale=1 / 200)
+class Stage(NamedTuple):
+    """What stands still in a scene."""
 
+    bench_mm: float
+    solids: tuple[Solid, ...]
+    """In drawing order."""
 
-def bench_depth_mm(lens: Intrinsics) -> NDArray[Any]:
-    z_mm = np.full((lens.height, lens.width), BENCH_MM, np.float32)
-    for solid in _solids():
-        if solid.top_mm > solid.base_mm:
-            for height_mm, outline in _slices(solid, lens):
-                cv2.fillConvexPoly(z_mm, outline, (BENCH_MM - height_mm,), shift=_SUBPIXEL_BITS)
-    return z_mm
+    def picture(self, lens: Intrinsics) -> Picture:
+        image = np.empty((lens.height, lens.width, 3), np.uint8)
+        cv2.rectangle(image, (0, 0), (lens.width, lens.height), _TOP, cv2.FILLED)
+        self.paint(image, lens, self.solids)
+        light = cv2.cvtColor(_light_and_wear(lens), cv2.COLOR_GRAY2BGR)
+        return cv2.multiply(image, light, scale=1 / 200)
 
+    def depth_mm(self, lens: Intrinsics, solids: Iterable[Solid] | None = None) -> NDArray[Any]:
+        """Of the bench with its own solids, or with these instead."""
+        z_mm = np.full((lens.height, lens.width), self.bench_mm, np.float32)
+        for solid in self.solids if solids is None else solids:
+            for height_mm, outline in (
+                self._slices(solid, lens) if solid.top_mm > solid.base_mm else ()
+            ):
+                cv2.fillConvexPoly(
+                    z_mm, outline, (self.bench_mm - height_mm,), shift=_SUBPIXEL_BITS
+                )
+        return z_mm
 
-def _slices(solid: _Solid, lens: Intrinsics) -> Iterator[tuple[float, NDArray[Any]]]:
-    for height_mm in [*np.arange(solid.base_mm, solid.top_mm, _SLICE_MM), solid.top_mm]:
-        corners = np.insert(solid.outline_mm, 2, BENCH_MM - height_mm, axis=1)
-        yield height_mm, ((lens.to_picture(corners) - 0.5) * 2**_SUBPIXEL_BITS).astype(np.int32)
+    def paint(self, image: Picture, lens: Intrinsics, solids: Iterable[Solid]) -> None:
+        for solid in solids:
+            if solid.top_mm > solid.base_mm:
+                self._cast_shadow(image, lens, solid)
+            for height_mm, outline in self._slices(solid, lens):
+                shade = 1.0 if height_mm == solid.top_mm else 0.55 + 0.15 * height_mm / solid.top_mm
+                colour = [channel * shade for channel in solid.colour]
+                cv2.fillConvexPoly(image, outline, colour, cv2.LINE_AA, _SUBPIXEL_BITS)
+            if solid.top_mm > solid.base_mm:
+                chamfer = [channel * 1.18 for channel in solid.colour]
+                cv2.polylines(image, [outline], True, chamfer, 1, cv2.LINE_AA, _SUBPIXEL_BITS)
 
+    def _slices(self, solid: Solid, lens: Intrinsics) -> Iterator[tuple[float, NDArray[Any]]]:
+        heights_mm = np.append(np.arange(solid.base_mm, solid.top_mm, _SLICE_MM), solid.top_mm)
+        rays = solid.outline_mm / (self.bench_mm - heights_mm)[:, None, None]
+        outlines_px = rays * (lens.fx, lens.fy) + (lens.cx - 0.5, lens.cy - 0.5)
+        return zip(
+            heights_mm.tolist(), (outlines_px * 2**_SUBPIXEL_BITS).astype(np.int32), strict=True
+        )
 
-def _cast_shadow(image: Picture, lens: Intrinsics, solid: _Solid) -> None:
-    reach_mm = 2 + 0.3 * (solid.top_mm - solid.base_mm)
-    corners = np.insert(solid.outline_mm + 0.6 * reach_mm, 2, BENCH_MM - solid.base_mm, axis=1)
-    outline = lens.to_picture(corners).astype(np.int32)
-    blur_px = 1 + round(reach_mm * lens.fx / BENCH_MM)
-    left, top = np.maximum(outline.min(axis=0) - blur_px, 0)
-    right, bottom = np.maximum(outline.max(axis=0) + blur_px, 0)
-    view = image[top:bottom, left:right]
-    if view.size:
-        light = np.full_like(view, 255)
-        cv2.fillConvexPoly(light, outline - (left, top), (150, 150, 150))
-        cv2.multiply(view, cv2.blur(light, (blur_px, blur_px)), dst=view, scale=1 / 255)
+    def _cast_shadow(self, image: Picture, lens: Intrinsics, solid: Solid) -> None:
+        reach_mm = 2 + 0.3 * (solid.top_mm - solid.base_mm)
+        corners = np.insert(solid.outline_mm + 0.6 * reach_mm, 2, self.bench_mm - solid.base_mm, 1)
+        outline = lens.to_picture(corners).astype(np.int32)
+        blur_px = 1 + round(reach_mm * lens.fx / self.bench_mm)
+        left, top = np.maximum(outline.min(axis=0) - blur_px, 0)
+        right, bottom = np.maximum(outline.max(axis=0) + blur_px, 0)
+        view = image[top:bottom, left:right]
+        if view.size:
+            light = np.full_like(view, 255)
+            cv2.fillConvexPoly(light, outline - (left, top), (150, 150, 150))
+            cv2.multiply(view, cv2.blur(light, (blur_px, blur_px)), dst=view, scale=1 / 255)
 
 
 def _light_and_wear(lens: Intrinsics) -> NDArray[Any]:
@@ -88,7 +104,7 @@ def _light_and_wear(lens: Intrinsics) -> NDArray[Any]:
     return cv2.convertScaleAbs(light + 218 / (1 + 0.6 * (x**2 + y**2)))
 
 
-def _block(x: float, y: float, width: float, length: float, round_mm: float = 0) -> NDArray[Any]:
+def block(x: float, y: float, width: float, length: float, round_mm: float = 0) -> NDArray[Any]:
     angles = np.linspace(0, math.pi / 2, 7) + np.arange(4)[:, None] * math.pi / 2
     arcs = round_mm * np.stack([np.cos(angles), np.sin(angles)], axis=-1)
     corners = np.array([(1, 1), (-1, 1), (-1, -1), (1, -1)])[:, None]
@@ -96,64 +112,66 @@ def _block(x: float, y: float, width: float, length: float, round_mm: float = 0)
     return (arcs + corners * inset + np.array([x, y])).reshape(-1, 2)
 
 
-def _disc(x: float, y: float, diameter: float) -> NDArray[Any]:
-    return _block(x, y, diameter, diameter, diameter / 2)
+def circle(x: float, y: float, diameter: float) -> NDArray[Any]:
+    return block(x, y, diameter, diameter, diameter / 2)
 
 
-def _bolt(x: float, y: float, base_mm: float) -> Iterator[_Solid]:
-    yield _Solid(_disc(x, y, 22), base_mm, base_mm + 2, _DARK_STEEL)
-    yield _Solid(_disc(x, y, 10), base_mm + 2, base_mm + 2, _BLACK)
+def bolt(x: float, y: float, base_mm: float) -> Iterator[Solid]:
+    yield Solid(circle(x, y, 22), base_mm, base_mm + 2, DARK_STEEL)
+    yield Solid(circle(x, y, 10), base_mm + 2, base_mm + 2, BLACK)
 
 
-def _solids() -> Iterator[_Solid]:
-    """In drawing order. A solid with no height is paint."""
+def _solids() -> Iterator[Solid]:
     yield from _markings()
     yield from _die()
     yield from _press_frame()
     yield from _tray(-520, 20)
-    yield _Solid(_block(560, -250, 130, 110, 12), 0, 50, _YELLOW)  # the emergency stop
-    yield _Solid(_disc(560, -250, 58), 50, 78, (44, 40, 200))
+    yield Solid(block(560, -250, 130, 110, 12), 0, 50, YELLOW)  # the emergency stop
+    yield Solid(circle(560, -250, 58), 50, 78, (44, 40, 200))
 
 
-def _markings() -> Iterator[_Solid]:
-    yield _Solid(_block(0, 262, 700, 36), 0, 0, _YELLOW)
+def _markings() -> Iterator[Solid]:
+    yield Solid(block(0, 262, 700, 36), 0, 0, YELLOW)
     for x in range(-346, 310, 50):
         stripe = np.array([(x, 280), (x + 22, 280), (x + 46, 244), (x + 24, 244)], float)
-        yield _Solid(stripe, 0, 0, _BLACK)
+        yield Solid(stripe, 0, 0, BLACK)
     for y in (-352, 352):
-        yield _Solid(_block(0, y, 3000, 3), 0, 0, _DARK_STEEL)
+        yield Solid(block(0, y, 3000, 3), 0, 0, DARK_STEEL)
 
 
-def _die() -> Iterator[_Solid]:
-    yield _Solid(_block(0, -10, 640, 440, 14), 0, 10, (150, 144, 138))
+def _die() -> Iterator[Solid]:
+    yield Solid(block(0, -10, 640, 440, 14), 0, 10, (150, 144, 138))
     for y in (-178, 178):  # T-slots
-        yield _Solid(_block(0, y - 5, 636, 16), 10, 10, (66, 62, 60))
-    yield _Solid(_block(0, 0, 330, 230, 10), 10, 24, STEEL)
+        yield Solid(block(0, y - 5, 636, 16), 10, 10, (66, 62, 60))
+    yield Solid(block(0, 0, 330, 230, 10), 10, 24, STEEL)
     for x in (-138, 138):
         for y in (-88, 88):
-            yield from _bolt(x, y, 24)
-    yield _Solid(_block(0, 0, 200, 130, 18), 24, 32, _BRIGHT_STEEL)
-    yield _Solid(_block(0, 0, 84, 54, 26), 32, 32, (74, 70, 68))
+            yield from bolt(x, y, 24)
+    yield Solid(block(0, 0, 200, 130, 18), 24, 32, BRIGHT_STEEL)
+    yield Solid(block(0, 0, 84, 54, 26), 32, 32, (74, 70, 68))
     for x in (-72, 72):
-        yield _Solid(_disc(x, 0, 18), 32, 32, (74, 70, 68))
+        yield Solid(circle(x, 0, 18), 32, 32, (74, 70, 68))
     for x in (-268, 268):
-        yield from _bolt(x, 173, 10)
-        yield _Solid(_disc(x, -120, 62), 10, 28, (70, 140, 176))  # guide pillars in their bushes
-        yield _Solid(_disc(x, -120, 38), 28, 110, _BRIGHT_STEEL)
+        yield from bolt(x, 173, 10)
+        yield Solid(circle(x, -120, 62), 10, 28, (70, 140, 176))  # guide pillars in their bushes
+        yield Solid(circle(x, -120, 38), 28, 110, BRIGHT_STEEL)
 
 
-def _press_frame() -> Iterator[_Solid]:
-    yield _Solid(_block(0, -400, 760, 270, 24), 0, 150, _PAINT)
-    yield _Solid(_block(0, -288, 700, 12), 150, 150, _YELLOW)
+def _press_frame() -> Iterator[Solid]:
+    yield Solid(block(0, -400, 760, 270, 24), 0, 150, PAINT)
+    yield Solid(block(0, -288, 700, 12), 150, 150, YELLOW)
     for x in (-330, -110, 110, 330):
-        yield from _bolt(x, -314, 150)
+        yield from bolt(x, -314, 150)
 
 
-def _tray(x: float, y: float) -> Iterator[_Solid]:
-    yield _Solid(_block(x, y, 200, 330, 16), 0, 24, (150, 92, 40))
-    yield _Solid(_block(x, y, 180, 310, 10), 24, 24, (104, 60, 26))
+def _tray(x: float, y: float) -> Iterator[Solid]:
+    yield Solid(block(x, y, 200, 330, 16), 0, 24, (150, 92, 40))
+    yield Solid(block(x, y, 180, 310, 10), 24, 24, (104, 60, 26))
     for row in range(4):
         blank_x, blank_y = x + 9 * (-1) ** row, y - 111 + 74 * row
-        yield _Solid(_block(blank_x, blank_y, 124, 54, 26), 24, 27, _BRIGHT_STEEL)
+        yield Solid(block(blank_x, blank_y, 124, 54, 26), 24, 27, BRIGHT_STEEL)
         for hole in (-36, 36):
-            yield _Solid(_disc(blank_x + hole, blank_y, 16), 27, 27, (104, 60, 26))
+            yield Solid(circle(blank_x + hole, blank_y, 16), 27, 27, (104, 60, 26))
+
+
+BENCH = Stage(BENCH_MM, tuple(_solids()))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import cv2
@@ -10,11 +11,13 @@ from numpy.typing import NDArray
 
 from handtracker.errors import InputError
 from handtracker.frames import DepthMap, Frame, Intrinsics, Picture
+from handtracker.outputs.sim_wires import SimWires
 from handtracker.simulation.scenes import layers
-from handtracker.simulation.scenes.bench import bench_depth_mm, bench_picture
+from handtracker.simulation.scenes.bench import BENCH, Solid, Stage
 from handtracker.simulation.scenes.bodies import Body
+from handtracker.simulation.scenes.press import PRESS, Press
 from handtracker.simulation.scenes.scripts import SCENES, Script
-from handtracker.simulation.scenes.stereo import Stereo, StereoSensor
+from handtracker.simulation.scenes.stereo import NOISES, Stereo, StereoSensor
 
 PICTURE_SIZE_PX = (1152, 648)
 DEPTH_SIZE_PX = (640, 360)
@@ -58,35 +61,50 @@ class Scene:
         depth_size_px: tuple[int, int] = DEPTH_SIZE_PX,
         seed: int = 0,
         stereo: Stereo | None = None,
+        stage: Stage = BENCH,
     ) -> None:
         self.intrinsics = Intrinsics.guess(*size_px)
-        self._script, self._seed = script, seed
+        self._script, self._seed, self._stage = script, seed, stage
         self._depth_lens = self.intrinsics.resized(*depth_size_px)
         self._max_scale = max(1.0, depth_size_px[0] / size_px[0])
-        self._bench = bench_picture(self.intrinsics)
-        background_mm = bench_depth_mm(self._depth_lens)
+        self._bench = stage.picture(self.intrinsics)
+        background_mm = stage.depth_mm(self._depth_lens)
         self._sensor = StereoSensor(stereo or Stereo(), self._depth_lens, background_mm)
         dice = np.random.default_rng(0).integers(
             _GRAIN_LEVELS + 1, size=(2, self._bench.size + _GRAIN_OFFSETS), dtype=np.int8
         )
         self._grain = dice[0] - dice[1]
 
-    def render(self, time_s: float, bodies: Sequence[Body] | None = None) -> Rendering:
+    def render(self, time_s: float, bodies: Sequence[Body | Solid] | None = None) -> Rendering:
         """What the camera sees of the script at that time, or of the bodies given instead."""
-        bodies = self._script(time_s) if bodies is None else bodies
+        things = self._script(time_s) if bodies is None else bodies
         image, bodies_mm = self._bench.copy(), None
-        for body in sorted(bodies, key=lambda body: -body.capsules[0].start_mm[2]):
-            if layer := layers.draw(body, self.intrinsics, self._max_scale):
+        for thing in sorted(things, key=self._distance_mm, reverse=True):
+            if isinstance(thing, Solid):
+                self._stage.paint(image, self.intrinsics, [thing])
+            elif layer := layers.draw(thing, self.intrinsics, self._max_scale):
                 layer.paint(image)
                 z_mm = layer.z_seen_by(self._depth_lens)
                 bodies_mm = z_mm if bodies_mm is None else np.minimum(bodies_mm, z_mm)
+        things_mm = bodies_mm
+        if solids := [thing for thing in things if isinstance(thing, Solid)]:
+            z_mm = self._stage.depth_mm(self._depth_lens, sorted(solids, key=lambda s: s.top_mm))
+            things_mm = z_mm if bodies_mm is None else np.minimum(bodies_mm, z_mm)
         tick = abs(round(time_s * 1e6))
         offset = (tick + 7919 * self._seed) % _GRAIN_OFFSETS
         grain = self._grain[offset : offset + image.size].reshape(image.shape)
         cv2.add(image, grain, dst=image, dtype=cv2.CV_8U)
-        depth_mm = self._sensor.measure(bodies_mm, np.random.default_rng([self._seed, tick]))
-        joints_mm = tuple(body.joints_mm for body in bodies if body.joints_mm is not None)
+        depth_mm = self._sensor.measure(
+            things_mm, np.random.default_rng([self._seed, tick]), time_s
+        )
+        hands = (thing for thing in things if isinstance(thing, Body))
+        joints_mm = tuple(body.joints_mm for body in hands if body.joints_mm is not None)
         return Rendering(time_s, self.intrinsics, image, depth_mm, joints_mm, bodies_mm)
+
+    def _distance_mm(self, thing: Body | Solid) -> float:
+        if isinstance(thing, Solid):
+            return self._stage.bench_mm - thing.top_mm
+        return float(thing.capsules[0].start_mm[2])
 
 
 def open_scene(
@@ -95,8 +113,19 @@ def open_scene(
     depth_size_px: tuple[int, int] = DEPTH_SIZE_PX,
     empty: bool = False,
     seed: int = 0,
+    machine_runs: bool = False,
+    wires: Path | None = None,
 ) -> Scene:
-    """One of `SCENES`; with `empty`, its bench with nobody at it."""
-    if name.lower() not in SCENES:
-        raise InputError(f"There is no scene {name!r}: choose one of {', '.join(SCENES)}.")
-    return Scene(SCENES["empty" if empty else name.lower()], size_px, depth_size_px, seed)
+    """One of `SCENES` or "press", perhaps with "/" and one of `NOISES`. `empty`: with nobody."""
+    name, _, noise = name.lower().partition("/")
+    if name not in (names := [*SCENES, "press"]):
+        raise InputError(f"There is no scene {name!r}: choose one of {', '.join(names)}.")
+    if noise and noise not in NOISES:
+        raise InputError(f"There is no noise {noise!r}: choose one of {', '.join(NOISES)}.")
+    if name == "press":
+        press = Press(manned=not empty, wires=SimWires(wires) if wires else None, seed=seed)
+        script: Script = (lambda _: press.things()) if empty and not machine_runs else press
+        return Scene(script, size_px, depth_size_px, seed, NOISES.get(noise), PRESS)
+    return Scene(
+        SCENES["empty" if empty else name], size_px, depth_size_px, seed, NOISES.get(noise)
+    )

@@ -7,9 +7,10 @@ from itertools import pairwise
 
 import numpy as np
 
+from handtracker.simulation.scenes.bench import Solid
 from handtracker.simulation.scenes.bodies import GESTURES, Body, HandPose
 
-Script = Callable[[float], Sequence[Body]]
+Script = Callable[[float], Sequence[Body | Solid]]
 _Keys = Sequence[tuple[float, HandPose]]  # a time in seconds, and the pose at that time
 
 _AWAY = HandPose((400, 480, 740), heading_deg=-12)

@@ -1,5 +1,6 @@
-"""Turns true depth into what a stereo camera reports. The defaults model an OAK-D at 400P."""
+"""Turns true depth into what a stereo camera reports, with the faults of real recordings."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,29 +8,59 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from handtracker.detectors.depth.background import disc
 from handtracker.frames import DepthMap, Intrinsics
 
-_STEPS_PER_PX = 8
-_MATCH_WINDOW_PX = 5  # errors are alike over the matcher's window
 _SPARE = 256  # each frame sees the noise fields through a window at another place
+_STREAK_LENGTHS_PX = (15, 54)
+_STREAK_CELL_PX = (64, 20)  # holds one streak at most
+_OUTLIER_MM = 300  # at most, at 1 m
+_BAND_PX = 300
+_DRIFT_PERIOD_S = 17.0
 
 
 @dataclass(frozen=True, kw_only=True)
 class Stereo:
+    """The defaults model an OAK-D with a dot projector, at 400P and with subpixel steps."""
+
     focal_px: float = 450.0
     baseline_mm: float = 75.0
     max_disparity_px: int = 190
     """With extended disparity; 95 without."""
-    noise_px: float = 0.07
-    """Of disparity, so that the error in mm grows with the square of distance."""
-    holes: float = 0.004
-    """The share of pixels that give no reading, in small patches."""
-    speckles: float = 0.0003
-    """The share of pixels that give a wild reading."""
+    steps_per_px: int = 8
+    noise_px: float = 0.09
+    """Of disparity before it is stepped, so that the error in mm grows with distance squared."""
+    grain_px: int = 3
+    """Errors are alike over this width."""
+    holes: float = 0.025
+    """The share of pixels that give no reading: in streaks that come and go at fixed places."""
+    streak_px: tuple[int, int] = (3, 4)
+    """The least and the greatest width of those."""
+    speckles: float = 0.002
+    """The share of pixels that read too near, in the same streaks."""
+    fattening_px: int = 2
+    """On each side of a near thing, and one more in places."""
+    drift: float = 0.0001
+    """Of the distance, in bands that wander."""
 
     @property
     def min_range_mm(self) -> float:
         return self.focal_px * self.baseline_mm / self.max_disparity_px
+
+
+NOISES = {
+    "projector": Stereo(),
+    "whole_pixel": Stereo(steps_per_px=1, holes=0.05, streak_px=(3, 6), fattening_px=4),
+    "passive": Stereo(
+        noise_px=0.35,
+        grain_px=7,
+        holes=0.19,
+        streak_px=(6, 14),
+        speckles=0.02,
+        fattening_px=6,
+        drift=0.018,
+    ),
+}
 
 
 class StereoSensor:
@@ -37,27 +68,29 @@ class StereoSensor:
 
     def __init__(self, stereo: Stereo, lens: Intrinsics, background_mm: NDArray[Any]) -> None:
         self._stereo, self._lens = stereo, lens
-        self._steps_mm = stereo.focal_px * stereo.baseline_mm * _STEPS_PER_PX
-        self._max_steps = stereo.max_disparity_px * _STEPS_PER_PX
+        self._steps_mm = stereo.focal_px * stereo.baseline_mm * stereo.steps_per_px
+        self._max_steps = stereo.max_disparity_px * stereo.steps_per_px
         self._background = self._steps_mm / background_mm
         rng = np.random.default_rng(0)
         shape = (lens.height + _SPARE, lens.width + _SPARE)
         # Two fields, each seen at its own place, give far more patterns than one.
-        half_steps = stereo.noise_px * _STEPS_PER_PX / 2**0.5
+        half_steps = stereo.noise_px * stereo.steps_per_px / 2**0.5
         self._noise, self._more_noise = (
-            _field(rng, shape, _MATCH_WINDOW_PX) * half_steps for _ in range(2)
+            _field(rng, shape, stereo.grain_px) * half_steps for _ in range(2)
         )
         self._ragged = (_field(rng, shape, 3) > 0.2).astype(np.uint8)
         self._mismatched = _field(rng, shape, 14) > 0.9
-        self._wrong_steps = 450 + 110 * np.round(np.clip(_field(rng, shape, 30), -3, 3))
-        patches = _field(rng, shape, 2)
-        self._noise[patches > np.quantile(patches[::3, ::3], 1 - stereo.holes)] = -np.inf
-        specks = _field(rng, shape, 1)
-        wild = specks > np.quantile(specks[::2, ::2], 1 - stereo.speckles)
-        self._noise[wild] = rng.uniform(-150, 500, np.count_nonzero(wild))
+        wrong_px = 56 + 14 * np.round(np.clip(_field(rng, shape, 30), -3, 3))
+        self._wrong_steps = wrong_px * stereo.steps_per_px
+        if stereo.holes:
+            lone = _field(rng, shape, 2)
+            self._noise[lone > np.quantile(lone[::3, ::3], 1 - stereo.holes / 8)] = -np.inf
+        self._streaks = _Streaks(stereo, background_mm.shape, rng)
         self._empty = self._edges(self._background)
 
-    def measure(self, things_mm: NDArray[Any] | None, rng: np.random.Generator) -> DepthMap:
+    def measure(
+        self, things_mm: NDArray[Any] | None, rng: np.random.Generator, time_s: float
+    ) -> DepthMap:
         """`things_mm` is the true depth of whatever is in front of the background."""
         window = self._window(rng)
         sharp, fattened = (steps.copy() for steps in self._empty)
@@ -67,13 +100,16 @@ class StereoSensor:
             if things[box].size:
                 near = np.maximum(things[box], self._background[box])
                 sharp[box], fattened[box] = self._edges(near)
-        steps = cv2.copyTo(fattened, self._ragged[window], sharp)
+        steps: NDArray[Any] = cv2.copyTo(fattened, self._ragged[window], sharp)
         too_near = steps > self._max_steps
         if too_near.any():  # the matcher finds nothing there, or the wrong thing
             wrong = self._wrong_steps[window] * self._mismatched[window]
             np.copyto(steps, np.where(wrong > 0, wrong, -np.inf), where=too_near)
         steps += self._noise[window]
         steps += self._more_noise[self._window(rng)]
+        phases = np.arange(len(steps), dtype=np.float32) / _BAND_PX + time_s / _DRIFT_PERIOD_S % 1
+        steps *= 1 + self._stereo.drift / 2 * np.sin(2 * math.pi * phases)[:, None]
+        self._streaks.spoil(steps, rng)
         whole = np.rint(np.maximum(steps, 0, out=steps), out=steps).astype(np.uint16)
         return cv2.divide(self._steps_mm, whole)  # x / 0 is 0
 
@@ -85,15 +121,17 @@ class StereoSensor:
     def _reach(self, things: NDArray[Any]) -> tuple[slice, slice]:
         """The part of the map that things and their shadows can change."""
         x, y, width, height = cv2.boundingRect((things > self._background).view(np.uint8))
-        pad = 3 + int(things.max() * self._shift_px())
-        return np.s_[max(0, y - 2) : y + height + 2, max(0, x - pad) : x + width + pad]
+        rim = 2 * self._stereo.fattening_px + 3
+        pad = rim + int(things.max() * self._shift_px())
+        return np.s_[max(0, y - rim) : y + height + rim, max(0, x - pad) : x + width + pad]
 
     def _shift_px(self) -> float:
         """How far a step of disparity moves a point between the colour camera and either eye."""
-        return self._lens.fx / self._stereo.focal_px / _STEPS_PER_PX / 2
+        return self._lens.fx / self._stereo.focal_px / self._stereo.steps_per_px / 2
 
     def _edges(self, steps: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
-        """Disparity with shadows, and the same with near things a pixel fatter."""
+        """Disparity with shadows, and the same with near things a pixel fatter still."""
+        steps = cv2.dilate(steps, disc(2 * self._stereo.fattening_px + 1))
         x = np.arange(steps.shape[1], dtype=np.float32)
         shift = steps * self._shift_px()
         in_left_eye, in_right_eye = x + shift, (x - shift)[:, ::-1]
@@ -101,6 +139,43 @@ class StereoSensor:
         hidden |= (np.minimum.accumulate(in_right_eye, axis=1) < in_right_eye - 0.5)[:, ::-1]
         sharp = np.where(hidden, np.float32(-1e9), steps)
         return sharp, cv2.dilate(sharp, np.ones((3, 3), np.uint8))
+
+
+class _Streaks:
+    """Places where matching is weak. In a frame, each gives no reading, or a wrong or right one."""
+
+    def __init__(self, stereo: Stereo, shape: tuple[int, ...], rng: np.random.Generator) -> None:
+        long_px, across_px = _STREAK_CELL_PX
+        self._boxes: list[tuple[slice, slice]] = []
+        spoilt, wanted_px = stereo.holes + stereo.speckles, 0.0
+        self._wrong_share = stereo.speckles / (spoilt or 1)
+        cells = [(y, x) for y in range(0, shape[0], long_px) for x in range(0, shape[1], long_px)]
+        for top, left in cells:
+            upright = rng.random() < 0.3
+            for offset in range(2, long_px - across_px + 1, across_px):
+                length = rng.integers(*_STREAK_LENGTHS_PX)
+                width = rng.integers(stereo.streak_px[0], stereo.streak_px[1] + 1)
+                wanted_px += 1.6 * spoilt * long_px**2 / 3  # each is there in some frames only
+                if rng.random() < wanted_px / (length * width):
+                    wanted_px -= length * width
+                    start = rng.integers(4, long_px - length - 4)
+                    box = slice(offset, offset + width), slice(start, start + length)
+                    rows, columns = box[::-1] if upright else box
+                    self._boxes.append(
+                        np.s_[
+                            top + rows.start : top + rows.stop,
+                            left + columns.start : left + columns.stop,
+                        ]
+                    )
+        self._often = rng.uniform(0.1, 1.1, len(self._boxes))
+
+    def spoil(self, steps: NDArray[Any], rng: np.random.Generator) -> None:
+        there, wrong, how_far = rng.random((3, len(self._boxes)))
+        for index in np.flatnonzero(there < self._often):
+            if wrong[index] < self._wrong_share:
+                steps[self._boxes[index]] /= 1 - how_far[index] * _OUTLIER_MM / 1000
+            else:
+                steps[self._boxes[index]] = -np.inf
 
 
 def _field(rng: np.random.Generator, shape: tuple[int, int], grain_px: int) -> NDArray[Any]:

@@ -36,7 +36,10 @@ class Recorder:
         self.error: HandTrackerError | None = None
         self._fps = fps
         self._overwrite = overwrite
-        self._stopped = False
+        # A recording is replaced only by a whole one.
+        replaces = overwrite and self.path.is_file()
+        self._draft = self.path.with_suffix(f".{os.getpid()}.mcap") if replaces else self.path
+        self._stopped = self._opened = False
         self._start_s: float | None = None
         self._room = threading.Semaphore(backlog_frames)
         self._frames: queue.SimpleQueue[Capture | None] = queue.SimpleQueue()
@@ -71,23 +74,26 @@ class Recorder:
     def _run(self) -> None:
         try:
             with self._open() as file:
+                self._opened = True
                 self._write(file)
-            if not self.written and self.path.is_file():
-                self.path.unlink()
+            if self.written and self._draft != self.path:
+                self._draft.replace(self.path)
         except InputError as error:
             self.error = error
         except OSError as error:
             self.error = HandTrackerError(
-                f"Recording to {self.path} stopped after {self.written} frames: "
+                f"Recording to {self._draft} stopped after {self.written} frames: "
                 f"{error.strerror or error}. Make room, or choose another disk."
             )
         finally:
+            if not self.written and self._opened and self._draft.is_file():
+                self._draft.unlink()
             self._stopped = True
             self._room.release()  # wakes a caller that waits for room
 
     def _open(self) -> BinaryIO:
         try:
-            return self.path.open("wb" if self._overwrite else "xb")
+            return self._draft.open("wb" if self._overwrite else "xb")
         except FileExistsError as error:
             raise InputError(f"{self.path} exists: choose another name, or delete it.") from error
         except OSError as error:

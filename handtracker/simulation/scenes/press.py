@@ -1,0 +1,223 @@
+"""A press at work. Its ram obeys the permit; its operator loads it, and is careless at times."""
+
+import math
+from collections.abc import Generator, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from handtracker.outputs.sim_wires import SimWires
+from handtracker.simulation.scenes.bench import (
+    BLACK,
+    BRIGHT_STEEL,
+    DARK_STEEL,
+    PAINT,
+    YELLOW,
+    Solid,
+    Stage,
+    block,
+    bolt,
+    circle,
+)
+from handtracker.simulation.scenes.bodies import STEEL, Body, HandPose
+
+BENCH_MM = 1500.0
+HAZARD_MM = ((-150, -480), (150, -480), (150, -300), (-150, -300))
+OPEN_SIDES = ("left", "right", "bottom")
+STOP_S = 0.06
+"""From the permit's drop to standstill."""
+
+_DIE_MM, _BIN_MM = np.array([0.0, -350.0]), np.array([330.0, -410.0])
+_DIE_TOP_MM, _BLANK_MM, _BIN_HOLDS = 40, 25, 12
+_RAM_OPEN_MM, _RAM_SHUT_MM, _RAM_THICK_MM = 170, 65, 70
+_CLOSING_S, _OPENING_S, _EJECTING_S = 0.7, 0.4, 0.3
+_LOADING_MM_S, _REACHING_MM_S, _AWAY_MM = 2000, 1600, 1150
+_HEADINGS_DEG = {"left": (70, 88), "right": (-88, -70), "bottom": (-35, 35)}
+_TO_FINGERTIP_MM = 135
+_PATIENCE_S, _PRESS_S = 1.5, 0.3
+_LONGEST_STEP_S = 0.2
+
+
+def _furniture() -> Iterator[Solid]:
+    for y in (-150, 130, 410):  # the table's seams
+        yield Solid(block(0, y, 3000, 4), 0, 0, DARK_STEEL)
+    for x in range(-900, 901, 200):
+        yield Solid(block(x, 540, 100, 40), 0, 0, YELLOW)
+        yield Solid(block(x + 100, 540, 100, 40), 0, 0, BLACK)
+        for y in (-290, -10, 270):
+            yield Solid(circle(x + 100 * (y > 0), y, 26), 0, 0, BLACK)
+    yield Solid(block(0, -680, 900, 240, 20), 0, 60, PAINT)
+    yield Solid(block(0, -400, 400, 280, 12), 0, 20, (150, 144, 138))
+    yield Solid(block(0, -390, 300, 180, 10), 20, _DIE_TOP_MM, STEEL)
+    for x in (-175, 175):
+        yield from bolt(x, -285, 20)
+    yield Solid(block(_BIN_MM[0], _BIN_MM[1], 170, 150, 12), 0, 24, (150, 92, 40))
+
+
+PRESS = Stage(BENCH_MM, tuple(_furniture()))
+
+
+@dataclass(frozen=True)
+class Reach:
+    """A gloved hand that goes straight to the die, stays a moment, and goes back."""
+
+    side: str
+    pose: HandPose
+    start_s: float
+    speed_mm_s: float
+
+    @property
+    def end_s(self) -> float:
+        return self.start_s + 2 * _AWAY_MM / self.speed_mm_s + 0.15
+
+    def away_mm(self, time_s: float) -> float:
+        elapsed_s = min(time_s - self.start_s, self.end_s - time_s)
+        return max(_AWAY_MM - self.speed_mm_s * elapsed_s, 0)
+
+    def body(self, time_s: float) -> Body:
+        heading = math.radians(self.pose.heading_deg)
+        back = np.array([-math.sin(heading), math.cos(heading)])
+        x, y = _DIE_MM + back * (self.away_mm(time_s) + _TO_FINGERTIP_MM)
+        return replace(self.pose, centre_mm=(x, y, self.pose.centre_mm[2])).body()
+
+
+class Press:
+    """A script with a memory: call it with rising times. Unless `manned`, a feeder loads it.
+
+    One stroke in `reach_every` tempts the operator. With no `wires`, it always has the permit.
+    """
+
+    def __init__(
+        self,
+        manned: bool = True,
+        wires: SimWires | None = None,
+        seed: int = 0,
+        reach_every: int = 4,
+    ) -> None:
+        self.permit = wires is None
+        self.strokes = 0
+        self.moving = False
+        self.reach: Reach | None = None
+        """The hand that is on its way, to load or by mistake."""
+        self.careless = False
+        self.signals = {"at_rest": True, "reset": False, "set:closing": True, "set:opening": False}
+        self._manned, self._wires, self._reach_every = manned, wires, reach_every
+        self._rng = np.random.default_rng(seed)
+        self._now_s, self._step_s, self._permit_s = 0.0, 0.0, -math.inf
+        self._called_s: float | None = None
+        self._shut = 0.0
+        self._blank_mm: np.ndarray | None = None
+        self._binned = 0
+        self._work = self._cycles()
+
+    def __call__(self, time_s: float) -> Sequence[Body | Solid]:
+        self._step_s = float(np.clip(time_s - (self._called_s or time_s), 0, _LONGEST_STEP_S))
+        self._called_s, self._now_s = time_s, self._now_s + self._step_s
+        self.permit = self._wires["permit"] if self._wires else self.permit
+        self._permit_s = self._now_s if self.permit else self._permit_s
+        if self.reach and self._now_s > self.reach.end_s:
+            self.reach, self.careless = None, False
+        next(self._work)
+        for name, on in self.signals.items() if self._wires else ():
+            self._wires[name] = on  # type: ignore[index]
+        return self.things()
+
+    def things(self) -> list[Body | Solid]:
+        things: list[Body | Solid] = []
+        for number in range(self._binned):
+            x, y = np.add(_BIN_MM, (14 * math.cos(2.4 * number), 40 * (number % 3 - 1)))
+            base_mm: float = 24 + _BLANK_MM * (number // 3)
+            things.append(
+                Solid(block(x, y, 110, 50, 20), base_mm, base_mm + _BLANK_MM, BRIGHT_STEEL)
+            )
+        if self._blank_mm is not None:
+            top_mm = _DIE_TOP_MM + _BLANK_MM
+            things.append(
+                Solid(
+                    block(self._blank_mm[0], self._blank_mm[1], 110, 50, 20),
+                    _DIE_TOP_MM,
+                    top_mm,
+                    BRIGHT_STEEL,
+                )
+            )
+        if self.reach:
+            things.append(self.reach.body(self._now_s))
+        base_mm = _RAM_OPEN_MM + self._shut * (_RAM_SHUT_MM - _RAM_OPEN_MM)
+        return [
+            *things,
+            Solid(block(0, -420, 300, 180, 12), base_mm, base_mm + _RAM_THICK_MM, PAINT),
+        ]
+
+    def _cycles(self) -> Generator[None, None, None]:
+        yield from self._wait(0.5 if not self._manned else 2)
+        while True:
+            yield from self._await_permit()
+            yield from self._load()
+            yield from self._await_permit()
+            self.signals["at_rest"] = False
+            tempted = self._manned and (self.strokes + 1) % self._reach_every == 0
+            yield from self._move_ram(
+                1, _CLOSING_S, self._rng.uniform(0, 0.6) if tempted else math.inf
+            )
+            self.signals |= {"set:closing": False, "set:opening": True}
+            yield from self._move_ram(0, _OPENING_S, math.inf)
+            self.signals |= {"set:closing": True, "set:opening": False, "at_rest": True}
+            self.strokes += 1
+            yield from self._eject()
+
+    def _load(self) -> Iterator[None]:
+        if self._manned:
+            self.reach = reach = self._new_reach(_LOADING_MM_S, self._now_s)
+            while self.reach and reach.away_mm(self._now_s) > 0:
+                yield
+        self._blank_mm = _DIE_MM + self._rng.uniform(-5, 5, 2)
+        while self.reach:
+            yield
+        yield from self._wait(0 if self._manned else 0.3)
+
+    def _await_permit(self) -> Iterator[None]:
+        """The operator knows to press reset when it does not come by itself."""
+        since_s = self._now_s
+        while self.reach or not self.permit:
+            since_s = self._now_s if self.reach else since_s
+            self.signals["reset"] = (self._now_s - since_s) % (_PATIENCE_S + _PRESS_S) > _PATIENCE_S
+            yield
+        self.signals["reset"] = False
+
+    def _move_ram(self, goal: float, seconds: float, tempting: float) -> Iterator[None]:
+        while self._shut != goal:
+            if self._shut >= tempting:  # the hand is just out of the picture by then
+                self.reach = self._new_reach(_REACHING_MM_S, self._now_s - 0.1)
+                self.careless, tempting = True, math.inf
+            self.moving = self._now_s - self._permit_s <= STOP_S
+            if not self.moving:
+                yield from self._await_permit()
+            step = self._step_s / seconds
+            self._shut += float(np.clip(goal - self._shut, -step, step))
+            yield
+        self.moving = False
+
+    def _eject(self) -> Iterator[None]:
+        start_s, start_mm = self._now_s, self._blank_mm
+        while start_mm is not None and (share := (self._now_s - start_s) / _EJECTING_S) < 1:
+            self._blank_mm = start_mm + share * (_BIN_MM - start_mm)
+            yield
+        self._blank_mm, self._binned = None, (self._binned + 1) % (_BIN_HOLDS + 1)
+
+    def _wait(self, seconds: float) -> Iterator[None]:
+        until_s = self._now_s + seconds
+        while self._now_s < until_s:
+            yield
+
+    def _new_reach(self, speed_mm_s: float, start_s: float) -> Reach:
+        side = str(self._rng.choice(OPEN_SIDES))
+        pose = HandPose(
+            (0, 0, BENCH_MM - self._rng.uniform(90, 130)),
+            heading_deg=self._rng.uniform(*_HEADINGS_DEG[side]),
+            roll_deg=180,
+            pitch_deg=4,
+            curls=(0.15, 0.1, 0.1, 0.15, 0.2),
+            side="left" if side == "left" else "right",
+            gloved=True,
+        )
+        return Reach(side, pose, start_s, speed_mm_s)
