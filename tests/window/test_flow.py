@@ -45,7 +45,7 @@ def go_on(setup, step):
     try:
         click(setup.next)
     except AssertionError:
-        pytest.fail(f"{setup.step.title}: {setup.step.lacking()} {setup.session.status}")
+        pytest.fail(f"{setup.step.title}: {setup.step.lacking()} {setup.step.session.status}")
     until(lambda: setup.step is step)
     return step
 

@@ -1,0 +1,142 @@
+"""Paints gloves on bare hands, and spoils pictures as a workshop does."""
+
+import math
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+_FINGERS = [(base + i, base + i + 1) for base in (1, 5, 9, 13, 17) for i in range(3)]
+_PALM = [(0, 1), (0, 5), (0, 9), (0, 13), (0, 17), (5, 17), (2, 5), (1, 17)]
+_GLOVE_COLOURS = [
+    *((0.1, 0.3, 0.8), (0.35, 0.6, 0.9), (0.4, 0.3, 0.75), (0.08, 0.08, 0.09), (0.15, 0.15, 0.17)),
+    *((0.9, 0.9, 0.88), (0.85, 0.85, 0.9), (0.5, 0.5, 0.52), (0.9, 0.75, 0.15), (0.95, 0.45, 0.1)),
+    *((0.75, 0.1, 0.1), (0.2, 0.6, 0.3), (0.7, 0.55, 0.3), (0.7, 0.9, 0.15), (0.1, 0.15, 0.35)),
+]
+
+
+def uniform(like: Tensor, low: float, high: float, *shape: int) -> Tensor:
+    """One value for each picture of the batch, by default shaped to multiply it."""
+    return low + (high - low) * torch.rand(len(like), *(shape or (1, 1, 1)), device=like.device)
+
+
+def chance(like: Tensor, share: float) -> Tensor:
+    return (uniform(like, 0, 1) < share).float()
+
+
+def blur(pictures: Tensor, side_px: int) -> Tensor:
+    return functional.avg_pool2d(pictures, side_px, 1, side_px // 2, count_include_pad=False)
+
+
+def field(like: Tensor, cells: int, channels: int = 1) -> Tensor:
+    noise = torch.randn(len(like), channels, cells, cells, device=like.device)
+    return functional.interpolate(noise, like.shape[-2:], mode="bilinear")
+
+
+def toned(pictures: Tensor, tones: Tensor) -> Tensor:
+    """1 and 2 tint like skin, from the grey or the brightest channel; 3 also lifts the darks."""
+    grey, tones = pictures.mean(1, keepdim=True), tones.view(-1, 1, 1, 1)
+    grey = torch.where(tones == 2, pictures.amax(1, keepdim=True), grey)
+    grey = torch.where(tones == 3, blur(grey, 5).sqrt(), grey)
+    return torch.where(
+        tones > 0,
+        (grey * pictures.new_tensor([1.05, 0.76, 0.62]).view(3, 1, 1)).clamp(0, 1),
+        pictures,
+    )
+
+
+def paint_gloves(pictures: Tensor, points_px: Tensor, share: Tensor) -> Tensor:
+    """Knit, nitrile, leather or coated, with thicker fingers and a cuff. `share` is 0 or 1."""
+    side = pictures.shape[-1]
+    axis = torch.arange(side, device=pictures.device) + 0.5
+    x, y = axis.view(1, 1, 1, side), axis.view(1, 1, side, 1)
+    up = points_px[:, 9] - points_px[:, 0]
+    width = (points_px[:, 5] - points_px[:, 17]).norm(dim=1)
+    palm_px = torch.maximum(up.norm(dim=1), 1.4 * width).view(-1, 1, 1, 1).clamp(min=1)
+
+    def distance(starts: Tensor, ends: Tensor) -> Tensor:
+        """In palm lengths, from the nearest of these bones."""
+        (ax, ay), (dx, dy) = (p[..., None, None].unbind(2) for p in (starts, ends - starts))
+        along = (((x - ax) * dx + (y - ay) * dy) / (dx * dx + dy * dy + 1e-3)).clamp(0, 1)
+        return torch.hypot(x - ax - along * dx, y - ay - along * dy).amin(1, keepdim=True) / palm_px
+
+    fingers, palm = (
+        distance(*(points_px[:, list(ends)] for ends in zip(*bones, strict=True)))
+        for bones in (_FINGERS, _PALM)
+    )
+    wrist = points_px[:, :1]
+    cuff = distance(wrist, wrist - up[:, None] * uniform(up, 0.05, 0.9, 1, 1))
+    thick = uniform(pictures, 0.085, 0.15)
+    depth = torch.minimum(
+        fingers / thick, torch.minimum(palm / (thick + 0.07), cuff / (thick + 0.18))
+    )
+    core = (depth < 0.5).float()
+    skin = (pictures * core).sum((2, 3), keepdim=True) / (core.sum((2, 3), keepdim=True) + 1)
+    hue, skin_hue = (p / (p.sum(1, keepdim=True) + 0.05) for p in (pictures, skin))
+    like_skin = ((hue - skin_hue).abs().sum(1, keepdim=True) < 0.09).float()
+    mask = blur(torch.maximum((depth < 1).float(), like_skin * (depth < 1.7)), 3) * share
+
+    # The hand's own shading shows which finger is in front; a glove hides its finer lines.
+    light = pictures.mean(1, keepdim=True) / (skin.mean(1, keepdim=True) + 0.02)
+    light = torch.lerp(light, blur(light, 7), uniform(pictures, 0, 1.3).clamp(max=1))
+    light = torch.lerp(
+        0.8 * torch.ones_like(light),
+        light.clamp(0.15, 1.6),
+        blur(torch.maximum(like_skin, core), 5),
+    )
+    light = light ** uniform(pictures, 0.4, 1.4) * (
+        1 - uniform(pictures, 0, 0.4) * depth.clamp(max=1) ** 3
+    )
+    forward = (
+        (x - wrist[..., :1, None]) * up[:, 0].view(-1, 1, 1, 1)
+        + (y - wrist[..., 1:, None]) * up[:, 1].view(-1, 1, 1, 1)
+    ) / palm_px**2
+    wavy = forward + 0.12 * field(pictures, 12)
+    coated = (
+        (wavy > uniform(pictures, 0.2, 1.5)) | ((depth > 0.6) * chance(pictures, 0.3) > 0)
+    ) * chance(pictures, 0.4)
+    colour = torch.lerp(_colour(pictures), _colour(pictures), coated)
+    colour = torch.lerp(
+        colour, _colour(pictures), (forward < uniform(pictures, -0.5, 0.05)) * chance(pictures, 0.4)
+    )
+    padded = (field(pictures, 18) > uniform(pictures, 0.3, 1.3)) * chance(pictures, 0.25)
+    colour = torch.lerp(colour, _colour(pictures), padded)
+    turn, pitch_px = uniform(pictures, 0, math.pi), uniform(pictures, 2.2, 7)
+    knit = torch.sin((x * turn.cos() + y * turn.sin()) * 2 * math.pi / pitch_px)
+    grain = sum(
+        pattern * uniform(pictures, 0, most) * chance(pictures, 0.4)
+        for pattern, most in (
+            (knit, 0.25),
+            (field(pictures, side // 2), 0.45),
+            (field(pictures, side // 7), 0.25),
+        )
+    )
+    shine = (light + 0.25 * field(pictures, 24) - 1.15).clamp(min=0) * uniform(pictures, 0, 0.9)
+    glove = (colour * light * (1 + grain * (1 - 0.7 * coated)) + shine).clamp(0, 1)
+    return torch.lerp(pictures, glove, mask)
+
+
+def spoil(pictures: Tensor, share: Tensor) -> Tensor:
+    """Grey, dim, backlit, blurred, noisy or projected on."""
+
+    def at_times(often: float) -> Tensor:
+        return share * chance(pictures, often)
+
+    pictures = torch.lerp(
+        pictures, pictures.mean(1, keepdim=True).expand_as(pictures), at_times(0.12)
+    )
+    pictures = pictures * (1 + uniform(pictures, -0.25, 0.25, 3, 1, 1) * at_times(0.5))
+    pictures = pictures * (1 + 0.3 * field(pictures, 7, 3) * at_times(0.1)).clamp(min=0.1)
+    pictures = pictures.clamp(0, 1) ** (uniform(pictures, -0.5, 0.8) * at_times(0.4)).exp()
+    pictures = torch.lerp(pictures, blur(pictures, 5), at_times(0.15))
+    streaked = functional.avg_pool2d(pictures, (1, 11), 1, (0, 5), count_include_pad=False)
+    pictures = torch.lerp(pictures, streaked, at_times(0.06))
+    pictures = pictures * (uniform(pictures, -2.1, 0.4) * at_times(0.3)).exp()
+    pictures = pictures + torch.randn_like(pictures) * uniform(pictures, 0, 0.025) * at_times(0.4)
+    return (pictures.clamp(0, 1) * 255).round() / 255
+
+
+def _colour(like: Tensor) -> Tensor:
+    usual = like.new_tensor(_GLOVE_COLOURS)[torch.randint(len(_GLOVE_COLOURS), (len(like),))]
+    usual = usual.view(-1, 3, 1, 1) * uniform(like, 0.6, 1.1) + uniform(like, -0.04, 0.04, 3, 1, 1)
+    return torch.lerp(usual, uniform(like, 0, 1, 3, 1, 1), chance(like, 0.15)).clamp(0.02, 1)
