@@ -22,8 +22,8 @@ def main() -> None:
     tune.add_argument("pack", type=Path)
     tune.add_argument("output", type=Path)
     tune.add_argument("--size", choices=("full", "lite"), default="full")
-    tune.add_argument("--seconds", type=float, default=400, help="of training, in all")
-    tune.add_argument("--batch", type=int, default=160)
+    tune.add_argument("--seconds", type=float, default=500, help="of training, in all")
+    tune.add_argument("--batch", type=int, default=192)
     args = parser.parse_args()
     if args.step == "pack":
         from packing import write_pack

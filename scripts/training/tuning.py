@@ -10,11 +10,11 @@ from pathlib import Path
 import numpy as np
 import torch
 from network import Network
-from painting import chance, paint_gloves, spoil, uniform
+from painting import chance, field, paint_gloves, spoil, uniform
 from torch import Tensor
 from torch.nn import functional
 
-from examples import HAND_PX, SIDE_PX, Examples, bounds, crops_around, to_crop, to_picture
+from examples import HAND_PX, SIDE_PX, Examples, crops_around, to_crop, to_picture
 
 PALM_PX = 192
 PALM_POINTS = [0, 5, 9, 13, 17, 1, 2]
@@ -37,12 +37,12 @@ def tune_both(pack_path: Path, output: Path, size: str, seconds: float, batch: i
     examples.label(load("landmark_full"))
     teacher, student = load(f"landmark_{size}"), load(f"landmark_{size}")
     loss = partial(landmark_loss, examples, teacher, student, batch)
-    train(student, loss, LANDMARK_RATE, 0.2 * seconds)
+    train(student, loss, LANDMARK_RATE, 0.15 * seconds)
     examples.label(student)  # it now finds gloves that its teacher could not
-    train(student, loss, LANDMARK_RATE, 0.35 * seconds)
+    train(student, loss, LANDMARK_RATE, 0.45 * seconds)
     student.save(output / f"landmark_{size}.tuning.npz")
     teacher, student = load(f"palm_{size}"), load(f"palm_{size}")
-    train(student, partial(palm_loss, examples, teacher, student, batch), PALM_RATE, 0.45 * seconds)
+    train(student, partial(palm_loss, examples, teacher, student, batch), PALM_RATE, 0.4 * seconds)
     student.save(output / f"palm_{size}.tuning.npz")
 
 
@@ -91,26 +91,31 @@ def shaken(crops: Tensor, amount: Tensor) -> Tensor:
     )
 
 
+def near_a_hand(examples: Examples, pictures: Tensor, crops: Tensor) -> Tensor:
+    hands = examples.hands_in[pictures]
+    boxes, middle = examples.boxes[hands], crops[:, None, :2]
+    away = torch.maximum(boxes[..., :2] - middle, middle - boxes[..., 2:]).amax(2)
+    # A hand that is a speck in the crop is not what the crop shows.
+    large = examples.size_px[hands] > crops[:, 2:3] / 8
+    return ((away < 0.3 * crops[:, 2:3]) & large & (hands >= 0)).any(1)
+
+
 def background_crops(examples: Examples, count: int) -> tuple[Tensor, Tensor]:
     """Pictures and crops with no hand near the middle, as far as the labels are complete."""
     empty = examples.hands_in[:, 0] < 0
-    pictures = draw(examples.complete * (1 + 3 * empty), 3 * count)
+    pictures = draw(examples.complete * (1 + 1.5 * empty), 3 * count)
     sides = uniform(pictures, 3.3, 6.0, 1).exp()
     crops = torch.cat(
         [uniform(pictures, 20, SIDE_PX - 20, 2), sides, uniform(pictures, 0, 6.283, 1)], 1
     )
-    hands = examples.hands_in[pictures]
-    boxes, middle = examples.boxes[hands], crops[:, None, :2]
-    away = torch.maximum(boxes[..., :2] - middle, middle - boxes[..., 2:]).amax(2)
-    near = ((away < 0.4 * sides) & (hands >= 0)).any(1)
-    kept = near.float().argsort(stable=True)[:count]
+    kept = near_a_hand(examples, pictures, crops).float().argsort(stable=True)[:count]
     return pictures[kept], crops[kept]
 
 
 def landmark_loss(
     examples: Examples, teacher: Network, student: Network, batch: int
 ) -> list[Tensor]:
-    bare_n, gloved_n, boxed_n, none_n = (max(1, round(batch * s)) for s in (0.55, 0.17, 0.05, 0.23))
+    bare_n, gloved_n, none_n = (max(1, round(batch * s)) for s in (0.52, 0.16, 0.32))
     sharpness = (examples.size_px / 100).clamp(max=1)
     hands = draw(examples.labelled * ~examples.gloved * sharpness, bare_n)
     # Some crops are far off, so that presence still falls as a hand slips away.
@@ -130,46 +135,42 @@ def landmark_loss(
     glove_crops = shaken(
         crops_around(examples.points_px[gloves]), torch.full_like(gloves, 1.3, dtype=torch.float32)
     )
-    boxed = draw(
-        ~examples.labelled * (examples.size_px > 30) * sharpness * (1 + 2 * examples.gloved),
-        boxed_n,
-    )
-    box_crops = examples.crops_of_boxes(boxed, uniform(boxed, 0, 6.283, 1)[:, 0])
-    real = examples.cut(
-        examples.picture_of[torch.cat([gloves, boxed])], torch.cat([glove_crops, box_crops])
-    )
+    real = examples.cut(examples.picture_of[gloves], glove_crops)
     real = torch.lerp(real, real[:, torch.randperm(3)], chance(real, 0.3))
 
     with torch.no_grad():
         taught = teacher(clean)
-        none = examples.cut(*background_crops(examples, 4 * none_n))
-        none = spoil(with_scraps(none), chance(none, 0.6))
-        none = none[student(none)[1][:, 0].topk(none_n).indices]  # the hardest of them
+        none = hard_negatives(examples, student, none_n)
     found, presence, right, world = student(torch.cat([bare, spoil(real, chance(real, 0.7)), none]))
 
     sure = taught[1].sigmoid()
     care = sure * (2.5 - 1.5 * painted[:, 0, 0])  # a bare hand must come out as it did
-    of_gloves, of_boxes = found[bare_n:-none_n].view(-1, 21, 3)[..., :2].split([gloved_n, boxed_n])
-    box_error = (
-        bounds(to_picture(of_boxes, box_crops)) - examples.boxes[boxed]
-    ).abs() / examples.size_px[boxed, None]
-    wanted = torch.cat(
-        [
-            sure,
-            *(
-                sure.new_full((n, 1), p)
-                for n, p in ((gloved_n, 0.98), (boxed_n, 0.85), (none_n, 0))
-            ),
-        ]
-    )
+    of_gloves = found[bare_n:-none_n].view(-1, 21, 3)[..., :2]
+    wanted = torch.cat([sure, sure.new_full((gloved_n, 1), 0.98), sure.new_zeros(none_n, 1)])
     return [
         (care * (found[:bare_n] - taught[0]).abs()).mean() / 4,
         (of_gloves - to_crop(examples.points_px[gloves], glove_crops)).abs().mean() / 25,
-        (box_error - 0.1).clamp(min=0).mean(),
         2 * cross_entropy(presence, wanted).mean(),
         (care * cross_entropy(right[:bare_n], taught[2].sigmoid())).mean() / 2,
         (care * (world[:bare_n] - taught[3]).abs()).mean() * 100,
     ]
+
+
+def hard_negatives(examples: Examples, student: Network, count: int) -> Tensor:
+    """The tracker looks again where a first look saw most of a hand, and so does this."""
+    pictures, crops = background_crops(examples, 5 * count)
+    found, presence, *_ = student(examples.cut(pictures, crops))
+    likeliest = presence[:, 0].topk(2 * count).indices
+    pictures, crops = pictures[likeliest], crops[likeliest]
+    again = crops_around(to_picture(found[likeliest].view(-1, 21, 3)[..., :2], crops))
+    again = torch.where(near_a_hand(examples, pictures, again)[:, None], crops, again)
+    none = examples.cut(pictures, again)
+    # There are few pictures without hands, so make more: in other colours, mirrored, and mixed.
+    none = torch.lerp(none, none[:, torch.randperm(3)], chance(none, 0.3))
+    none = torch.lerp(none, 1 - none, chance(none, 0.15))
+    none = torch.lerp(none, none.roll(1, 0).flip(3), (field(none, 6) > 0.3) * chance(none, 0.25))
+    none = spoil(with_scraps(none), chance(none, 0.4))
+    return none[student(none)[1][:, 0].topk(count).indices]
 
 
 def with_scraps(pictures: Tensor) -> Tensor:
@@ -185,10 +186,10 @@ def with_scraps(pictures: Tensor) -> Tensor:
 
 def palm_loss(examples: Examples, teacher: Network, student: Network, batch: int) -> list[Tensor]:
     none_n = max(1, batch // 4)
-    weights = (examples.size_px / 90).clamp(max=1) * (0.35 + examples.labelled)
+    weights = (examples.size_px / 90).clamp(max=1) * (0.1 + examples.labelled)
     hands = draw(weights, batch - none_n)
     # Hands from a twelfth of the view to more than all of it.
-    sides = (examples.size_px[hands, None] * uniform(hands, -0.15, 2.5, 1).exp()).clamp(
+    sides = (examples.size_px[hands, None] * uniform(hands, -0.45, 2.5, 1).exp()).clamp(
         50, 3 * SIDE_PX
     )
     middle = (examples.boxes[hands, :2] + examples.boxes[hands, 2:]) / 2 + sides * uniform(
@@ -270,7 +271,7 @@ def palm_targets(
     missed = seen & (
         ((taught[:, None] * inside).amax(2) < 0.6) | (examples.gloved[hands] & labelled)
     )
-    bump, owner = (bump * (missed * (0.6 + 0.3 * labelled))[..., None]).max(1)
+    bump, owner = (bump * (missed * (0.35 + 0.55 * labelled))[..., None]).max(1)
     background = examples.complete[pictures, None] & ~inside.any(1)
     wanted = torch.maximum(taught * ~background, bump)
 
@@ -282,4 +283,4 @@ def palm_targets(
         ~ours | labelled.gather(1, owner)[..., None] | (torch.arange(18, device=crops.device) < 4)
     )
     box_weight = known * (wanted * (wanted > 0.2))[..., None] / boxes[..., 2:3].clamp(min=12)
-    return wanted, torch.where(background, 1.5, 1.0), boxes, box_weight
+    return wanted, torch.where(background, 2.0, 1.0), boxes, box_weight

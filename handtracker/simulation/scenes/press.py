@@ -176,9 +176,11 @@ class Press:
         yield from self._wait(0 if self._manned else 0.3)
 
     def _await_permit(self) -> Iterator[None]:
-        """The operator knows to press reset when it does not come by itself."""
+        """The operator knows to press reset when it does not come, and then to try the zones."""
         since_s = self._now_s
         while self.reach or not self.permit:
+            if self._manned and self._now_s - since_s > 3 * (_PATIENCE_S + _PRESS_S):
+                self.reach = self._new_reach(_LOADING_MM_S, self._now_s)
             since_s = self._now_s if self.reach else since_s
             self.signals["reset"] = (self._now_s - since_s) % (_PATIENCE_S + _PRESS_S) > _PATIENCE_S
             yield
