@@ -48,15 +48,21 @@ Risk = Literal[
 
 class Safety(Table):
     reset: Annotated[Literal["manual", "auto", "cycle"], ANY_CASE] = "manual"
-    """With "cycle", the permit returns by itself only after loading at rest."""
+    """ "manual", "auto", or "cycle": by itself only after loading at rest."""
     clear_ms: Milliseconds = 500
+    """How long the stop zones must be clear before the permit returns."""
     max_frame_age_ms: Annotated[Number, Field(ge=10, le=60_000)] = 250
+    """A fault if the newest judged frame was captured longer ago."""
     max_hands_age_ms: Annotated[Number, Field(ge=10, le=60_000)] = 500
+    """The same for tracking, where depth guards every stop zone."""
     min_object_mm: Millimetres = 20
+    """The smallest object that must trip a zone."""
     accept: tuple[Annotated[Risk, ANY_CASE], ...] = ()
+    """The risks that you take."""
     machine_stop_ms: Milliseconds = 0
     """From the permit's drop to standstill, as measured. Without it, no distance is given."""
     muting_max_s: Annotated[Number, Field(gt=0, le=3600)] = 10
+    """The longest muting."""
     muting_window_s: Annotated[Number, Field(gt=0, le=60)] = 4
     """The second muting input must come on within this time of the first."""
     feedback_ms: Annotated[Milliseconds, Field(gt=0)] = 300
@@ -71,16 +77,27 @@ class Safety(Table):
 
 class Camera(Table):
     source: Text = "rgb"
+    """As `-i` takes it."""
     mode: Annotated[Literal["edge", "host", "cpu"], ANY_CASE] | None = None
+    """ "edge", "host" or "cpu"."""
     device: Text | None = None
+    """The id or IP address of one OAK; by default the first on USB."""
     search_network: Flag = False
+    """Also look for cameras on the network."""
     fps: Annotated[Number, Field(gt=0, le=120)] | None = None
+    """By default 30, or what the link carries."""
     step_down: Flag = True
+    """After repeated crashes, go from edge to host to CPU mode."""
     max_hands: Annotated[Whole, Field(ge=1, le=MAX_HANDS)] = 4
+    """1 to 8."""
     lm_model: Annotated[Literal["lite", "full"], ANY_CASE] = "full"
+    """Or "lite"."""
     provider: Name = "cpu"
+    """Where onnxruntime runs the networks in CPU mode."""
     mirror: Flag = False
+    """The picture is mirrored."""
     square: Flag = False
+    """Keep only the middle square of the picture."""
 
 
 class Robot(Table):
@@ -96,9 +113,11 @@ class Robot(Table):
 
 class Journal(Table):
     path: Text | None = None
-    """Relative to the config's folder."""
+    """By default NAME.journal.sqlite, beside the config."""
     max_mb: Annotated[Number, Field(ge=1)] = 100
+    """Beyond this, the oldest snapshots go, and then the oldest events."""
     snapshots: Flag = True
+    """Keep pictures with the events."""
 
 
 class Mqtt(Table):
@@ -106,18 +125,25 @@ class Mqtt(Table):
     port: Port | None = None
     """By default 1883, or 8883 with TLS."""
     station: Name | None = None
-    """By default this computer's name."""
+    """By default this computer's name. Two monitors must differ in it."""
     prefix: Text = "handtracker"
+    """The start of every topic."""
     username: Text | None = None
     password: str | None = Field(default=None, repr=False)
     password_env: Name | None = None
-    """The environment variable that holds the password."""
+    """The environment variable that holds the password, to keep it out of the file."""
     tls: Flag = False
+    """The broker's certificate and name are always checked."""
     ca_file: Text | None = None
+    """PEM; by default the system's authorities."""
     cert_file: Text | None = None
+    """A client certificate: PEM."""
     key_file: Text | None = None
+    """Its key: PEM, without a passphrase."""
     keepalive_s: Annotated[Whole, Field(ge=1, le=3600)] = 5
+    """A silent station is offline after about 1.5 times this."""
     home_assistant: Flag = False
+    """Publish discovery messages."""
     discovery_prefix: Text = "homeassistant"
 
     @field_validator("prefix", "discovery_prefix")
@@ -146,18 +172,25 @@ class Mqtt(Table):
 
 class Metrics(Table):
     host: Text = "127.0.0.1"
+    """ "0.0.0.0" serves the whole network, with no password."""
     port: Port = 9464
 
 
 class Trigger(Table):
     name: Name
     gesture: Name
+    """A built-in one, or a name from `[poses]`."""
     when: Annotated[When, ANY_CASE] = GestureRule.when
+    """Or "leave"; "periodic", while it is held; "continuous", on every frame."""
     hand: Annotated[Side, ANY_CASE] = GestureRule.hand
+    """Or "left", "right"."""
     hold_ms: Milliseconds = GestureRule.hold_ms
+    """How long the gesture must be shown first."""
     period_ms: Annotated[Milliseconds, Field(gt=0)] = GestureRule.period_ms
     max_missed_frames: Annotated[Whole, Field(ge=0, le=1000)] = GestureRule.max_missed_frames
+    """This many frames in a row without the gesture do not end it."""
     pulse_ms: Annotated[Milliseconds, Field(ge=20)] = GestureRule.pulse_ms
+    """How long its output is on. With "continuous", until the gesture ends."""
 
     def rule(self) -> GestureRule:
         return GestureRule(**self.model_dump())
@@ -165,10 +198,11 @@ class Trigger(Table):
 
 class Window(Table):
     language: Literal["en", "zh_TW"] | None = None
-    """By default the system's."""
+    """ "en" or "zh_TW"; by default the system's."""
     recipe: Name | None = None
     """The one that was last chosen in the window, and with which it opens."""
     pin_hash: str | None = Field(default=None, repr=False, pattern=r"^[0-9a-f]{32}:[0-9a-f]{64}$")
+    """The salted PBKDF2 hash of the PIN that locks set-up. Delete it if that is lost."""
 
     def with_pin(self, pin: str | None) -> "Window":
         """Lock set-up with `pin`, or unlock it with None."""

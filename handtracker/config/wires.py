@@ -40,17 +40,25 @@ _WHY_NO_LOW_PERMIT = {
 
 class Wire(Table):
     signal: str
+    """What the wire carries."""
     driver: Annotated[Literal["blinka", "gpiozero", "serial_relay", "modbus", "callback"], ANY_CASE]
+    """ "blinka", "gpiozero", "serial_relay", "modbus" or "callback"."""
     pin: Name | None = None
+    """For blinka, such as "C0"; for gpiozero, such as 17."""
     host: Text | None = None
+    """For modbus."""
     port: str | int | None = None
-    """The name of a serial port, or the number of a TCP port."""
+    """For serial_relay, such as "COM3"; for modbus, by default 502."""
     channel: Annotated[Whole, Field(ge=1, le=16)] | None = None
+    """For serial_relay; by default 1."""
     unit: Annotated[Whole, Field(ge=0, le=255)] | None = None
+    """For modbus; by default 1."""
     address: Annotated[Whole, Field(ge=0, le=65535)] | None = None
+    """For modbus, from 0."""
     function: Text | None = None
-    """As "module:name"."""
+    """For callback, as "module:name"."""
     active_low: Flag = False
+    """The signal is on while the pin is low."""
 
     @property
     def place(self) -> dict[str, Any]:
@@ -148,7 +156,6 @@ class Output(Wire):
 
 class Input(Wire):
     signal: Annotated[InputSignal, ANY_CASE]
-    """ "feedback" is on while the contactor has dropped out: its normally closed contact."""
     set: Name | None = None
     """With signal "set", the zone set that this input selects."""
 

@@ -29,15 +29,19 @@ class Zone(Table):
     """A `polygon` with a depth range, or a `polygon` or `outline_mm` with a `height_mm`."""
 
     name: Name
+    """Unique, of up to 64 characters."""
     level: Annotated[Level, ANY_CASE] = "stop"
-    """ "slow" drops only `full_speed`. "ignore" is the machine's own, cut out of the others."""
+    """Or "warning"; "slow", which drops `full_speed`; "ignore", the machine's own space."""
     detect: Annotated[Literal["anything", "hands"], ANY_CASE] = "anything"
+    """By depth and hands. "hands" needs no depth, and lets workpieces and gloves in."""
     polygon: _Polygon | None = None
-    """Fractions of the picture. With `height_mm`, it traces the zone's footprint on the bench."""
+    """`[x, y]` fractions of the picture. With `height_mm`, the zone's footprint."""
     near_mm: Annotated[Number, Field(ge=0, le=65_535)] | None = None
+    """With `polygon`: from this distance along the camera's axis."""
     far_mm: Millimetres | None = None
+    """And up to this one."""
     outline_mm: _Outline | None = None
-    """On the bench, from the point in the middle of the picture: x to the right, y down."""
+    """On the bench, from the point in the picture's middle: x to the right, y down."""
     height_mm: Millimetres | None = None
     """Above the bench."""
     clearance_mm: Annotated[Number, Field(ge=0, le=65_535)] = 0
@@ -70,7 +74,7 @@ class Hazard(Table):
     outline_mm: _Outline
     """On the bench, as for a zone. It may lie outside the picture."""
     closed: tuple[Annotated[Side, ANY_CASE], ...] = ()
-    """The sides that fixed guards close."""
+    """The sides that fixed guards close: "left", "top", "right", "bottom"."""
 
     @property
     def open_sides(self) -> list[Side]:

@@ -1,0 +1,109 @@
+"""Rewrites the manual's tables of config keys, causes, flags and versions from the code.
+
+python scripts/manual.py
+
+A table stands between `<!-- table: NAME -->` and `<!-- end -->`.
+"""
+
+import argparse
+import ast
+import importlib
+import inspect
+import json
+import re
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from handtracker.cli.main import COMMANDS
+from handtracker.cli.options import add_camera_arguments
+from handtracker.config import models
+from handtracker.oak.versions import VERSIONS
+from handtracker.safety.causes import CAUSES
+
+PAGES = sorted((Path(__file__).parents[1] / "docs").glob("*.md"))
+MARKED = re.compile(r"(<!-- table: (.+?) -->\n).*?(<!-- end -->)", re.DOTALL)
+
+Row = tuple[str, ...]
+
+
+def keys(*names: str) -> Iterator[Row]:
+    yield "Key", "Default", "Meaning"
+    tables: list[type[BaseModel]] = [getattr(models, name) for name in names]
+    meanings = dict(pair for table in tables for pair in _docstrings(table))
+    for key, field in {k: f for table in tables for k, f in table.model_fields.items()}.items():
+        if field.is_required():
+            default = "required"
+        else:
+            default = "" if field.default is None else f"`{json.dumps(field.default)}`"
+        yield f"`{key}`", default, meanings.get(key, "")
+
+
+def causes() -> Iterator[Row]:
+    yield "Cause", "State", "Meaning"
+    for cause in CAUSES.values():
+        subject = ":NAME" * ("{subject}" in cause.text or cause.name == "camera_failed")
+        effect = cause.effect + ", latched" * cause.latched
+        yield f"`{cause.name}{subject}`", effect, cause.text.format(subject="NAME")
+
+
+def commands() -> Iterator[Row]:
+    yield "Command", "Does", "Its own flags"
+    shared = argparse.ArgumentParser()
+    add_camera_arguments(shared)
+    for name, summary in COMMANDS.items():
+        parser = argparse.ArgumentParser()
+        importlib.import_module(f"handtracker.cli.{name}").add_arguments(parser)
+        own = [flag for flag in _flags(parser) if flag not in shared._option_string_actions]
+        yield f"`{name}`", summary, " ".join(f"`{flag}`" for flag in dict.fromkeys(own))
+
+
+def camera_flags() -> Iterator[Row]:
+    yield "Flag", "Meaning"
+    parser = argparse.ArgumentParser(add_help=False)
+    add_camera_arguments(parser)
+    for action in parser._actions:
+        yield ", ".join(f"`{flag}`" for flag in action.option_strings), action.help or ""
+
+
+def versions() -> Iterator[Row]:
+    yield "Version", "Status", "Reason"
+    yield from ((row.versions, row.status, row.reason) for row in VERSIONS)
+
+
+def _docstrings(table: type[BaseModel]) -> Iterator[tuple[str, str]]:
+    for cls in table.__mro__[: table.__mro__.index(BaseModel)]:
+        for key, text in pairwise(ast.iter_child_nodes(ast.parse(inspect.getsource(cls)).body[0])):
+            if isinstance(key, ast.AnnAssign) and isinstance(text, ast.Expr):
+                yield ast.unparse(key.target), ast.literal_eval(text.value).strip()
+
+
+def _flags(parser: argparse.ArgumentParser) -> Iterator[str]:
+    for action in parser._actions:
+        yield from action.option_strings[-1:]
+        if isinstance(action, argparse._SubParsersAction):
+            yield from (flag for each in action.choices.values() for flag in _flags(each))
+
+
+def _markdown(rows: Iterable[Row]) -> str:
+    head, *body = rows
+    rule = "|---" * len(head) + "|\n"
+    first, *others = (f"| {' | '.join(row)} |\n" for row in (head, *body))
+    return first + rule + "".join(others)
+
+
+def current(text: str) -> str:
+    """The page, with its tables as the code has them."""
+
+    def fill(marked: re.Match[str]) -> str:
+        name, *arguments = marked[2].split()
+        return marked[1] + _markdown(globals()[name](*arguments)) + marked[3]
+
+    return MARKED.sub(fill, text)
+
+
+if __name__ == "__main__":
+    for page in PAGES:
+        page.write_text(current(page.read_text("utf-8")), "utf-8", newline="\n")
