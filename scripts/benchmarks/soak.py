@@ -1,6 +1,6 @@
 """One monitor on the simulated OAK, through seeded faults of every kind. Exits with 1 on a breach.
 
-Run it from the project's root: python -m scripts.benchmarks.soak --faults 300
+Run it from the project's root: python -m scripts.benchmarks.soak --faults 1000
 """
 
 import argparse
@@ -23,14 +23,25 @@ from handtracker.settings import CameraSettings
 from handtracker.simulation.faults import KINDS, UNPLUGGED_S
 from tests.support.children import is_gone
 from tests.support.monitor import PRESS, write_config
+from tests.support.plc import Plc
 from tests.support.relay import Relay
 
 HARMS = {"kill": psutil.Process.kill, "stop": psutil.Process.suspend}
-ALL_KINDS = (*KINDS, *(f"{harm}_{who}" for who in ("camera", "outputs") for harm in HARMS))
+ALL_KINDS = (
+    *KINDS,
+    *(f"{harm}_{who}" for who in ("camera", "outputs") for harm in HARMS),
+    "outage",
+)
 MAX_FRAME_AGE_MS = 250
 RECOVERY_S = 3.0
 # Depth goes on guarding through these, so the limit for a blind monitor does not apply.
-OTHER_OFF_LIMITS_S = {"garbage_output": 5.0, "kill_outputs": 1.0, "stop_outputs": 1.5}
+OTHER_OFF_LIMITS_S = {
+    "garbage_output": 5.0,
+    "kill_outputs": 1.0,
+    "stop_outputs": 1.5,
+    "outage": 1.0,
+}
+OUTAGE_S = (0.4, 2.0)  # of the network to the PLC
 SKIPPED_CROP_WATCH_S = 0.5
 GIVE_UP_S = 60.0
 MAX_MEMORY_MB, MAX_GROWTH_MB = 600, 25
@@ -57,14 +68,19 @@ class Outcome:
 
 
 class Soak:
-    def __init__(self, monitor: MonitorProcess, relay: Relay | None, remote: Path, slack: float):
+    """Judges from the wires: a relay on a pseudo-terminal, and the coil of a Modbus server."""
+
+    def __init__(
+        self, monitor: MonitorProcess, relay: Relay | None, plc: Plc, remote: Path, slack: float
+    ):
+        self._plc, self._dice = plc, random.Random(0)
         self._monitor, self._relay, self._remote, self._slack = monitor, relay, remote, slack
 
     def arm(self) -> None:
         def reset() -> bool:
             if self._monitor.status.can_reset:
                 self._monitor.reset()
-            return self._monitor.status.permit and self._permit_is_on()
+            return self._monitor.status.permit and all(self._permits())
 
         self._wait_for(reset, "the permit")
 
@@ -84,13 +100,15 @@ class Soak:
     def suffer(self, kind: str) -> Outcome:
         victim = "outputs" if kind.endswith("_outputs") else "camera"
         before, outcome = self._monitor.status, Outcome(kind)
+        if kind == "outage":
+            return self._suffer_outage(outcome)
         struck_s = available_s = self._strike(kind, before.pids[victim])
         if kind == "skipped_crop":
             time.sleep(SKIPPED_CROP_WATCH_S)
             if self._monitor.status.restarts != before.restarts:
                 outcome.breaches.append("the camera was restarted")
             return outcome
-        off_s = self._wait_for(lambda: not self._permit_is_on(), "the permit's drop")
+        off_s = self._wait_for(lambda: not any(self._permits()), "the permit's drop")
         if kind == "unplug":
             available_s += UNPLUGGED_S
         elif kind == "garbage_output":  # frames are judged until the self-check notices
@@ -99,6 +117,21 @@ class Soak:
         self._wait_for(lambda: self._monitor.status.state != "stop", "clear zones")
         outcome.off_s, outcome.recovery_s = off_s - struck_s, back_s - available_s
         self._judge(outcome, off_s)
+        return outcome
+
+    def _suffer_outage(self, outcome: Outcome) -> Outcome:
+        """The coil cannot be reached meanwhile. Once it is written off, no old "on" may follow."""
+        struck_s = time.monotonic()
+        self._plc.link(up=False)
+        off_s = self._wait_for(lambda: not self._permits()[0], "the permit's drop")
+        time.sleep(self._dice.uniform(*OUTAGE_S))
+        self._plc.link(up=True)
+        available_s = time.monotonic()
+        cleared_s = self._wait_for(lambda: not any(self._permits()), "the coil's drop")
+        back_s = self._wait_for(lambda: self._monitor.status.can_reset, "recovery")
+        time.sleep(max(0, 2 * (available_s - struck_s) + struck_s - time.monotonic()))  # a resend
+        outcome.off_s, outcome.recovery_s = off_s - struck_s, back_s - available_s
+        self._judge(outcome, cleared_s)
         return outcome
 
     def _strike(self, kind: str, pid: int | None) -> float:
@@ -122,15 +155,18 @@ class Soak:
         if (outcome.recovery_s or 0) > RECOVERY_S * self._slack:
             outcome.breaches.append(f"recovery took {outcome.recovery_s:.2f} s")
         pulses = self._relay and any(on and at_s > off_s for at_s, on in self._relay.changes())
-        if pulses or self._monitor.status.permit:
+        coil = [on for at_s, address, on in self._plc.writes if at_s > off_s and address == 0]
+        self._plc.writes.clear()
+        if pulses or any(coil) or self._monitor.status.permit:
             outcome.breaches.append("the permit came back without a reset")
 
-    def _permit_is_on(self) -> bool:
+    def _permits(self) -> tuple[bool, bool]:
+        """On the relay, and on the coil."""
+        on_coil = self._plc.levels[0][-1:] == [True]
         if self._relay is None:
-            return self._monitor.status.permit
-        return next(
-            (on for _, channel, on in reversed(self._relay.commands) if channel == 1), False
-        )
+            return self._monitor.status.permit, on_coil
+        commands = reversed(self._relay.commands)
+        return next((on for _, channel, on in commands if channel == 1), False), on_coil
 
     def _wait_for(self, condition: Callable[[], bool], what: str) -> float:
         until_s = time.monotonic() + GIVE_UP_S
@@ -162,9 +198,10 @@ def soaking(args: argparse.Namespace) -> Iterator[Soak]:
     with contextlib.ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         relay = stack.enter_context(Relay()) if hasattr(os, "openpty") else None
+        plc = stack.enter_context(Plc())
         config = write_config(
             folder,
-            PRESS + (relay.toml(permit=1, heartbeat=2) if relay else ""),
+            PRESS + plc.toml(permit=0, permit_pulse=1) + (relay.toml(permit=1) if relay else ""),
             clear_ms=100,
             max_frame_age_ms=round(MAX_FRAME_AGE_MS * args.slack),
             max_hands_age_ms=round(2 * MAX_FRAME_AGE_MS * args.slack),
@@ -175,7 +212,7 @@ def soaking(args: argparse.Namespace) -> Iterator[Soak]:
             source="sim:empty", mode=args.mode, step_down=False, sim_faults=(f"@{remote}",)
         )
         monitor = stack.enter_context(MonitorProcess(config, camera, drive_outputs=True))
-        yield Soak(monitor, relay, remote, args.slack)
+        yield Soak(monitor, relay, plc, remote, args.slack)
 
 
 def report(outcomes: list[Outcome], start: Footprint, end: Footprint, peak_mb: int) -> None:
@@ -205,7 +242,7 @@ def growth(start: Footprint, end: Footprint, peak_mb: int) -> list[str]:
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
-    add("--faults", type=int, default=300)
+    add("--faults", type=int, default=1000)
     add("--seed", type=int, default=0)
     add("--mode", choices=("edge", "host"), default="edge")
     add("--kinds", nargs="+", choices=ALL_KINDS, default=list(ALL_KINDS), metavar="KIND")

@@ -147,6 +147,7 @@ class Coverage:
         for width_px, centres in _levels(widths_px, self.inside & ~self.hidden):
             self._add_sieve(width_px, centres, size_mm, lift_mm)
         self._add_wide_sieve(min(widest_px, _MAX_DISC_PX), lift_mm + _WIDE_HEIGHT * size_mm)
+        self._nearly_mm = as_depth(cv2.dilate(self._low_mm, square(2 * PATCH_PX - 1)) + size_mm / 2)
         self.reasons["hidden"] = self.hidden
         room = square(max(1, round(_HIDING_ROOM * object_px)))
         # Where the zone is thinner than that room, being blind right across it is enough.
@@ -162,9 +163,10 @@ class Coverage:
         `objects` has those that are wide enough somewhere, with their thinner parts.
         """
         depth_mm = depth_mm[self.box]
-        found: Mask = objects[self.box] & (depth_mm < self._low_mm)
+        found: Mask = objects[self.box] & (depth_mm < self._nearly_mm)
         if cv2.countNonZero(found):  # a streak of wrong readings may lie across a hand
             found = cv2.morphologyEx(found, cv2.MORPH_OPEN, square(PATCH_PX))
+            found[depth_mm >= self._low_mm] = 0
         for sieve in self._sieves:
             if self._is_enough(found & self._inside):
                 break
