@@ -41,8 +41,8 @@ def main() -> None:
         model = converted.SerializeToString()
         note = "the same network, with decoding"
         if not recipe.decoded:
-            for_myriad = convert(name, original, Translation).SerializeToString()
-            error = max(largest_error(form, original, recipe) for form in (model, for_myriad))
+            forms = (convert(name, original, f, tuned=False) for f in (CpuTranslation, Translation))
+            error = max(largest_error(f.SerializeToString(), original, recipe) for f in forms)
             if not error <= TOLERANCE:
                 raise ModelError(f"{name} differs from LiteRT by {error:.3g}, so it is not saved.")
             note = f"within {error:.1e} of LiteRT"

@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import onnx
 
 from handtracker.conversion.palm_decoding import PALMS_SHAPE, decode_palms
 from handtracker.conversion.pruning import prune
 from handtracker.conversion.tflite_graph import TfliteGraph
 from handtracker.conversion.translation import Translation
+from handtracker.inference.catalogue import MODELS_DIR
 
 
 @dataclass(frozen=True)
@@ -34,10 +36,17 @@ RECIPES = {
 }
 
 
-def convert(name: str, original: bytes, form: type[Translation]) -> onnx.ModelProto:
-    """Make one of our models from its original TFLite file."""
+def convert(
+    name: str, original: bytes, form: type[Translation], tuned: bool = True
+) -> onnx.ModelProto:
+    """Make one of our models from its original TFLite file, and its tuning if it has one."""
     recipe, source = RECIPES[name], TfliteGraph(original)
     prune(source)
+    tuning = MODELS_DIR / f"{name.removesuffix('_edge')}.tuning.npz"
+    if tuned and tuning.exists():
+        with np.load(tuning) as changes:
+            for tensor in filter(str.isdecimal, changes):
+                source.tune(int(tensor), changes[tensor] * changes[f"{tensor}_step"])
     tensors = [tensor for _, tensor in sorted(source.outputs.items())][: len(recipe.outputs)]
     translation = form(source, signed_input=recipe.signed_input)
     values, graph = translation.translate(tensors), translation.graph

@@ -38,7 +38,7 @@ class TfliteGraph:
         }
         operators = map(self._operator, range(self._graph.OperatorsLength()))
         self._producers = {operator.output: operator for operator in operators}
-        self._narrowed: dict[int, NDArray[Any]] = {}
+        self._changed: dict[int, NDArray[Any]] = {}
 
     def shape(self, tensor: int) -> list[int]:
         return self._graph.Tensors(tensor).ShapeAsNumpy().tolist()
@@ -54,11 +54,15 @@ class TfliteGraph:
 
     def keep_channels(self, tensor: int, channels: NDArray[Any], axis: int) -> None:
         """Narrow a constant. `shape` goes on giving the sizes in the file."""
-        self._narrowed[tensor] = self.constant(tensor).take(channels, axis)
+        self._changed[tensor] = self.constant(tensor).take(channels, axis)
+
+    def tune(self, tensor: int, change: NDArray[Any]) -> None:
+        """Add to a constant. The sum keeps to half precision, as the file and the Myriad X do."""
+        self._changed[tensor] = (self.constant(tensor) + change).astype("f2").astype("f4")
 
     def constant(self, tensor: int) -> NDArray[Any]:
-        if tensor in self._narrowed:
-            return self._narrowed[tensor]
+        if tensor in self._changed:
+            return self._changed[tensor]
         while tensor in self._producers:  # half-precision and sparse weights are unpacked by ops
             tensor = self._producers[tensor].inputs[0]
         stored = self._graph.Tensors(tensor)
