@@ -191,11 +191,8 @@ def test_a_pin_is_salted_and_can_be_removed():
 
 
 def test_the_manual_names_every_key_and_its_examples_load():
-    docs = Path(__file__).parents[2] / "docs"
-    text = "".join(
-        (docs / f"{page}.md").read_text("utf-8") for page in ("config", "wiring", "plant")
-    )
+    text = "".join(page.read_text("utf-8") for page in Path(__file__).parents[2].glob("docs/*.md"))
     for table in Config.model_json_schema()["$defs"].values():
-        assert [key for key in table["properties"] if not re.search(f"(`|\n){key}[` ]", text)] == []
+        assert [key for key in table["properties"] if f"| `{key}` |" not in text] == []
     examples = re.findall(r"```toml\n(.*?)```", text, re.DOTALL)
     assert len([parse_config(example) for example in examples]) > 5

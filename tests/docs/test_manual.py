@@ -1,10 +1,16 @@
-"""The manual's links lead somewhere, and the flags that it quotes exist."""
+"""The manual's links lead somewhere, its tables are current, and its examples run."""
 
 import ast
 import re
+import shlex
 from pathlib import Path
 
 import pytest
+
+from handtracker.detectors.scene import scene_path
+from scripts import manual
+from tests.support.monitor import PRESS, taught_scene, write_config
+from tests.support.programs import run_python
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -49,3 +55,45 @@ def test_the_flags_in_the_manual_exist(strings):
     ours = set(re.findall(r"^--[\w-]+$", strings, re.MULTILINE)) | {"--help"}
     for page in PAGES:
         assert set(re.findall(r"`(--[\w-]+)", prose(page))) <= ours, page.name
+
+
+def test_the_tables_are_current():
+    texts = {page.name: page.read_text("utf-8") for page in PAGES}
+    stale = [name for name, text in texts.items() if manual.current(text) != text]
+    assert stale == [], "run python scripts/manual.py"
+
+
+def blocks(page, language):
+    text = (ROOT / "docs" / page).read_text("utf-8")
+    return re.findall(f"```{language}\n(.*?)```", text, re.DOTALL)
+
+
+@pytest.mark.parametrize(
+    ("page", "config"),
+    [
+        ("press.md", "press.toml"),
+        ("cobot.md", "cell.toml"),
+        ("sources.md", None),
+        ("hardware.md", None),
+        ("commands.md", None),
+    ],
+)
+def test_the_commands_run(tmp_path, page, config):
+    if config:
+        (tmp_path / config).write_text(blocks(page, "toml")[0])
+    commands = [shlex.split(line) for block in blocks(page, "sh") for line in block.splitlines()]
+    assert commands
+    for program, command, *arguments in commands:
+        if command == "prove":  # it needs a person, and has a test of its own
+            continue
+        arguments += ["--seconds", "1"] * (command == "monitor")
+        result = run_python("-m", program, command, *arguments, cwd=tmp_path)
+        assert result.returncode == 0, result.stderr
+
+
+@pytest.mark.parametrize("page", ["python-api.md", "sources.md", "migration.md"])
+def test_the_programs_run(tmp_path, page):
+    config = write_config(tmp_path, '[camera]\nsource = "sim:bench"\n' + PRESS, taught=False)
+    taught_scene().save(scene_path(config.rename(tmp_path / "press.toml")))
+    result = run_python("-c", "\n".join(blocks(page, "python")), cwd=tmp_path)
+    assert blocks(page, "python") and result.returncode == 0, result.stderr

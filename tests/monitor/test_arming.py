@@ -51,6 +51,15 @@ def test_it_refuses_a_tracker_that_sees_too_little(tmp_path, options):
         prepare(write_config(tmp_path), CameraSettings.from_options(**options))
 
 
+def test_a_square_picture_must_be_in_the_config_as_it_moves_the_zones(tmp_path):
+    path = write_config(tmp_path, HANDS_ONLY, taught=False, accept=["hands_only"])
+    checksum, square = prepare(path, "0").config.checksum, CameraSettings(source="0", square=True)
+    with pytest.raises(ConfigError, match="Leave out -c"):
+        prepare(path, square)
+    path.write_text(path.read_text() + "[camera]\nsquare = true\n")
+    assert prepare(path, square).config.checksum != checksum
+
+
 def test_it_takes_our_blobs_but_no_foreign_one(tmp_path):
     config, blob = write_config(tmp_path), tmp_path / "landmark_full.blob"
     shutil.copy(BLOBS_DIR / blob.name, blob)

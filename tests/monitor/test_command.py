@@ -1,9 +1,13 @@
 """`handtracker monitor` as a user runs it, and the monitor's own process for the window."""
 
 import itertools
+import json
+import re
 import signal
 import sys
+import time
 from dataclasses import replace
+from pathlib import Path
 
 import psutil
 import pytest
@@ -77,6 +81,41 @@ def test_the_relay_drops_with_the_monitor_even_if_nobody_reads_it(tmp_path, name
                 assert command.finish() == 0
         eventually(lambda: all(map(is_gone, family)))
         assert not relay.is_on(1)
+
+
+def test_a_reader_that_goes_away_is_an_error(tmp_path, capfd):
+    config = write_config(tmp_path, reset="auto", **PATIENT)
+    with Command(tmp_path, config, "-i", "sim:empty", "--cpu", read=False) as command:
+        assert command.process.stdout.readline()
+        command.process.stdout.close()
+        assert command.finish() == 1
+    assert "its output is closed" in capfd.readouterr().err
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux can shrink a pipe")
+def test_a_reader_that_stalls_gets_no_backlog_of_permits(tmp_path):
+    config = write_config(tmp_path, reset="auto", **PATIENT)
+    with Command(tmp_path, config, "-i", "sim:empty", "--cpu", read=False) as command:
+        lines = map(json.loads, command.process.stdout)
+        next(line for line in lines if line["permit"])
+        time.sleep(4)
+        stale_before_s = time.time() - 1
+        old = itertools.takewhile(lambda line: line["unix_time_s"] < stale_before_s, lines)
+        assert sum(line["permit"] for line in old) < 15  # what the pipe itself held
+
+
+def test_a_recipe_has_its_own_zones_and_scene_and_is_journalled(tmp_path, capsys):
+    config = write_config(tmp_path, reset="auto", **PATIENT)
+    arguments = [str(config), "-i", "sim:empty", "--cpu", "--recipe", "die B"]
+    assert main(["teach", *arguments]) == 2
+    recipe = Path(re.search("write its zones to (.*)[.]", capsys.readouterr().err)[1])
+    recipe.write_text(PRESS.replace("press", "wide die"))
+    assert main(["teach", *arguments, "--frames", "20"]) == 0
+    with Command(tmp_path, *arguments) as command:
+        command.wait_for(permit=True, recipe="die B", zones={"wide die": "clear"})
+        recipe.write_text(PRESS)
+        command.wait_for(permit=True, notices=["files_changed"], zones={"wide die": "clear"})
+    assert "die B" in str(read_events(config.with_suffix(".journal.sqlite")))
 
 
 def test_a_replay_always_gives_the_same_lines_and_events(tmp_path, recording):

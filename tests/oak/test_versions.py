@@ -58,8 +58,5 @@ def test_an_override_leaves_a_warning(monkeypatch):
         assert "2.19.1.0 is refused, but was allowed" in camera.info.warnings[0]
 
 
-def test_the_manual_and_the_constraints_have_this_very_table():
-    manual = (ROOT / "docs" / "hardware.md").read_text(encoding="utf-8")
-    rows = [f"| {row.versions} | {row.status} | {row.reason} |" for row in versions.VERSIONS]
-    assert "|\n{}\n\n".format("\n".join(rows)) in manual
+def test_the_constraints_have_the_pinned_version():
     assert f"depthai=={versions.PINNED}" in (ROOT / "constraints.txt").read_text()

@@ -1,6 +1,8 @@
 import json
 import re
 import sys
+import time
+from dataclasses import replace
 
 import psutil
 import pytest
@@ -90,6 +92,22 @@ def test_a_frozen_broker_blocks_nobody_however_much_is_sent(broker):
             plant.event({"kind": "notice", "detail": "x" * 10_000})
             plant.status(STOP.to_json())
         assert "was lost" in eventually(lambda: plant.problems)["mqtt"]
+
+
+def test_a_broker_that_thaws_delivers_no_old_clear_as_current(broker):
+    heard = broker.listen()
+    with Plant(parse_config(broker.toml(keepalive_s=60))) as plant:
+        eventually(lambda: payloads(heard, AVAILABILITY))
+        broker.process.suspend()
+        for status in [CLEAR] * 30 + [STOP] * 40:
+            plant.status(replace(status, unix_time_s=time.time()).to_json())
+            time.sleep(0.1)
+        before, thawed_s = len(objects(heard, f"{BASE}/state")), time.time()
+        broker.process.resume()
+        eventually(lambda: objects(heard, f"{BASE}/state")[before:])
+    clear = [state for state in objects(heard, f"{BASE}/state")[before:] if state["permit"]]
+    assert len(clear) <= 1  # one was on its way
+    assert all(state["expires_unix_s"] < thawed_s for state in clear)
 
 
 def test_stations_and_zones_of_any_name_keep_to_their_own_topics(broker):

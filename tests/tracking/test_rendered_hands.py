@@ -50,6 +50,23 @@ def test_without_usable_depth_the_distance_is_marked_as_an_estimate(new_tracker,
     assert hand.xyz_mm[:, 2].mean() == pytest.approx(600, rel=0.2)
 
 
+@pytest.mark.parametrize("steps_per_mm", [4, 0.1])
+def test_depth_in_another_unit_is_pointed_out(new_tracker, scene, caplog, steps_per_mm):
+    rendering = scene.render(0, [HandPose((0, 20, 600)).body()])
+    scaled = replace(rendering, depth_mm=(rendering.depth_mm * steps_per_mm).astype(np.uint16))
+    [hand] = look(new_tracker(max_hands=1), scaled)
+    assert hand.xyz_from == "size"
+    assert "depth_unit_mm" in caplog.text
+
+
+def test_float_depth_is_taken_in_millimetres_and_refused_in_metres(new_tracker, scene):
+    rendering = scene.render(0, [HandPose((0, 20, 600)).body()])
+    depth_mm = np.where(rendering.depth_mm > 0, rendering.depth_mm, np.nan)
+    assert new_tracker().process(rendering.image, depth_mm=depth_mm)[0].xyz_from == "depth"
+    with pytest.raises(ValueError, match="metres"):
+        new_tracker().process(rendering.image, depth_mm=depth_mm / 1000)
+
+
 def test_two_left_hands_are_two_hands_and_mirror_swaps_them(new_tracker, scene):
     """google-ai-edge/mediapipe#4612 and #4803"""
     hands = [HandPose((x, 20, 650), side="left").body() for x in (-150, 150)]
