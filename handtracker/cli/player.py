@@ -89,16 +89,12 @@ class Player:
             self._wait_until_due(frame)
         if self._paused or self._stopped or not self._limits.admit(frame, info):
             return
-        skipped = frame.index - self._shown.index - 1 if self._shown else 0
         self._shown = frame
         self._lines.add(frame)
         if self._window or self._output:
             picture = self._show(frame)
             if self._output:
-                picture = self._stamped(picture, frame)
-                # A frame stands in for those skipped, so that a live clip keeps its true speed.
-                for _ in range(1 + (skipped if 0 < skipped < info.fps else 0)):
-                    self._output.write(picture, info.fps)
+                self._output.write(self._stamped(picture, frame), info.fps, frame.time_s)
 
     def _wait_until_due(self, frame: Frame) -> None:
         """A file plays at its own speed, and waits while paused."""

@@ -7,6 +7,7 @@ from contextlib import closing
 from dataclasses import replace
 from itertools import islice
 
+import cv2
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
@@ -36,6 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """A bad source costs only its own frames. The exit code is the worst of all."""
+    cv2.setNumThreads(1)  # its workers would only spin on the networks' cores
     settings, exit_code = camera_settings(args), 0
     for source in args.sources:
         try:

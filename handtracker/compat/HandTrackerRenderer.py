@@ -44,7 +44,8 @@ class HandTrackerRenderer(Overlay):
         self.frame = frame
         for region in hands:
             if region.hand:
-                self.draw_hand(frame, region.hand)
+                position = "X:{:.0f} cm  Y:{:.0f} cm  Z:{:.0f} cm".format(*region.xyz / 10)
+                self.draw_hand(frame, region.hand, position)
         if bag and "frame" in bag:
             self.draw_search(frame, bag["frame"])
         self.stamp(frame, 0, self.tracker.simulated)

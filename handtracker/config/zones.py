@@ -1,9 +1,9 @@
 """The `[[zones]]` and `[hazard]` tables."""
 
 from itertools import combinations
-from typing import Annotated, Literal, get_args
+from typing import Annotated, Any, Literal, get_args
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from handtracker.config.fields import ANY_CASE, BadKeyError, Millimetres, Name, Number, Table
 from handtracker.wording import Wording
@@ -15,10 +15,25 @@ Side = Literal["left", "top", "right", "bottom"]  # of the picture
 
 MAX_CORNERS = 64
 
-_Fraction = Annotated[Number, Field(ge=0, le=1)]
+
+def _fractions(corners: Any) -> Any:
+    if isinstance(corners, list | tuple) and all(isinstance(c, list | tuple) for c in corners):
+        numbers = [x for corner in corners for x in corner if isinstance(x, int | float)]
+        if not any(x < 0 or x > 1 for x in numbers):
+            return corners
+    raise ValueError(
+        Wording(
+            "must list corners as fractions of the picture, from 0 to 1, such as {example}",
+            example="[[0.2, 0.3], [0.8, 0.3], [0.8, 0.9], [0.2, 0.9]]",
+        )
+    )
+
+
 _Offset = Annotated[Number, Field(ge=-65_535, le=65_535)]
 _Polygon = Annotated[
-    tuple[tuple[_Fraction, _Fraction], ...], AfterValidator(lambda c: check_polygon(c, 1e-5))
+    tuple[tuple[Number, Number], ...],
+    BeforeValidator(_fractions),
+    AfterValidator(lambda c: check_polygon(c, 1e-5)),
 ]
 _Outline = Annotated[
     tuple[tuple[_Offset, _Offset], ...], AfterValidator(lambda c: check_polygon(c, 1.0))

@@ -69,8 +69,8 @@ class Overlay:
         self.draw_search(picture, frame)
         return picture
 
-    def captions(self, hand: Hand) -> list[str]:
-        """What is said about a hand, line by line."""
+    def captions(self, hand: Hand, position: str = "") -> list[str]:
+        """What is said about a hand, line by line. `position` replaces that of its wrist."""
         words: list[str] = [hand.handedness] if self.show_handedness == SIDE_AS_TEXT else []
         if self.show_gesture and hand.gesture:
             words.append(hand.gesture)
@@ -78,13 +78,13 @@ class Overlay:
             words.append(distance_text(hand))
         lines = ["  ".join(words)] if words else []
         if self.show_xyz and hand.xyz_mm is not None:
-            position = "x {:.0f}  y {:.0f}  z {:.0f} mm".format(*hand.xyz_mm[WRIST])
+            position = position or "x {:.0f}  y {:.0f}  z {:.0f} mm".format(*hand.xyz_mm[WRIST])
             lines.append(position if hand.xyz_from == "depth" else f"~ {position}")
         if self.show_scores:
             lines.append(f"hand {hand.score:.2f}")
         return lines
 
-    def draw_hand(self, picture: Picture, hand: Hand) -> None:
+    def draw_hand(self, picture: Picture, hand: Hand, position: str = "") -> None:
         if self.show_rot_rect and hand.crop:
             draw_outline(picture, hand.crop.corners(), marks.YELLOW)
         if self.show_xyz_zone and hand.xyz_from == "depth":
@@ -92,7 +92,7 @@ class Overlay:
             draw_outline(picture, hull.reshape(-1, 2), marks.VIOLET)
         if self.show_landmarks:
             self._draw_skeleton(picture, hand)
-        if lines := self.captions(hand):
+        if lines := self.captions(hand, position):
             below = hand.smoothed[:, 0].mean(), hand.smoothed[:, 1].max() + 10 * unit_px(picture)
             draw_label(picture, lines, below)
 

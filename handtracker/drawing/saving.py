@@ -14,6 +14,7 @@ from handtracker.sources.photo import size_of
 
 CODECS = {".mp4": "mp4v", ".mov": "mp4v", ".mkv": "mp4v", ".avi": "MJPG"}
 PHOTO_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
+MAX_HOLD_S = 60  # a longer gap is cut short
 SNAPSHOT = Path("snapshot.jpg")
 
 
@@ -25,6 +26,7 @@ class PictureFile:
         self._codec = CODECS.get(self.path.suffix.lower())
         self._clip: cv2.VideoWriter | None = None
         self._last: Picture | None = None
+        self._held: tuple[Picture, float] | None = None  # and when the next picture is due
         self._size_px = (0, 0)
         if not self._codec and self.path.suffix.lower() not in PHOTO_SUFFIXES:
             suffixes = " ".join((*CODECS, *PHOTO_SUFFIXES))
@@ -34,16 +36,24 @@ class PictureFile:
         if is_same_file(source, self.path):
             raise InputError(f"{path} is also the input: save under another name.")
 
-    def write(self, picture: Picture, fps: float) -> None:
+    def write(self, picture: Picture, fps: float, time_s: float | None = None) -> None:
+        """With `time_s`, the last picture stands in for skipped ones, to keep the true speed."""
         if self._codec is None:
             self._last = picture
             return
         if self._clip is None:
             self._size_px = size_of(picture)
             self._clip = self._open_clip(self._codec, fps)
+        elif time_s is not None and self._held:
+            held, due_s = self._held
+            skipped = max(round((time_s - due_s) * fps), 0)
+            for _ in range(min(skipped, round(MAX_HOLD_S * fps))):
+                self._clip.write(held)
+            time_s = due_s + skipped / fps
         if size_of(picture) != self._size_px:  # OpenCV would skip it without a word
             picture = cv2.resize(picture, self._size_px)
         self._clip.write(picture)
+        self._held = None if time_s is None else (picture, time_s + 1 / fps)
 
     def close(self) -> None:
         clip, last, self._clip, self._last = self._clip, self._last, None, None

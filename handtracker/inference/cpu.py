@@ -1,5 +1,6 @@
 """The networks on onnxruntime."""
 
+import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
@@ -74,12 +75,17 @@ class CpuNetworks:
         self._landmark = Model(f"landmark_{settings.lm_model}", LandmarkOutput._fields, *where)
         self.palm_input_px = self._palm.input_px
         # Not every accelerator may be called from two threads.
-        threads = settings.threads if settings.provider == "cpu" else 1
-        self._pool = ThreadPoolExecutor(threads, "network")
+        self._threads = settings.threads if settings.provider == "cpu" else 1
+        self._start_pool()
+
+    def _start_pool(self) -> None:
+        self._pool, self._pid = ThreadPoolExecutor(self._threads, "network"), os.getpid()
 
     def run(
         self, palm_pictures: Sequence[NDArray[Any]], hand_pictures: Sequence[NDArray[Any]]
     ) -> tuple[list[PalmOutput], list[LandmarkOutput]]:
+        if self._pid != os.getpid():  # a fork leaves the pool's threads behind
+            self._start_pool()
         alone = len(palm_pictures) + len(hand_pictures) == 1  # then spare the hand-over
         spread = map if alone else self._pool.map
         palms = spread(self._find_palms, palm_pictures)

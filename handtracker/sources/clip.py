@@ -40,6 +40,7 @@ class Clip:
             fps=fps if 0 < fps <= MAX_PLAUSIBLE_FPS else DEFAULT_FPS,
             frame_count=count if count > 0 else None,
         )
+        self._stretch = self._pixel_shape()
         self._start_ms = get(cv2.CAP_PROP_POS_MSEC)
         self._index, self._time_s = -1, 0.0
 
@@ -49,6 +50,8 @@ class Clip:
         if not found:
             self._check_end()
             return None
+        if self._stretch != (1, 1):
+            image = cv2.resize(image, None, None, *self._stretch)
         self._index += 1
         if self._index:
             stamp_s = (self._capture.get(cv2.CAP_PROP_POS_MSEC) - self._start_ms) / 1000
@@ -58,6 +61,22 @@ class Clip:
     def close(self) -> None:
         self._grabbed = False
         self._capture.release()
+
+    def _pixel_shape(self) -> tuple[float, float]:
+        """By how much a player stretches the frames, across and down."""
+        get = self._capture.get
+        width, height = get(cv2.CAP_PROP_SAR_NUM), get(cv2.CAP_PROP_SAR_DEN)
+        if width <= 0 or height <= 0:  # not stated
+            return 1, 1
+        if get(cv2.CAP_PROP_ORIENTATION_META) % 180:
+            width, height = height, width
+        across, down = max(width / height, 1), max(height / width, 1)
+        check_size(
+            self.info.name,
+            round(across * get(cv2.CAP_PROP_FRAME_WIDTH)),
+            round(down * get(cv2.CAP_PROP_FRAME_HEIGHT)),
+        )
+        return across, down
 
     def _check_end(self) -> None:
         """OpenCV reports a frame that it cannot decode as the end. Only then do more follow."""

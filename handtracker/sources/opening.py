@@ -8,7 +8,7 @@ from handtracker.errors import InputError
 from handtracker.sources.clip import Clip
 from handtracker.sources.containers import MCAP_MAGIC, is_clip
 from handtracker.sources.names import WEBCAM
-from handtracker.sources.photo import Photo, is_photo
+from handtracker.sources.photo import Photo
 from handtracker.sources.source import Source
 from handtracker.sources.webcam import Webcam
 from handtracker.wording import Wording
@@ -55,8 +55,4 @@ def _open_path(name: str) -> Source:
         raise InputError(
             Wording("{name} is damaged or not a recording: copy or record it again.", name=name)
         )
-    if is_clip(path, head):
-        return Clip(name)
-    if is_photo(path, head):
-        return Photo(name)
-    raise InputError(f"{name} is not a photo, clip or recording: save it as JPEG, PNG or MP4.")
+    return Clip(name) if is_clip(path, head) else Photo(name)

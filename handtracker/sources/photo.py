@@ -8,6 +8,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+import pillow_heif
 from PIL import Image, ImageOps
 
 from handtracker.errors import InputError
@@ -16,9 +17,10 @@ from handtracker.sources.source import SourceInfo
 
 MAX_PIXELS = 64_000_000
 DEFAULT_FPS = 30.0
-FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "PPM")
-JPEG_MAGIC, PNG_MAGIC = b"\xff\xd8\xff", b"\x89PNG"
-PHOTO_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm")
+FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "PPM", "HEIF")
+SENSOR_BITS = (8, 10, 12, 14, 16)
+
+pillow_heif.register_heif_opener()
 
 
 class Photo:
@@ -36,10 +38,6 @@ class Photo:
         self._image = None
 
 
-def is_photo(path: Path, head: bytes) -> bool:
-    return path.suffix.lower() in PHOTO_SUFFIXES or head.startswith((JPEG_MAGIC, PNG_MAGIC))
-
-
 def size_of(image: Picture | DepthMap) -> tuple[int, int]:
     return image.shape[1], image.shape[0]
 
@@ -54,7 +52,7 @@ def read_picture(path: Path) -> Picture:
     with _opened(path) as photo:
         ImageOps.exif_transpose(photo, in_place=True)
         if photo.mode.startswith("I"):  # 16-bit grey, which Pillow would clip, not scale
-            return cv2.cvtColor((np.asarray(photo) >> 8).astype(np.uint8), cv2.COLOR_GRAY2BGR)
+            return cv2.cvtColor(_top_bits(np.asarray(photo)), cv2.COLOR_GRAY2BGR)
         return cv2.cvtColor(np.asarray(photo.convert("RGB")), cv2.COLOR_RGB2BGR)
 
 
@@ -63,6 +61,13 @@ def read_depth(path: Path) -> DepthMap:
         if not photo.mode.startswith("I"):
             raise InputError(f"{path} is not depth: save it as a 16-bit grey PNG, in mm.")
         return np.array(photo, np.uint16)
+
+
+def _top_bits(grey: DepthMap) -> Picture:
+    """Infrared cameras save their 10 or 12 bits at the low end of the 16."""
+    used = int(grey.max()).bit_length()
+    bits = next((bits for bits in SENSOR_BITS if bits >= used), used)
+    return (grey >> (bits - 8)).astype(np.uint8)
 
 
 @contextmanager
@@ -80,8 +85,10 @@ def _opened(path: Path) -> Iterator[Image.Image]:
     except Image.DecompressionBombError as error:
         raise _too_large(path) from error
     except Image.UnidentifiedImageError as error:
-        raise InputError(f"{path} is damaged or not a picture: save it as JPEG or PNG.") from error
-    except (OSError, ValueError, SyntaxError, EOFError) as error:
+        raise InputError(
+            f"{path} is damaged, or not a photo, clip or recording: save it as JPEG, PNG or MP4."
+        ) from error
+    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
         raise InputError(f"{path} is truncated or damaged: copy it again.") from error
 
 

@@ -4,6 +4,7 @@ Any provider but the CPU runs in a child process, and is checked against the CPU
 """
 
 import logging
+import os
 import weakref
 from collections.abc import Sequence
 from dataclasses import replace
@@ -37,7 +38,7 @@ def open_networks(settings: TrackerSettings) -> Networks:
 
 class _IsolatedNetworks:
     def __init__(self, settings: TrackerSettings) -> None:
-        self._settings = settings
+        self._settings, self._pid = settings, os.getpid()
         self._cpu: CpuNetworks | None = None
         self._child = Child(PROVIDER_PROCESS, settings)
         weakref.finalize(self, self._child.kill)
@@ -49,6 +50,8 @@ class _IsolatedNetworks:
     def run(
         self, palm_pictures: Sequence[NDArray[Any]], hand_pictures: Sequence[NDArray[Any]]
     ) -> tuple[list[PalmOutput], list[LandmarkOutput]]:
+        if self._pid != os.getpid() and not self._cpu:
+            raise HandTrackerError("This tracker was made before a fork: make a new one here.")
         if self._cpu:
             return self._cpu.run(palm_pictures, hand_pictures)
         try:

@@ -1,8 +1,6 @@
 """The tracker: consecutive pictures in, the hands of each one out."""
 
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -79,8 +77,7 @@ class HandTracker:
         if frame.image is None:
             raise InputError("This frame has no picture: use rgb_laconic in edge mode only.")
         self._frames += 1
-        with _opencv_on_one_thread():
-            findings = self._finder.find(frame, frame.image)
+        findings = self._finder.find(frame, frame.image)
         return Frame.of(
             frame,
             hands=self._describer.hands(findings.tracks, frame),
@@ -97,17 +94,6 @@ class HandTracker:
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-
-@contextmanager
-def _opencv_on_one_thread() -> Iterator[None]:
-    """Our pictures are small: OpenCV's workers would only spin on the networks' cores."""
-    threads = cv2.getNumThreads()
-    cv2.setNumThreads(1)
-    try:
-        yield
-    finally:
-        cv2.setNumThreads(threads)
 
 
 def _as_bgr(image: Picture) -> Picture:

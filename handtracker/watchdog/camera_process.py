@@ -9,6 +9,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 
+import cv2
+
 from handtracker.camera import Camera, open_camera
 from handtracker.errors import CameraError, HandTrackerError
 from handtracker.frames import Capture
@@ -38,6 +40,7 @@ def serve(
     first_frame_at_s: float | None,
     skip: int,
 ) -> None:
+    cv2.setNumThreads(1)  # its workers would only spin on the networks' cores
     provider.log.addFilter(lambda record: _divert_provider_warning(parent, record))
     open_once = partial(open_camera, settings, first_frame_at_s=first_frame_at_s, skip=skip)
     with _open(parent, open_once, reopening=first_frame_at_s is not None) as camera:

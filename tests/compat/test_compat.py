@@ -8,6 +8,7 @@ from handtracker.compat import (
     HandTrackerEdge,
     HandTrackerRenderer,
 )
+from handtracker.drawing import overlay
 from handtracker.errors import InputError, NoCameraError
 from tests.support.media import (
     OPEN_HAND_S,
@@ -156,6 +157,16 @@ def test_arguments_without_meaning_say_what_is_used_instead(folder, caplog):
     assert "body_model has no effect: BlazePose" in caplog.text
     assert "sparse" in caplog.text
     assert "pp_model" not in caplog.text
+
+
+def test_the_renderer_shows_xyz_in_centimetres_with_y_up(monkeypatch):
+    labels = []
+    monkeypatch.setattr(overlay, "draw_label", lambda _, lines, *__: labels.extend(lines))
+    tracker = HandTracker.HandTracker(input_src="sim:crowd", xyz=True)
+    frame, hands, _ = next(found for found in iter(tracker.next_frame, None) if found[1])
+    HandTrackerRenderer.HandTrackerRenderer(tracker).draw(frame, hands)
+    tracker.exit()
+    assert f"Y:{-hands[0].hand.xyz_mm[0, 1] / 10:.0f} cm" in labels[0]
 
 
 def test_the_renderer_draws_in_place_and_saves_without_a_display(folder, tmp_path, monkeypatch):

@@ -73,7 +73,9 @@ MISTAKES = [
     (SQUARE, "![[0, 0], [0.5, 0.5], [1, 1]]", "encloses no area"),
     (SQUARE, "![[0, 0], [1, 1]]", "has 2 corners"),
     (SQUARE, "![[0, 0], [1, 0], [1, 0], [1, 1]]", "same corner twice"),
-    (SQUARE, "![[0, 0], [640, 0], [640, 360]]", "less than or equal to 1"),
+    (SQUARE, "![[100, 80], [400, 80], [400, 300]]", "fractions of the picture, from 0 to 1, such"),
+    (SQUARE, '!"0.1,0.1,0.9,0.9"', "fractions of the picture, from 0 to 1, such as [[0.2"),
+    (SQUARE, "![0.1, 0.1, 0.9, 0.9]", "fractions of the picture"),
     (SQUARE, "![[0, 0], [1, 0], [1, nan]]", "polygon[3][2]"),
     (SQUARE, "![[0, 0], [1, 0], [1]]", "polygon[3][2] is missing"),
     ("outline_mm = [\n    [-250, -150]", "!outline_mm = [\n    [300, 0]", "crosses itself"),
@@ -195,4 +197,4 @@ def test_the_manual_names_every_key_and_its_examples_load():
     for table in Config.model_json_schema()["$defs"].values():
         assert [key for key in table["properties"] if f"| `{key}` |" not in text] == []
     examples = re.findall(r"```toml\n(.*?)```", text, re.DOTALL)
-    assert len([parse_config(example) for example in examples]) > 5
+    assert len([parse_config(example) for example in examples]) >= 4

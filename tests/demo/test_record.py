@@ -9,7 +9,7 @@ import handtracker
 from handtracker.cli.main import main
 from handtracker.sources import open_source
 from tests.support.children import eventually
-from tests.support.media import read_all, write_hand_clip, write_rgbd
+from tests.support.media import read_all, scene_frames, write_hand_clip, write_recording, write_rgbd
 
 
 def test_a_simulated_scene_is_recorded_whole_and_marked(tmp_path, capsys):
@@ -28,6 +28,13 @@ def test_a_replay_tracks_exactly_as_its_source_did(tmp_path):
     original, replayed = ([f.to_json() for f in handtracker.stream(each)] for each in (clip, path))
     assert replayed == original
     assert original[-1]["hands"]
+
+
+def test_a_recording_with_dropped_frames_is_saved_at_its_true_speed(tmp_path):
+    frames = scene_frames([0, 0.1, 2.0, 2.1, 3.5], (192, 108), (96, 54))
+    recording, clip = write_recording(tmp_path / "a.mcap", frames), tmp_path / "a.mp4"
+    assert main(["demo", "--headless", "-i", str(recording), "-o", str(clip)]) == 0
+    assert read_all(clip)[-1].time_s == pytest.approx(3.5, abs=0.04)
 
 
 def test_a_file_is_replaced_only_when_asked_and_never_its_own_input(tmp_path, capsys):

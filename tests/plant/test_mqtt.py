@@ -96,15 +96,20 @@ def test_a_frozen_broker_blocks_nobody_however_much_is_sent(broker):
 
 def test_a_broker_that_thaws_delivers_no_old_clear_as_current(broker):
     heard = broker.listen()
+
+    def tell(status):
+        plant.status(replace(status, unix_time_s=time.time()).to_json())
+        time.sleep(0.1)
+        return objects(heard, f"{BASE}/state")
+
     with Plant(parse_config(broker.toml(keepalive_s=60))) as plant:
-        eventually(lambda: payloads(heard, AVAILABILITY))
+        eventually(lambda: tell(CLEAR))
         broker.process.suspend()
-        for status in [CLEAR] * 30 + [STOP] * 40:
-            plant.status(replace(status, unix_time_s=time.time()).to_json())
-            time.sleep(0.1)
-        before, thawed_s = len(objects(heard, f"{BASE}/state")), time.time()
+        for status in [CLEAR] * 25 + [STOP] * 25:
+            before = len(tell(status))
+        thawed_s = time.time()
         broker.process.resume()
-        eventually(lambda: objects(heard, f"{BASE}/state")[before:])
+        eventually(lambda: not tell(STOP)[-1]["permit"])
     clear = [state for state in objects(heard, f"{BASE}/state")[before:] if state["permit"]]
     assert len(clear) <= 1  # one was on its way
     assert all(state["expires_unix_s"] < thawed_s for state in clear)

@@ -54,6 +54,8 @@ def halve(path):
         ("deep.png", PICTURE.astype(np.uint16) * 257, PICTURE),
         ("deep.tif", PICTURE.astype(np.uint16) * 257, PICTURE),
         ("deep_grey.png", GREY.astype(np.uint16) * 257, np.dstack([GREY] * 3)),
+        ("ten_bits.png", GREY.astype(np.uint16) * 4, np.dstack([GREY] * 3)),
+        ("twelve_bits.png", GREY.astype(np.uint16) * 16, np.dstack([GREY] * 3)),
         ("plain.BMP", PICTURE, PICTURE),
     ],
 )
@@ -203,6 +205,24 @@ def test_real_clips_are_read_whole(data):
     for name in ("intel/asl_eat.mkv", "tfjs/pose_1.mp4"):
         path = data / "video" / name
         assert len(read_all(path)) == open_source(path).info.frame_count
+
+
+def test_a_phones_heic_photo_is_read_the_way_up_that_it_was_held(tmp_path, refusal):
+    exif, path = Image.Exif(), tmp_path / "IMG_0001.HEIC"
+    exif[0x0112] = 6  # turned a quarter clockwise
+    Image.fromarray(PICTURE[..., ::-1]).save(path, exif=exif.tobytes(), quality=95)
+    [frame] = read_all(path)
+    assert np.abs(frame.image.astype(int) - np.rot90(PICTURE, -1)).mean() < 4
+    assert "damaged" in refusal(halve(path))
+
+
+@pytest.mark.parametrize(
+    ("shape", "size_px"), [("2:1", (192, 64)), ("1:2", (96, 128)), ("0:0", (96, 64))]
+)
+def test_a_clip_with_oblong_pixels_is_read_as_it_is_displayed(tmp_path, shape, size_px):
+    path, head = tmp_path / "a.y4m", f"YUV4MPEG2 W96 H64 F25:1 A{shape} Cmono\n"
+    path.write_bytes(head.encode() + 2 * (b"FRAME\n" + GREY.tobytes()))
+    assert [frame.size_px for frame in read_all(path)] == [size_px] * 2
 
 
 def with_lens(folder, **keys):
