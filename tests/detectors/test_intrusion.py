@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from copy import deepcopy
 from dataclasses import replace
 from pathlib import Path
 
@@ -23,10 +24,16 @@ SLOT = {"name": "slot", "polygon": box(0.495, 0.2, 0.505, 0.8), "near_mm": 600, 
 
 
 @pytest.fixture(scope="module")
-def table():
+def taught_table():
     table = Table()
     table.scene = table.learn()
     return table
+
+
+@pytest.fixture
+def table(taught_table):
+    """A copy, so that a test's noise does not depend on which others ran before it."""
+    return deepcopy(taught_table)
 
 
 def judge(table, *patches, zone=PRESS):
@@ -81,7 +88,7 @@ def test_an_object_outside_gives_its_distance(table):
     assert beside.nearest_mm == pytest.approx(42 * 900 / 448, abs=8)
     beneath = judge(table, (140, 100, 30, 30, 900), (170, 100, 3, 30, 0), zone=FLOATING)
     assert not beneath.occupied
-    assert beneath.nearest_mm == pytest.approx(100, abs=5)
+    assert 90 < beneath.nearest_mm <= 100  # the nearest of many readings with 2 mm of noise
 
 
 def test_lost_depth_has_no_distance(table):

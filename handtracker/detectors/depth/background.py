@@ -105,6 +105,7 @@ class Corrector:
         """Nothing that is `height_mm` high is ever taken for drift."""
         self._background = background
         self._usual_mm = as_depth(np.rint(background.usual_mm))
+        self._no_drift = np.full_like(self._usual_mm, 128)
         height, width = self._usual_mm.shape
         self._probes_px = math.ceil(width / _PROBE_PX), math.ceil(height / _PROBE_PX)
         sure = ~(background.scene.patchy | background.given_up)
@@ -118,8 +119,9 @@ class Corrector:
         error_mm = self._probed_mm - self._probe(raw_mm)
         error_mm[np.abs(error_mm) > self._most_mm] = 0
         drift = cv2.medianBlur((error_mm + 128.5).astype(np.uint8), _DRIFT_PROBES)
-        drift_mm = cv2.resize(drift.astype(np.int16) - 128, raw_mm.shape[::-1])
-        depth_mm = cv2.add(raw_mm, drift_mm, dtype=cv2.CV_16U)
+        # Unsigned throughout, as OpenCV adds mixed types five times slower.
+        drift_mm = cv2.resize(drift.astype(np.uint16), raw_mm.shape[::-1])
+        depth_mm = cv2.subtract(cv2.add(raw_mm, drift_mm), self._no_drift)
         depth_mm *= raw_mm > 0
         if box := self._own_box:
             near_mm, far_mm = self._background.own_near_mm[box], self._background.own_far_mm[box]

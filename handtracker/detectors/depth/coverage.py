@@ -93,7 +93,8 @@ class Sieve:
         x, y, width, height = cv2.boundingRect((at_most >= self._needed).view(np.uint8))
         if not width:
             return None
-        box = np.s_[max(0, y - side) : y + height + side, max(0, x - side) : x + width + side]
+        half = side // 2
+        box = np.s_[max(0, y - half) : y + height + half, max(0, x - half) : x + width + half]
         hits = (self._count(votes[box]) >= self._needed[box]).view(np.uint8)
         if not cv2.countNonZero(hits):
             return None
@@ -163,10 +164,10 @@ class Coverage:
         `objects` has those that are wide enough somewhere, with their thinner parts.
         """
         depth_mm = depth_mm[self.box]
-        found: Mask = objects[self.box] & (depth_mm < self._nearly_mm)
+        found: Mask = objects[self.box] & (depth_mm < self._nearly_mm).view(np.uint8)
         if cv2.countNonZero(found):  # a streak of wrong readings may lie across a hand
             found = cv2.morphologyEx(found, cv2.MORPH_OPEN, square(PATCH_PX))
-            found[depth_mm >= self._low_mm] = 0
+            found &= (depth_mm < self._low_mm).view(np.uint8)
         for sieve in self._sieves:
             if self._is_enough(found & self._inside):
                 break
