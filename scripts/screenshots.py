@@ -7,7 +7,8 @@ import argparse
 import os
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -25,6 +26,7 @@ from handtracker.settings import CameraSettings
 
 SIZES_PX = (1366, 768), (1920, 1080)
 PATIENCE_S = 60
+RESTS_AFTER_S = 0.6  # the hand that loads the press
 ROUND_S = 11  # of the bench scene
 
 
@@ -123,25 +125,47 @@ def shoot_states(camera: Photographer) -> None:
     camera.shoot("events")
 
 
+def shoot_reach(camera: Photographer) -> None:
+    camera.catch(lambda status: status.permit)
+    stop_s = camera.catch(lambda status: status.state == "stop").status.time_s
+    reach = camera.catch(lambda status: status.time_s > stop_s + RESTS_AFTER_S)
+    camera.shoot_still("press", reach)
+
+
 def shoot_setup(camera: Photographer) -> None:
     camera.window.header.setup.click()
     setup = camera.window.setup
     assert setup
-    relay = {"driver": "serial_relay", "port": "COM3"}
-    lamp = {"signal": "warning", "driver": "serial_relay", "port": "COM3", "channel": 2}
-    setup.draft.edit(outputs=[{"signal": "permit", **relay}, lamp])
+    pins = {"permit": 17, "permit_pulse": 27}
+    setup.draft.edit(outputs=[{"signal": s, "driver": "gpiozero", "pin": pins[s]} for s in pins])
     for number, step in enumerate(setup.steps, 1):
         setup.go_to(step)
         camera.wait(lambda step=step: setup.step is step)  # type: ignore[misc]
         if step is setup.safety:
-            setup.safety.risks["no_heartbeat"][1].click()
+            setup.draft.edit(outputs=[])  # a simulation cannot test them
         if step is setup.record:
             setup.record.by.setText("Line 1")
         elif step is setup.prove:
             camera.wait(lambda: not setup.prove.lacking())
-        else:
+        elif step is not setup.plan:
             camera.wait(lambda: setup.preview.view and not setup.step.lacking())
         camera.shoot(f"setup{number}")
+
+
+@contextmanager
+def photographing(source: str, folder: Path, **safety: Any) -> Iterator[Photographer]:
+    with tempfile.TemporaryDirectory() as scratch:
+        settings = CameraSettings(source=source)
+        path = example_config(settings, Path(scratch))
+        config = load_config(path)
+        safety |= {"max_hands_age_ms": 5000}
+        save_config(path, revise(config, safety=revise(config.safety, **safety)))
+        window = MonitorWindow(Session(path, settings))
+        window.show()
+        try:
+            yield Photographer(window, folder)
+        finally:
+            window.shut_down()
 
 
 def main() -> None:
@@ -151,19 +175,11 @@ def main() -> None:
     folder.mkdir(parents=True, exist_ok=True)
     os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
     _app = theme.application()
-    with tempfile.TemporaryDirectory() as scratch:
-        settings = CameraSettings(source="sim:bench")
-        path = example_config(settings, Path(scratch))
-        config = load_config(path)
-        patient = {"max_frame_age_ms": 500, "max_hands_age_ms": 5000}
-        save_config(path, revise(config, safety=revise(config.safety, reset="manual", **patient)))
-        window = MonitorWindow(Session(path, settings))
-        window.show()
-        try:
-            shoot_states(Photographer(window, folder))
-            shoot_setup(Photographer(window, folder))
-        finally:
-            window.shut_down()
+    with photographing("sim:bench", folder, reset="manual", max_frame_age_ms=500) as camera:
+        shoot_states(camera)
+    with photographing("sim:press", folder) as camera:
+        shoot_reach(camera)
+        shoot_setup(camera)
 
 
 if __name__ == "__main__":

@@ -15,6 +15,8 @@ ON_HAND_MM = 30.0
 MIN_SHARE_ON_HAND = 0.25
 # How far measured depth may be from the estimate by size: a child's hand, a large glove.
 PLAUSIBLE_SCALE = (0.55, 1.6)
+# All the bones of the model's usual hand, end to end. It often takes one for a third smaller.
+USUAL_BONES_MM = 640.0
 
 # Depth is read at each landmark, then along each bone and across the palm.
 _SPANS = np.array([*((i, i) for i in range(21)), *BONES, (0, 9), (0, 13), (1, 17), (2, 13)])
@@ -86,6 +88,8 @@ def _fit_to_readings(
     places_mm = world_mm[_SPANS].mean(axis=1)
     offsets = readings_mm - places_mm[:, 2:]
     low, high = (by_size_mm * scale for scale in PLAUSIBLE_SCALE)
+    bones_mm = np.linalg.norm(np.diff(world_mm[np.array(BONES)], axis=1), axis=2).sum()
+    high *= max(1.0, USUAL_BONES_MM / bones_mm)
     ordered = np.sort(offsets[(offsets > low) & (offsets < high)])
     # The nearest large group of readings is the hand: the background is always behind it.
     group_sizes = np.searchsorted(ordered, ordered + 2 * ON_HAND_MM) - np.arange(len(ordered))

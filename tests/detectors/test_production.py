@@ -1,5 +1,7 @@
 """The machine's own space, and the distance from the hazard, on synthetic depth."""
 
+from copy import deepcopy
+
 import numpy as np
 import pytest
 
@@ -29,10 +31,16 @@ def cycle_of(table, **options):
 
 
 @pytest.fixture(scope="module")
-def press():
+def taught_press():
     table = Table()
     table.scene = cycle_of(table)
     return table
+
+
+@pytest.fixture
+def press(taught_press):
+    """A copy, so that a test's noise does not depend on which others ran before it."""
+    return deepcopy(taught_press)
 
 
 def test_later_cycles_pass_at_any_speed_and_are_at_no_distance(press):

@@ -50,6 +50,15 @@ def test_without_usable_depth_the_distance_is_marked_as_an_estimate(new_tracker,
     assert hand.xyz_mm[:, 2].mean() == pytest.approx(600, rel=0.2)
 
 
+@pytest.mark.parametrize("heading_deg", [-35, -20, 10])
+def test_a_far_glove_is_placed_by_depth_however_small_it_is_taken_to_be(new_tracker, heading_deg):
+    glove = HandPose((-160, -80, 1390), heading_deg=heading_deg, roll_deg=180, gloved=True)
+    rendering = open_scene("press", empty=True).render(0, [glove.body()])
+    frame = rendering.frame()
+    [hand] = new_tracker().track(frame).hands
+    assert hand.xyz_mm[:, 2].mean() == pytest.approx(1390, abs=20)
+
+
 @pytest.mark.parametrize("steps_per_mm", [4, 0.1])
 def test_depth_in_another_unit_is_pointed_out(new_tracker, scene, caplog, steps_per_mm):
     rendering = scene.render(0, [HandPose((0, 20, 600)).body()])

@@ -40,7 +40,7 @@ class HazardStep(Step):
         self.remove = Button(tr("Remove"), self._remove)
         self.draw = Button(tr("Draw the stop zone"), self._draw, "primary")
         self.edges = {side: Amount("mm", -20_000, 20_000, 10) for side in SIDES}
-        self.closed = {side: Check(tr("Closed by a fixed guard")) for side in SIDES}
+        self.closed = {side: Check(tr("Fixed guard")) for side in SIDES}
         self.amounts = {
             "machine_stop_ms": Amount("ms", 0, 3_600_000, 10, tr("Not measured")),
             "max_frame_age_ms": Amount("ms", 10, 60_000, 10),
