@@ -98,7 +98,7 @@ def set_up(extras: set[str]) -> None:
     extras = extras | set(recorded()[1:])
     install(extras)
     UNFINISHED.unlink(missing_ok=True)
-    check_system_libraries("cv2, PyQt6.QtWidgets" if "test" in extras else "cv2")
+    check_system_libraries("cv2, onnxruntime" + ", PyQt6.QtWidgets" * ("test" in extras))
     RECORD.write_text(" ".join([fingerprint(), *sorted(extras)]))
 
 
@@ -140,7 +140,8 @@ def install(extras: set[str]) -> None:
 
 
 def check_system_libraries(modules: str) -> None:
-    result = subprocess.run([PYTHON, "-c", f"import {modules}"], capture_output=True, check=False)
+    command, quiet = [str(PYTHON), "-c", f"import {modules}"], {"ORT_DISABLE_TELEMETRY": "1"}
+    result = subprocess.run(command, env=os.environ | quiet, capture_output=True, check=False)
     if result.returncode:
         reason = result.stderr.decode(errors="replace").strip().rpartition("\n")[2]
         cure = "install the Visual C++ runtime and, on an N edition, the Media Feature Pack"

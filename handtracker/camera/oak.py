@@ -14,7 +14,7 @@ from handtracker.oak import notices, versions
 from handtracker.oak.blobs import Blob, load_blob
 from handtracker.oak.captures import OakSource
 from handtracker.oak.connection import open_device
-from handtracker.oak.hardware import probe
+from handtracker.oak.hardware import Hardware, probe
 from handtracker.oak.library import dai
 from handtracker.oak.link import Link
 from handtracker.oak.pipeline import build_pipeline
@@ -73,9 +73,9 @@ def open_oak(
             "or leave out --oak and any .blob model."
         ) from error
     resources.callback(link.close)
-    mode, blobs, warnings = _choose_mode(settings)
     with link.translating_errors():
         hardware = probe(link.device)
+    mode, blobs, warnings = _choose_mode(settings, hardware)
     send_picture = not (is_laconic(settings.source) and mode == "edge")
     capture = None if source else plan_capture(settings, hardware, send_picture)
     networks = plan_networks(*blobs, settings, capture) if blobs else None
@@ -104,7 +104,9 @@ def _connect(settings: CameraSettings, simulator: SimulatedOak | None) -> Link:
     return Link(open_device(settings.device, settings.search_network), live=True, simulated=False)
 
 
-def _choose_mode(settings: CameraSettings) -> tuple[Mode, tuple[Blob, Blob] | None, list[str]]:
+def _choose_mode(
+    settings: CameraSettings, hardware: Hardware
+) -> tuple[Mode, tuple[Blob, Blob] | None, list[str]]:
     """The mode, the palm and landmark blobs that it needs, and what the user should know."""
     tracker, warnings = settings.tracker, []
     mode = settings.mode or default_mode(settings.source)
@@ -113,6 +115,9 @@ def _choose_mode(settings: CameraSettings) -> tuple[Mode, tuple[Blob, Blob] | No
     if mode == "edge" and tracker.body_focus:
         mode = "host"
         warnings.append(notices.BODY_FOCUS_ON_HOST)
+    if mode == "edge" and hardware.distortion:
+        mode = "host"
+        warnings.append(notices.WIDE_LENS_ON_HOST)
     blobs = None
     if mode != "cpu":
         blobs = _load_blobs(tracker, mode)

@@ -17,6 +17,8 @@ from handtracker.inference.catalogue import locate, read_model
 from handtracker.inference.networks import LandmarkOutput, PalmOutput, anchors
 from handtracker.settings import MODEL_SIZES, TrackerSettings
 
+onnxruntime.disable_telemetry_events()  # older Windows builds ignore ORT_DISABLE_TELEMETRY
+
 NO_PALM = -100.0  # a logit
 BLOCK_PX = 32  # the palm model's coarsest step: it takes only whole blocks of this side
 PROVIDERS = {

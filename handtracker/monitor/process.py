@@ -117,7 +117,8 @@ def favour_response() -> bool:
 
     Call it from the thread that runs the monitor. Returns whether its priority could be raised.
     """
-    sys.setswitchinterval(0.0005)
+    # Windows waits in whole milliseconds: for less, a waiting thread would spin.
+    sys.setswitchinterval(0.001 if sys.platform == "win32" else 0.0005)
     gc.freeze()
     cv2.setNumThreads(0)  # its workers would have to wait for a core that the tracker is using
     return hurry()

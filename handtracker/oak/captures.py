@@ -8,7 +8,9 @@ from collections.abc import Callable
 from functools import cache, partial
 from typing import Any, NamedTuple
 
-from handtracker.frames import Capture
+import cv2
+
+from handtracker.frames import Capture, Picture
 from handtracker.oak.hardware import Hardware
 from handtracker.oak.library import dai, library_now
 from handtracker.oak.link import Link
@@ -45,6 +47,8 @@ class OakSource:
         self.newest_sequence = -1
         self._link, self._plan = link, plan
         self._lens = hardware.intrinsics.resized(*plan.view_px) if hardware.intrinsics else None
+        distortion = hardware.distortion
+        self._maps = self._lens and distortion and distortion.maps(self._lens, plan.size_px)
         self._streams = [PICTURE, DEPTH] if plan.depth else [PICTURE]
         self._pictures: deque[Any] = deque(maxlen=UNPAIRED_KEPT)
         self._depths: deque[Any] = deque(maxlen=UNPAIRED_KEPT)
@@ -108,12 +112,15 @@ class OakSource:
             stamp_s - self._first[1] if self.info.live else index / self._plan.fps,
             captured_at_s,
             self._plan.view_px,
-            picture.getCvFrame() if self._plan.send_picture else None,
+            self._straight(picture.getCvFrame()) if self._plan.send_picture else None,
             depth.getFrame() if depth else None,
             self._lens,
             simulated=self.info.simulated,
         )
         return middle_square(frame) if self._plan.square else frame
+
+    def _straight(self, image: Picture) -> Picture:
+        return cv2.remap(image, *self._maps, cv2.INTER_LINEAR) if self._maps else image
 
 
 def _stamp_s(message: dai.ImgFrame) -> float:

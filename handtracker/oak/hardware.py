@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from handtracker.frames import Intrinsics
+from handtracker.oak.distortion import Distortion
 from handtracker.oak.library import COLOUR_SOCKET, LEFT_SOCKET, RIGHT_SOCKET, dai
 
 LITE_MONO_SENSOR = "OV7251"
@@ -13,6 +14,7 @@ OTHER_SENSORS = (
 )
 SLOW_USB_SPEEDS = ("LOW", "FULL", "HIGH")
 CALIBRATION_SIZE_PX = (1920, 1080)
+WIDE_FOV_DEG = 85
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,6 +31,8 @@ class Hardware:
     stereo_calibrated: bool
     lens_position: int
     """The focus at which it was calibrated; 0 for a fixed lens."""
+    distortion: Distortion | None = None
+    """Of a wide-angle colour lens. An ordinary one has too little to matter."""
 
     @property
     def is_lite(self) -> bool:
@@ -41,12 +45,13 @@ class Hardware:
 
 def probe(device: dai.Device) -> Hardware:
     sensors = device.getCameraSensorNames()
-    intrinsics, stereo_calibrated, lens_position = None, False, 0
+    intrinsics, distortion, stereo_calibrated, lens_position = None, None, False, 0
     try:
         calibration = device.readCalibration2()
         matrix = calibration.getCameraIntrinsics(COLOUR_SOCKET, *CALIBRATION_SIZE_PX)
         (fx, _, cx), (_, fy, cy), _ = matrix
         intrinsics = Intrinsics(fx, fy, cx, cy, *CALIBRATION_SIZE_PX)
+        distortion = _distortion(calibration)
         lens_position = calibration.getLensPosition(COLOUR_SOCKET)
         stereo_calibrated = calibration.getBaselineDistance() > 0
     except (RuntimeError, IndexError):
@@ -61,4 +66,12 @@ def probe(device: dai.Device) -> Hardware:
         intrinsics=intrinsics,
         stereo_calibrated=stereo_calibrated,
         lens_position=lens_position,
+        distortion=distortion,
     )
+
+
+def _distortion(calibration: dai.CalibrationHandler) -> Distortion | None:
+    colour = calibration.getEepromData().cameraData[COLOUR_SOCKET]
+    if colour.specHfovDeg <= WIDE_FOV_DEG:
+        return None
+    return Distortion(tuple(colour.distortionCoeff), colour.cameraType == dai.CameraModel.Fisheye)

@@ -10,6 +10,7 @@ OLD_FIRMWARE = "This depthai cannot cap the exposure time, and measures no depth
 NO_CROP_LIMIT = "The crop limit is off: a near hand can crash the camera."
 UNVERIFIED_BLOB = "{name} is unverified: only its shape was checked, not its results."
 BODY_FOCUS_ON_HOST = "Body pre-focusing runs on this computer, so the mode is host, not edge."
+WIDE_LENS_ON_HOST = "This computer straightens the wide lens, so the mode is host, not edge."
 NO_EDGE_DECODER = "{name} has no decoder for the camera, so the mode is host, not edge."
 PICTURE_NEEDED = "rgb_laconic is for edge mode: in this mode the picture is sent."
 OAK_SETTINGS_IGNORED = "Frame rate, resolution and frame height apply to an OAK's own pictures."

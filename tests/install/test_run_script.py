@@ -21,6 +21,7 @@ PROGRAM = "import json, os, sys; print(json.dumps([os.getcwd(), *sys.argv[1:]]))
 WHEEL = {
     "handtracker.py": PROGRAM,
     "cv2.py": "",
+    "onnxruntime.py": "",
     "tiny-1.dist-info/METADATA": "Metadata-Version: 2.1\nName: tiny\nVersion: 1\n",
     "tiny-1.dist-info/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
     "tiny-1.dist-info/RECORD": "",

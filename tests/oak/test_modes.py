@@ -147,6 +147,20 @@ def test_each_product_is_recognised_and_only_a_pro_projects_dots(name):
     assert frame.intrinsics.fx == pytest.approx(838, abs=1)
 
 
+@pytest.mark.parametrize("square", [False, True])
+def test_a_wide_lens_is_straightened_so_that_hands_line_up_with_depth(square):
+    def look(product):
+        device = SimulatedOak(filmed("crowd"), product)
+        with open_simulated(device=device, mode="edge", square=square) as camera:
+            return camera, camera.read().image.astype(int)
+
+    _, plain = look(PRODUCTS["OAK-D"])
+    camera, straightened = look(PRODUCTS["OAK-D W"])
+    _, bent = look(replace(PRODUCTS["OAK-D W"], calibrated=False))
+    assert (camera.mode, camera.info.warnings) == ("host", (notices.WIDE_LENS_ON_HOST,))
+    assert np.mean(abs(straightened - plain) > 30) < np.mean(abs(bent - plain) > 30) / 5
+
+
 def test_in_real_time_hands_come_with_the_picture_that_they_were_found_in():
     with open_simulated("sim:close", mode="edge", real_time=True, frame_height_px=360) as camera:
         assert camera.info.live

@@ -4,6 +4,11 @@ from collections.abc import Callable
 from datetime import timedelta
 from typing import Any, Protocol
 
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from handtracker.frames import Intrinsics
 from handtracker.oak.library import COLOUR_SOCKET, dai
 from handtracker.simulation.oak.graph import NotModelledError, Output, Spec
 from handtracker.simulation.oak.messages import ImgFrame
@@ -56,6 +61,7 @@ class Sensors:
             depth_size_px = stereo.properties["outWidth"], stereo.properties["outHeight"]
         self._scene = open_scene(self._view_px, depth_size_px)
         self._seen: Any = None
+        self._bend = _bend(self._view_px, product.distortion) if product.distortion else None
 
     def expose(self, sequence: int, time_s: float, stamp: timedelta, frozen: bool) -> None:
         """A camera with a full blocking link or an empty pool gives nothing on any output."""
@@ -63,7 +69,10 @@ class Sensors:
             self._seen = self._scene.render(time_s)
         (width, height), (view_width, view_height) = self._size_px, self._view_px
         left, top = (view_width - width) // 2, (view_height - height) // 2
-        picture = self._seen.image[top : top + height, left : left + width]
+        view = self._seen.image
+        if self._bend:
+            view = cv2.remap(view, *self._bend, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
+        picture = view[top : top + height, left : left + width]
         if all(output.can_send() for output, _ in self._outputs):
             for output, kind in self._outputs:
                 output.send(ImgFrame(sequence, picture, kind, stamp))
@@ -78,6 +87,16 @@ class Sensors:
             raise RuntimeError(f"Camera not detected on socket: {camera.properties['boardSocket']}")
         if camera.properties["fps"] != self.fps:
             raise NotModelledError("cameras at different frame rates")
+
+
+def _bend(view_px: Size, distortion: tuple[float, ...]) -> tuple[NDArray[Any], NDArray[Any]]:
+    """For each pixel behind this lens, its x and y in a picture without distortion."""
+    lens = Intrinsics.guess(*view_px)
+    matrix = np.array([[lens.fx, 0, lens.cx - 0.5], [0, lens.fy, lens.cy - 0.5], [0, 0, 1]])
+    pixels = np.indices(view_px, np.float32).T
+    places = cv2.undistortPoints(pixels.reshape(-1, 1, 2), matrix, np.array(distortion), P=matrix)
+    x, y = np.moveaxis(places.reshape(pixels.shape), -1, 0).copy()
+    return x, y
 
 
 def _colour_sizes(colour: Spec) -> tuple[Size, Size]:

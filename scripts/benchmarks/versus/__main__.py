@@ -23,7 +23,6 @@ from contender import FAR_SIZE_PX, Job
 
 HERE = Path(__file__).resolve().parent
 PEER = "mediapipe==0.10.21"
-TIMED_CLIPS = ("asl_hand.25fps", "bottle-detection", "02_cups", "03_blocks", "thumb_up_near")
 FAR_CLIP = "pose_1"
 FOUND_WITHIN_FRAMES = 15
 STILL_FRAMES = 30
@@ -52,15 +51,15 @@ class Bench:
                 f"{100 * np.mean(landmark_errors(ours, exact)):.1f}%",
             )
             entries += entries_in_time(ours, peer)
-            if path.stem in TIMED_CLIPS:
-                speedups.append(costs[1] / costs[0])
+            speedups.append(costs[1] / costs[0])
             if path.stem == FAR_CLIP:
                 options = {"body_focus": "group", "raised_hands_only": False}
                 [focused] = self._run("ours", [{**job, "options": options}])
                 row(f"{path.name}, -bpf group -ah", f"{_costs_ms(focused)[0]:.1f}", "", "",
                     f"{frames_with_hand(focused)} of {len(focused)}", "")  # fmt: skip
         wall, cpu, _ = (statistics.geometric_mean(column) for column in np.transpose(speedups))
-        print(f"Geometric mean over {', '.join(TIMED_CLIPS)}: wall {wall:.2f}x, CPU {cpu:.2f}x")
+        print(f"Geometric mean over {len(speedups)} clips: wall {wall:.2f}x, CPU {cpu:.2f}x")
+        print("Worst: wall {:.2f}x, CPU {:.2f}x".format(*np.min(speedups, axis=0)))
         print(f"Entering hands reported no later than by MediaPipe: {sum(entries)}/{len(entries)}")
 
     def photos(self) -> None:

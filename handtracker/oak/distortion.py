@@ -1,0 +1,28 @@
+"""Straightens a wide-angle picture: the OAK aligns depth to a view without distortion."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from handtracker.frames import Intrinsics
+
+
+@dataclass(frozen=True)
+class Distortion:
+    coefficients: tuple[float, ...]
+    """In OpenCV's order."""
+    fisheye: bool = False
+
+    def maps(self, lens: Intrinsics, size_px: tuple[int, int]) -> tuple[NDArray[Any], NDArray[Any]]:
+        """For `cv2.remap`, on the middle part of this size. The intrinsics stay as they are."""
+        cx, cy = lens.cx - (lens.width - size_px[0]) // 2, lens.cy - (lens.height - size_px[1]) // 2
+        matrix = np.array([[lens.fx, 0, cx - 0.5], [0, lens.fy, cy - 0.5], [0, 0, 1]])
+        model = cv2.fisheye if self.fisheye else cv2
+        coefficients = np.array(self.coefficients[:4] if self.fisheye else self.coefficients)
+        whole, fraction = model.initUndistortRectifyMap(
+            matrix, coefficients, np.eye(3), matrix, size_px, cv2.CV_16SC2
+        )
+        return whole, fraction
