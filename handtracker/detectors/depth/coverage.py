@@ -167,7 +167,7 @@ class Coverage:
         found: Mask = objects[self.box] & (depth_mm < self._nearly_mm).view(np.uint8)
         if cv2.countNonZero(found):  # a streak of wrong readings may lie across a hand
             found = cv2.morphologyEx(found, cv2.MORPH_OPEN, square(PATCH_PX))
-            found &= (depth_mm < self._low_mm).view(np.uint8)
+            found = found & (depth_mm < self._low_mm).view(np.uint8)
         for sieve in self._sieves:
             if self._is_enough(found & self._inside):
                 break
