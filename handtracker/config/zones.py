@@ -17,6 +17,7 @@ MAX_CORNERS = 64
 
 
 def _fractions(corners: Any) -> Any:
+    """Gives the cure for the usual slips: pixels, a flat list or a string."""
     if isinstance(corners, list | tuple) and all(isinstance(c, list | tuple) for c in corners):
         numbers = [x for corner in corners for x in corner if isinstance(x, int | float)]
         if not any(x < 0 or x > 1 for x in numbers):
@@ -29,9 +30,10 @@ def _fractions(corners: Any) -> Any:
     )
 
 
+_Fraction = Annotated[Number, Field(ge=0, le=1)]
 _Offset = Annotated[Number, Field(ge=-65_535, le=65_535)]
 _Polygon = Annotated[
-    tuple[tuple[Number, Number], ...],
+    tuple[tuple[_Fraction, _Fraction], ...],
     BeforeValidator(_fractions),
     AfterValidator(lambda c: check_polygon(c, 1e-5)),
 ]

@@ -1,9 +1,11 @@
 import re
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from handtracker.config import Config, Window, load_config, parse_config, revise
+from handtracker.config.zones import Zone
 from handtracker.errors import ConfigError
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "v1" / "config.toml"
@@ -185,6 +187,12 @@ def test_secrets_stay_out_of_the_checksum_and_the_repr():
     assert "secret" not in repr(one)
 
 
+def test_corners_in_pixels_are_refused_as_numpy_numbers_too():
+    corners = [list(corner) for corner in np.float32([[0, 0], [640, 0], [640, 360]])]
+    with pytest.raises(ValueError, match="less than or equal to 1"):
+        Zone(name="die", polygon=corners, near_mm=500, far_mm=900)
+
+
 def test_a_pin_is_salted_and_can_be_removed():
     window = Window().with_pin("4711")
     assert (window.accepts("4711"), window.accepts("4712")) == (True, False)
@@ -197,4 +205,4 @@ def test_the_manual_names_every_key_and_its_examples_load():
     for table in Config.model_json_schema()["$defs"].values():
         assert [key for key in table["properties"] if f"| `{key}` |" not in text] == []
     examples = re.findall(r"```toml\n(.*?)```", text, re.DOTALL)
-    assert len([parse_config(example) for example in examples]) >= 4
+    assert len([parse_config(example) for example in examples]) >= 5
