@@ -88,7 +88,7 @@ def test_an_object_outside_gives_its_distance(table):
     assert beside.nearest_mm == pytest.approx(42 * 900 / 448, abs=8)
     beneath = judge(table, (140, 100, 30, 30, 900), (170, 100, 3, 30, 0), zone=FLOATING)
     assert not beneath.occupied
-    assert 90 < beneath.nearest_mm <= 100  # the nearest of many readings with 2 mm of noise
+    assert beneath.nearest_mm == pytest.approx(100, abs=5)
 
 
 def test_lost_depth_has_no_distance(table):
