@@ -42,6 +42,11 @@ class Intrinsics:
         kx, ky = width / self.width, height / self.height
         return Intrinsics(self.fx * kx, self.fy * ky, self.cx * kx, self.cy * ky, width, height)
 
+    def middle(self, width: int, height: int) -> Intrinsics:
+        """The middle part of this size, cut from the picture."""
+        left, top = (self.width - width) // 2, (self.height - height) // 2
+        return Intrinsics(self.fx, self.fy, self.cx - left, self.cy - top, width, height)
+
     def to_camera(self, points_px: NDArray[Any], z_mm: NDArray[Any] | float) -> NDArray[Any]:
         """Pixels (..., 2) at depths (...) as points (..., 3) in camera space."""
         x = (points_px[..., 0] - self.cx) / self.fx * z_mm

@@ -98,7 +98,8 @@ def set_up(extras: set[str]) -> None:
     extras = extras | set(recorded()[1:])
     install(extras)
     UNFINISHED.unlink(missing_ok=True)
-    check_system_libraries("cv2, onnxruntime" + ", PyQt6.QtWidgets" * ("test" in extras))
+    qt = ", PyQt6.QtWidgets" if "test" in extras else ""
+    check_system_libraries(f"cv2, onnxruntime{qt}")
     RECORD.write_text(" ".join([fingerprint(), *sorted(extras)]))
 
 

@@ -18,11 +18,15 @@ class Distortion:
 
     def maps(self, lens: Intrinsics, size_px: tuple[int, int]) -> tuple[NDArray[Any], NDArray[Any]]:
         """For `cv2.remap`, on the middle part of this size. The intrinsics stay as they are."""
-        cx, cy = lens.cx - (lens.width - size_px[0]) // 2, lens.cy - (lens.height - size_px[1]) // 2
-        matrix = np.array([[lens.fx, 0, cx - 0.5], [0, lens.fy, cy - 0.5], [0, 0, 1]])
+        matrix = opencv_matrix(lens.middle(*size_px))
         model = cv2.fisheye if self.fisheye else cv2
         coefficients = np.array(self.coefficients[:4] if self.fisheye else self.coefficients)
         whole, fraction = model.initUndistortRectifyMap(
             matrix, coefficients, np.eye(3), matrix, size_px, cv2.CV_16SC2
         )
         return whole, fraction
+
+
+def opencv_matrix(lens: Intrinsics) -> NDArray[Any]:
+    """OpenCV counts from the centre of the first pixel, and we from its corner."""
+    return np.array([[lens.fx, 0, lens.cx - 0.5], [0, lens.fy, lens.cy - 0.5], [0, 0, 1]])

@@ -14,7 +14,7 @@ OTHER_SENSORS = (
 )
 SLOW_USB_SPEEDS = ("LOW", "FULL", "HIGH")
 CALIBRATION_SIZE_PX = (1920, 1080)
-WIDE_FOV_DEG = 85
+MAX_ORDINARY_FOV_DEG = 85
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,6 +72,6 @@ def probe(device: dai.Device) -> Hardware:
 
 def _distortion(calibration: dai.CalibrationHandler) -> Distortion | None:
     colour = calibration.getEepromData().cameraData[COLOUR_SOCKET]
-    if colour.specHfovDeg <= WIDE_FOV_DEG:
+    if colour.specHfovDeg <= MAX_ORDINARY_FOV_DEG:
         return None
     return Distortion(tuple(colour.distortionCoeff), colour.cameraType == dai.CameraModel.Fisheye)

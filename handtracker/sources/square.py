@@ -11,10 +11,7 @@ from handtracker.frames import Capture
 
 def middle_square(frame: Capture) -> Capture:
     side = min(frame.size_px)
-    lens = frame.intrinsics
-    if lens:
-        left, top = (lens.width - side) // 2, (lens.height - side) // 2
-        lens = replace(lens, cx=lens.cx - left, cy=lens.cy - top, width=side, height=side)
+    lens = frame.intrinsics.middle(side, side) if frame.intrinsics else None
     image, depth_mm = _middle(frame.image), _middle(frame.depth_mm)
     return replace(frame, size_px=(side, side), image=image, depth_mm=depth_mm, intrinsics=lens)
 

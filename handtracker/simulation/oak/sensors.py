@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from handtracker.frames import Intrinsics
+from handtracker.oak.distortion import opencv_matrix
 from handtracker.oak.library import COLOUR_SOCKET, dai
 from handtracker.simulation.oak.graph import NotModelledError, Output, Spec
 from handtracker.simulation.oak.messages import ImgFrame
@@ -91,8 +92,7 @@ class Sensors:
 
 def _bend(view_px: Size, distortion: tuple[float, ...]) -> tuple[NDArray[Any], NDArray[Any]]:
     """For each pixel behind this lens, its x and y in a picture without distortion."""
-    lens = Intrinsics.guess(*view_px)
-    matrix = np.array([[lens.fx, 0, lens.cx - 0.5], [0, lens.fy, lens.cy - 0.5], [0, 0, 1]])
+    matrix = opencv_matrix(Intrinsics.guess(*view_px))
     pixels = np.indices(view_px, np.float32).T
     places = cv2.undistortPoints(pixels.reshape(-1, 1, 2), matrix, np.array(distortion), P=matrix)
     x, y = np.moveaxis(places.reshape(pixels.shape), -1, 0).copy()
