@@ -165,6 +165,11 @@ class Config(Table):
         """That of `[camera]` is ""."""
         return tuple(camera.name for camera in self.cameras) or ("",)
 
+    def acts_on(self, zone: Zone) -> bool:
+        """Whether the machine stops, slows or is told because of this zone."""
+        wired = any(output.zone == zone.name for output in self.outputs)
+        return zone.level in ("stop", "slow") or wired
+
     def for_camera(self, name: str) -> "Config":
         """As if that camera were the only one: it is `[camera]`, with its own zones and hazard."""
         if not self.cameras:

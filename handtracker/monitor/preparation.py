@@ -16,7 +16,7 @@ from handtracker.inference.catalogue import BLOB_NAMES
 from handtracker.monitor.choosing import CameraChoice, blaming, check_together, choose_cameras
 from handtracker.monitor.survey import Survey
 from handtracker.processes.channel import start_thread
-from handtracker.safety.arming import check_config, depth_zones, hands_only_zones
+from handtracker.safety.arming import check_config, depth_zones, tracker_guarded_zones
 from handtracker.safety.causes import camera_in, look_up
 from handtracker.settings import MAX_HANDS, MODEL_SIZES, CameraSettings, Outline
 from handtracker.sources.names import is_file, is_laconic
@@ -201,7 +201,7 @@ def _outline(zone: Zone, scene: TaughtScene | None) -> Outline:
 def _for_guarding(
     settings: CameraSettings, config: Config, outlines: dict[str, Outline]
 ) -> CameraSettings:
-    guarded = hands_only_zones(config)
+    guarded = tracker_guarded_zones(config)
     tracker = replace(
         settings.tracker,
         poses={**config.poses, **settings.tracker.poses},

@@ -28,6 +28,17 @@ def hands_only_zones(config: Config) -> list[Zone]:
     return [zone for zone in config.zones if zone.level == "stop" and zone.detect == "hands"]
 
 
+def tracker_guarded_zones(config: Config) -> list[Zone]:
+    """Those in which the machine relies on the hand model alone: always, or during muting."""
+    mutes = any(wire.signal == "muting_a" for wire in config.inputs)
+    mutes &= "hand_during_muting" not in config.safety.accept
+    return [
+        zone
+        for zone in config.zones
+        if (zone.detect == "hands" and config.acts_on(zone)) or (mutes and zone.level == "stop")
+    ]
+
+
 def depth_zones(config: Config) -> list[Zone]:
     """The zones that need depth and a taught scene."""
     return [z for z in config.zones if z.detect == "anything" or z.height_mm is not None]

@@ -110,12 +110,12 @@ def decide(
     lost = [zone for zone in stops if known.is_lost_in(zone)]
     faults = faults or {f"zone_unknown:{z.name}" for z in stops if not known.is_vouched_for(z)}
 
-    # Muting only ever keeps a permit. It begins from clear zones, and a hand ends it.
-    hand = lost or any(who.kind == "hands" for zone in stops for who in known.seen_by(zone))
+    # Muting only ever keeps a permit. It begins from clear zones, and a possible hand ends it.
+    no_hand = all(map(known.is_free_of_hands, stops))
     if before.muting.until_s is None:
         tolerable = not (occupied or lost)
     else:
-        tolerable = not hand or "hand_during_muting" in rules.safety.accept
+        tolerable = no_hand or "hand_during_muting" in rules.safety.accept
     allowed = before.running and tolerable and not faults
     memory = replace(memory, muting=before.muting.after(rules, inputs.pins, now_s, allowed))
     if memory.muting.until_s is not None:

@@ -96,6 +96,14 @@ class Knowledge:
     def is_lost_in(self, zone: ZoneRule) -> bool:
         return any(hand.loss.zone == zone.name for hand in self.missing)
 
+    def is_free_of_hands(self, zone: ZoneRule) -> bool:
+        """By the hand model's word alone, as during muting."""
+        return not self.is_lost_in(zone) and all(
+            who in self.usable and self.usable[who].about(zone.name) is Finding.CLEAR
+            for who in zone.heeds
+            if who.kind == "hands"
+        )
+
     def is_vouched_for(self, zone: ZoneRule) -> bool:
         return all(
             who in self.usable and self.usable[who].about(zone.name) is not Finding.UNKNOWN

@@ -30,8 +30,7 @@ class ZoneRule:
         camera = zone.camera or config.camera_names[0]
         hands = DetectorId("hands", camera)
         needs = frozenset({DetectorId("depth", camera) if zone.detect == "anything" else hands})
-        acted_on = zone.level != "warning" or any(o.zone == zone.name for o in config.outputs)
-        return cls(zone.name, zone.level, zone.sets, needs, needs | {hands}, acted_on)
+        return cls(zone.name, zone.level, zone.sets, needs, needs | {hands}, config.acts_on(zone))
 
 
 @dataclass(frozen=True)

@@ -121,6 +121,13 @@ def test_a_full_tracker_is_a_fault_where_only_it_guards(press):
     assert press.show(tracked=[hand(-380), hand(380)]).causes == ("too_many_hands",)
 
 
+def test_a_full_tracker_slows_the_machine_where_only_it_guards_a_slow_zone(press):
+    slow = HANDS_ONLY.replace('"press"', '"near"') + 'level = "slow"\n'
+    press = press(PRESS + slow + "[camera]\nmax_hands = 1\n")
+    assert press.show(tracked=[hand(-380)]).causes == ()
+    assert press.show(tracked=[hand(-380), hand(380)]).causes == ("slowed:near",)
+
+
 def with_hole(frame):
     depth_mm = frame.depth_mm.copy()
     depth_mm[150:200, 300:350] = 0

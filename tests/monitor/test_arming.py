@@ -74,6 +74,26 @@ def test_it_takes_our_blobs_but_no_foreign_one(tmp_path):
             prepare(config, CameraSettings.from_options(**options))
 
 
+@pytest.mark.parametrize(
+    ("signals", "accept", "guarded"),
+    [
+        ((), [], False),
+        (("muting_a", "muting_b"), [], True),
+        (("muting_a", "muting_b"), ["hand_during_muting"], False),
+    ],
+)
+def test_the_tracker_takes_no_shortcut_in_a_zone_that_can_be_muted(
+    tmp_path, signals, accept, guarded
+):
+    inputs = "".join(
+        f'[[inputs]]\nsignal = "{signal}"\ndriver = "gpiozero"\npin = {pin}\n'
+        for pin, signal in enumerate(signals, 20)
+    )
+    config = write_config(tmp_path, PRESS + inputs, accept=accept)
+    tracker = prepare(config, CameraSettings()).viewpoints[""].settings.tracker
+    assert (len(tracker.guarded_zones), tracker.max_hands) == (guarded, 4 + guarded)
+
+
 def test_the_tracker_is_told_of_zones_and_poses(tmp_path):
     tables = HANDS_ONLY + "[[zones]]\nname = 'feed'\nheight_mm = 100\n"
     tables += "outline_mm = [[0, 0], [90, 0], [90, 90]]\n[poses]\nGUN = '11000'\n"

@@ -248,6 +248,12 @@ def test_a_hand_ends_muting_unless_that_risk_is_accepted():
     assert muted_station(accept=["hand_during_muting"]).step(pins=MUTED, hands=["press"]).permit
 
 
+def test_muting_ends_when_the_hand_model_cannot_vouch_for_the_zone():
+    station = muted_station()
+    station.hear(HANDS, station.now_s, occupied=None)
+    assert station.step(pins=MUTED, hands=None, depth=["press"]).causes == ("intrusion:press",)
+
+
 def test_muting_runs_out_and_does_not_start_again_by_itself():
     station = muted_station()
     assert station.run(9.9, pins=MUTED, depth=["press"]).permit

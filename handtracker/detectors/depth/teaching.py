@@ -209,9 +209,8 @@ class Report:
             zone.level != "stop" or "gap_under_zone" in self.config.safety.accept
         ):
             return False
-        acted_on = zone.level != "warning" or any(o.zone == zone.name for o in self.config.outputs)
         misplaced = trouble.kind in ("wrong_unit", "behind", "gap") or not self._is_seen(zone)
-        return acted_on and (zone.detect == "anything" or misplaced)
+        return self.config.acts_on(zone) and (zone.detect == "anything" or misplaced)
 
     def _troubles(self, zone: Zone) -> Iterator[Trouble]:
         if zone.height_mm is not None and self.scene.bench is None:

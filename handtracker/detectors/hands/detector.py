@@ -5,7 +5,7 @@ from handtracker.detectors.hands.contact import HandJudge
 from handtracker.detectors.hands.vanishing import VanishingHands
 from handtracker.detectors.scene import TaughtScene
 from handtracker.frames import Tracking
-from handtracker.safety.arming import hands_only_zones
+from handtracker.safety.arming import hands_only_zones, tracker_guarded_zones
 from handtracker.safety.evidence import Evidence, Finding
 from handtracker.safety.rules import HANDS
 
@@ -17,7 +17,8 @@ class HandDetector:
         self._contact, self._vanishing = HandJudge(config, scene), VanishingHands()
         self._all_clear = dict.fromkeys((zone.name for zone in config.zones), Finding.CLEAR)
         # A full tracker is blind to a further hand, which matters where depth does not look.
-        self._too_many = max_hands if hands_only_zones(config) else None
+        self._max_hands, self._is_only_guard = max_hands, bool(hands_only_zones(config))
+        self._unsure = {zone.name: Finding.UNKNOWN for zone in tracker_guarded_zones(config)}
         self.nearest_mm: float | None = None
         """From the skin of the nearest hand to a stop zone; infinite with none, None if unknown."""
 
@@ -26,12 +27,13 @@ class HandDetector:
         self.nearest_mm = contacts.nearest_mm
         changes = self._vanishing.follow(tracking, captured_s, contacts.touching)
         occupied = contacts.occupied | changes.searched_zones
-        full = self._too_many is not None and len(tracking.hands) >= self._too_many
+        full = len(tracking.hands) >= self._max_hands
+        otherwise = self._all_clear | self._unsure if full else self._all_clear
         return Evidence(
             HANDS,
             captured_s,
-            self._all_clear | dict.fromkeys(occupied, Finding.OCCUPIED),
-            faults=frozenset(["too_many_hands"] * full),
+            otherwise | dict.fromkeys(occupied, Finding.OCCUPIED),
+            faults=frozenset(["too_many_hands"] * (full and self._is_only_guard)),
             lost=frozenset(changes.lost),
             found=frozenset(changes.found),
         )
