@@ -105,7 +105,7 @@ _TABLE = (  # the most urgent first
     Cause("permit_withheld", "notice", "The permit stays off during set-up and tests",
           "Finish to run the machine."),
     Cause("outputs_idle", "notice", "A simulation or replay drives no outputs",
-          "To drive them all the same, add --drive-outputs."),
+          "Allow it under Set-up, Outputs, or with --drive-outputs."),
 )
 # fmt: on
 

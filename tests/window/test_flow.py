@@ -242,6 +242,26 @@ def test_a_blocked_window_does_not_delay_a_stop(open_window, tmp_path):
         assert window.session.newest_view().frame.captured_at_s > blocked_at_s + 1
 
 
+def test_a_simulation_drives_real_outputs_only_once_set_up_has_asked(open_window, tmp_path):
+    with Relay() as relay:
+        tables = PRESS + relay.toml(permit=1, heartbeat=2)
+        path = write_config(tmp_path, tables, reset="auto", **PATIENT)
+        written, window = path.read_bytes(), open_window(path, "sim:empty")
+        until(lambda: shown(window) == "CLEAR" and "Set-up, Outputs" in window.footer.notice.text())
+
+        click(window.header.setup)
+        setup = until(lambda: window.setup)
+        click(setup.tabs[setup.outputs])
+        click(setup.outputs.drive)
+        assert "MACHINE MAY START" in answer(window, "Cancel")
+        assert not (setup.outputs.drive.isChecked() or relay.changes())
+        click(setup.outputs.drive)
+        answer(window, "Drive them")
+        click(window.header.monitor)
+        until(lambda: relay.is_on() and "outputs_idle" not in window.session.status.notices)
+    assert path.read_bytes() == written
+
+
 def test_recording_and_replay(open_window, tmp_path):
     window = open_window(write_config(tmp_path, **PATIENT), "sim:empty")
     session, header = window.session, window.header

@@ -19,11 +19,12 @@ from handtracker_gui.setup.preview import Preview
 from handtracker_gui.setup.server_form import ServerForm
 from handtracker_gui.setup.step import Step, panel
 from handtracker_gui.setup.wire_form import DRIVERS, INPUT_SIGNALS, KEYS, SIGNALS, WireForm
-from handtracker_gui.widgets import STRETCH, Button, Text, card, column, row
+from handtracker_gui.widgets import STRETCH, Button, Check, Text, card, column, row
 from handtracker_gui.wording import labelled
 
 PULSE_S = 2.0
 COLUMNS = (tr("Signal"), tr("Driver"), tr("Wired to"), tr("Test"))
+MAY_START = tr("THE MACHINE MAY START, and no zone is guarded. Keep everybody away from it.")
 HALVES = {
     "muting": tr("Now add the other muting input."),
     "set": tr("Now add the input of another zone set."),
@@ -44,6 +45,8 @@ class OutputsStep(Step):
         self.change = Button(tr("Change"), lambda: self._put(self._chosen, self.form.values()))
         self.remove = Button(tr("Remove"), lambda: self._put(self._chosen, None))
         self.test = Button(tr("Test this output…"), self._ask_to_energise)
+        self.drive = Check(tr("Drive the real outputs all the same"))
+        self.drive.clicked.connect(self._ask_to_drive)
         self.server = ServerForm(self._serve)
         self._wiring: Holder[WiringTest] = Holder(session.devices)
         self._testing: Output | None = None
@@ -59,7 +62,7 @@ class OutputsStep(Step):
             "timer relay or PLC stop the machine when it ceases."
         )
         parts = self.form, row(self.add, self.change, self.remove), STRETCH
-        below = row(self.state, self.test)
+        below = row(self.state, self.drive, self.test)
         below.setStretch(0, 1)
         wires = column(self.table, below, card(column(self.server)))
         self.setLayout(row(wires, panel(tr("Choose and test outputs"), advice, *parts)))
@@ -75,6 +78,8 @@ class OutputsStep(Step):
     def enter(self) -> None:
         super().enter()
         config, drive, folder = self.draft.config, self._drives, self.draft.path.parent
+        self.drive.setChecked(self.session.drive_outputs)
+        self.drive.setVisible(bool(config.outputs) and not is_real(self.draft.settings.source))
         self.form.offer(config)
         self.server.show_server(config.modbus_server)
         self.table.clear()
@@ -155,15 +160,27 @@ class OutputsStep(Step):
         self.attempt(edit)
         self.server.show_server(self.draft.config.modbus_server)
 
+    def _ask_to_drive(self, wanted: bool) -> None:
+        """As `--drive-outputs` does. It is never saved, so it ends with the window."""
+
+        def drive() -> None:
+            self.session.drive_outputs = wanted
+            self.enter()
+
+        if not wanted:
+            drive()
+            return
+        self.drive.setChecked(False)
+        question = tr("Drive the real outputs until this window is closed?")
+        dialogs.ask(self, question, MAY_START, [(tr("Drive them"), drive), dialogs.CANCEL])
+
     def _ask_to_energise(self) -> None:
         output = self._chosen
         assert isinstance(output, Output)
         question = tr("Energise this output for {seconds:g} s?", seconds=PULSE_S)
         caution = tr("No zone is guarded during the test. Keep everybody away from the machine.")
         if output.lets_run:
-            caution = tr(
-                "THE MACHINE MAY START, and no zone is guarded. Keep everybody away from it."
-            )
+            caution = MAY_START
         dialogs.ask(
             self,
             question,
