@@ -75,6 +75,8 @@ class Capture:
     intrinsics: Intrinsics | None = None
     """Of the picture; None if the lens is unknown."""
     simulated: bool = field(default=False, kw_only=True)
+    depth_unit_known: bool = field(default=False, kw_only=True)
+    """The camera itself gave the depth in mm, so no user can have got its unit wrong."""
     frozen: bool = field(default=False, kw_only=True)
     """It only repeats the one before, so it shows nothing of its own moment."""
 

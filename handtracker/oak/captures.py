@@ -137,6 +137,7 @@ class OakSource:
             depth.getFrame() if depth else None,
             self._lens,
             simulated=self.info.simulated,
+            depth_unit_known=True,
         )
         return middle_square(frame) if self._plan.square else frame
 

@@ -42,7 +42,8 @@ class Describer:
         joints = _along_camera_axes(sighting.landmarks, sighting.crop)
         intrinsics = frame.intrinsics or Intrinsics.guess(*frame.size_px)
         xyz_mm, xyz_from = locate(points_px, world_mm, intrinsics, frame.depth_mm)
-        if xyz_from == "size" and frame.depth_mm is not None and not self._doubted_depth:
+        in_doubt = xyz_from == "size" and not (frame.depth_unit_known or self._doubted_depth)
+        if in_doubt and frame.depth_mm is not None:
             self._check_scale(scale_of_depth(points_px, world_mm, intrinsics, frame.depth_mm))
         right = track.right_probability if self._settings.vote_handedness else sighting.handedness
         if self._settings.mirror:

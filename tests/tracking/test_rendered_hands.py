@@ -69,6 +69,13 @@ def test_depth_in_another_unit_is_pointed_out(new_tracker, scene, caplog, steps_
     assert "depth_unit_mm" in caplog.text
 
 
+def test_the_unit_of_an_oaks_own_depth_is_never_doubted(new_tracker, scene, caplog):
+    frame = scene.render(0, [HandPose((0, 20, 600)).body()]).frame()
+    frame = replace(frame, depth_mm=frame.depth_mm * 4, depth_unit_known=True)
+    [hand] = new_tracker(max_hands=1).track(frame).hands
+    assert hand.xyz_from == "size" and not caplog.text
+
+
 def test_float_depth_is_taken_in_millimetres_and_refused_in_metres(new_tracker, scene):
     rendering = scene.render(0, [HandPose((0, 20, 600)).body()])
     depth_mm = np.where(rendering.depth_mm > 0, rendering.depth_mm, np.nan)
