@@ -98,6 +98,17 @@ def test_a_dead_camera_gets_one_clip_that_goes_on_without_pictures(tmp_path):
     assert stale == pytest.approx(live / 2, abs=1)
 
 
+def test_many_causes_do_not_run_off_the_picture(tmp_path):
+    status, view = seen_at(0, tuple(f"intrusion:zone {n}" for n in range(9)), "stop")
+    with closing(new_clips(station(tmp_path))) as clips:
+        clips.add(status, {"": view}, wait=True)
+        clips.keep(status)
+    (clip,) = (tmp_path / "press.clips").iterdir()
+    with closing(Film(clip, 0)) as film:
+        lettered = (film.picture(0)[-60:-30] > 200).all(axis=2).any(axis=0)
+    assert lettered[600:].any() and not lettered[-10:].any()
+
+
 @pytest.mark.parametrize("key", ["snapshots", "clips"])
 def test_no_clip_is_kept_if_the_config_says_so(tmp_path, key):
     (event,) = run_station(station(tmp_path, f"[journal]\n{key} = false"), 3, [1])

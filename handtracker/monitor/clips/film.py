@@ -27,6 +27,7 @@ from handtracker.wording import Wording
 
 WIDTH_PX = 960
 BAND_PX, STATE_PX, MARGIN_PX = 64, 200, 12
+CAUSE_PX = 20
 MP4_FPS = 30
 STALE_S = 0.5
 STATE_COLOURS = {"clear": GREEN, "stop": RED, "fault": RED}
@@ -112,7 +113,7 @@ class Film:
         draw_text(band, word, (round((STATE_PX - text_width_px(word, 24)) / 2), 41), 24, DARK)
         # A later version may have written causes that this one does not know.
         causes = [voice.cause(c) if c.partition(":")[0] in CAUSES else c for c in moment.causes]
-        draw_text(band, "; ".join(causes), (left, 27), 20, WHITE)
+        draw_text(band, _fitted(causes, WIDTH_PX - left - MARGIN_PX), (left, 27), CAUSE_PX, WHITE)
         clock = f"{moment.at:%Y-%m-%d %H:%M:%S}.{moment.at.microsecond // 1000:03} {moment.at:%z}"
         draw_text(band, f"{clock}    {time_s:+.2f} s    {self.camera}", (left, 54), 17, WHITE)
         return band
@@ -133,6 +134,15 @@ def export_mp4(clip: Path, event_s: float, target: Path, voice: Voice = ENGLISH)
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _fitted(causes: list[str], room_px: int) -> str:
+    """The most urgent that fit, and a count of the rest."""
+    for count in range(len(causes), 0, -1):
+        text = "; ".join(causes[:count]) + f"  (+{len(causes) - count})" * (count < len(causes))
+        if count == 1 or text_width_px(text, CAUSE_PX) <= room_px:
+            return text
+    return ""
 
 
 def _canvas(frame: Capture, depth: bool) -> Picture:
