@@ -94,11 +94,6 @@ class Monitor:
         self._open(drives, machine and not drives, report and station.whole, on_status)
 
     @property
-    def view(self) -> View | None:
-        """The first camera's newest."""
-        return self.views.get(self.config.camera_names[0])
-
-    @property
     def safety_distance(self) -> SafetyDistance | None:
         """Behind `status.safety_distance_mm`."""
         return self._gauges.safety_distance

@@ -73,7 +73,7 @@ def reach_mm(opening_mm: float | None) -> float:
     """Through, or under, what is not seen below this size. With no size, a whole arm's."""
     if opening_mm is None or opening_mm > 55:
         return ARM_REACH_MM
-    return max(LEAST_REACH_MM, 8 * (opening_mm - 14), 208 + 12 * (opening_mm - 40))
+    return max(LEAST_REACH_MM, 208 + 12 * (opening_mm - 40))
 
 
 def safety_distance(

@@ -18,8 +18,8 @@ import subprocess
 import sys
 import time
 from collections import Counter, deque
-from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -29,6 +29,7 @@ from handtracker.monitor import MonitorProcess
 from handtracker.monitor.choosing import choose_cameras
 from handtracker.outputs.sim_wires import SimWires
 from handtracker.processes.channel import start_thread
+from scripts.benchmarks.soak import wait_for
 from tests.support.children import is_gone
 from tests.support.plc import free_port
 
@@ -37,7 +38,6 @@ HARMS = {"kill": psutil.Process.kill, "stop": psutil.Process.suspend}
 KINDS = ("resource_locker", "link_lost", "hang", "segfault", "frozen_frame", "unplug", *HARMS)
 CLIPS_MB, JOURNAL_MB = 300, 20
 MAX_GROWTH_MB = 50
-GIVE_UP_S = 120
 CONFIG = """\
 version = 1
 
@@ -168,6 +168,7 @@ class Cell:
         """To the permit's drop, and to the camera's return."""
         self.footprints: list[tuple[float, float, float]] = []
         """In MB: the monitor's own memory, that of all processes, and the folder."""
+        self.wait_for = partial(wait_for, monitor)
         self.wait_for(lambda: monitor.status.camera == "running", "the cameras")
         self.wires = SimWires(next(folder.glob("tmp/handtracker-*/wires")))
 
@@ -211,14 +212,6 @@ class Cell:
             f"{other} stood still": now.frame == was.frame,
         }
         self.breaches += [f"{kind} in {camera}: {wrong}" for wrong in wrongs if wrongs[wrong]]
-
-    def wait_for(self, condition: Callable[[], object], what: str) -> None:
-        until_s = time.monotonic() + GIVE_UP_S
-        while not condition():
-            if time.monotonic() > until_s or not self.monitor.running:
-                why = self.monitor.error or self.monitor.status.causes
-                sys.exit(f"BREACH: waited in vain for {what}: {why}")
-            time.sleep(0.005)
 
 
 def handtracker(*arguments: object) -> None:

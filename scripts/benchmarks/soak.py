@@ -13,6 +13,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -75,6 +76,7 @@ class Soak:
     ):
         self._plc, self._dice = plc, random.Random(0)
         self._monitor, self._relay, self._remote, self._slack = monitor, relay, remote, slack
+        self._wait_for = partial(wait_for, monitor)
 
     def arm(self) -> None:
         def reset() -> bool:
@@ -168,14 +170,15 @@ class Soak:
         commands = reversed(self._relay.commands)
         return next((on for _, channel, on in commands if channel == 1), False), on_coil
 
-    def _wait_for(self, condition: Callable[[], bool], what: str) -> float:
-        until_s = time.monotonic() + GIVE_UP_S
-        while not condition():
-            if time.monotonic() > until_s or not self._monitor.running:
-                why = self._monitor.error or self._monitor.status.causes
-                sys.exit(f"BREACH: waited in vain for {what}: {why}")
-            time.sleep(0.005)
-        return time.monotonic()
+
+def wait_for(monitor: MonitorProcess, condition: Callable[[], object], what: str) -> float:
+    """Returns the moment at which it held."""
+    until_s = time.monotonic() + GIVE_UP_S
+    while not condition():
+        if time.monotonic() > until_s or not monitor.running:
+            sys.exit(f"BREACH: waited in vain for {what}: {monitor.error or monitor.status.causes}")
+        time.sleep(0.005)
+    return time.monotonic()
 
 
 def _footprint(family: list[psutil.Process]) -> Footprint:

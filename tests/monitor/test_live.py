@@ -66,7 +66,7 @@ def test_a_shift_from_start_to_end(tmp_path, show, relay):
         show("glove")
         assert wait_for_cause(monitor, "intrusion:press").nearest_mm == 0
         relay.wait_for(PERMIT, False)
-        assert monitor.view.intrusion_mask.any()
+        assert monitor.views[""].intrusion_mask.any()
         show("empty")
         reset_until_permit(monitor)
 

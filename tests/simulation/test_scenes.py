@@ -69,7 +69,8 @@ def test_a_near_thing_casts_a_stereo_shadow_and_a_nearer_one_reads_wrong_or_not_
     assert holes[[270, 320, 370]].max() < 0.15
     close = open_scene("close").render(4)
     assert close.joints_mm[0][0, 2] == pytest.approx(150, abs=5)
-    readings = close.depth_mm[close.bodies_mm < Stereo().min_range_mm]
+    min_range_mm = Stereo.focal_px * Stereo.baseline_mm / Stereo.max_disparity_px
+    readings = close.depth_mm[close.bodies_mm < min_range_mm]
     assert 0.6 < np.mean(readings == 0) < 0.95
     assert np.median(readings[readings > 0]) > 300
 

@@ -43,10 +43,6 @@ class Stereo:
     drift: float = 0.0001
     """Of the distance, in bands that wander."""
 
-    @property
-    def min_range_mm(self) -> float:
-        return self.focal_px * self.baseline_mm / self.max_disparity_px
-
 
 class Optics(NamedTuple):
     """The part of `Stereo` that the camera and its settings decide, whatever it looks at."""
