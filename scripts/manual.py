@@ -1,4 +1,4 @@
-"""Rewrites the manual's tables of config keys, causes, flags and versions from the code.
+"""Rewrites the manual's tables of config keys, causes and flags from the code.
 
 python scripts/manual.py
 
@@ -20,7 +20,6 @@ from pydantic import BaseModel
 from handtracker.cli.main import COMMANDS
 from handtracker.cli.options import add_camera_arguments
 from handtracker.config import models
-from handtracker.oak.versions import VERSIONS
 from handtracker.safety.causes import CAUSES
 
 PAGES = sorted((Path(__file__).parents[1] / "docs").glob("*.md"))
@@ -66,11 +65,6 @@ def camera_flags() -> Iterator[Row]:
     add_camera_arguments(parser)
     for action in parser._actions:
         yield ", ".join(f"`{flag}`" for flag in action.option_strings), action.help or ""
-
-
-def versions() -> Iterator[Row]:
-    yield "Version", "Status", "Reason"
-    yield from ((row.versions, row.status, row.reason) for row in VERSIONS)
 
 
 def _docstrings(table: type[BaseModel]) -> Iterator[tuple[str, str]]:

@@ -18,45 +18,41 @@ Status = Literal["pinned", "fallback", "untested", "refused"]
 
 class Row(NamedTuple):
     since: tuple[int, ...]
-    versions: str
+    """It holds up to the next row's version."""
     status: Status
     reason: str
 
 
 VERSIONS = (
-    Row((0, 0), "before 2.15.4", "refused", "It lacks calls that the pipelines need."),
+    Row((0, 0), "refused", "It lacks calls that the pipelines need."),
     Row(
         (2, 15, 4),
-        "2.15.4 and 2.15.5",
         "fallback",
         "Users report it free of the ResourceLocker crash. It needs Python 3.10 and NumPy 1.x, "
         "and is too old for an OAK-D S2, Pro, SR or LR, or an OV9782.",
     ),
-    Row((2, 16), "2.16 to 2.17", "untested", "Our pipelines have not been built with it."),
+    Row((2, 16), "untested", "Our pipelines have not been built with it."),
     Row(
         (2, 18),
-        "2.18 to 2.29",
         "refused",
         "A near hand is reported to crash the firmware from 2.18 on (ResourceLocker 358), "
         "and a related fix came only in 2.30.",
     ),
     Row(
         (2, 30),
-        "2.30",
         "refused",
         "A link that breaks while the camera starts can hang it, or leave the camera dead until "
         "it is plugged in again.",
     ),
-    Row((2, 31), "2.31 to 2.32", "untested", "It has those fixes, but we have not built with it."),
+    Row((2, 31), "untested", "It has those fixes, but we have not built with it."),
     Row(
         (2, 33),
-        "2.33",
         "pinned",
         "Our tests run on it. Its firmware still has the ResourceLocker assert, "
         "so the crop limit and the watchdog stay necessary.",
     ),
-    Row((2, 34), "later 2.x", "untested", "It is newer than this handtracker."),
-    Row((3, 0), "3.x", "refused", "It has another pipeline API, without the XLink nodes."),
+    Row((2, 34), "untested", "It is newer than this handtracker."),
+    Row((3, 0), "refused", "It has another pipeline API, without the XLink nodes."),
 )
 
 
