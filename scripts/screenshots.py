@@ -160,7 +160,7 @@ def shoot_daily_test(camera: Photographer) -> None:
     camera.window.header.test.click()
     page = camera.window.test
     assert page
-    page.by.setText("Lin")
+    page.by.setText("Line 1")
     camera.wait(page.start.isEnabled)
     page.start.click()
     camera.wait(lambda: page.view.sweep and page.view.sweep.share > 0.4)

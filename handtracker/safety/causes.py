@@ -99,7 +99,7 @@ _TABLE = (  # the most urgent first
     Cause("clips_failed", "notice", "Clips of stops are not being saved whole",
           "Close other programs, and check that the disk is not full, slow or gone."),
     Cause("recording_failed", "notice", "The recording is losing frames",
-          "Free some disk space, or record to a faster disk."),
+          "Close other programs, free some disk space, or record to a faster disk."),
     Cause("broker_down", "notice", "Reports do not reach the plant",
           "Check the broker and the network."),
     Cause("permit_withheld", "notice", "The permit stays off during set-up and tests",

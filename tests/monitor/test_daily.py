@@ -64,10 +64,10 @@ class Sweeper:
 
 def test_it_passes_once_the_rod_has_been_everywhere(station):
     sweeper = Sweeper(station)
-    result = sweeper.show(*ACROSS_MM[:8]).result("Lin")
+    result = sweeper.show(*ACROSS_MM[:8]).result("Line 1")
     assert result.outcome == "unfinished"
     assert all(row.startswith("##") and row.endswith("..") for row in result.maps["press"])
-    assert sweeper.show(*ACROSS_MM[8:]).result("Lin").outcome == "passed"
+    assert sweeper.show(*ACROSS_MM[8:]).result("Line 1").outcome == "passed"
 
 
 @pytest.mark.parametrize("cover", [{}, {"state": "stop", "zones": {"press": "hand"}}])
@@ -77,7 +77,7 @@ def test_one_frame_without_the_rod_fails_even_if_a_hand_is_tracked(station, cove
 
 
 def test_a_flicker_on_the_way_in_is_no_result(station):
-    assert Sweeper(station).show(-190, None, -190, None).result("Lin") is None
+    assert Sweeper(station).show(-190, None, -190, None).result("Line 1") is None
 
 
 def test_something_thick_fills_nothing(station):
@@ -130,7 +130,7 @@ def journalled(tmp_path, history, **safety):
         if what != "ran":
             outcome, _, how = what.partition(" ")
             checksums = ("another", None) if how == "elsewhere" else station.checksums
-            facts = {"by": "Lin", "rod_mm": 20, "zone": "press", "maps": {}, "checksums": checksums}
+            facts = {"by": "Line 1", "rod_mm": 20, "zone": "press", "maps": {}, "checksums": checksums}
             result = Result(outcome=outcome, simulated=how == "simulated", **facts)
             event = replace(event, kind="test", report=result.model_dump())
         store.append(journal_path(station.config_path, station.config), [(event, None)], 1e6)

@@ -9,11 +9,11 @@ def test_an_overdue_station_runs_once_the_rod_has_been_swept(open_window, tmp_pa
     window = open_window(path, "sim:rod")
     until(lambda: "test_overdue" in window.session.status.causes)
     click(window.header.test)
-    window.test.by.setText("Lin")
+    window.test.by.setText("Line 1")
     click(window.test.start)
     until(lambda: shown(window) in ("PASSED", "FAILED"))
     assert shown(window) == "PASSED" and not window.session.status.permit
     ((_, result),) = read_results(journal_path(path, window.session.config))
-    assert (result.by, result.outcome) == ("Lin", "passed")
+    assert (result.by, result.outcome) == ("Line 1", "passed")
     click(window.test.back)
     reset_until_permit(window)
