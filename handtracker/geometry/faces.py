@@ -53,6 +53,13 @@ def _unit(vectors: NDArray[Any]) -> NDArray[Any]:
     return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
 
 
+def disc(width_px: float) -> NDArray[Any]:
+    """Ones in the pixels whose centres lie within it."""
+    half = int(width_px / 2)
+    y, x = np.ogrid[-half : half + 1, -half : half + 1]
+    return (np.hypot(x, y) <= width_px / 2).astype(np.uint8)
+
+
 def fill_polygon(mask: NDArray[Any], corners_px: NDArray[Any]) -> NDArray[Any]:
     fixed = np.rint(np.clip(corners_px - 0.5, -30_000, 30_000) * 2**_SUBPIXEL_BITS)
     return cv2.fillPoly(mask, [fixed.astype(np.int32)], (255,), shift=_SUBPIXEL_BITS)

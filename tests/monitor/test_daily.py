@@ -130,7 +130,13 @@ def journalled(tmp_path, history, **safety):
         if what != "ran":
             outcome, _, how = what.partition(" ")
             checksums = ("another", None) if how == "elsewhere" else station.checksums
-            facts = {"by": "Line 1", "rod_mm": 20, "zone": "press", "maps": {}, "checksums": checksums}
+            facts = {
+                "by": "Line 1",
+                "rod_mm": 20,
+                "zone": "press",
+                "maps": {},
+                "checksums": checksums,
+            }
             result = Result(outcome=outcome, simulated=how == "simulated", **facts)
             event = replace(event, kind="test", report=result.model_dump())
         store.append(journal_path(station.config_path, station.config), [(event, None)], 1e6)

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from handtracker.detectors.scene import TaughtScene
 from handtracker.frames import DepthMap
 from handtracker.geometry.bench_plane import FARTHEST_MM
+from handtracker.geometry.faces import disc
 from handtracker.geometry.volume import Volume
 
 Mask = NDArray[Any]  # of the taught scene's size
@@ -135,13 +136,6 @@ class Corrector:
 
 def square(side_px: int) -> NDArray[Any]:
     return np.ones((side_px, side_px), np.uint8)
-
-
-def disc(width_px: float) -> NDArray[Any]:
-    """Ones in the pixels whose centres lie within it."""
-    half = int(width_px / 2)
-    y, x = np.ogrid[-half : half + 1, -half : half + 1]
-    return (np.hypot(x, y) <= width_px / 2).astype(np.uint8)
 
 
 def as_depth(values_mm: NDArray[Any]) -> DepthMap:

@@ -13,11 +13,11 @@ from handtracker.detectors.depth.background import (
     Background,
     Mask,
     as_depth,
-    disc,
     square,
 )
 from handtracker.frames import DepthMap
 from handtracker.geometry.bench_plane import FARTHEST_MM
+from handtracker.geometry.faces import disc
 from handtracker.geometry.volume import Volume
 
 AGREEING = 0.85  # of a disc's voters

@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from handtracker.detectors.depth.background import disc
 from handtracker.frames import DepthMap, Intrinsics
+from handtracker.geometry.faces import disc
 
 _SPARE = 256  # each frame sees the noise fields through a window at another place
 _STREAK_LENGTHS_PX = (15, 54)
