@@ -29,8 +29,8 @@ from handtracker.monitor import MonitorProcess
 from handtracker.monitor.choosing import choose_cameras
 from handtracker.outputs.sim_wires import SimWires
 from handtracker.processes.channel import start_thread
-from scripts.benchmarks.soak import wait_for
 from tests.support.children import is_gone
+from tests.support.monitor import wait_for
 from tests.support.plc import free_port
 
 CAMERAS = ("left", "right")

@@ -1,6 +1,6 @@
 """Times what the window spends on a 720p frame: composing it, and painting the operating view.
 
-python scripts/benchmarks/drawing.py [--frames 300]
+python -m scripts.benchmarks.drawing [--frames 300]
 
 Each frame has depth, two zones, a tracked hand and its intruding pixels. Times are of the CPU.
 """

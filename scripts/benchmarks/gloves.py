@@ -1,6 +1,6 @@
 """Counts the hands found and invented in the sources that tuning leaves out.
 
-python scripts/benchmarks/gloves.py DATA    # the folder that train_gloves.py packs
+python -m scripts.benchmarks.gloves DATA    # the folder that train_gloves.py packs
 """
 
 import argparse

@@ -1,6 +1,6 @@
 """Guards the simulated bench and crowd with the default limits, at a Myriad X's speed.
 
-python scripts/benchmarks/guarding.py [--seconds 300] [--scenes bench crowd] [--modes host edge]
+python -m scripts.benchmarks.guarding [--seconds 300] [--scenes bench crowd] [--modes host edge]
 
 It fails if a run has any fault, such as `hands_late`, once it has started. This computer must also
 render the scene and do the camera's sums, so run it alone: under 30 FPS, or near 100% busy, the

@@ -1,6 +1,6 @@
 """Counts missed and false stops of the depth channel on rendered scenes, and times its judging.
 
-python scripts/benchmarks/intrusion.py [--intrusions 720] [--empty-frames 10000] [--passes 100]
+python -m scripts.benchmarks.intrusion [--intrusions 720] [--empty-frames 10000] [--passes 100]
     [--noise projector] [--size-mm 20]
 
 The truth comes from the bodies' geometry, by arithmetic that shares nothing with the detector.

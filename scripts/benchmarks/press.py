@@ -1,6 +1,6 @@
 """Runs sim:press in lock step with the detectors and `decide`, and counts false and late stops.
 
-python scripts/benchmarks/press.py [--cycles 1000] [--reaches 200] [--noise projector]
+python -m scripts.benchmarks.press [--cycles 1000] [--reaches 200] [--noise projector]
 
 The hand model is left out, so every stop is depth's. The permit reaches the ram as late as the
 config's limit allows. The truth comes from the hand's geometry.

@@ -1,6 +1,6 @@
 """Times the monitor's path from a frame to the outputs, on sim:bench with the tracker running.
 
-python scripts/benchmarks/response.py [--seconds 33] [--mode cpu]
+python -m scripts.benchmarks.response [--seconds 33] [--mode cpu]
 
 Each figure ends when the output process has the permit at the level that depth allows, and starts:
 
@@ -109,7 +109,8 @@ def main() -> int:
     settings = CameraSettings(source="sim:bench", mode=args.mode)
     with tempfile.TemporaryDirectory() as folder:
         config = write_config(Path(folder))
-        with patch.object(supervisor, "CAMERA_PROCESS", "response:serve_with_hand_over_times"):
+        target = "scripts.benchmarks.response:serve_with_hand_over_times"
+        with patch.object(supervisor, "CAMERA_PROCESS", target):
             (sent_s, written_s), arrivals_s = run(config, settings, args.seconds)
         p99_ms = report(
             "arrival", written_s - np.take(arrivals_s, np.searchsorted(arrivals_s, sent_s))

@@ -11,7 +11,7 @@ import statistics
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -23,7 +23,7 @@ from handtracker.monitor import MonitorProcess
 from handtracker.settings import CameraSettings
 from handtracker.simulation.faults import KINDS, UNPLUGGED_S
 from tests.support.children import is_gone
-from tests.support.monitor import PRESS, write_config
+from tests.support.monitor import PRESS, wait_for, write_config
 from tests.support.plc import Plc
 from tests.support.relay import Relay
 
@@ -44,7 +44,6 @@ OTHER_OFF_LIMITS_S = {
 }
 OUTAGE_S = (0.4, 2.0)  # of the network to the PLC
 SKIPPED_CROP_WATCH_S = 0.5
-GIVE_UP_S = 60.0
 MAX_MEMORY_MB, MAX_GROWTH_MB = 600, 25
 
 
@@ -169,16 +168,6 @@ class Soak:
             return self._monitor.status.permit, on_coil
         commands = reversed(self._relay.commands)
         return next((on for _, channel, on in commands if channel == 1), False), on_coil
-
-
-def wait_for(monitor: MonitorProcess, condition: Callable[[], object], what: str) -> float:
-    """Returns the moment at which it held."""
-    until_s = time.monotonic() + GIVE_UP_S
-    while not condition():
-        if time.monotonic() > until_s or not monitor.running:
-            sys.exit(f"BREACH: waited in vain for {what}: {monitor.error or monitor.status.causes}")
-        time.sleep(0.005)
-    return time.monotonic()
 
 
 def _footprint(family: list[psutil.Process]) -> Footprint:

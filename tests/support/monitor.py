@@ -90,6 +90,16 @@ def running(config_path, camera="sim:bench", **options):
         thread.join()
 
 
+def wait_for(monitor, condition, what, patience_s=120):
+    """For a benchmark, which ends if its monitor does. Returns the moment at which it held."""
+    until_s = time.monotonic() + patience_s
+    while not condition():
+        if time.monotonic() > until_s or not monitor.running:
+            sys.exit(f"BREACH: waited in vain for {what}: {monitor.error or monitor.status.causes}")
+        time.sleep(0.005)
+    return time.monotonic()
+
+
 def wait_for_cause(monitor, cause):
     return eventually(lambda: (status := monitor.status) and cause in status.causes and status)
 
