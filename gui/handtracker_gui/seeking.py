@@ -56,8 +56,10 @@ class ReplayBar(QWidget):
 
     def tick(self) -> None:
         session, slider = self._session, self.slider
-        if session.replaying != self._path:
-            self._path = path = session.replaying
+        # Until the monitor before has closed, it may still be writing the recording.
+        path = session.replaying
+        if path != self._path and not (path and session.monitor.changing):
+            self._path = path
             self.hide()
             if path:  # if it cannot be read, the banner says why
                 session.files.run(partial(_about, path), partial(self._show, path), lambda _: None)
@@ -74,6 +76,7 @@ class ReplayBar(QWidget):
             self.keep.setVisible(can_expire)
             self.keep.setChecked(marked)
             self.show()
+            self.tick()
 
     def _quietly(self, setter: Callable[[int], None], value: int) -> None:
         """So that `valueChanged` is left to mean that the user changed it."""
