@@ -44,6 +44,7 @@ OTHER_OFF_LIMITS_S = {
 }
 OUTAGE_S = (0.4, 2.0)  # of the network to the PLC
 SKIPPED_CROP_WATCH_S = 0.5
+GIVE_UP_S = 60.0
 MAX_MEMORY_MB, MAX_GROWTH_MB = 600, 25
 
 
@@ -75,7 +76,7 @@ class Soak:
     ):
         self._plc, self._dice = plc, random.Random(0)
         self._monitor, self._relay, self._remote, self._slack = monitor, relay, remote, slack
-        self._wait_for = partial(wait_for, monitor)
+        self._wait_for = partial(wait_for, monitor, patience_s=GIVE_UP_S)
 
     def arm(self) -> None:
         def reset() -> bool:
