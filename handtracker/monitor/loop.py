@@ -28,7 +28,7 @@ from handtracker.safety.decision import Decision, Inputs, Memory, decide
 from handtracker.safety.distance import SafetyDistance
 from handtracker.safety.evidence import DetectorId, Evidence, Finding
 from handtracker.safety.rules import Rules
-from handtracker.sources.names import has_machine, is_file, is_real
+from handtracker.sources.names import has_machine, is_file
 from handtracker.tracking.triggers import GestureTriggers
 from handtracker.watchdog import News
 
@@ -65,7 +65,7 @@ class Monitor:
         self._station = station = prepare(Path(config_path), camera)
         self.config = config = station.config
         sources = station.sources
-        drives = drive_outputs or all(map(is_real, sources))
+        drives = drive_outputs or station.real
         if drives and not station.whole:
             raise ConfigError(
                 "Not armed: the other cameras' zones would be unguarded. "

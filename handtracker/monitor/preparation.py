@@ -19,7 +19,7 @@ from handtracker.processes.channel import start_thread
 from handtracker.safety.arming import check_config, depth_zones, tracker_guarded_zones
 from handtracker.safety.causes import camera_in, look_up
 from handtracker.settings import MAX_HANDS, MODEL_SIZES, CameraSettings, Outline
-from handtracker.sources.names import is_file, is_laconic
+from handtracker.sources.names import is_file, is_laconic, is_real
 from handtracker.sources.source import SourceInfo
 from handtracker.wording import Wording
 
@@ -67,6 +67,11 @@ class Station:
     @property
     def sources(self) -> list[str]:
         return [viewpoint.settings.source for viewpoint in self.viewpoints.values()]
+
+    @property
+    def real(self) -> bool:
+        """No source is a simulation or a file."""
+        return all(map(is_real, self.sources))
 
     def camera_of(self, cause: str) -> str:
         """The camera that a cause names, or whose zone it names; else ""."""

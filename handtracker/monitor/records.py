@@ -18,7 +18,6 @@ from handtracker.monitor.snapshot import make_snapshot
 from handtracker.monitor.status import Status, View
 from handtracker.plant import Plant
 from handtracker.safety.causes import describe
-from handtracker.sources.names import is_real
 from handtracker.sources.recording import Recorder
 from handtracker.watchdog import CameraEvent
 
@@ -37,8 +36,7 @@ class Records:
         path = journal_path(station.config_path, config)
         self._journal = JournalWriter(path, config.journal.max_mb) if report else None
         outlines = {name: viewpoint.outlines for name, viewpoint in station.viewpoints.items()}
-        real = all(map(is_real, station.sources))
-        self._clips = Clips(station.config_path, config, outlines, real) if report else None
+        self._clips = Clips(station.config_path, config, outlines, station.real) if report else None
         self._waits = False  # for the disk, as a file can
         self._files = FileWatch(station)
         self._recorders: dict[str, Recorder] = {}

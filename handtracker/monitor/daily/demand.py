@@ -10,7 +10,7 @@ from handtracker.monitor.daily.results import read_results, unsaved_failure
 from handtracker.monitor.journal import KINDS, Event, iter_events, journal_path
 from handtracker.monitor.preparation import Station
 from handtracker.safety.decision import Standing
-from handtracker.sources.names import is_file, is_real
+from handtracker.sources.names import is_file
 
 log = logging.getLogger(__name__)
 
@@ -50,7 +50,7 @@ class Demand:
     def _look_back(self, station: Station) -> Standing | None:
         """None if it depends on the time."""
         journal = journal_path(station.config_path, station.config)
-        real = all(map(is_real, station.sources))
+        real = station.real
         if real and unsaved_failure(journal).exists():
             return "failed"
         tests = [test for test in read_results(journal) if test[1].simulated is not real]
