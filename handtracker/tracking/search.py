@@ -13,7 +13,6 @@ from handtracker.tracking.budget import Budget
 from handtracker.tracking.motion import Change, Motion
 from handtracker.tracking.portable.geometry import Crop, Palm, whole_picture
 from handtracker.tracking.portable.searching import (
-    AT_FIRST,
     HOPELESS_PRESENCE,
     SURE_PALM_SCORE,
     TILE_SHARE,
@@ -119,8 +118,7 @@ class Search:
 
     def _lead(self, view: Crop, palm: Palm) -> Lead:
         moving = bool(self._settings.guarded_zones) or self._motion.is_busy(palm.centre)
-        bar = bar_for(palm, moving, *self._size_px)
-        bar = AT_FIRST if self._frames == 1 else bar
+        bar = bar_for(palm, self._frames == 1, moving, *self._size_px)
         return Lead(palm, bar.needed_presence(palm, close_up=view.side < self._whole.side))
 
     def _search_whole(self) -> list[Crop]:

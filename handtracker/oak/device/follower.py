@@ -14,7 +14,6 @@ from handtracker.tracking.portable.geometry import (
     whole_picture,
 )
 from handtracker.tracking.portable.searching import (
-    AT_FIRST,
     HOPELESS_PRESENCE,
     MIN_PALM_SCORE,
     SECOND_LOOK_SHARE,
@@ -98,8 +97,8 @@ class Follower:
             still = any(
                 math.dist(palm.centre, p.centre) < STILL_PALMS * palm.side for p in before or []
             )
-            bar = bar_for(palm, self._tracks.guarding or not still, *self._options["size_px"])
-            bar = AT_FIRST if before is None else bar
+            moving = self._tracks.guarding or not still
+            bar = bar_for(palm, before is None, moving, *self._options["size_px"])
             leads.append((palm, bar.needed_presence(palm, close_up=view.side < self._view.side)))
         return [lead for lead in leads if lead[1] < HOPELESS_PRESENCE]
 

@@ -32,8 +32,10 @@ ENTERING = Bar(0.35, 1.5, 0.25)  # the picture's edge hides part of the palm
 STILL = Bar(5.0, 1.5, 0.5)  # it is looked at again and again, and might pass once by luck
 
 
-def bar_for(palm: Palm, moving: bool, width: int, height: int) -> Bar:
-    """In any picture but the first."""
+def bar_for(palm: Palm, first: bool, moving: bool, width: int, height: int) -> Bar:
+    """The `first` picture cannot show what moves."""
+    if first:
+        return AT_FIRST
     x, y = palm.centre
     at_edge = min(x, y, width - x, height - y) < palm.side / 2
     return STILL if not moving else ENTERING if at_edge else MOVING
