@@ -21,13 +21,13 @@ from handtracker.errors import (
 from handtracker.stream import stream
 
 if TYPE_CHECKING:
+    from handtracker.cameras.watchdog import CameraEvent
     from handtracker.frames import Frame, Intrinsics
     from handtracker.hands import Hand
     from handtracker.monitor import Monitor, Status
     from handtracker.settings import CameraSettings, TrackerSettings
     from handtracker.tracking.tracker import HandTracker
     from handtracker.tracking.triggers import GestureEvent, GestureRule, GestureTriggers
-    from handtracker.watchdog import CameraEvent
 
 privacy.opt_out()
 # Or a webcam takes minutes to open on Windows, where OpenCV copies the environment as it loads.
@@ -59,7 +59,7 @@ __all__ = [
 
 # Loaded on first use: the output process imports this file, and has to start without NumPy.
 _HOMES = {
-    "CameraEvent": "watchdog",
+    "CameraEvent": "cameras.watchdog",
     "CameraSettings": "settings",
     "Frame": "frames",
     "GestureEvent": "tracking.triggers",

@@ -7,9 +7,9 @@ from collections.abc import Callable, Generator
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from handtracker.cameras.watchdog import CameraEvent
     from handtracker.frames import Frame
     from handtracker.settings import CameraSettings
-    from handtracker.watchdog import CameraEvent
 
 
 def stream(
@@ -27,9 +27,9 @@ def stream(
     comes for `timeout_s`, and at once if there is no camera to begin with, unless
     `wait_for_camera`. Closing or dropping the iterator releases the camera.
     """
+    from handtracker.cameras.sources.names import on_oak_if_needed
+    from handtracker.cameras.watchdog.streaming import tracked_frames
     from handtracker.settings import CameraSettings
-    from handtracker.sources.names import on_oak_if_needed
-    from handtracker.watchdog.streaming import tracked_frames
 
     if isinstance(source, CameraSettings):
         options = {**vars(source), **options}

@@ -19,13 +19,13 @@ from handtracker_gui.session import Session
 from handtracker_gui.window import MonitorWindow
 from PyQt6.QtWidgets import QApplication
 
+from handtracker.commissioning.example import example_config
 from handtracker.config import load_config, revise, save_config
 from handtracker.config.editing import with_camera, with_renamed
 from handtracker.detectors.scene import scene_path
 from handtracker.errors import ConfigError
 from handtracker.language import LANGUAGES
 from handtracker.monitor import Status, View
-from handtracker.monitor.example import example_config
 from handtracker.settings import CameraSettings
 
 SIZES_PX = (1366, 768), (1920, 1080)

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from PyQt6.QtCore import QTimer
 
-from handtracker.monitor.choosing import CameraChoice
-from handtracker.monitor.status import Status
-from handtracker.watchdog.unattended import on_stop_signal
+from handtracker.cameras.watchdog.unattended import on_stop_signal
+from handtracker.station.cameras import CameraChoice
+from handtracker.station.status import Status
 from handtracker_gui import theme
 from handtracker_gui.qt import repeat
 from handtracker_gui.session import Session

@@ -6,7 +6,7 @@ from PyQt6.QtCore import QRect, QRectF, Qt
 from PyQt6.QtGui import QColor, QFontMetrics, QPainter, QPaintEvent
 from PyQt6.QtWidgets import QWidget
 
-from handtracker.monitor.status import Status
+from handtracker.station.status import Status
 from handtracker_gui import theme
 from handtracker_gui.language import Words, tr
 from handtracker_gui.symbols import paint_symbol

@@ -2,9 +2,9 @@
 
 from PyQt6.QtWidgets import QWidget
 
+from handtracker.history.sign_off import LIMITS
 from handtracker.language import LANGUAGES
-from handtracker.monitor.commissioning import LIMITS
-from handtracker.monitor.status import Status
+from handtracker.station.status import Status
 from handtracker_gui.language import Phrase, tr, translate
 from handtracker_gui.widgets import STRETCH, Button, Choice, Line, Text, column, row
 from handtracker_gui.wording import cause_and_cure, sentences

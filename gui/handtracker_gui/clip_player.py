@@ -10,10 +10,10 @@ from PyQt6.QtGui import QHideEvent
 from PyQt6.QtWidgets import QComboBox, QWidget
 
 from handtracker.frames import Picture
-from handtracker.monitor.choosing import camera_file
-from handtracker.monitor.clips import Film, clip_files, export_mp4, is_marked, mark
-from handtracker.monitor.clips.film import Voice
-from handtracker.monitor.journal import Event
+from handtracker.history.clips import Film, clip_files, export_mp4, is_marked, mark
+from handtracker.history.clips.film import Voice
+from handtracker.history.journal import Event
+from handtracker.station.cameras import camera_file
 from handtracker_gui import dialogs, language
 from handtracker_gui.background import JobQueue
 from handtracker_gui.language import Phrase, tr, translate

@@ -9,9 +9,10 @@ from PyQt6.QtCore import QRectF
 from PyQt6.QtGui import QColor, QPainter
 from PyQt6.QtWidgets import QLineEdit, QWidget
 
-from handtracker.monitor.daily import DailyTest, Result, Sweep, save_result
-from handtracker.monitor.preparation import prepare
-from handtracker.monitor.status import Status
+from handtracker.commissioning.daily_test import DailyTest, Sweep
+from handtracker.history.daily_results import Result, save_result
+from handtracker.station.loading import prepare
+from handtracker.station.status import Status
 from handtracker_gui import theme
 from handtracker_gui.banner import Message
 from handtracker_gui.language import Words, tr, translate

@@ -6,9 +6,9 @@ from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QCloseEvent, QKeyEvent
 from PyQt6.QtWidgets import QApplication, QHBoxLayout, QVBoxLayout, QWidget
 
+from handtracker.cameras.watchdog import CameraEvent
 from handtracker.drawing.overlay import Overlay
 from handtracker.frames import Frame, Picture
-from handtracker.watchdog import CameraEvent
 from handtracker_gui import theme
 from handtracker_gui.demo_panel import HandCards, KeyLegend
 from handtracker_gui.picture import PictureView

@@ -15,8 +15,8 @@ from PyQt6.QtWidgets import QHeaderView, QLineEdit, QTableView, QWidget
 
 from handtracker.files import write_atomically
 from handtracker.frames import Picture
-from handtracker.monitor.clips import clip_marks
-from handtracker.monitor.journal import (
+from handtracker.history.clips import clip_marks
+from handtracker.history.journal import (
     Event,
     iter_events,
     journal_path,
@@ -24,7 +24,7 @@ from handtracker.monitor.journal import (
     read_snapshot,
     write_csv,
 )
-from handtracker.monitor.report import write_report
+from handtracker.history.report import write_report
 from handtracker.safety.causes import CAUSES
 from handtracker.wording import from_json
 from handtracker_gui import dialogs, language, theme

@@ -9,8 +9,8 @@ from PyQt6.QtCore import QSignalBlocker, Qt
 from PyQt6.QtGui import QMouseEvent
 from PyQt6.QtWidgets import QSlider, QStyle, QWidget
 
-from handtracker.monitor.clips import expires, is_marked, mark
-from handtracker.sources.recording import Replay
+from handtracker.cameras.sources.recording import Replay
+from handtracker.history.clips import expires, is_marked, mark
 from handtracker_gui.language import tr
 from handtracker_gui.session import Session
 from handtracker_gui.widgets import Check, Text, row

@@ -8,19 +8,19 @@ from functools import partial
 from pathlib import Path
 
 from handtracker.config import Config, load_config, revise, save_config
+from handtracker.config.paths import new_config_path
 from handtracker.config.recipes import recipe_path
 from handtracker.detectors.scene import TaughtScene, scene_path
 from handtracker.errors import ConfigError
 from handtracker.monitor import MonitorProcess
-from handtracker.monitor.choosing import (
+from handtracker.station.cameras import (
     CameraChoice,
     Cameras,
     camera_that_made,
     choose_cameras,
     for_file,
 )
-from handtracker.monitor.commissioning import new_config_path
-from handtracker.monitor.status import Status, View
+from handtracker.station.status import Status, View
 from handtracker_gui.background import JobQueue
 from handtracker_gui.banner import Message
 from handtracker_gui.holder import Holder

@@ -8,11 +8,11 @@ from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QCloseEvent, QKeyEvent
 from PyQt6.QtWidgets import QApplication, QLineEdit, QStackedWidget, QWidget
 
+from handtracker.cameras.sources.names import is_file, is_simulated
 from handtracker.config.recipes import recipe_name, recipes_of, remove_recipe
-from handtracker.monitor.clips import new_recording_path, recordings_folder
-from handtracker.monitor.commissioning import latest_record
-from handtracker.monitor.status import Status
-from handtracker.sources.names import is_file, is_simulated
+from handtracker.history.clips import new_recording_path, recordings_folder
+from handtracker.history.sign_off import latest_record
+from handtracker.station.status import Status
 from handtracker_gui import dialogs, language
 from handtracker_gui.banner import Banner
 from handtracker_gui.bars import TITLE, Footer, Header

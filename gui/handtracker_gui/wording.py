@@ -1,8 +1,8 @@
 """The engine's names, in the user's words."""
 
+from handtracker.cameras.watchdog.events import TEXTS
 from handtracker.config.zones import Side
 from handtracker.safety.causes import camera_in, look_up
-from handtracker.watchdog.events import TEXTS
 from handtracker_gui.language import Phrase, Words, tr
 
 STATES = {

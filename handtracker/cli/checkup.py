@@ -13,20 +13,20 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 import cv2
 import onnxruntime
 
-from handtracker.camera.trial import Pace, Trial, run_trial
+from handtracker.cameras.oak import notices, udev, versions
+from handtracker.cameras.sources.names import is_real_oak, is_simulated
+from handtracker.cameras.trial import Pace, Trial, run_trial
+from handtracker.cameras.watchdog import attached_ids
 from handtracker.cli.display import NO_DISPLAY, window_problem
 from handtracker.config import Safety
 from handtracker.errors import InputError, ModelError, NoCameraError
 from handtracker.frames import Mode
 from handtracker.inference import catalogue
-from handtracker.oak import notices, udev, versions
 from handtracker.processes.priority import hurry
 from handtracker.settings import CameraSettings
-from handtracker.sources.names import is_real_oak, is_simulated
-from handtracker.watchdog import attached_ids
 
 if TYPE_CHECKING:
-    from handtracker.oak.hardware import Hardware
+    from handtracker.cameras.oak.hardware import Hardware
 
 MODES: tuple[Mode, ...] = ("edge", "host", "cpu")
 
@@ -55,7 +55,7 @@ def check_computer(settings: CameraSettings) -> Iterator[Check]:
     folder = settings.tracker.models_dir
     yield _check_files("models", catalogue.MODEL_NAMES, catalogue.read_model, folder)
     if depthai.state != "FAILED":
-        from handtracker.oak.blobs import load_blob
+        from handtracker.cameras.oak.blobs import load_blob
 
         yield _check_files("blobs", catalogue.BLOB_NAMES, load_blob, folder)
     problem = window_problem()

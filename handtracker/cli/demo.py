@@ -6,6 +6,8 @@ from contextlib import ExitStack, closing
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from handtracker.cameras.sources.names import is_laconic, is_real_oak, on_oak_if_needed
+from handtracker.cameras.watchdog.unattended import on_stop_signal
 from handtracker.cli.display import WITHOUT_WINDOW, window_problem
 from handtracker.cli.display_options import add_display_arguments
 from handtracker.cli.limits import Limits, add_limit_arguments
@@ -16,8 +18,6 @@ from handtracker.drawing.overlay import Overlay
 from handtracker.drawing.saving import PictureFile
 from handtracker.errors import NoCameraError
 from handtracker.settings import CameraSettings
-from handtracker.sources.names import is_laconic, is_real_oak, on_oak_if_needed
-from handtracker.watchdog.unattended import on_stop_signal
 
 if TYPE_CHECKING:
     from handtracker_gui.demo import DemoWindow

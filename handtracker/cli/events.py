@@ -20,9 +20,8 @@ from handtracker.cli.options import positive_integer
 from handtracker.config import Config, load_config, parse_config
 from handtracker.config.reading import MAX_BYTES
 from handtracker.errors import ConfigError, InputError
-from handtracker.monitor.choosing import about, camera_file
-from handtracker.monitor.clips import clip_files, clip_marks, export_mp4, mark
-from handtracker.monitor.journal import (
+from handtracker.history.clips import clip_files, clip_marks, export_mp4, mark
+from handtracker.history.journal import (
     KINDS,
     Event,
     iter_events,
@@ -31,6 +30,7 @@ from handtracker.monitor.journal import (
     write_csv,
 )
 from handtracker.safety.causes import State
+from handtracker.station.cameras import about, camera_file
 
 log = logging.getLogger(__name__)
 

@@ -10,16 +10,16 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from handtracker.camera.trial import RETURN_TIMEOUT_S, START_TIMEOUT_S
+from handtracker.cameras.sources.recording import Recorder
+from handtracker.cameras.sources.source import SourceInfo
+from handtracker.cameras.trial import RETURN_TIMEOUT_S, START_TIMEOUT_S
+from handtracker.cameras.watchdog import CameraEvent, Watchdog
 from handtracker.cli.checkup import Check
+from handtracker.commissioning.teaching import SETTLING_FRAMES
 from handtracker.detectors.depth.learning import TEACHING_FRAMES, Learner
 from handtracker.errors import CameraError, HandTrackerError
 from handtracker.frames import Capture
-from handtracker.monitor.lesson import SETTLING_FRAMES
 from handtracker.settings import CameraSettings
-from handtracker.sources.recording import Recorder
-from handtracker.sources.source import SourceInfo
-from handtracker.watchdog import CameraEvent, Watchdog
 
 POLL_S = 0.1
 LEAST_FRAMES = 10

@@ -4,10 +4,10 @@ import argparse
 import math
 import time
 
+from handtracker.cameras.sources import SourceInfo
+from handtracker.cameras.watchdog import News
 from handtracker.cli.options import positive_integer, positive_number
 from handtracker.frames import Capture
-from handtracker.sources import SourceInfo
-from handtracker.watchdog import News
 
 
 def add_limit_arguments(parser: argparse.ArgumentParser) -> None:

@@ -4,11 +4,11 @@ import argparse
 from collections.abc import Callable
 from pathlib import Path
 
+from handtracker.cameras.oak.blobs import MAX_SHAVES, load_blob
 from handtracker.cli.options import positive_number
 from handtracker.errors import HandTrackerError, InputError, ModelError
 from handtracker.inference import catalogue
 from handtracker.inference.cpu import Model
-from handtracker.oak.blobs import MAX_SHAVES, load_blob
 
 SERVICE_URL = "https://blobconverter.luxonis.com"
 

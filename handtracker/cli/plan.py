@@ -6,10 +6,10 @@ from typing import get_args
 
 from handtracker.cli.exits import FAILED
 from handtracker.cli.options import positive_number
+from handtracker.commissioning.plan import CAMERAS, Job, plan, tell
+from handtracker.commissioning.plan_drawing import draw_layout
 from handtracker.config.zones import Side
-from handtracker.drawing.layout import draw_layout
 from handtracker.drawing.saving import save_photo
-from handtracker.safety.planning import CAMERAS, Job, plan, tell
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

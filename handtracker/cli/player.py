@@ -5,6 +5,9 @@ import math
 import time
 from typing import TYPE_CHECKING
 
+from handtracker.cameras.sources import SourceInfo
+from handtracker.cameras.watchdog import CameraEvent, Watchdog
+from handtracker.cameras.watchdog.streaming import log_trouble
 from handtracker.cli.limits import Limits
 from handtracker.cli.status_lines import StatusLines
 from handtracker.drawing.overlay import Overlay
@@ -12,9 +15,6 @@ from handtracker.drawing.saving import SNAPSHOT, PictureFile, save_photo
 from handtracker.errors import CameraError
 from handtracker.frames import Frame, Picture
 from handtracker.settings import CameraSettings
-from handtracker.sources import SourceInfo
-from handtracker.watchdog import CameraEvent, Watchdog
-from handtracker.watchdog.streaming import log_trouble
 
 if TYPE_CHECKING:
     from handtracker_gui.demo import DemoWindow

@@ -2,16 +2,17 @@
 
 import argparse
 
+from handtracker.cameras.sources.names import is_file, is_real
+from handtracker.cameras.watchdog.unattended import on_stop_signal
 from handtracker.cli.options import add_config_arguments, config_path, positive_number
 from handtracker.cli.outputs import walk_through
 from handtracker.cli.station import add_station_arguments, station_cameras
+from handtracker.commissioning.proving import LEAST_S, Proof
 from handtracker.errors import InputError
+from handtracker.history.sign_off import save_record
 from handtracker.monitor import Monitor, Status
-from handtracker.monitor.choosing import about
-from handtracker.monitor.commissioning import LEAST_S, Proof, save_record
 from handtracker.monitor.process import favour_response
-from handtracker.sources.names import is_file, is_real
-from handtracker.watchdog.unattended import on_stop_signal
+from handtracker.station.cameras import about
 
 PATIENCE_S = 600
 

@@ -6,15 +6,15 @@ import threading
 from contextlib import closing
 from pathlib import Path
 
+from handtracker.cameras.sources import SourceInfo
+from handtracker.cameras.sources.names import is_same_file
+from handtracker.cameras.sources.recording import Recorder
+from handtracker.cameras.watchdog import Watchdog
+from handtracker.cameras.watchdog.streaming import log_trouble
+from handtracker.cameras.watchdog.unattended import on_stop_signal
 from handtracker.cli.limits import Limits, add_limit_arguments
 from handtracker.cli.options import add_camera_arguments, camera_settings
 from handtracker.errors import CameraError, InputError
-from handtracker.sources import SourceInfo
-from handtracker.sources.names import is_same_file
-from handtracker.sources.recording import Recorder
-from handtracker.watchdog import Watchdog
-from handtracker.watchdog.streaming import log_trouble
-from handtracker.watchdog.unattended import on_stop_signal
 
 log = logging.getLogger(__name__)
 

@@ -8,8 +8,8 @@ from handtracker.cli.events import moment
 from handtracker.cli.options import add_config_arguments, config_path
 from handtracker.config import load_config
 from handtracker.errors import InputError
+from handtracker.history.report import write_report
 from handtracker.language import LANGUAGES
-from handtracker.monitor.report import write_report
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -4,12 +4,12 @@ import argparse
 from collections.abc import Collection
 from dataclasses import replace
 
+from handtracker.cameras.sources.names import is_file
 from handtracker.cli.options import add_camera_arguments, camera_settings
 from handtracker.config import Config
 from handtracker.errors import InputError
-from handtracker.monitor.choosing import camera_that_made, check_name
 from handtracker.settings import CameraSettings
-from handtracker.sources.names import is_file
+from handtracker.station.cameras import camera_that_made, check_name
 
 # A guard needs every finger of everybody, and its gestures are in the config.
 _NEVER = ("--no_lm", "--body_pre_focusing", "--all_hands", "--pose")

@@ -9,6 +9,9 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
 
+from handtracker.cameras.sources.names import WEBCAM, is_real_oak, is_simulated
+from handtracker.cameras.watchdog import News, Watchdog
+from handtracker.cameras.watchdog.unattended import on_stop_signal
 from handtracker.cli.options import (
     add_config_arguments,
     config_path,
@@ -16,6 +19,7 @@ from handtracker.cli.options import (
     positive_number,
 )
 from handtracker.cli.station import add_station_arguments, station_cameras
+from handtracker.commissioning.teaching import Lesson, for_teaching
 from handtracker.config import Config, load_config
 from handtracker.detectors.depth.learning import FEW_FRAMES, MAX_TEACHING_FRAMES, TEACHING_FRAMES
 from handtracker.detectors.depth.teaching import Report
@@ -24,16 +28,12 @@ from handtracker.detectors.scene import TaughtScene, earlier_scenes, restore_sce
 from handtracker.drawing.resolution import resolution_picture, resolution_text
 from handtracker.drawing.saving import save_photo
 from handtracker.errors import CameraError, ConfigError, InputError
-from handtracker.monitor.choosing import Cameras, blaming, camera_file, unbound
-from handtracker.monitor.lesson import Lesson, for_teaching
-from handtracker.monitor.survey import Survey
 from handtracker.outputs import Outputs
 from handtracker.outputs.devices import lock_devices, plan_devices
 from handtracker.safety.arming import depth_zones
 from handtracker.settings import CameraSettings
-from handtracker.sources.names import WEBCAM, is_real_oak, is_simulated
-from handtracker.watchdog import News, Watchdog
-from handtracker.watchdog.unattended import on_stop_signal
+from handtracker.station.cameras import Cameras, blaming, camera_file, unbound
+from handtracker.station.survey import Survey
 
 log = logging.getLogger(__name__)
 

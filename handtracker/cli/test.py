@@ -6,18 +6,18 @@ from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
+from handtracker.cameras.watchdog.unattended import on_stop_signal
 from handtracker.cli.exits import FAILED
 from handtracker.cli.options import add_config_arguments, config_path, positive_number
 from handtracker.cli.station import add_station_arguments, station_cameras
+from handtracker.commissioning.daily_test import DailyTest
 from handtracker.config import load_config
 from handtracker.errors import HandTrackerError, InputError
+from handtracker.history.daily_results import SEEN, UNSEEN, save_result
 from handtracker.monitor import Monitor, Status
-from handtracker.monitor.daily import DailyTest, save_result
-from handtracker.monitor.daily.results import SEEN, UNSEEN
-from handtracker.monitor.preparation import prepare
 from handtracker.monitor.process import favour_response
 from handtracker.safety.causes import describe
-from handtracker.watchdog.unattended import on_stop_signal
+from handtracker.station.loading import prepare
 
 PATIENCE_S = 600
 

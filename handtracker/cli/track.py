@@ -11,6 +11,8 @@ import cv2
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
+from handtracker.cameras.watchdog import CameraEvent
+from handtracker.cameras.watchdog.streaming import log_trouble
 from handtracker.cli.display_options import add_display_arguments
 from handtracker.cli.exits import report
 from handtracker.cli.options import (
@@ -22,8 +24,6 @@ from handtracker.cli.options import (
 from handtracker.errors import CameraError, InputError, ModelError
 from handtracker.settings import CameraSettings
 from handtracker.stream import stream
-from handtracker.watchdog import CameraEvent
-from handtracker.watchdog.streaming import log_trouble
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -8,6 +8,8 @@ from pathlib import Path
 
 import cv2
 
+from handtracker.cameras.watchdog import Watchdog
+from handtracker.cameras.watchdog.streaming import log_trouble
 from handtracker.cli.exits import report
 from handtracker.cli.options import add_config_arguments, config_path
 from handtracker.cli.station import add_station_arguments, station_cameras
@@ -21,10 +23,8 @@ from handtracker.errors import CameraError, ConfigError, HandTrackerError, Input
 from handtracker.frames import Capture, Intrinsics, Picture
 from handtracker.geometry.bench_plane import BenchPlane, fit_bench
 from handtracker.geometry.volume import place_zone
-from handtracker.monitor.choosing import about, blaming, camera_file, unbound
 from handtracker.settings import CameraSettings
-from handtracker.watchdog import Watchdog
-from handtracker.watchdog.streaming import log_trouble
+from handtracker.station.cameras import about, blaming, camera_file, unbound
 
 log = logging.getLogger(__name__)
 

@@ -6,15 +6,15 @@ import os
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar
 
+from handtracker.cameras.sources.names import is_real_oak
+from handtracker.cameras.watchdog import CameraEvent
+from handtracker.cameras.watchdog.streaming import log_trouble
 from handtracker.compat.fps import FPS
 from handtracker.compat.regions import HandRegion, hand_regions, palm_regions
 from handtracker.drawing.overlay import canvas
 from handtracker.errors import InputError, NoCameraError
 from handtracker.frames import Frame, Picture
-from handtracker.sources.names import is_real_oak
 from handtracker.stream import stream
-from handtracker.watchdog import CameraEvent
-from handtracker.watchdog.streaming import log_trouble
 
 log = logging.getLogger(__name__)
 

@@ -5,8 +5,8 @@ import os
 from dataclasses import dataclass
 from typing import Any
 
+from handtracker.cameras.sources.names import default_mode
 from handtracker.compat import HandTracker as host  # noqa: N813
-from handtracker.sources.names import default_mode
 
 
 @dataclass(eq=False, kw_only=True)

@@ -7,13 +7,13 @@ from pathlib import Path
 import onnx
 from google.protobuf.message import DecodeError
 
+from handtracker.cameras.oak.blobs import check_blob, kind_of, parse_blob
 from handtracker.conversion.myriad import Compiler, check_operators
 from handtracker.conversion.originals import read_originals
 from handtracker.conversion.recipes import RECIPES, convert
 from handtracker.conversion.translation import Translation
 from handtracker.errors import HandTrackerError, ModelError
 from handtracker.inference import catalogue
-from handtracker.oak.blobs import check_blob, kind_of, parse_blob
 
 
 def prepare(targets: Sequence[str], wheel: Path | None) -> dict[str, onnx.ModelProto]:

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import cv2
 
+from handtracker.cameras.sources.clip import Clip
+from handtracker.cameras.sources.names import is_same_file
+from handtracker.cameras.sources.opencv import name_for_opencv, silence_opencv
+from handtracker.cameras.sources.photo import size_of
 from handtracker.errors import HandTrackerError, InputError
 from handtracker.frames import Picture
-from handtracker.sources.clip import Clip
-from handtracker.sources.names import is_same_file
-from handtracker.sources.opencv import name_for_opencv, silence_opencv
-from handtracker.sources.photo import size_of
 
 CODECS = {".mp4": "mp4v", ".mov": "mp4v", ".mkv": "mp4v", ".avi": "MJPG"}
 PHOTO_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")

@@ -2,6 +2,6 @@
 
 from handtracker.monitor.loop import Monitor
 from handtracker.monitor.process import MonitorProcess
-from handtracker.monitor.status import Status, View
+from handtracker.station.status import Status, View
 
 __all__ = ["Monitor", "MonitorProcess", "Status", "View"]

@@ -4,8 +4,8 @@ import threading
 from collections import deque
 from collections.abc import Callable
 
-from handtracker.monitor.status import Status
 from handtracker.processes.channel import start_thread
+from handtracker.station.status import Status
 
 MAX_WAITING = 3000  # statuses; beyond this the oldest is dropped
 

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import replace
 
-from handtracker.monitor.choosing import blaming
+from handtracker.cameras.sources.names import is_file
+from handtracker.cameras.watchdog import News, Watchdog
 from handtracker.settings import CameraSettings
-from handtracker.sources.names import is_file
-from handtracker.watchdog import News, Watchdog
+from handtracker.station.cameras import blaming
 
 
 class Feeds:

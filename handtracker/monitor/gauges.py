@@ -8,20 +8,20 @@ from collections import deque
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
+from handtracker.cameras.sources.names import is_file, is_simulated
+from handtracker.cameras.watchdog import CameraEvent, News, Watchdog
 from handtracker.config.recipes import recipe_name
 from handtracker.drawing.rate import FrameRate
-from handtracker.monitor.choosing import about
 from handtracker.monitor.clocks import Clock
 from handtracker.monitor.lookout import Lookout
-from handtracker.monitor.preparation import Station, Viewpoint
-from handtracker.monitor.status import CameraHealth, CameraStatus, Status, ZoneState
 from handtracker.outputs import OutputState
 from handtracker.safety.causes import by_urgency, of_camera
 from handtracker.safety.decision import Decision
 from handtracker.safety.distance import ResponseTime, SafetyDistance, allowed_speed_percent
 from handtracker.safety.evidence import Finding
-from handtracker.sources.names import is_file, is_simulated
-from handtracker.watchdog import CameraEvent, News, Watchdog
+from handtracker.station.cameras import about
+from handtracker.station.loading import Station, Viewpoint
+from handtracker.station.status import CameraHealth, CameraStatus, Status, ZoneState
 
 RECENT_RESPONSES = 300
 WORST_FIRST: tuple[CameraHealth, ...] = ("failed", "starting", "running")

@@ -4,16 +4,16 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 
+from handtracker.cameras.watchdog import News
 from handtracker.detectors.depth.detector import DepthDetector
 from handtracker.detectors.hands.detector import HandDetector
 from handtracker.detectors.picture.health import PictureHealth
 from handtracker.frames import Capture, Frame, Tracking
 from handtracker.monitor.clocks import Clock
-from handtracker.monitor.preparation import Viewpoint
-from handtracker.monitor.status import View
 from handtracker.safety.evidence import Evidence, Finding
 from handtracker.safety.rules import PICTURE
-from handtracker.watchdog import News
+from handtracker.station.loading import Viewpoint
+from handtracker.station.status import View
 
 
 class Lookout:

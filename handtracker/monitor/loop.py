@@ -9,18 +9,17 @@ from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
+from handtracker.cameras.sources.names import has_machine, is_file
+from handtracker.cameras.watchdog import News
 from handtracker.config.recipes import recipe_name
 from handtracker.errors import CameraError, ConfigError, HandTrackerError
-from handtracker.monitor.choosing import CameraChoice, about, blaming, camera_file
+from handtracker.history.records import Records
 from handtracker.monitor.clocks import Clock, FileClock, LiveClock
 from handtracker.monitor.courier import Courier
-from handtracker.monitor.daily import Demand
+from handtracker.monitor.demand import Demand
 from handtracker.monitor.feeds import Feeds
 from handtracker.monitor.gauges import CameraGauges, Gauges
 from handtracker.monitor.lookout import Lookout
-from handtracker.monitor.preparation import prepare
-from handtracker.monitor.records import Records
-from handtracker.monitor.status import Status, View
 from handtracker.outputs import Outputs, OutputState
 from handtracker.outputs.sim_wires import new_wires
 from handtracker.safety.causes import of_camera
@@ -28,9 +27,10 @@ from handtracker.safety.decision import Decision, Inputs, Memory, decide
 from handtracker.safety.distance import SafetyDistance
 from handtracker.safety.evidence import DetectorId, Evidence, Finding
 from handtracker.safety.rules import Rules
-from handtracker.sources.names import has_machine, is_file
+from handtracker.station.cameras import CameraChoice, about, blaming, camera_file
+from handtracker.station.loading import prepare
+from handtracker.station.status import Status, View
 from handtracker.tracking.triggers import GestureTriggers
-from handtracker.watchdog import News
 
 TURN_S = 0.01  # the longest wait for a frame, and so the delay in noticing that none has come
 STATUS_EVERY_S = 0.06

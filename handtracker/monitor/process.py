@@ -11,16 +11,16 @@ from typing import Any
 
 import cv2
 
+from handtracker.cameras.sources.names import is_file
 from handtracker.config import load_config
 from handtracker.errors import HandTrackerError
-from handtracker.monitor.choosing import CameraChoice, choose_cameras
 from handtracker.monitor.courier import Courier
 from handtracker.monitor.loop import Monitor
-from handtracker.monitor.status import Status, View
 from handtracker.processes import Channel, Child, PeerGoneError
 from handtracker.processes.channel import start_thread
 from handtracker.processes.priority import hurry
-from handtracker.sources.names import is_file
+from handtracker.station.cameras import CameraChoice, choose_cameras
+from handtracker.station.status import Status, View
 
 SILENCE_S = 1.0
 CLOSE_S = 10.0

@@ -20,10 +20,10 @@ from typing import NamedTuple
 import numpy as np
 import psutil
 
+from handtracker.cameras.watchdog import supervisor
 from handtracker.monitor import Monitor, Status
 from handtracker.monitor.process import favour_response
 from handtracker.processes.channel import start_thread
-from handtracker.watchdog import supervisor
 from tests.support.children import eventually
 from tests.support.monitor import SHOW_VARIABLE, write_cameras
 

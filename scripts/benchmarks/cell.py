@@ -26,9 +26,9 @@ import psutil
 
 from handtracker.config import load_config
 from handtracker.monitor import MonitorProcess
-from handtracker.monitor.choosing import choose_cameras
 from handtracker.outputs.sim_wires import SimWires
 from handtracker.processes.channel import start_thread
+from handtracker.station.cameras import choose_cameras
 from tests.support.children import is_gone
 from tests.support.monitor import wait_for
 from tests.support.plc import free_port

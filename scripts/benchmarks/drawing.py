@@ -16,15 +16,15 @@ from handtracker_gui.operating.page import OperatingPage
 from PyQt6.QtWidgets import QApplication
 
 from handtracker import HandTracker
+from handtracker.commissioning.example import EXAMPLE
 from handtracker.config import Config, parse_config
 from handtracker.detectors.depth.detector import DepthDetector
 from handtracker.detectors.depth.learning import learn
 from handtracker.detectors.depth.teaching import Report
 from handtracker.detectors.scene import TaughtScene
 from handtracker.monitor import Status, View
-from handtracker.monitor.example import EXAMPLE
-from handtracker.monitor.status import ResponseTime
 from handtracker.simulation.scenes import open_scene
+from handtracker.station.status import ResponseTime
 
 SIZE_PX = 1280, 720
 TARGET_MS = 8

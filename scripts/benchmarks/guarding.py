@@ -19,10 +19,10 @@ from unittest.mock import patch
 import numpy as np
 import psutil
 
+from handtracker.commissioning.example import example_config
 from handtracker.detectors.hands.detector import HandDetector
 from handtracker.frames import Tracking
 from handtracker.monitor import Monitor, Status
-from handtracker.monitor.example import example_config
 from handtracker.monitor.process import favour_response
 from handtracker.settings import CameraSettings
 

@@ -19,15 +19,15 @@ import cv2
 import numpy as np
 
 from handtracker.cli.main import main as handtracker
+from handtracker.commissioning.example import example_config
+from handtracker.history.chronicle import Chronicle
+from handtracker.history.journal import Event, journal_path, read_events, store
+from handtracker.history.snapshot import make_snapshot
 from handtracker.monitor import Status, View
-from handtracker.monitor.chronicle import Chronicle
-from handtracker.monitor.daily import Demand
-from handtracker.monitor.example import example_config
-from handtracker.monitor.journal import Event, journal_path, read_events, store
-from handtracker.monitor.preparation import Station, prepare
-from handtracker.monitor.snapshot import make_snapshot
+from handtracker.monitor.demand import Demand
 from handtracker.safety.distance import ResponseTime
 from handtracker.simulation.scenes import open_scene
+from handtracker.station.loading import Station, prepare
 
 CYCLES_A_DAY, DAY_S = 12_000, 16 * 3600
 PICTURED = 10  # one loading in so many is given a view, to keep this short

@@ -17,7 +17,7 @@ from pathlib import Path
 
 import psutil
 
-from handtracker.monitor.example import example_config
+from handtracker.commissioning.example import example_config
 from handtracker.processes.channel import start_thread
 from tests.support.modbus_client import READ_ALL, ModbusClient
 from tests.support.plc import free_port

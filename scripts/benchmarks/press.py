@@ -14,17 +14,17 @@ from collections import Counter, deque
 import cv2
 import numpy as np
 
+from handtracker.commissioning.example import CYCLE_FRAMES, PRESS_EXAMPLE
 from handtracker.config import parse_config, revise
 from handtracker.detectors.depth.detector import DepthDetector
 from handtracker.detectors.depth.learning import Learner
 from handtracker.detectors.picture.health import PictureHealth
-from handtracker.monitor.example import CYCLE_FRAMES, PRESS_EXAMPLE
-from handtracker.monitor.survey import Survey
 from handtracker.safety.decision import Inputs, Memory, decide
 from handtracker.safety.evidence import Evidence, Finding
 from handtracker.safety.rules import DEPTH, HANDS, PICTURE, Rules
 from handtracker.simulation.scenes import NOISES, Body, Scene
 from handtracker.simulation.scenes.press import HAZARD_MM, PRESS, Press
+from handtracker.station.survey import Survey
 
 FPS = 30
 SIZE_PX = (640, 360)

@@ -16,13 +16,13 @@ import numpy as np
 import psutil
 import zstandard
 
+from handtracker.cameras.sources import open_source
+from handtracker.cameras.sources.recording import Recorder
 from handtracker.config import Config
 from handtracker.frames import Capture, Frame
-from handtracker.monitor.clips import Clips
-from handtracker.monitor.status import Status, View
+from handtracker.history.clips import Clips
 from handtracker.simulation.scenes import open_scene
-from handtracker.sources import open_source
-from handtracker.sources.recording import Recorder
+from handtracker.station.status import Status, View
 
 FPS = 30
 SAMPLES = 10

@@ -23,15 +23,15 @@ from unittest.mock import patch
 import numpy as np
 from numpy.typing import NDArray
 
+from handtracker.cameras.watchdog import camera_process, supervisor
+from handtracker.commissioning.example import example_config
 from handtracker.config import load_config, revise, save_config
 from handtracker.frames import Capture
 from handtracker.monitor import Monitor, Status
-from handtracker.monitor.example import example_config
 from handtracker.monitor.gauges import ResponseMeter
 from handtracker.monitor.process import favour_response
 from handtracker.processes import Channel
 from handtracker.settings import CameraSettings
-from handtracker.watchdog import camera_process, supervisor
 
 TARGET_MS = 10
 

@@ -7,12 +7,12 @@ from types import SimpleNamespace
 
 import pytest
 
-from handtracker.camera import trial
+from handtracker.cameras import trial
+from handtracker.cameras.oak import versions
+from handtracker.cameras.sources import open_source
 from handtracker.cli import checkup
 from handtracker.cli.main import main
 from handtracker.errors import CameraError, NoCameraError
-from handtracker.oak import versions
-from handtracker.sources import open_source
 
 QUICK = ["doctor", "-i", "sim:empty", "--internal_frame_height", "288", "--lm_model", "lite"]
 QUICK_TRIAL = trial.Trial(mode="cpu", captures=trial.Pace(30, 40, 80), hands=trial.Pace(30, 60, 99))

@@ -7,9 +7,9 @@ import cv2
 import numpy as np
 import pytest
 
+from handtracker.cameras.oak import notices
 from handtracker.errors import InputError, ModelError
 from handtracker.inference.catalogue import BLOBS_DIR
-from handtracker.oak import notices
 from handtracker.simulation.oak import SimulatedOak, nodes
 from handtracker.simulation.scenes import open_scene
 from tests.support.oak import filmed, mean_gap_px, open_simulated, track

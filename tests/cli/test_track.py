@@ -9,8 +9,8 @@ from contextlib import suppress
 import pytest
 
 from handtracker import InputError, stream
+from handtracker.cameras.watchdog import streaming
 from handtracker.cli.main import COMMANDS, main
-from handtracker.watchdog import streaming
 from tests.support.media import OPEN_HAND_S, pattern, scene_frames, write_clip, write_photo
 from tests.support.programs import TIMEOUT_S, environment, run_python
 

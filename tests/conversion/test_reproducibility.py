@@ -4,12 +4,12 @@ import numpy as np
 import onnxruntime
 import pytest
 
+from handtracker.cameras.oak.blobs import load_blob
 from handtracker.cli.main import main
 from handtracker.conversion import originals, toolchain
 from handtracker.conversion.recipes import RECIPES, convert
 from handtracker.conversion.translation import CpuTranslation, Translation
 from handtracker.inference.catalogue import read_model
-from handtracker.oak.blobs import load_blob
 
 
 @pytest.fixture(scope="module")

@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from handtracker.cameras.watchdog import Watchdog
 from handtracker.cli import demo, player
 from handtracker.cli.main import main
 from handtracker.errors import NoCameraError
-from handtracker.watchdog import Watchdog
 from tests.support.media import read_all, write_hand_clip
 from tests.support.programs import run_python, x_server
 

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import handtracker
+from handtracker.cameras.sources import open_source
 from handtracker.cli.main import main
-from handtracker.sources import open_source
 from tests.support.children import eventually
 from tests.support.media import read_all, scene_frames, write_hand_clip, write_recording, write_rgbd
 

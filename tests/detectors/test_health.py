@@ -4,11 +4,11 @@ import cv2
 import numpy as np
 import pytest
 
+from handtracker.cameras.watchdog.freeze import FreezeDetector
 from handtracker.detectors.depth.learning import learn
 from handtracker.detectors.picture.health import PictureHealth
 from handtracker.frames import Frame
 from handtracker.simulation.scenes import open_scene
-from handtracker.watchdog.freeze import FreezeDetector
 from tests.support.stations import Table, empty_bench, taught_bench
 
 

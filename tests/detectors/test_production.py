@@ -9,7 +9,7 @@ from handtracker.config import Config
 from handtracker.detectors.depth.approach import outline_around
 from handtracker.detectors.depth.learning import Learner
 from handtracker.errors import ConfigError
-from handtracker.monitor.survey import Survey
+from handtracker.station.survey import Survey
 from tests.support.stations import Depth, Table, box, config_of
 
 ZONE = {"name": "press", "polygon": box(0.15, 0.15, 0.85, 0.85)}

@@ -10,12 +10,12 @@ import cv2
 import numpy as np
 import pytest
 
+from handtracker.cameras.sources.recording import Recorder
 from handtracker.cli.main import main
 from handtracker.config import load_config
 from handtracker.detectors.scene import TaughtScene, scene_path
 from handtracker.outputs import Outputs
 from handtracker.simulation.scenes import HandPose
-from handtracker.sources.recording import Recorder
 from tests.support.relay import Relay
 from tests.support.stations import PRESS, Table, empty_bench
 

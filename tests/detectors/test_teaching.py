@@ -11,8 +11,8 @@ from handtracker.detectors.depth.teaching import Report
 from handtracker.detectors.picture.health import PictureHealth
 from handtracker.detectors.scene import TaughtScene, scene_path
 from handtracker.errors import ConfigError, InputError
-from handtracker.monitor.survey import Survey
 from handtracker.simulation.scenes import open_scene
+from handtracker.station.survey import Survey
 from tests.support.stations import PRESS, Depth, Table, box, config_of, taught_bench
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "v1" / "taught.scene.npz"

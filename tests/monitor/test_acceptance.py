@@ -7,15 +7,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from handtracker.cameras.sources import SourceInfo
+from handtracker.cameras.watchdog import News
+from handtracker.cameras.watchdog.freeze import FreezeDetector
 from handtracker.detectors.picture.health import PictureHealth
 from handtracker.hands import Hand
 from handtracker.monitor import feeds
 from handtracker.outputs import Outputs
 from handtracker.plant import Plant
 from handtracker.simulation.scenes import HandPose, rod
-from handtracker.sources import SourceInfo
-from handtracker.watchdog import News
-from handtracker.watchdog.freeze import FreezeDetector
 from tests.support.children import eventually
 from tests.support.monitor import GLOVE, HANDS_ONLY, PRESS, bench, running, write_config
 

@@ -6,8 +6,8 @@ import pytest
 from handtracker.errors import ConfigError
 from handtracker.inference.catalogue import BLOBS_DIR
 from handtracker.monitor import Monitor
-from handtracker.monitor.preparation import prepare
 from handtracker.settings import CameraSettings
+from handtracker.station.loading import prepare
 from tests.support.monitor import HANDS_ONLY, PRESS, write_config
 
 RELAY = '[[outputs]]\nsignal = "permit"\ndriver = "serial_relay"\nport = "COM3"\n'

@@ -3,15 +3,15 @@
 import psutil
 import pytest
 
+from handtracker.cameras.sources.recording import Recorder, camera_of
 from handtracker.cli.main import main
 from handtracker.config import load_config, save_config
 from handtracker.config.editing import with_camera, with_own, with_renamed, without_camera
 from handtracker.config.reading import parse_config
 from handtracker.detectors.scene import scene_path
 from handtracker.errors import ConfigError, InputError
+from handtracker.history.journal import journal_path, read_events
 from handtracker.monitor import Monitor
-from handtracker.monitor.journal import journal_path, read_events
-from handtracker.sources.recording import Recorder, camera_of
 from tests.support.children import eventually
 from tests.support.monitor import (
     GLOVE,

@@ -13,8 +13,7 @@ import pytest
 from handtracker.cli.main import main
 from handtracker.config import load_config
 from handtracker.drawing.marks import GREEN, RED
-from handtracker.monitor import Monitor
-from handtracker.monitor.clips import (
+from handtracker.history.clips import (
     Film,
     clip_files,
     mark,
@@ -22,8 +21,9 @@ from handtracker.monitor.clips import (
     new_recording_path,
     writer,
 )
-from handtracker.monitor.clips.folders import enforce_limits
-from handtracker.monitor.journal import read_events
+from handtracker.history.clips.folders import enforce_limits
+from handtracker.history.journal import read_events
+from handtracker.monitor import Monitor
 from tests.support.children import eventually
 from tests.support.clips import FPS, new_clips, run_station, seen_at
 from tests.support.media import read_all, write_recording

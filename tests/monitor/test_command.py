@@ -12,13 +12,13 @@ from pathlib import Path
 import psutil
 import pytest
 
+from handtracker.cameras.sources.recording import Recorder
 from handtracker.cli.main import main
 from handtracker.errors import ConfigError
+from handtracker.history.journal import read_events
 from handtracker.monitor import Monitor, MonitorProcess
-from handtracker.monitor.journal import read_events
 from handtracker.settings import CameraSettings
 from handtracker.simulation.scenes import open_scene
-from handtracker.sources.recording import Recorder
 from tests.support.children import eventually, is_gone
 from tests.support.monitor import GLOVE, PATIENT, PRESS, Command, bench, write_config
 from tests.support.relay import Relay

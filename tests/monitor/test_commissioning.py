@@ -8,10 +8,11 @@ from pathlib import Path
 
 import pytest
 
+from handtracker.commissioning.proving import Proof
 from handtracker.detectors.scene import scene_path
 from handtracker.errors import InputError
+from handtracker.history.sign_off import latest_record, load_record, save_record
 from handtracker.monitor import Status
-from handtracker.monitor.commissioning import Proof, latest_record, load_record, save_record
 from handtracker.safety.distance import ResponseTime
 from tests.support.monitor import PATIENT, PRESS, taught_scene, write_config
 

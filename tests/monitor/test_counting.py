@@ -2,7 +2,7 @@
 
 import pytest
 
-from handtracker.monitor.journal import read_events
+from handtracker.history.journal import read_events
 from tests.support.chronicles import MOVING, Shift
 
 

@@ -9,14 +9,16 @@ import numpy as np
 import pytest
 
 from handtracker.cli.main import main
+from handtracker.commissioning.daily_test import DailyTest
 from handtracker.detectors.depth.detector import DepthDetector
 from handtracker.errors import InputError
-from handtracker.monitor import Status, View
-from handtracker.monitor.daily import DailyTest, Demand, Result, demand, read_results, save_result
-from handtracker.monitor.journal import Event, journal_path, store
-from handtracker.monitor.preparation import prepare
+from handtracker.history.daily_results import Result, read_results, save_result
+from handtracker.history.journal import Event, journal_path, store
+from handtracker.monitor import Status, View, demand
+from handtracker.monitor.demand import Demand
 from handtracker.safety.evidence import Finding
 from handtracker.simulation.scenes.bench import YELLOW, Solid, block
+from handtracker.station.loading import prepare
 from tests.support import deciding
 from tests.support.chronicles import AT_REST, MOVING, station_of
 from tests.support.monitor import HANDS_ONLY, LEFT_EDGE, PATIENT, PRESS, bench, write_config

@@ -13,7 +13,7 @@ import pytest
 
 from handtracker.cli.main import main
 from handtracker.errors import InputError
-from handtracker.monitor.journal import (
+from handtracker.history.journal import (
     KINDS,
     Event,
     JournalWriter,

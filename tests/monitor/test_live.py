@@ -9,11 +9,11 @@ from contextlib import closing
 import psutil
 import pytest
 
+from handtracker.cameras.sources import open_source
 from handtracker.errors import ConfigError, OutputError
+from handtracker.history.journal import read_events, read_snapshot
 from handtracker.monitor import Monitor
-from handtracker.monitor.journal import read_events, read_snapshot
 from handtracker.processes import stall
-from handtracker.sources import open_source
 from tests.support.children import eventually
 from tests.support.monitor import (
     PATIENT,

@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 
 from handtracker.cli.main import main
+from handtracker.history.daily_results import Result, save_result
+from handtracker.history.journal import read_events
 from handtracker.language import catalogue_of
 from handtracker.monitor import View
-from handtracker.monitor.daily import Result, save_result
-from handtracker.monitor.journal import read_events
 from handtracker.safety.causes import CAUSES
 from tests.support.chronicles import MORNING, MOVING, Shift
 from tests.support.monitor import PRESS, bench

@@ -3,9 +3,9 @@ import math
 import onnxruntime
 import pytest
 
+from handtracker.cameras.oak.blobs import load_blob, twin_of
 from handtracker.errors import ModelError
 from handtracker.inference.catalogue import BLOB_NAMES, read_model, store
-from handtracker.oak.blobs import load_blob, twin_of
 from tests.support.blobs import palm_128, renamed, resized, shipped, with_shaves
 
 

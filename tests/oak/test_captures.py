@@ -7,10 +7,10 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from handtracker.oak.captures import OakSource
-from handtracker.oak.hardware import probe
-from handtracker.oak.library import library_now
-from handtracker.oak.plan import plan_capture
+from handtracker.cameras.oak.captures import OakSource
+from handtracker.cameras.oak.hardware import probe
+from handtracker.cameras.oak.library import library_now
+from handtracker.cameras.oak.plan import plan_capture
 from handtracker.settings import CameraSettings
 from handtracker.simulation.oak import SimulatedOak
 from handtracker.simulation.oak.messages import ImgFrame, to_host

@@ -5,9 +5,9 @@ import os
 
 import pytest
 
+from handtracker.cameras.oak import connection, udev
+from handtracker.cameras.oak.library import dai
 from handtracker.errors import CameraError, InputError, NoCameraError
-from handtracker.oak import connection, udev
-from handtracker.oak.library import dai
 from handtracker.simulation.oak import SimulatedOak
 from tests.support.oak import filmed, open_simulated
 

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from handtracker.cameras.oak import notices
+from handtracker.cameras.oak.device.bounds import MIN_CROP_CAP_PX, MIN_WARP_PX, bound_crop, halved
 from handtracker.errors import CameraError
-from handtracker.oak import notices
-from handtracker.oak.device.bounds import MIN_CROP_CAP_PX, MIN_WARP_PX, bound_crop, halved
 from handtracker.simulation.oak import SimulatedOak
 from handtracker.tracking.portable.geometry import Crop, crop_from_landmarks
 from tests.support.oak import filmed, open_simulated, track

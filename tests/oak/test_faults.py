@@ -41,7 +41,7 @@ def test_a_frozen_camera_repeats_its_pixels_under_new_numbers():
 
 
 def test_a_hang_outlasts_every_deadline(monkeypatch):
-    monkeypatch.setattr("handtracker.oak.link.LOCK_STEP_TIMEOUT_S", 0.05)
+    monkeypatch.setattr("handtracker.cameras.oak.link.LOCK_STEP_TIMEOUT_S", 0.05)
     camera = bare("hang@0")
     camera.read()
     reader = threading.Thread(target=pytest.raises, args=(CameraError, camera.read))

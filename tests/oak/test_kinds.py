@@ -5,10 +5,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from handtracker.cameras.oak import notices
 from handtracker.detectors.depth.learning import Learner
 from handtracker.detectors.scene import TaughtScene
 from handtracker.errors import ConfigError, InputError
-from handtracker.oak import notices
 from handtracker.settings import StereoSetup
 from handtracker.simulation.oak import PRODUCTS, SimulatedOak
 from handtracker.simulation.scenes import open_scene

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 import pytest
 
-from handtracker.oak import notices
+from handtracker.cameras.oak import notices
 from handtracker.simulation.oak import PRODUCTS, SimulatedOak
 from handtracker.simulation.scenes import HandPose, open_scene
 from tests.support.oak import filmed, mean_gap_px, open_simulated, showing, track

@@ -7,15 +7,15 @@ from functools import cache
 
 import pytest
 
+from handtracker.cameras.oak import notices
+from handtracker.cameras.oak.blobs import load_blob
+from handtracker.cameras.oak.hardware import Hardware
+from handtracker.cameras.oak.library import CAN_CAP_EXPOSURE, CAN_EXTEND_SUBPIXEL, dai
+from handtracker.cameras.oak.pipeline import build_pipeline
+from handtracker.cameras.oak.plan import plan_capture, plan_networks
+from handtracker.cameras.oak.script import program
 from handtracker.errors import InputError, ModelError
 from handtracker.frames import Intrinsics
-from handtracker.oak import notices
-from handtracker.oak.blobs import load_blob
-from handtracker.oak.hardware import Hardware
-from handtracker.oak.library import CAN_CAP_EXPOSURE, CAN_EXTEND_SUBPIXEL, dai
-from handtracker.oak.pipeline import build_pipeline
-from handtracker.oak.plan import plan_capture, plan_networks
-from handtracker.oak.script import program
 from handtracker.settings import CameraSettings
 
 OAK_D = Hardware(

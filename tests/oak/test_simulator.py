@@ -5,9 +5,9 @@ from datetime import timedelta
 
 import pytest
 
+from handtracker.cameras.oak.library import COLOUR_SOCKET, dai
+from handtracker.cameras.oak.link import Link
 from handtracker.errors import CameraError
-from handtracker.oak.library import COLOUR_SOCKET, dai
-from handtracker.oak.link import Link
 from handtracker.simulation.oak import NotModelledError, SimulatedOak
 from tests.support.oak import filmed, open_simulated
 
@@ -91,7 +91,7 @@ def test_queues_and_pools_stall_a_camera_as_documented(link, blocking, queue_siz
 
 def test_a_silent_camera_is_an_error_after_the_deadline(monkeypatch):
     """luxonis/depthai-python#657: a read with no deadline froze the program."""
-    monkeypatch.setattr("handtracker.oak.link.LOCK_STEP_TIMEOUT_S", 0.1)
+    monkeypatch.setattr("handtracker.cameras.oak.link.LOCK_STEP_TIMEOUT_S", 0.1)
     monkeypatch.setattr("handtracker.simulation.oak.sensors.Sensors.expose", lambda *_: None)
     camera = open_simulated(device=SimulatedOak(filmed("crowd")), track_hands=False)
     with camera, pytest.raises(CameraError, match="sent no picture with depth"):

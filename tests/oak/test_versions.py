@@ -2,9 +2,9 @@ from pathlib import Path
 
 import pytest
 
-from handtracker.camera import open_camera
+from handtracker.cameras.oak import versions
+from handtracker.cameras.opening import open_camera
 from handtracker.errors import InputError
-from handtracker.oak import versions
 from handtracker.settings import CameraSettings
 
 ROOT = Path(__file__).parents[2]

@@ -3,8 +3,8 @@ import socket
 import psutil
 
 from handtracker.config import Config
-from handtracker.monitor.status import CameraStatus, ResponseTime, Status
 from handtracker.plant import Plant
+from handtracker.station.status import CameraStatus, ResponseTime, Status
 from tests.support.metrics import scrape
 from tests.support.plc import free_port
 

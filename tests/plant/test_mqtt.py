@@ -10,8 +10,8 @@ import pytest
 
 from handtracker.config import parse_config
 from handtracker.errors import ConfigError
-from handtracker.monitor.status import CameraStatus, Status
 from handtracker.plant import Plant
+from handtracker.station.status import CameraStatus, Status
 from tests.support.broker import Broker, objects, payloads
 from tests.support.children import eventually
 

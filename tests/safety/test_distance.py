@@ -1,6 +1,7 @@
 import pytest
 
 from handtracker.cli.main import main
+from handtracker.commissioning.plan import Job, Layout, plan
 from handtracker.config import Robot
 from handtracker.safety.distance import (
     ResponseTime,
@@ -9,7 +10,6 @@ from handtracker.safety.distance import (
     own_time_ms,
     safety_distance,
 )
-from handtracker.safety.planning import Job, Layout, plan
 from tests.support.stations import config_of
 
 

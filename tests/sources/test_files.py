@@ -12,8 +12,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from handtracker.cameras.sources import open_source
 from handtracker.errors import InputError
-from handtracker.sources import open_source
 from tests.support.media import pattern, read_all, write_clip, write_photo, write_rgbd
 
 PICTURE = pattern()

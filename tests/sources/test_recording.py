@@ -15,11 +15,11 @@ from google.protobuf import descriptor_pb2, message_factory
 from mcap.reader import make_reader
 from mcap.writer import CompressionType, Writer
 
+from handtracker.cameras.sources import open_source
+from handtracker.cameras.sources.recording import Recorder, camera_of, seek
 from handtracker.errors import InputError
 from handtracker.frames import Frame, Intrinsics
 from handtracker.simulation.scenes import open_scene
-from handtracker.sources import open_source
-from handtracker.sources.recording import Recorder, camera_of, seek
 from tests.support.media import read_all, write_recording
 from tests.support.stations import Table
 

@@ -6,8 +6,8 @@ from contextlib import closing
 import cv2
 import pytest
 
+from handtracker.cameras.sources import open_source, webcam
 from handtracker.errors import CameraError, NoCameraError
-from handtracker.sources import open_source, webcam
 from tests.support.media import pattern
 
 

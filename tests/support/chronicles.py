@@ -4,12 +4,12 @@ import functools
 from datetime import datetime
 
 from handtracker.config import load_config
+from handtracker.history.chronicle import Chronicle
+from handtracker.history.journal import journal_path, read_events, store
 from handtracker.monitor import Status
-from handtracker.monitor.chronicle import Chronicle
-from handtracker.monitor.journal import journal_path, read_events, store
-from handtracker.monitor.preparation import Station, Viewpoint, checksums
-from handtracker.monitor.survey import Survey
 from handtracker.safety.distance import ResponseTime
+from handtracker.station.loading import Station, Viewpoint, checksums
+from handtracker.station.survey import Survey
 from tests.support import deciding
 from tests.support.monitor import PRESS, taught_scene, write_config
 

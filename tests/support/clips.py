@@ -7,9 +7,9 @@ import numpy as np
 
 from handtracker.config import load_config
 from handtracker.frames import Frame
-from handtracker.monitor.clips import Clips
-from handtracker.monitor.journal import Event, JournalWriter, journal_path
-from handtracker.monitor.status import Status, View
+from handtracker.history.clips import Clips
+from handtracker.history.journal import Event, JournalWriter, journal_path
+from handtracker.station.status import Status, View
 from tests.support.stations import box
 
 FPS = 4

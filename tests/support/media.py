@@ -6,9 +6,9 @@ from contextlib import closing
 import cv2
 import numpy as np
 
+from handtracker.cameras.sources import open_source
+from handtracker.cameras.sources.recording import Recorder
 from handtracker.simulation.scenes import open_scene
-from handtracker.sources import open_source
-from handtracker.sources.recording import Recorder
 from handtracker.tracking.tracker import HandTracker
 
 CODECS = {".mp4": "mp4v", ".mkv": "mp4v", ".avi": "MJPG"}

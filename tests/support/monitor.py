@@ -15,12 +15,12 @@ from types import SimpleNamespace
 
 import psutil
 
+from handtracker.cameras.sources.source import SourceInfo
+from handtracker.cameras.watchdog import camera_process, supervisor
 from handtracker.detectors.depth.learning import learn
 from handtracker.detectors.scene import scene_path
 from handtracker.monitor import Monitor
 from handtracker.simulation.scenes import HandPose, open_scene
-from handtracker.sources.source import SourceInfo
-from handtracker.watchdog import camera_process, supervisor
 from tests.support.children import eventually
 
 PRESS = """

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import cv2
 import numpy as np
 
-from handtracker.camera import open_camera
+from handtracker.cameras.opening import open_camera
 from handtracker.settings import CameraSettings
 from handtracker.simulation.oak import SimulatedOak
 from handtracker.simulation.scenes import open_scene

@@ -12,11 +12,11 @@ from types import SimpleNamespace
 
 import numpy as np
 
+from handtracker.cameras.sources.source import SourceInfo
+from handtracker.cameras.watchdog import camera_process, supervisor
 from handtracker.errors import CameraError, ModelError, NoCameraError
 from handtracker.frames import Capture, Frame
 from handtracker.settings import CameraSettings
-from handtracker.sources.source import SourceInfo
-from handtracker.watchdog import camera_process, supervisor
 
 GOOD_FRAMES = 8
 FATAL_LINE = "Fatal error. Please report to developers. Log: 'ResourceLocker' '358'"

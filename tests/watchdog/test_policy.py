@@ -5,11 +5,11 @@ import pickle
 
 import pytest
 
+from handtracker.cameras.watchdog import diagnosis
+from handtracker.cameras.watchdog.deadlines import Deadlines
+from handtracker.cameras.watchdog.recovery import Recovery
 from handtracker.errors import CameraError, NoCameraError
 from handtracker.settings import CameraSettings, TrackerSettings
-from handtracker.watchdog import diagnosis
-from handtracker.watchdog.deadlines import Deadlines
-from handtracker.watchdog.recovery import Recovery
 
 
 def running(longest_gap_s, patience=1, start_took_s=1, fps=30):

@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 from handtracker.config import load_config
-from handtracker.monitor.journal import journal_path, read_events
+from handtracker.history.journal import journal_path, read_events
 from tests.support.children import PATIENCE_S, ROOT, eventually, is_gone
 from tests.support.monitor import PATIENT, PRESS, Command, write_config
 from tests.support.relay import Relay

@@ -3,8 +3,8 @@ import time
 import psutil
 import pytest
 
+from handtracker.cameras.watchdog import Watchdog
 from handtracker.errors import CameraError, ModelError, NoCameraError
-from handtracker.watchdog import Watchdog
 from tests.support.children import eventually, is_gone
 from tests.support.scripted_camera import FATAL_LINE, GOOD_FRAMES, scripted, starts
 

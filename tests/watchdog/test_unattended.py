@@ -8,8 +8,8 @@ import uuid
 
 import pytest
 
-from handtracker.watchdog import unattended
-from handtracker.watchdog.unattended import Systemd, on_stop_signal, rotating_log
+from handtracker.cameras.watchdog import unattended
+from handtracker.cameras.watchdog.unattended import Systemd, on_stop_signal, rotating_log
 from tests.support.children import PATIENCE_S, ROOT, eventually
 
 log = logging.getLogger("handtracker.test")

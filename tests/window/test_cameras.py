@@ -12,13 +12,13 @@ from handtracker_gui.setup import preview
 from handtracker_gui.setup.flow import SetupFlow
 from handtracker_gui.views.wall import Wall
 
+from handtracker.cameras.sources.recording import Recorder
+from handtracker.cameras.watchdog import News
 from handtracker.config import load_config
 from handtracker.detectors.scene import scene_path
 from handtracker.monitor import Status
-from handtracker.monitor.preparation import prepare
-from handtracker.monitor.status import CameraStatus
-from handtracker.sources.recording import Recorder
-from handtracker.watchdog import News
+from handtracker.station.loading import prepare
+from handtracker.station.status import CameraStatus
 from tests.support.monitor import PRESS, bench, taught_scene, write_cameras, write_config
 from tests.support.window import SQUARE, click, draw, fill, until, view_of
 

@@ -1,5 +1,5 @@
-from handtracker.monitor.daily import read_results
-from handtracker.monitor.journal import journal_path
+from handtracker.history.daily_results import read_results
+from handtracker.history.journal import journal_path
 from tests.support.monitor import LEFT_EDGE, PATIENT, write_config
 from tests.support.window import click, reset_until_permit, shown, until
 

@@ -14,12 +14,13 @@ from handtracker_gui import run_monitor
 from PyQt6.QtCore import Qt
 from PyQt6.QtTest import QTest
 
+from handtracker.commissioning.example import EXAMPLE, example_folder
 from handtracker.config import Window, load_config
+from handtracker.config.paths import default_config_path
 from handtracker.detectors.scene import scene_path
 from handtracker.errors import ConfigError
-from handtracker.monitor.commissioning import default_config_path, latest_record
-from handtracker.monitor.example import EXAMPLE, example_folder
-from handtracker.monitor.journal import journal_path, read_events
+from handtracker.history.journal import journal_path, read_events
+from handtracker.history.sign_off import latest_record
 from handtracker.settings import CameraSettings
 from tests.support.children import eventually
 from tests.support.monitor import PATIENT, PRESS, taught_scene, write_config

@@ -14,18 +14,18 @@ from PyQt6.QtCore import QLocale
 from PyQt6.QtGui import QPainter
 
 import handtracker
+from handtracker.cameras.oak import notices
+from handtracker.cameras.sources import open_source
+from handtracker.cameras.watchdog import events
 from handtracker.config import Config, parse_config, revise, save_config
 from handtracker.detectors.depth import teaching
 from handtracker.errors import HandTrackerError
+from handtracker.history.sign_off import LIMITS
 from handtracker.language import LANGUAGES
 from handtracker.monitor import Status
-from handtracker.monitor.commissioning import LIMITS
-from handtracker.monitor.preparation import prepare
-from handtracker.oak import notices
 from handtracker.outputs.devices import lock_devices, plan_devices
 from handtracker.safety.causes import CAUSES
-from handtracker.sources import open_source
-from handtracker.watchdog import events
+from handtracker.station.loading import prepare
 from handtracker.wording import Wording
 from tests.support.monitor import HANDS_ONLY, PRESS, write_config
 

@@ -9,8 +9,8 @@ import numpy as np
 from PyQt6.QtCore import QObject, QProcess, QTemporaryDir, QTimer
 from PyQt6.QtWidgets import QApplication
 
-from handtracker.monitor.status import Status
 from handtracker.safety.causes import look_up
+from handtracker.station.status import Status
 from handtracker_gui.wording import STARTING_CAUSES
 
 PERIOD_MS = 1000

@@ -4,7 +4,7 @@ from PyQt6.QtCore import QRectF, Qt
 from PyQt6.QtGui import QColor, QPainter, QPaintEvent, QPen, QResizeEvent
 from PyQt6.QtWidgets import QWidget
 
-from handtracker.monitor.status import Status
+from handtracker.station.status import Status
 from handtracker_gui import theme
 from handtracker_gui.language import Words, tr
 from handtracker_gui.widgets import Line, Text, card, column, row

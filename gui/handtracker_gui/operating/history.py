@@ -8,7 +8,7 @@ from PyQt6.QtCore import QPointF, QRectF, Qt
 from PyQt6.QtGui import QColor, QPainter, QPaintEvent, QPen, QPolygonF
 from PyQt6.QtWidgets import QSizePolicy, QWidget
 
-from handtracker.monitor.status import Status
+from handtracker.station.status import Status
 from handtracker_gui import theme
 from handtracker_gui.language import tr
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QFrame, QWidget
 
-from handtracker.monitor.status import Status
+from handtracker.station.status import Status
 from handtracker_gui.language import tr
 from handtracker_gui.operating.alarm import Alarm
 from handtracker_gui.operating.health import HealthStrip

@@ -7,13 +7,13 @@ from typing import Any
 
 from PyQt6.QtWidgets import QComboBox, QLineEdit
 
+from handtracker.cameras.sources.names import is_real_oak, is_simulated
+from handtracker.cameras.watchdog import attached_ids
 from handtracker.config.cameras import MAX_CAMERAS
+from handtracker.history.clips import recordings_folder
 from handtracker.inference.cpu import PROVIDERS
-from handtracker.monitor.choosing import unbound
-from handtracker.monitor.clips import recordings_folder
 from handtracker.settings import MAX_HANDS
-from handtracker.sources.names import is_real_oak, is_simulated
-from handtracker.watchdog import attached_ids
+from handtracker.station.cameras import unbound
 from handtracker_gui import dialogs
 from handtracker_gui.language import Words, tr, translate
 from handtracker_gui.session import Session

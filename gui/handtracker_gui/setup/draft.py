@@ -4,17 +4,18 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
 
+from handtracker.cameras.sources.names import is_file, is_simulated
+from handtracker.commissioning.example import example_folder
+from handtracker.commissioning.proving import Proof
 from handtracker.config import Config, Output, Safety, load_config, merge, revise, save_config
 from handtracker.config.editing import with_camera, with_own, with_renamed, without_camera
+from handtracker.config.paths import new_config_path
 from handtracker.config.recipes import recipes_of
 from handtracker.detectors.scene import TaughtScene, scene_path
 from handtracker.errors import ConfigError
 from handtracker.frames import Mode
-from handtracker.monitor.choosing import choose_cameras
-from handtracker.monitor.commissioning import Proof, new_config_path
-from handtracker.monitor.example import example_folder
 from handtracker.settings import CameraSettings
-from handtracker.sources.names import is_file, is_simulated
+from handtracker.station.cameras import choose_cameras
 from handtracker.wording import Wording
 from handtracker_gui.session import Scenes, Session
 

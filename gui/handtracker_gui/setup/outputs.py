@@ -5,11 +5,11 @@ from typing import Any
 
 from PyQt6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 
+from handtracker.cameras.sources.names import is_real
 from handtracker.config import Input, ModbusServer, Output
 from handtracker.extras import require
 from handtracker.outputs import WiringTest
 from handtracker.safety.arming import miswired
-from handtracker.sources.names import is_real
 from handtracker_gui import dialogs
 from handtracker_gui.holder import Holder
 from handtracker_gui.language import Words, tr, translate

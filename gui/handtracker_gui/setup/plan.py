@@ -1,7 +1,7 @@
 """Planning, before there is a camera."""
 
-from handtracker.drawing.layout import draw_layout
-from handtracker.safety.planning import CAMERAS, Job, plan, tell
+from handtracker.commissioning.plan import CAMERAS, Job, plan, tell
+from handtracker.commissioning.plan_drawing import draw_layout
 from handtracker_gui.language import tr, translate
 from handtracker_gui.picture import PictureView
 from handtracker_gui.session import Session

@@ -5,12 +5,12 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 
+from handtracker.cameras.sources.source import SourceInfo
+from handtracker.cameras.watchdog import News, Watchdog
 from handtracker.errors import HandTrackerError
 from handtracker.frames import Frame, Tracking
-from handtracker.monitor.status import View
 from handtracker.settings import CameraSettings
-from handtracker.sources.source import SourceInfo
-from handtracker.watchdog import News, Watchdog
+from handtracker.station.status import View
 from handtracker_gui.background import JobQueue
 from handtracker_gui.holder import Holder
 from handtracker_gui.language import Words, translate

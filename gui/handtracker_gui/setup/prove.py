@@ -6,9 +6,9 @@ from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QColor
 from PyQt6.QtWidgets import QListWidget
 
+from handtracker.cameras.sources.names import is_file
+from handtracker.commissioning.proving import LEAST_S, Proof
 from handtracker.config import Zone, revise
-from handtracker.monitor.commissioning import LEAST_S, Proof
-from handtracker.sources.names import is_file
 from handtracker_gui import theme
 from handtracker_gui.language import Words, tr, translate
 from handtracker_gui.session import Session

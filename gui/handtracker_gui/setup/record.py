@@ -5,7 +5,7 @@ from pathlib import Path
 
 from PyQt6.QtWidgets import QLineEdit, QPlainTextEdit
 
-from handtracker.monitor.commissioning import Record, save_record
+from handtracker.history.sign_off import Record, save_record
 from handtracker_gui.language import Words, tr
 from handtracker_gui.session import Session
 from handtracker_gui.setup.draft import Draft

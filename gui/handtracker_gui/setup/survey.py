@@ -10,9 +10,9 @@ from handtracker.config import Config
 from handtracker.detectors.depth.detector import DepthDetector
 from handtracker.detectors.depth.teaching import Report
 from handtracker.detectors.scene import TaughtScene
-from handtracker.monitor.status import View
-from handtracker.monitor.survey import Survey
 from handtracker.safety.evidence import Finding
+from handtracker.station.status import View
+from handtracker.station.survey import Survey
 from handtracker_gui.background import JobQueue
 from handtracker_gui.setup.draft import Draft
 

@@ -4,13 +4,13 @@ from functools import partial
 
 from PyQt6.QtWidgets import QProgressBar
 
+from handtracker.cameras.sources.names import is_file, is_simulated
+from handtracker.cameras.watchdog import News
+from handtracker.commissioning.teaching import Lesson, for_teaching
 from handtracker.detectors.depth.learning import TEACHING_FRAMES
 from handtracker.detectors.picture.health import PictureHealth
 from handtracker.detectors.scene import TaughtScene, earlier_scenes, scene_path
 from handtracker.errors import ConfigError
-from handtracker.monitor.lesson import Lesson, for_teaching
-from handtracker.sources.names import is_file, is_simulated
-from handtracker.watchdog import News
 from handtracker_gui import dialogs
 from handtracker_gui.language import Words, tr, translate
 from handtracker_gui.session import Session

@@ -10,7 +10,7 @@ from PyQt6.QtGui import QColor, QPainter, QPen, QPolygonF
 from handtracker.drawing import colour_depth, draw_skeleton
 from handtracker.drawing.resolution import tint_resolution
 from handtracker.frames import Picture
-from handtracker.monitor.status import View
+from handtracker.station.status import View
 from handtracker_gui import theme
 from handtracker_gui.picture import PictureView
 from handtracker_gui.views.site import Points, Shape, Site

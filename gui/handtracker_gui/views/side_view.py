@@ -8,7 +8,7 @@ from PyQt6.QtGui import QColor, QPainter, QPaintEvent, QPen, QPixmap, QPolygonF
 from PyQt6.QtWidgets import QSizePolicy, QWidget
 
 from handtracker.hands import BONES
-from handtracker.monitor.status import View
+from handtracker.station.status import View
 from handtracker_gui import theme
 from handtracker_gui.language import current_language, tr
 from handtracker_gui.views.camera_view import INTRUDER_BGR

@@ -7,7 +7,7 @@ from dataclasses import replace
 from handtracker.config import Zone
 from handtracker.detectors.scene import TaughtScene
 from handtracker.frames import Intrinsics
-from handtracker.monitor.status import Status, View
+from handtracker.station.status import Status, View
 from handtracker_gui.language import Words, tr
 from handtracker_gui.views.camera_view import CameraView
 from handtracker_gui.views.depth_view import DepthView

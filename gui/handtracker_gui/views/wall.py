@@ -7,8 +7,8 @@ from PyQt6.QtGui import QMouseEvent, QResizeEvent
 from PyQt6.QtWidgets import QGridLayout, QStackedWidget, QWidget
 
 from handtracker.config import Config, Zone
-from handtracker.monitor.status import CameraStatus, Status
 from handtracker.safety.causes import camera_in
+from handtracker.station.status import CameraStatus, Status
 from handtracker_gui.language import Words, tr
 from handtracker_gui.qt import Signal
 from handtracker_gui.session import Session

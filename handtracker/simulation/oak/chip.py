@@ -8,7 +8,7 @@ from functools import partial
 from types import SimpleNamespace
 from typing import Any
 
-from handtracker.oak.library import dai
+from handtracker.cameras.oak.library import dai
 from handtracker.simulation.oak import costs
 from handtracker.simulation.oak.timeline import Timeline, Unit
 

@@ -6,8 +6,8 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
+from handtracker.cameras.oak.library import dai
 from handtracker.errors import NoCameraError
-from handtracker.oak.library import dai
 from handtracker.simulation.faults import Faults
 from handtracker.simulation.oak.chip import Chip
 from handtracker.simulation.oak.costs import CABLES

@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from typing import Any
 from weakref import WeakSet
 
+from handtracker.cameras.oak.library import dai
 from handtracker.errors import InputError
-from handtracker.oak.library import dai
 
 
 class NotModelledError(InputError):

@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from handtracker.oak.library import dai
-from handtracker.oak.link import as_bytes, picture_message
+from handtracker.cameras.oak.library import dai
+from handtracker.cameras.oak.link import as_bytes, picture_message
 
 
 class Buffer:

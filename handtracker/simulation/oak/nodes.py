@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
+from handtracker.cameras.oak.blobs import shaves_of, twin_of
 from handtracker.errors import ModelError
 from handtracker.inference.cpu import Model
 from handtracker.inference.selfcheck import output_roles
-from handtracker.oak.blobs import shaves_of, twin_of
 from handtracker.simulation.oak import costs
 from handtracker.simulation.oak.chip import Chip
 from handtracker.simulation.oak.graph import NotModelledError, Output, Queue, Spec

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, replace
 
+from handtracker.cameras.oak.library import COLOUR_SOCKET, LEFT_SOCKET, RIGHT_SOCKET, dai
 from handtracker.errors import InputError
 from handtracker.frames import Intrinsics
-from handtracker.oak.library import COLOUR_SOCKET, LEFT_SOCKET, RIGHT_SOCKET, dai
 from handtracker.simulation.oak.costs import CABLES
 
 WIDE_FOV_DEG = 95

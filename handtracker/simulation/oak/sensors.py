@@ -11,9 +11,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from handtracker.cameras.oak.distortion import opencv_matrix
+from handtracker.cameras.oak.library import dai, library_now
 from handtracker.frames import Intrinsics, Picture
-from handtracker.oak.distortion import opencv_matrix
-from handtracker.oak.library import dai, library_now
 from handtracker.simulation.oak import costs
 from handtracker.simulation.oak.chip import Chip
 from handtracker.simulation.oak.graph import NotModelledError, Output, Spec

@@ -1,0 +1,108 @@
+"""The script's main loop: tracks the newest frame, and serves the computer in between."""
+
+import struct
+import time
+from typing import Any
+
+from depthai import Buffer
+
+from handtracker.cameras.oak.device.follower import Follower
+from handtracker.cameras.oak.device.nodes import (
+    POLL_S,
+    Cutter,
+    Network,
+    NonsenseError,
+    NoReplyError,
+)
+from handtracker.cameras.oak.device.protocol import (
+    COMMAND_FORMAT,
+    COMMANDS,
+    FRAMES,
+    LANDMARK,
+    NONSENSE,
+    PALM,
+    PROOFS,
+    PROVE_CROPS,
+    RESULTS,
+    SKIPPED,
+    SOMETHING_MOVED,
+    Result,
+    answers,
+    pack_result,
+    proof_cap_px,
+    proof_crops,
+    questions,
+    result_bytes,
+)
+
+RESULT_BUFFERS = 5  # more than the link can hold, so that none is rewritten on its way
+
+
+class Loop:
+    def __init__(self, io: Any, options: dict[str, Any]) -> None:
+        self._io, self._max_crop_px = io, options["max_crop_px"]
+        self._palm_input_px = options["palm_input_px"]
+        self._networks = {name: Network(io, name, options[name]) for name in (PALM, LANDMARK)}
+        self._follower = Follower(self._networks[PALM], self._networks[LANDMARK], options)
+        self._result_bytes = size = result_bytes(options["max_hands"])
+        self._buffers = [Buffer(size) for _ in range(RESULT_BUFFERS)]  # type: ignore[call-arg]
+        self._proof_due = False
+
+    def run(self) -> None:
+        while True:
+            if not self.step():
+                time.sleep(POLL_S)
+
+    def step(self) -> bool:
+        """Whether there was a frame."""
+        frame = self._io[FRAMES].tryGet()
+        self._take_commands()
+        self._answer_questions()
+        if frame is not None:
+            self._send(self._track(frame))
+        return frame is not None
+
+    def _take_commands(self) -> None:
+        while (message := self._io[COMMANDS].tryGet()) is not None:
+            command, sequence = struct.unpack_from(COMMAND_FORMAT, bytes(message.getData()))
+            if command == PROVE_CROPS:
+                self._proof_due = True
+            else:
+                self._follower.hint(sequence, command == SOMETHING_MOVED)
+
+    def _answer_questions(self) -> None:
+        """The self-check's known picture takes the way of any crop."""
+        for name, network in self._networks.items():
+            picture = self._io[questions(name)].tryGet()
+            if picture is not None:
+                try:
+                    answer = network.answer(network.forward(picture))
+                except NoReplyError:
+                    continue  # the computer has a deadline of its own
+                self._io[answers(name)].send(answer)
+
+    def _track(self, frame: Any) -> Result:
+        sequence = frame.getSequenceNum()
+        cutter = Cutter(self._io, frame, self._max_crop_px)
+        try:
+            if self._proof_due:
+                self._prove_crops(frame)
+            return self._follower.track(sequence, cutter)
+        except NoReplyError:
+            return Result(sequence, SKIPPED, [], [])
+        except NonsenseError:
+            return Result(sequence, NONSENSE, [], [])
+
+    def _prove_crops(self, frame: Any) -> None:
+        cutter = Cutter(self._io, frame, proof_cap_px(self._max_crop_px))
+        cuts = [cutter.cut(crop) for crop in proof_crops(frame.getWidth(), frame.getHeight())]
+        thumbnail = cutter.thumbnail(self._palm_input_px)
+        for picture in [frame, thumbnail] + [cut[1] for cut in cuts if cut]:
+            self._io[PROOFS].send(picture)
+        self._proof_due = False
+
+    def _send(self, result: Result) -> None:
+        buffer = self._buffers.pop(0)
+        self._buffers.append(buffer)
+        buffer.getData()[:] = pack_result(result).ljust(self._result_bytes, b"\0")
+        self._io[RESULTS].send(buffer)

@@ -1,0 +1,132 @@
+"""The streams to and from a running OAK, with a deadline on every wait."""
+
+import json
+import struct
+import time
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import timedelta
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from handtracker.cameras.oak.device.protocol import COMMAND_FORMAT, COMMANDS
+from handtracker.cameras.oak.library import dai
+from handtracker.errors import CameraError
+from handtracker.frames import Picture
+
+T = TypeVar("T")
+
+LIVE_TIMEOUT_S = 5.0
+LOCK_STEP_TIMEOUT_S = 60.0  # only a simulator that is starved of CPU is ever this late
+FIRST_MESSAGE_TIMEOUTS = 3  # sensors start, and the camera's slow processor compiles the script
+WAKE_INTERVAL = timedelta(milliseconds=50)  # depthai does not wake a waiter when the link fails
+HOST_QUEUE_SIZE = 8
+LOG_LINES_KEPT = 20
+PROJECTOR_MAX_MA = 1200
+
+
+class Link:
+    def __init__(self, device: Any, *, live: bool, simulated: bool) -> None:
+        """`device` is a booted `dai.Device`, or the simulated OAK."""
+        self.device, self.live, self.simulated = device, live, simulated
+        self.timeout_s = LIVE_TIMEOUT_S if live else LOCK_STEP_TIMEOUT_S
+        self.log_lines: deque[str] = deque(maxlen=LOG_LINES_KEPT)
+        self.crash_dump: str | None = None
+        """What the device remembers of its last crash, as JSON."""
+        self._fatal_line: str | None = None
+        self._queues: dict[str, Any] = {}
+        self._heard: set[str] = set()
+
+    def start(self, pipeline: dai.Pipeline, projector: float = 0.0) -> None:
+        """`projector` is the share of its full strength."""
+        device = self.device
+        with self.translating_errors():
+            device.setLogLevel(dai.LogLevel.WARN)
+            device.addLogCallback(self._note)
+            if hasattr(device, "hasCrashDump") and device.hasCrashDump():
+                self.crash_dump = json.dumps(device.getCrashDump().serializeToJson())
+            device.startPipeline(pipeline)
+            for name in device.getOutputQueueNames():
+                self._queues[name] = device.getOutputQueue(name, HOST_QUEUE_SIZE, False)
+            for name in device.getInputQueueNames():
+                self._queues[name] = device.getInputQueue(name, HOST_QUEUE_SIZE, False)
+            if projector and hasattr(device, "setIrLaserDotProjectorIntensity"):
+                device.setIrLaserDotProjectorIntensity(projector)
+            elif projector:  # 2.15
+                device.setIrLaserDotProjectorBrightness(projector * PROJECTOR_MAX_MA)
+
+    def send(self, stream: str, message: Any) -> None:
+        with self.translating_errors():
+            self._queues[stream].send(message)
+
+    def command(self, command: int, sequence: int = 0) -> None:
+        """To the script."""
+        message = dai.Buffer()
+        message.setData(list(struct.pack(COMMAND_FORMAT, command, sequence)))
+        self.send(COMMANDS, message)
+
+    def take(self, stream: str) -> list[Any]:
+        """All that has arrived, oldest first."""
+        with self.translating_errors():
+            messages = self._queues[stream].tryGetAll()
+        if messages:
+            self._heard.add(stream)
+        return messages
+
+    def wait_for(self, attempt: Callable[[], T | None], streams: Sequence[str]) -> T:
+        """Repeats `attempt` as messages arrive on `streams`, until it gives something."""
+        started = self._heard.issuperset(streams)
+        timeout_s = self.timeout_s * (1 if started else FIRST_MESSAGE_TIMEOUTS)
+        deadline_s = time.monotonic() + timeout_s
+        while (found := attempt()) is None:
+            if time.monotonic() > deadline_s:
+                raise CameraError(
+                    f"The OAK sent no {' with '.join(streams)} for {timeout_s:.0f} s"
+                    f"{self._last_words()}: check its cable and power.",
+                    "silent",
+                )
+            with self.translating_errors():
+                self.device.getQueueEvents(list(streams), timeout=WAKE_INTERVAL)
+        return found
+
+    @contextmanager
+    def translating_errors(self) -> Iterator[None]:
+        """Turns depthai's errors, and a fatal line in the device's log, into ours."""
+        if self._fatal_line:
+            message = f"The OAK's firmware crashed ({self._fatal_line}): restart it."
+            raise CameraError(message, "firmware_crash")
+        try:
+            yield
+        except RuntimeError as error:
+            message = f"The link to the OAK failed ({error}){self._last_words()}"
+            self.log_lines.append(str(error))  # it may quote the firmware's last words
+            raise CameraError(f"{message}: check its cable and power.", "link_lost") from error
+
+    def close(self) -> None:
+        self.device.close()
+
+    def _note(self, message: dai.LogMessage) -> None:
+        line = " ".join(message.payload.split())
+        self.log_lines.append(line)
+        if message.level == dai.LogLevel.CRITICAL:
+            self._fatal_line = line
+
+    def _last_words(self) -> str:
+        return f' after logging "{self.log_lines[-1]}"' if self.log_lines else ""
+
+
+def picture_message(picture: Picture, sequence: int) -> dai.ImgFrame:
+    message = dai.ImgFrame()
+    message.setType(dai.ImgFrame.Type.BGR888p)
+    message.setWidth(picture.shape[1])
+    message.setHeight(picture.shape[0])
+    message.setSequenceNum(sequence)
+    message.setData(as_bytes(picture.transpose(2, 0, 1)))
+    return message
+
+
+def as_bytes(array: NDArray[Any]) -> NDArray[Any]:
+    return np.ascontiguousarray(array).reshape(-1).view(np.uint8)

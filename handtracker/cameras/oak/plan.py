@@ -1,0 +1,215 @@
+"""Fits what was asked for to what this OAK can do."""
+
+import math
+from dataclasses import dataclass, replace
+from fractions import Fraction
+
+from handtracker.cameras.oak import notices
+from handtracker.cameras.oak.blobs import Blob
+from handtracker.cameras.oak.hardware import OWN_MODES, Hardware
+from handtracker.cameras.oak.library import CAN_CAP_EXPOSURE, CAN_EXTEND_SUBPIXEL, dai
+from handtracker.cameras.oak.versions import INSTALL_PINNED
+from handtracker.errors import InputError, ModelError
+from handtracker.settings import CameraSettings, StereoSetup
+from handtracker.wording import Wording
+
+SENSOR_MODES = {"full": ("THE_1080_P", (1920, 1080)), "ultra": ("THE_4_K", (3840, 2160))}
+DEFAULT_HEIGHT_PX = 648
+DEPTH_SIZE_PX = (640, 360)
+# Colour sensors have no 400p mode, and are scaled. This width is the nearest that also gives a
+# picture that ImageManip can warp.
+COLOUR_EYE_WIDTHS_PX = {"400p": 768, "800p": 1280}
+DEFAULT_FPS, MIN_FPS = 30, 2
+MAX_FPS = {"full": 60, "ultra": 30}
+LITE_MAX_FPS = 35
+# By extended disparity, and a little under Luxonis's figures: beyond them, frames queue up.
+MAX_800P_FPS = {True: 20, False: 30}
+# What is left of 480 and of 100 Mbit/s in practice, with room for the crops.
+USB2_BYTES_PER_S, SLOW_NETWORK_BYTES_PER_S = 28e6, 10e6
+# Of 16 SHAVEs and their memory slices, the cameras take some, and stereo three.
+SHAVES, STEREO_SHAVES = 16, 3
+CAMERA_SHAVES = {"full": 3, "ultra": 6}
+MAX_ISP_NUMERATOR, MAX_ISP_DENOMINATOR = 16, 63
+WARP_WIDTH_STEP_PX = 16
+
+
+@dataclass(frozen=True, kw_only=True)
+class StereoPlan:
+    setup: StereoSetup
+    sensor_mode: str
+    isp_scale: Fraction | None
+    """Of a pair of colour cameras."""
+    extended: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class CapturePlan:
+    resolution: str
+    sensor_mode: str
+    """As depthai names it."""
+    colour_is_eye: bool
+    isp_scale: Fraction
+    view_px: tuple[int, int]
+    """The sensor's whole width, scaled, and as much of its height as makes 16:9."""
+    square: bool
+    fps: float
+    mains_hz: int
+    stereo: StereoPlan | None
+    send_picture: bool
+    lens_position: int
+    on_lite: bool
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def depth(self) -> bool:
+        return self.stereo is not None
+
+    @property
+    def exposure_s(self) -> float:
+        """At most one period of the lights' flicker, in which a hand at 2 m/s smears by 20 mm."""
+        return 1 / (2 * self.mains_hz if CAN_CAP_EXPOSURE else self.fps)
+
+    @property
+    def picture_bytes(self) -> float:
+        return 1.5 * math.prod(self.size_px) * self.send_picture  # NV12
+
+    @property
+    def depth_bytes(self) -> float:
+        return 2 * math.prod(DEPTH_SIZE_PX) * self.depth
+
+    @property
+    def size_px(self) -> tuple[int, int]:
+        return (self.view_px[1], self.view_px[1]) if self.square else self.view_px
+
+
+@dataclass(frozen=True, kw_only=True)
+class NetworkPlan:
+    palm: Blob
+    landmark: Blob
+    landmark_threads: int
+
+    @property
+    def on_edge(self) -> bool:
+        return self.palm.kind == "edge_palm"
+
+
+def plan_capture(settings: CameraSettings, hardware: Hardware, send_picture: bool) -> CapturePlan:
+    sensor_mode, (sensor_px, _) = _sensor_mode(settings, hardware)
+    warnings = []
+    stereo = None
+    if settings.depth and hardware.has_stereo and hardware.stereo_calibrated:
+        stereo = plan_stereo(settings, hardware)
+    elif settings.depth:
+        warnings.append(notices.NO_CALIBRATION if hardware.has_stereo else notices.NO_STEREO)
+    if not (CAN_CAP_EXPOSURE and CAN_EXTEND_SUBPIXEL):
+        warnings.append(notices.OLD_FIRMWARE)
+    if hardware.has_stereo and not (hardware.stereo_calibrated or CAN_EXTEND_SUBPIXEL):
+        warnings.append(notices.NEWER_CAMERA)
+    scale = _nearest_scale(settings, sensor_px)
+    if hardware.colour_is_eye and stereo and stereo.isp_scale:
+        scale = stereo.isp_scale
+        warnings += [notices.HEIGHT_FOLLOWS_STEREO] * bool(settings.frame_height_px)
+    plan = CapturePlan(
+        resolution=settings.resolution,
+        sensor_mode=sensor_mode,
+        colour_is_eye=hardware.colour_is_eye,
+        isp_scale=scale,
+        view_px=(int(sensor_px * scale), int(sensor_px * scale * 9 / 16)),
+        square=settings.square,
+        fps=settings.fps or DEFAULT_FPS,
+        mains_hz=settings.mains_hz,
+        stereo=stereo,
+        send_picture=send_picture,
+        lens_position=hardware.lens_position,
+        on_lite=hardware.is_lite,
+    )
+    fps = _frame_rate(plan, settings, hardware, warnings)
+    return replace(plan, fps=fps, warnings=tuple(warnings))
+
+
+def plan_stereo(settings: CameraSettings, hardware: Hardware) -> StereoPlan:
+    # The SR's cameras are 2 cm apart: it sees near without help, but needs every pixel to see far.
+    short_range = hardware.colour_is_eye
+    resolution = settings.stereo_resolution or ("800p" if short_range else "400p")
+    if resolution == "800p" and hardware.is_lite:
+        raise InputError("The OAK-D Lite's stereo cameras have no 800p: choose 400p.")
+    sensor_mode, isp_scale = f"THE_{resolution[:-1]}_P", None
+    if hardware.eye_sensor in OWN_MODES:
+        sensor_mode, (width_px, _) = OWN_MODES[hardware.eye_sensor]
+        isp_scale = Fraction(COLOUR_EYE_WIDTHS_PX[resolution], width_px)
+    projector_percent = settings.projector_percent if hardware.has_projector else None
+    return StereoPlan(
+        setup=StereoSetup(projector_percent, settings.confidence, resolution),
+        sensor_mode=sensor_mode,
+        isp_scale=isp_scale,
+        extended=CAN_EXTEND_SUBPIXEL and not short_range,
+    )
+
+
+def plan_networks(
+    palm: Blob, landmark: Blob, settings: CameraSettings, capture: CapturePlan | None
+) -> NetworkPlan:
+    """Each blob must fit alone: the firmware lends the SHAVEs for one run at a time."""
+    resolution, depth = (capture.resolution, capture.depth) if capture else ("full", False)
+    budget = SHAVES - CAMERA_SHAVES[resolution] - STEREO_SHAVES * depth
+    for blob in (palm, landmark):
+        if blob.shaves > budget:
+            raise ModelError(
+                f"{blob.path.name} needs {blob.shaves} SHAVEs and this pipeline leaves {budget}: "
+                f"build it for {budget // 2}."
+            )
+    # A Lite is reported to crash with depth and all of its SHAVEs at work.
+    fits = 2 * landmark.shaves <= budget and not (capture and depth and capture.on_lite)
+    useful = min(settings.tracker.max_hands, settings.tracker.threads) > 1
+    return NetworkPlan(palm=palm, landmark=landmark, landmark_threads=2 if fits and useful else 1)
+
+
+def _sensor_mode(settings: CameraSettings, hardware: Hardware) -> tuple[str, tuple[int, int]]:
+    sensor = hardware.colour_sensor
+    if settings.resolution not in SENSOR_MODES:
+        raise InputError(f"resolution is {settings.resolution!r}: choose full or ultra.")
+    if not hardware.has_colour:
+        raise InputError(
+            f"This OAK has no colour camera that we can use ({', '.join(hardware.sensors)}): "
+            "use an OAK-D, Lite, Pro, W, SR, LR or 1."
+        )
+    if sensor not in OWN_MODES:
+        return SENSOR_MODES[settings.resolution]
+    if settings.resolution != "full":
+        raise InputError(f"This OAK's {sensor} has no 4K: leave out -r {settings.resolution}.")
+    if not hasattr(dai.ColorCameraProperties.SensorResolution, OWN_MODES[sensor][0]):
+        raise InputError(f"depthai {dai.__version__} cannot run an {sensor}: {INSTALL_PINNED}")
+    return OWN_MODES[sensor]
+
+
+def _nearest_scale(settings: CameraSettings, sensor_px: int) -> Fraction:
+    """Of those that the scaler can make, to an exact 16:9 size that ImageManip can warp."""
+    heights = {}
+    for width, height in ((32 * step, 18 * step) for step in range(16, 61)):
+        scale = Fraction(width, sensor_px)
+        scalable = scale.numerator <= MAX_ISP_NUMERATOR and scale.denominator <= MAX_ISP_DENOMINATOR
+        if scalable and scale <= 1 and not (settings.square and height % WARP_WIDTH_STEP_PX):
+            heights[scale] = height
+    wanted_px = settings.frame_height_px or DEFAULT_HEIGHT_PX
+    return min(heights, key=lambda scale: abs(heights[scale] - wanted_px))
+
+
+def _frame_rate(
+    plan: CapturePlan, settings: CameraSettings, hardware: Hardware, warnings: list[str]
+) -> float:
+    limits = [MAX_FPS[plan.resolution], *[LITE_MAX_FPS] * hardware.is_lite]
+    if plan.stereo and plan.stereo.setup.stereo_resolution == "800p":
+        limits.append(MAX_800P_FPS[plan.stereo.extended])
+    fps = min(max(plan.fps, MIN_FPS), *limits)
+    frame_bytes = plan.picture_bytes + plan.depth_bytes
+    for applies, bytes_per_s, notice in (
+        (hardware.is_usb2, USB2_BYTES_PER_S, notices.SLOW_USB),
+        (settings.slow_network, SLOW_NETWORK_BYTES_PER_S, notices.SLOW_NETWORK),
+    ):
+        if applies and fps * frame_bytes > bytes_per_s:
+            fps = int(bytes_per_s / frame_bytes)
+            warnings.append(Wording(notice, fps=fps))
+            return fps
+    if fps != plan.fps:
+        warnings.append(Wording(notices.OTHER_FPS, fps=fps))
+    return fps

@@ -1,0 +1,102 @@
+"""Which versions of depthai we run on, and why. Nothing here imports it."""
+
+import re
+from importlib import metadata
+from typing import Literal, NamedTuple
+
+from handtracker.cameras.oak import notices
+from handtracker.errors import InputError
+from handtracker.wording import Wording
+
+PINNED = "2.33.0.0"
+MISSING = "missing"
+INSTALL_PINNED = f"python -m pip install depthai=={PINNED}"
+INSTALL_NUMPY_1 = 'python -m pip install "numpy<2" "opencv-python<4.12"'
+
+Status = Literal["pinned", "fallback", "untested", "refused"]
+
+
+class Row(NamedTuple):
+    since: tuple[int, ...]
+    """It holds up to the next row's version."""
+    status: Status
+    reason: str
+
+
+VERSIONS = (
+    Row((0, 0), "refused", "It lacks calls that the pipelines need."),
+    Row(
+        (2, 15, 4),
+        "fallback",
+        "Users report it free of the ResourceLocker crash. It needs Python 3.10 and NumPy 1.x, "
+        "and is too old for an OAK-D S2, Pro, SR or LR, or an OV9782.",
+    ),
+    Row((2, 16), "untested", "Our pipelines have not been built with it."),
+    Row(
+        (2, 18),
+        "refused",
+        "A near hand is reported to crash the firmware from 2.18 on (ResourceLocker 358), "
+        "and a related fix came only in 2.30.",
+    ),
+    Row(
+        (2, 30),
+        "refused",
+        "A link that breaks while the camera starts can hang it, or leave the camera dead until "
+        "it is plugged in again.",
+    ),
+    Row((2, 31), "untested", "It has those fixes, but we have not built with it."),
+    Row(
+        (2, 33),
+        "pinned",
+        "Our tests run on it. Its firmware still has the ResourceLocker assert, "
+        "so the crop limit and the watchdog stay necessary.",
+    ),
+    Row((2, 34), "untested", "It is newer than this handtracker."),
+    Row((3, 0), "refused", "It has another pipeline API, without the XLink nodes."),
+)
+
+
+class Verdict(NamedTuple):
+    status: Status
+    reason: str
+    cure: str
+
+
+def installed() -> dict[str, str]:
+    """The versions that matter in a report of a crash."""
+    return {name: _version(name) for name in ("depthai", "numpy")}
+
+
+def judge(depthai: str, numpy: str) -> Verdict:
+    row = next(row for row in reversed(VERSIONS) if row.since <= _release(depthai))
+    if row.status != "refused" and row.since < (2, 18) and _release(numpy) >= (2, 0):
+        reason = f"With NumPy {numpy} it silently returns empty frames."
+        return Verdict("refused", reason, INSTALL_NUMPY_1)
+    return Verdict(row.status, row.reason, INSTALL_PINNED)
+
+
+def enforce(allow_any: bool) -> list[str]:
+    """Raises if the installed depthai is refused. Otherwise returns the warnings about it."""
+    versions = installed()
+    version, verdict = versions["depthai"], judge(**versions)
+    if version == MISSING:
+        raise InputError(f"depthai is not installed: {INSTALL_PINNED}")
+    if verdict.status == "refused" and not allow_any:
+        raise InputError(
+            f"depthai {version} is refused. {verdict.reason} "
+            f"Override this with --allow-any-depthai, or run: {verdict.cure}"
+        )
+    templates = {"refused": notices.OVERRIDDEN_DEPTHAI, "untested": notices.UNTESTED_DEPTHAI}
+    template = templates.get(verdict.status)
+    return [Wording(template, version=version, cure=verdict.cure)] if template else []
+
+
+def _version(name: str) -> str:
+    try:
+        return metadata.version(name)
+    except metadata.PackageNotFoundError:
+        return MISSING
+
+
+def _release(version: str) -> tuple[int, ...]:
+    return tuple(map(int, re.findall(r"\d+", f"{version}.0.0.0")[:3]))

@@ -1,0 +1,179 @@
+"""The camera process. One thread sends depth and another hands, so depth never waits."""
+
+import collections
+import contextlib
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+
+import cv2
+
+from handtracker.cameras.camera import Camera
+from handtracker.cameras.opening import open_camera
+from handtracker.cameras.watchdog.diagnosis import UNREACHABLE
+from handtracker.cameras.watchdog.freeze import FreezeDetector
+from handtracker.cameras.watchdog.messages import (
+    Ended,
+    Failed,
+    Flow,
+    Opened,
+    ProviderLost,
+    Stream,
+    Vitals,
+)
+from handtracker.errors import CameraError, HandTrackerError
+from handtracker.frames import Capture
+from handtracker.processes import Channel
+from handtracker.processes.channel import start_thread
+from handtracker.settings import CameraSettings
+from handtracker.tracking import provider
+
+log = logging.getLogger(__name__)
+
+VITALS_EVERY_S = 0.05
+LOOK_AGAIN_S = 0.25
+LOOK_FOR_S = 30.0  # then a new process looks, in case the USB library has lost its way
+RELEASE_S = 8.0  # for a while, a device still counts as used by the process that we killed
+RECENT_GAPS = 60
+GAPS_TO_TELL = 3
+JOIN_S = 0.5
+
+
+def serve(
+    parent: Channel,
+    settings: CameraSettings,
+    paired: bool,
+    first_frame_at_s: float | None,
+    skip: int,
+) -> None:
+    cv2.setNumThreads(1)  # its workers would only spin on the networks' cores
+    provider.log.addFilter(lambda record: _divert_provider_warning(parent, record))
+    open_once = partial(open_camera, settings, first_frame_at_s=first_frame_at_s, skip=skip)
+    with _open(parent, open_once, reopening=first_frame_at_s is not None) as camera:
+        parent.send(
+            Opened(camera.info, camera.mode, camera.diagnostics().crash_dump, camera.choice)
+        )
+        _Publisher(parent, camera, settings.track_hands, paired).run()
+
+
+def _divert_provider_warning(parent: Channel, record: logging.LogRecord) -> bool:
+    parent.send(ProviderLost(getattr(record, "reason", "")))
+    return False
+
+
+def _open(parent: Channel, open_once: Callable[[], Camera], reopening: bool) -> Camera:
+    """Wait here for a camera out of reach: with the libraries loaded, we are ready at once."""
+    started_s = time.monotonic()
+    while True:
+        try:
+            return open_once()
+        except CameraError as error:
+            name, waited_s = error.kind, time.monotonic() - started_s
+            if name not in UNREACHABLE or waited_s > LOOK_FOR_S:
+                raise
+            if not (name == "in_use" and reopening and waited_s < RELEASE_S):
+                parent.send(Failed(error, retrying=True))
+        parent.receive(LOOK_AGAIN_S)
+
+
+class _Publisher:
+    """Sends each picture once: in a `Capture` ahead of its `Tracking`, or in a `Frame` with it."""
+
+    def __init__(self, parent: Channel, camera: Camera, track_hands: bool, paired: bool) -> None:
+        self._parent, self._camera, self._track_hands = parent, camera, track_hands
+        self._paired = paired and track_hands
+        self._freeze = FreezeDetector(sensor=camera.info.live)
+        self._frozen = False
+        self._meters: dict[Stream, _FlowMeter] = {"capture": _FlowMeter(), "tracked": _FlowMeter()}
+        self._ending = threading.Event()
+        self._answered = threading.Semaphore(0)
+        self._untracked: Capture | None = None
+        self._captured = threading.Condition()
+
+    def run(self) -> None:
+        """Until the parent hangs up. This thread makes no call that can hang."""
+        jobs = [self._step_through]
+        if self._camera.info.live:
+            jobs = [self._capture, self._track] if self._track_hands else [self._capture]
+        threads = [start_thread(self._work, job) for job in jobs]
+        try:
+            while True:
+                if self._parent.receive(VITALS_EVERY_S):
+                    self._answered.release()
+                self._send_vitals()
+        finally:
+            self._ending.set()
+            self._answered.release()
+            with self._captured:
+                self._captured.notify()
+            for thread in threads:
+                thread.join(JOIN_S)
+
+    def _work(self, job: Callable[[], None]) -> None:
+        try:
+            job()
+        except Exception as error:  # whatever it is, the watchdog must hear of it
+            if not isinstance(error, HandTrackerError):
+                log.info("The camera process failed.", exc_info=True)
+                error = HandTrackerError(f"{type(error).__name__}: {error}")
+            with contextlib.suppress(Exception):
+                self._send_vitals()
+            self._parent.send(Failed(error))
+
+    def _send_vitals(self) -> None:
+        found = self._camera.diagnostics()
+        flows = {name: meter.flow for name, meter in self._meters.items() if meter.flow.frames}
+        vitals = Vitals(flows, self._frozen, tuple(found.log_lines), tuple(found.crops))
+        self._parent.send(vitals, topic="vitals")
+
+    def _captures(self) -> Iterator[Capture]:
+        while not self._ending.is_set() and (capture := self._camera.read()):
+            yield replace(capture, frozen=self._freeze.is_frozen(capture))
+        if not self._ending.is_set():  # being told to stop, by SIGTERM too, is not the source's end
+            self._parent.send(Ended())
+
+    def _step_through(self) -> None:
+        for capture in self._captures():
+            self._parent.send((self._track_hands and self._camera.track(capture)) or capture)
+            self._answered.acquire()
+
+    def _capture(self) -> None:
+        for capture in self._captures():
+            self._frozen = capture.frozen
+            if capture.frozen:
+                continue
+            if not self._paired:
+                self._parent.send(capture, topic="capture")
+            self._meters["capture"].count()
+            with self._captured:
+                self._untracked = capture
+                self._captured.notify()
+
+    def _track(self) -> None:
+        while True:
+            with self._captured:
+                self._captured.wait_for(lambda: self._untracked or self._ending.is_set())
+                capture, self._untracked = self._untracked, None
+            if capture is None or self._ending.is_set():
+                return
+            if frame := self._camera.track(capture):
+                self._parent.send(frame if self._paired else frame.tracking, topic="tracked")
+                self._meters["tracked"].count()
+
+
+class _FlowMeter:
+    def __init__(self) -> None:
+        self.flow = Flow(0, None)
+        self._gaps_s: collections.deque[float] = collections.deque(maxlen=RECENT_GAPS)
+        self._counted_at_s: float | None = None
+
+    def count(self) -> None:
+        now_s = time.monotonic()
+        if self._counted_at_s is not None:
+            self._gaps_s.append(now_s - self._counted_at_s)
+        self._counted_at_s = now_s
+        longest_s = max(self._gaps_s) if len(self._gaps_s) >= GAPS_TO_TELL else None
+        self.flow = Flow(self.flow.frames + 1, longest_s)

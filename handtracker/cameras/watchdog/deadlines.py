@@ -1,0 +1,60 @@
+"""When a camera that has not complained must count as dead. No I/O and no clock."""
+
+from handtracker.cameras.watchdog.messages import Stream
+
+START_S = 45.0  # a network camera may take 15 s to boot, and then there is the self-check
+FIRST_FRAME_S = 10.0
+SILENCE_S: dict[Stream, float] = {"capture": 0.6, "tracked": 1.2}
+GAPS_OF_SILENCE = 4  # on a slow or busy computer, silence is this many of its longest recent gaps
+GAPS_IN_A_START = 8  # until there are gaps to measure, the start shows how slow it is
+OWN_PAUSE_S = 0.4
+MAX_PATIENCE = 8
+
+
+class Deadlines:
+    """For one camera process. `patience` stretches all but the start."""
+
+    def __init__(self, now_s: float, patience: float) -> None:
+        self.repeating = False
+        self._patience, self._started_s = patience, now_s
+        self._due_s = {"start": now_s + START_S}
+        self._likely_gap_s = 0.0
+        self._unsteady: set[Stream] = set()
+        self._excused_until_s: float | None = None
+
+    @property
+    def steady(self) -> bool:
+        """Every stream has kept up a pace."""
+        return not self._unsteady
+
+    def opened(self, now_s: float, streams: tuple[Stream, ...], fps: float) -> None:
+        self._likely_gap_s = max(1 / fps, (now_s - self._started_s) / GAPS_IN_A_START)
+        self._due_s, self._unsteady = {}, set(streams)
+        for stream in streams:
+            self.expect(now_s, stream)
+
+    def expect(self, now_s: float, stream: Stream, within_s: float = FIRST_FRAME_S) -> None:
+        self._due_s[stream] = now_s + within_s * self._patience
+
+    def frame_came(self, now_s: float, stream: Stream, longest_gap_s: float | None) -> None:
+        if longest_gap_s is None:
+            longest_gap_s = self._likely_gap_s
+        else:
+            self._unsteady.discard(stream)
+        self.expect(now_s, stream, max(SILENCE_S[stream], GAPS_OF_SILENCE * longest_gap_s))
+
+    def missed(self, now_s: float, stalled: bool = False) -> str | None:
+        """The name of the failure, if there is one. `stalled`: the asker has just stood still."""
+        overdue = {name for name, due_s in self._due_s.items() if now_s > due_s}
+        if not overdue:
+            self._excused_until_s = None
+            return None
+        if self._excused_until_s is None:  # if we stood still, perhaps the whole computer did
+            self._excused_until_s = now_s + OWN_PAUSE_S * stalled
+        if now_s < self._excused_until_s:
+            return None
+        if "start" in overdue:
+            return "start_hung"
+        if self.repeating:
+            return "frozen"
+        return "silent" if "capture" in overdue else "hands_stalled"

@@ -1,0 +1,56 @@
+"""What the camera process tells the watchdog, besides each `Capture`, `Tracking` or `Frame`."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+from handtracker.cameras.sources.source import SourceInfo
+from handtracker.errors import HandTrackerError
+from handtracker.frames import Mode
+from handtracker.settings import Choice
+
+Stream = Literal["capture", "tracked"]
+
+
+@dataclass(frozen=True)
+class Opened:
+    info: SourceInfo
+    mode: Mode
+    crash_dump: str | None
+    choice: Choice | None = None
+
+
+class Flow(NamedTuple):
+    """How one of a live camera's streams runs, which a parent that polls late could not tell."""
+
+    frames: int
+    longest_gap_s: float | None
+    """Between its recent frames; None while there have been too few to tell."""
+
+
+@dataclass(frozen=True)
+class Vitals:
+    """Sent often, and so ahead of any crash, because afterwards nobody can be asked."""
+
+    flows: Mapping[Stream, Flow] = field(default_factory=dict)
+    frozen: bool = False
+    """Captures come, but are withheld because they repeat."""
+    log_lines: tuple[str, ...] = ()
+    crops: tuple[Any, ...] = ()
+
+
+@dataclass(frozen=True)
+class Ended:
+    """The source has no more frames."""
+
+
+@dataclass(frozen=True)
+class ProviderLost:
+    reason: str
+
+
+@dataclass(frozen=True)
+class Failed:
+    error: HandTrackerError
+    retrying: bool = False
+    """The process stays, and looks for the camera again."""

@@ -1,0 +1,70 @@
+"""What to do after a failure: how long to wait, and when to step down. No I/O and no clock."""
+
+from dataclasses import replace
+
+from handtracker.cameras.watchdog.deadlines import MAX_PATIENCE
+from handtracker.cameras.watchdog.diagnosis import UNREACHABLE
+from handtracker.frames import Mode
+from handtracker.settings import MODEL_SIZES, CameraSettings
+
+NEXT_MODE: dict[Mode, Mode] = {"edge": "host", "host": "cpu"}
+CRASHES_TO_STEP_DOWN = 3
+CRASH_MEMORY_S = 600.0
+BACK_OFF_S = (0.0, 0.1, 0.25, 0.5, 1.0)
+
+# Another mode would not help with these.
+_NOT_THE_MODE = (*UNREACHABLE, "killed", "suspended", "slow_network")
+_TIME_OUTS = ("silent", "hands_stalled")
+
+
+class Recovery:
+    def __init__(self, settings: CameraSettings) -> None:
+        self.settings = settings
+        self.failures_in_a_row = 0
+        self.patience = 1
+        """Doubles while restarts end in time-outs before all frames flow: it may just be slow."""
+        self._crashes_s: list[float] = []
+
+    @property
+    def back_off_s(self) -> float:
+        return BACK_OFF_S[min(self.failures_in_a_row, len(BACK_OFF_S)) - 1]
+
+    def worked(self) -> None:
+        self.failures_in_a_row, self.patience = 0, 1
+
+    def failed(self, name: str, mode: Mode | None, now_s: float) -> Mode | None:
+        """Note a failure. If it is time to step down, change `settings` and return the new mode."""
+        if name in _TIME_OUTS and self.failures_in_a_row:
+            self.patience = min(2 * self.patience, MAX_PATIENCE)
+        self.failures_in_a_row += 1
+        if name == "slow_network":
+            self.settings = replace(self.settings, slow_network=True)
+        may_step = self.settings.step_down and self.settings.track_hands
+        if not may_step or mode not in NEXT_MODE or name in _NOT_THE_MODE:
+            return None
+        self._crashes_s = [*(s for s in self._crashes_s if now_s - s < CRASH_MEMORY_S), now_s]
+        if name != "self_check" and len(self._crashes_s) < CRASHES_TO_STEP_DOWN:
+            return None
+        self._crashes_s, self.failures_in_a_row = [], 1
+        self.settings = replace(self.settings, mode=NEXT_MODE[mode])
+        if self.settings.mode == "cpu":
+            self._replace_blobs()
+        return self.settings.mode
+
+    def keep_to(self, device_id: str | None) -> None:
+        """Never come back with another camera's view. An address that the user gave stays."""
+        self.settings = replace(self.settings, device=self.settings.device or device_id)
+
+    def keep_mode(self, mode: Mode) -> None:
+        """A restart spends no time on measuring again."""
+        self.settings = replace(self.settings, mode=mode)
+
+    def change_tracker(self, **changes: str) -> None:
+        tracker = replace(self.settings.tracker, **changes)  # type: ignore[arg-type]
+        self.settings = replace(self.settings, tracker=tracker)
+
+    def _replace_blobs(self) -> None:
+        """A user's blobs cannot run on the CPU, so our own models stand in."""
+        for name in ("lm_model", "pd_model"):
+            if getattr(self.settings.tracker, name) not in (None, *MODEL_SIZES):
+                self.change_tracker(**{name: "full"})

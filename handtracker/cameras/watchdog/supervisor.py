@@ -1,0 +1,273 @@
+"""The watchdog: runs the camera in a child process, and replaces that process when it fails."""
+
+import atexit
+import contextlib
+import functools
+import importlib.metadata
+import logging
+import math
+import platform
+import threading
+import time
+from dataclasses import dataclass, replace
+from typing import Any
+
+from handtracker.cameras.sources.names import default_mode
+from handtracker.cameras.sources.source import SourceInfo
+from handtracker.cameras.watchdog import diagnosis
+from handtracker.cameras.watchdog.diagnosis import UNREACHABLE
+from handtracker.cameras.watchdog.events import CameraEvent, Kind
+from handtracker.cameras.watchdog.messages import Ended, Failed, Opened, ProviderLost, Vitals
+from handtracker.cameras.watchdog.numbering import Numbering
+from handtracker.cameras.watchdog.recovery import Recovery
+from handtracker.cameras.watchdog.watched import CHECK_EVERY_S, Watched
+from handtracker.errors import CameraError, HandTrackerError
+from handtracker.frames import Capture, Frame, Mode, Tracking
+from handtracker.processes import Child, PeerGoneError
+from handtracker.settings import CameraSettings
+from handtracker.wording import as_wording
+
+log = logging.getLogger(__name__)
+
+CAMERA_PROCESS = "handtracker.cameras.watchdog.camera_process:serve"
+ATTEMPTS_AT_A_FRAME = 4  # of a file, unless stepping down brings new hope
+
+
+@dataclass(frozen=True)
+class News:
+    """What one `poll` brings."""
+
+    capture: Capture | None = None
+    """The newest picture and depth."""
+    tracking: Tracking | None = None
+    """The newest hands. On a live camera they may be those of an older capture."""
+    frame: Frame | None = None
+    """A capture with its own hands: from a file, or from a watchdog that is `paired`."""
+    events: tuple[CameraEvent, ...] = ()
+    ended: bool = False
+
+
+class Watchdog:
+    """A camera that comes back by itself. Use it from one thread.
+
+    Without `wait_for_camera`, `poll` raises if the camera cannot be reached at the first start.
+    If `paired`, each capture waits for its hands, as drawing wants; guarding must not wait.
+    The `bell` is set whenever there is something to poll, so that one thread can wait for several.
+    """
+
+    def __init__(
+        self,
+        settings: CameraSettings,
+        *,
+        wait_for_camera: bool = True,
+        paired: bool = False,
+        bell: threading.Event | None = None,
+    ) -> None:
+        self.info: SourceInfo | None = None
+        self.mode: Mode = settings.mode or default_mode(settings.source)
+        self.restarts = 0
+        self.running = False
+        self._wait_for_camera, self._paired, self._bell = wait_for_camera, paired, bell
+        self._recovery, self._numbering = Recovery(settings), Numbering()
+        self._news = News()
+        self._steps = 0
+        self._outage: str | None = None
+        self._warned: set[str] = set()
+        self._start_at_s = math.inf
+        self._watched: Watched | None = None
+        self._condemned: Child | None = None
+        self._start()
+        _versions()  # while the camera starts, so that reporting a crash need not read the disk
+        atexit.register(self.close)  # any later, and the threads that closing needs are gone
+
+    @property
+    def pid(self) -> int | None:
+        return self._watched.child.pid if self._watched else None
+
+    @property
+    def frozen(self) -> bool:
+        """Frames are coming, but are withheld because they repeat."""
+        return self._watched is not None and self._watched.deadlines.repeating
+
+    def poll(self, timeout_s: float) -> News:
+        """What has happened since the last poll. It waits only until something has.
+
+        A failed process is killed by the poll after the one that reports it: drop the permit
+        in between.
+        """
+        until_s = time.monotonic() + timeout_s
+        while self._news == News():
+            self._work(min(max(0, until_s - time.monotonic()), CHECK_EVERY_S))
+            if time.monotonic() >= until_s:
+                break
+        news, self._news = self._news, News(ended=self._news.ended)
+        return news
+
+    def wait_until_open(self) -> SourceInfo:
+        """Block until the source is known. The events meanwhile come with the next poll."""
+        events: list[CameraEvent] = []
+        while self.info is None:
+            news = self.poll(CHECK_EVERY_S)
+            events += news.events
+            if self.info:
+                self._news = replace(news, events=tuple(events))
+            elif news.ended:
+                raise CameraError("The camera is closed: make a new Watchdog.")
+        return self.info
+
+    def close(self) -> None:
+        atexit.unregister(self.close)
+        self._news, self._start_at_s, self.running = News(ended=True), math.inf, False
+        watched, self._watched = self._watched, None
+        if self._condemned:
+            self._condemned.close(grace_s=0)
+            self._condemned = None
+        if watched:
+            watched.child.close(grace_s=2.0 if self.info else 0)
+
+    def __enter__(self) -> "Watchdog":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _work(self, wait_s: float) -> None:
+        if self._condemned:
+            self._condemned.kill()
+            self._condemned = None
+        if time.monotonic() >= self._start_at_s:
+            self.restarts += self._outage not in UNREACHABLE
+            self._start()
+        elif self._watched:
+            self._listen(self._watched, wait_s)
+        else:
+            time.sleep(wait_s)
+
+    def _start(self) -> None:
+        settings, self._start_at_s = self._recovery.settings, math.inf
+        resume = self._numbering.first_frame_at_s, self._steps
+        try:
+            child = Child(CAMERA_PROCESS, settings, self._paired, *resume, frames=True)
+        except OSError as error:  # out of memory or descriptors, perhaps not for long
+            self._fail_with(CameraError(f"The camera process cannot start: {error}"))
+        else:
+            if self._bell:
+                child.bell = self._bell
+            self._watched = Watched(child, self._recovery.patience, settings.track_hands)
+            if self._outage not in UNREACHABLE:
+                self._report("starting", "starting")
+
+    def _listen(self, watched: Watched, wait_s: float) -> None:
+        now_s = time.monotonic()
+        try:
+            while message := watched.receive(wait_s):
+                self._accept(message, watched)
+                if watched.in_lock_step and isinstance(message, Capture):
+                    self._steps += 1
+                    return self._recovery.worked()
+                wait_s = 0
+        except PeerGoneError:
+            self._fail(*watched.cause_of_exit())
+        except HandTrackerError as error:
+            self._fail_with(error)
+        else:
+            if trouble := watched.trouble(now_s):
+                self._fail(*trouble)
+
+    def _accept(self, message: object, watched: Watched) -> None:
+        match message:
+            case Capture() | Tracking():
+                self._deliver(self._numbering.renumber(message))
+            case Vitals(flows) if flows and watched.deadlines.steady:
+                self._recovery.worked()
+            case Ended():
+                self._news = replace(self._news, ended=True)
+            case Opened():
+                self._opened(message)
+            case ProviderLost(reason):
+                provider = self._recovery.settings.tracker.provider
+                self._recovery.change_tracker(provider="cpu")
+                self._report("warning", "provider", detail=reason, values={"provider": provider})
+            case Failed(error, retrying=True) if self._wait_for_camera or self.info:
+                self._report_crash(*diagnosis.from_error(error))
+            case Failed(error):
+                raise error
+
+    def _opened(self, opened: Opened) -> None:
+        self.info, self.mode = opened.info, opened.mode
+        self._recovery.keep_to(opened.info.device_id)
+        self._numbering.restart(opened.info.fps, live=opened.info.live)
+        if choice := opened.choice:
+            self._recovery.keep_mode(choice.mode)
+            times = {"oak_ms": str(choice.oak_ms), "cpu_ms": str(choice.cpu_ms)}
+            self._report("chose", f"chose_{choice.mode}", values=times)
+        for warning in opened.info.warnings:
+            if warning not in self._warned:
+                self._warned.add(warning)
+                self._report("warning", "source", values={"warning": as_wording(warning)})
+        if opened.crash_dump:
+            name, detail = diagnosis.from_dump(opened.crash_dump)
+            self._report("warning", name, detail=detail)
+
+    def _deliver(self, seen: Capture | Tracking) -> None:
+        if isinstance(seen, Capture) and self._paired and not self._recovery.settings.track_hands:
+            seen = Frame.of(seen, mode=self.mode)
+        if isinstance(seen, Frame):
+            self._news = replace(self._news, capture=seen, tracking=seen.tracking, frame=seen)
+        elif isinstance(seen, Capture):
+            self._news = replace(self._news, capture=seen)
+        else:
+            self._news = replace(self._news, tracking=seen)
+        if not self.running:
+            self.running, self._outage = True, None
+            self._report("running", "running", values={"mode": self.mode})
+
+    def _fail_with(self, error: HandTrackerError) -> None:
+        name, detail = diagnosis.from_error(error)
+        never_ran = self._numbering.first_frame_at_s is None
+        if isinstance(error, CameraError):
+            hopeless = name in UNREACHABLE and not (self._wait_for_camera or self.info)
+        else:
+            hopeless = never_ran or not (self.info and self.info.live)
+        if hopeless:
+            self.close()
+            raise error
+        self._fail(name, detail)
+
+    def _fail(self, name: str, detail: str) -> None:
+        watched = self._watched
+        name, detail = (watched.fatal_line() if watched else None) or (name, detail)
+        if self.info and self.info.live:  # what the process sent just before proves nothing now
+            self._news = News(events=self._news.events)
+        self._report_crash(name, detail)
+        self._condemned, self._watched = watched.child if watched else None, None
+        if mode := self._recovery.failed(name, self.mode, time.monotonic()):
+            values, self.mode = {"before": self.mode, "mode": mode}, mode
+            self._report("stepped_down", "stepped_down", values=values)
+        self._start_at_s = time.monotonic() + self._recovery.back_off_s
+        for_ever = self.info.live if self.info else self._wait_for_camera
+        if not for_ever and self._recovery.failures_in_a_row >= ATTEMPTS_AT_A_FRAME:
+            crash = CameraEvent(kind="crashed", name=name, detail=detail)
+            self.close()
+            raise CameraError(f"Gave up at frame {self._steps}. {crash}")
+
+    def _report_crash(self, name: str, detail: str) -> None:
+        if name != self._outage or name not in UNREACHABLE:
+            crops = self._watched.vitals.crops if self._watched else ()
+            self._report("crashed", name, detail=detail, versions=_versions(), crops=crops)
+        self.running, self._outage = False, name
+
+    def _report(self, kind: Kind, name: str, **more: Any) -> None:
+        event = CameraEvent(kind=kind, name=name, mode=self.mode, info=self.info, **more)
+        self._news = replace(self._news, events=(*self._news.events, event))
+        if kind in ("starting", "running"):  # trouble is the caller's to show
+            log.info("%s", event)
+
+
+@functools.cache
+def _versions() -> dict[str, str]:
+    versions = {"python": platform.python_version(), "system": platform.system()}
+    for name in ("oak-handtracker", "depthai", "onnxruntime", "numpy"):
+        with contextlib.suppress(importlib.metadata.PackageNotFoundError):
+            versions[name] = importlib.metadata.version(name)
+    return versions

@@ -1,0 +1,74 @@
+"""One camera process, from its start to its failure, and what can be seen of it from outside."""
+
+import contextlib
+import time
+
+import psutil
+
+from handtracker.cameras.watchdog import diagnosis
+from handtracker.cameras.watchdog.deadlines import OWN_PAUSE_S, Deadlines
+from handtracker.cameras.watchdog.messages import Failed, Opened, Stream, Vitals
+from handtracker.frames import Capture
+from handtracker.processes import Child
+from handtracker.processes.stall import StallDetector
+
+CHECK_EVERY_S = 0.05
+QUIET_S = 0.4  # only then is it worth asking the system whether the process is suspended
+EXIT_CODE_WAIT_S = 0.05
+
+
+class Watched:
+    """Holds a camera process to its deadlines, and keeps what would explain its death."""
+
+    def __init__(self, child: Child, patience: float, track_hands: bool) -> None:
+        self.child, self.vitals = child, Vitals()
+        self.in_lock_step = False
+        self._patience, self._track_hands = patience, track_hands
+        self._heard_at_s = self._checked_at_s = time.monotonic()
+        self._stalls = StallDetector(OWN_PAUSE_S)
+        self.deadlines = Deadlines(self._heard_at_s, patience)
+
+    def receive(self, timeout_s: float) -> object | None:
+        """The next message, once its meaning for the deadlines is noted."""
+        if (message := self.child.receive(timeout_s)) is None:
+            return None
+        now_s = self._heard_at_s = time.monotonic()
+        match message:
+            case Vitals(flows, frozen):
+                for stream, flow in flows.items() - self.vitals.flows.items():
+                    self.deadlines.frame_came(now_s, stream, flow.longest_gap_s)
+                self.vitals, self.deadlines.repeating = message, frozen
+            case Capture() if self.in_lock_step:
+                self.deadlines.expect(now_s, "capture")
+                self.child.send("next")
+            case Opened(info):
+                self.in_lock_step = not info.live
+                both = info.live and self._track_hands
+                streams: tuple[Stream, ...] = ("capture", "tracked") if both else ("capture",)
+                self.deadlines.opened(now_s, streams, info.fps)
+            case Failed(retrying=True):
+                self.deadlines = Deadlines(now_s, self._patience)
+        return message
+
+    def trouble(self, now_s: float) -> diagnosis.Diagnosis | None:
+        """Ask only when all that came before `now_s` has been received: we may be the late one."""
+        if now_s - self._checked_at_s < CHECK_EVERY_S:
+            return None
+        self._checked_at_s, stalled = now_s, self._stalls.stalled()
+        if now_s - self._heard_at_s > QUIET_S and self._is_suspended():
+            return "suspended", ""
+        name = self.deadlines.missed(now_s, stalled)
+        return (name, "") if name else self.fatal_line()
+
+    def fatal_line(self) -> diagnosis.Diagnosis | None:
+        return diagnosis.from_log([*self.vitals.log_lines, *self.child.output.copy()])
+
+    def cause_of_exit(self) -> diagnosis.Diagnosis:
+        self.child.wait(EXIT_CODE_WAIT_S)
+        output = self.child.output.copy()
+        return diagnosis.from_exit(self.child.exit_code, output[-1] if output else "")
+
+    def _is_suspended(self) -> bool:
+        with contextlib.suppress(psutil.Error):
+            return psutil.Process(self.child.pid).status() == psutil.STATUS_STOPPED
+        return False

@@ -1,0 +1,99 @@
+"""A ready config and taught scene for the simulation, so that a newcomer has nothing to edit."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import platformdirs
+
+from handtracker.cameras.sources.names import has_machine
+from handtracker.cameras.watchdog import Watchdog
+from handtracker.commissioning.teaching import Lesson, for_teaching
+from handtracker.config import parse_config
+from handtracker.detectors.scene import scene_path
+from handtracker.files import write_atomically
+from handtracker.settings import CameraSettings
+
+TEACHING_FRAMES = 30
+CYCLE_FRAMES = 160  # three strokes
+EXAMPLE = """\
+# Written anew by each `handtracker monitor -i sim:...` without a config. Copy it to change it.
+version = 1
+
+[safety]
+reset = "auto"  # a real machine should have "manual", the default
+
+[camera]
+source = "sim:bench"
+
+[[zones]]
+name = "press"
+level = "stop"
+polygon = [[0.35, 0.3], [0.65, 0.3], [0.65, 0.7], [0.35, 0.7]]  # on the bench
+height_mm = 300
+
+[[zones]]
+name = "apron"
+level = "warning"
+polygon = [[0.25, 0.23], [0.75, 0.23], [0.75, 0.8], [0.25, 0.8]]
+height_mm = 340
+"""
+
+
+PRESS_EXAMPLE = """\
+# Written anew by each `handtracker monitor -i sim:press` without a config. Copy it to change it.
+version = 1
+
+[safety]
+reset = "cycle"
+clear_ms = 300
+min_object_mm = 45
+max_frame_age_ms = 140
+max_hands_age_ms = 1000
+machine_stop_ms = 60
+
+[camera]
+source = "sim:press"
+
+[hazard]
+outline_mm = [[-150, -480], [150, -480], [150, -300], [-150, -300]]
+closed = ["top"]
+
+[[zones]]
+name = "front"
+sets = ["closing"]  # on the way up, nothing can be crushed
+outline_mm = [[-880, -490], [880, -490], [880, 430], [-880, 430]]
+height_mm = 200
+
+[[zones]]
+name = "bin"
+level = "ignore"
+outline_mm = [[230, -500], [430, -500], [430, -320], [230, -320]]
+height_mm = 150
+""" + "".join(
+    f'\n[[inputs]]\nsignal = {signal}\ndriver = "gpiozero"\npin = {pin}\n'
+    for pin, signal in enumerate(
+        ('"reset"', '"at_rest"', '"set"\nset = "closing"', '"set"\nset = "opening"'), 22
+    )
+)
+
+
+def example_folder() -> Path:
+    return platformdirs.user_cache_path("handtracker", appauthor=False) / "example"
+
+
+def example_config(camera: CameraSettings | str = "sim:bench", folder: Path | None = None) -> Path:
+    """Write the example, teach it this simulation with nobody there, and return its path."""
+    settings = CameraSettings(source=camera) if isinstance(camera, str) else camera
+    cycle = has_machine(settings.source)
+    text, frames = (PRESS_EXAMPLE, CYCLE_FRAMES) if cycle else (EXAMPLE, TEACHING_FRAMES)
+    alone = replace(for_teaching(settings, cycle), track_hands=False, real_time=False)
+    with Watchdog(alone, wait_for_camera=False) as watchdog:
+        lesson = Lesson(parse_config(text), watchdog.wait_until_open(), cycle)
+        while lesson.frames < frames:
+            lesson.add(watchdog.poll(1.0))
+    path = (folder or example_folder()) / "example.toml"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    write_atomically(path, text.encode())
+    scene_path(path).unlink(missing_ok=True)  # no earlier example is worth keeping
+    lesson.finish().save(scene_path(path))
+    return path

@@ -1,0 +1,1 @@
+"""What the monitor did: the journal, clips, sign-off records and the report."""

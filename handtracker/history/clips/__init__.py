@@ -1,0 +1,30 @@
+"""Clips: the seconds around each stop or fault, as recordings that also hold each decision."""
+
+from handtracker.history.clips.film import Film, export_mp4
+from handtracker.history.clips.folders import (
+    clip_files,
+    clip_marks,
+    clips_folder,
+    expires,
+    is_marked,
+    mark,
+    new_recorder,
+    new_recording_path,
+    recordings_folder,
+)
+from handtracker.history.clips.keeper import Clips
+
+__all__ = [
+    "Clips",
+    "Film",
+    "clip_files",
+    "clip_marks",
+    "clips_folder",
+    "expires",
+    "export_mp4",
+    "is_marked",
+    "mark",
+    "new_recorder",
+    "new_recording_path",
+    "recordings_folder",
+]

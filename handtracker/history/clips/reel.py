@@ -1,0 +1,145 @@
+"""One camera's last seconds, compressed in memory by a thread of its own."""
+
+import math
+import queue
+import threading
+from collections import deque
+from collections.abc import Mapping
+from itertools import dropwhile
+from pathlib import Path
+from typing import NamedTuple
+
+from handtracker.cameras.sources.photo import DEFAULT_FPS
+from handtracker.cameras.sources.recording import messages
+from handtracker.cameras.sources.recording.messages import Heading
+from handtracker.cameras.sources.recording.schemas import FRAME, STATUS
+from handtracker.history.clips.folders import clip_path, expiry_name
+from handtracker.history.clips.moment import Moment
+from handtracker.history.clips.writer import ClipWriter, Packed
+from handtracker.processes.channel import start_thread
+from handtracker.settings import Outline
+from handtracker.station.status import Status, View
+
+BEFORE_S = AFTER_S = 5.0
+MAX_RING_BYTES = 100_000_000
+MAX_WAITING = 16  # each holds a whole frame in memory
+KEPT_FOR_CHANGES = 4  # a busy computer thins a clip, but not of the stop itself
+PATIENCE_S = 10.0
+WITHOUT_PICTURE_EVERY_S = 0.2
+
+
+class _Seen(NamedTuple):
+    status: Status
+    view: View
+    is_new: bool
+
+
+class _Wanted(NamedTuple):
+    name: str
+    until_s: float
+
+
+class Reel:
+    def __init__(
+        self,
+        camera: str,
+        outlines: Mapping[str, Outline],
+        folder: Path,
+        writer: ClipWriter,
+        zero_ns: int,
+    ) -> None:
+        """`zero_ns` is the log time of a status whose `time_s` is 0."""
+        self.pictured_s = self.dropped_s = -math.inf
+        """The `time_s` of the last status that had a new picture, and of the last left out."""
+        self._camera, self._outlines, self._folder = camera, outlines, folder
+        self._writer, self._zero_ns = writer, zero_ns
+        self._last: _Seen | None = None
+        self._room = threading.Semaphore(MAX_WAITING)
+        self._work: queue.SimpleQueue[_Seen | _Wanted | None] = queue.SimpleQueue()
+        # From here on, the thread's own.
+        self._ring: deque[Packed] = deque()
+        self._open_until_s: dict[Path, float] = {}
+        self._heading: Heading | None = None
+        self._picture_ns = self._last_ns = self._ring_bytes = 0
+        self._thread = start_thread(self._run)
+
+    def add(self, status: Status, view: View, wait: bool) -> None:
+        last = self._last
+        is_new = last is None or view.frame.index != last.view.frame.index
+        changed = last is None or status.causes != last.status.causes
+        due = last is None or status.time_s - last.status.time_s >= WITHOUT_PICTURE_EVERY_S
+        if not (is_new or changed or due):
+            return
+        if is_new:
+            self.pictured_s = status.time_s
+        patience_s = PATIENCE_S if wait and self._thread.is_alive() else 0
+        spare = wait or changed or self._work.qsize() < MAX_WAITING - KEPT_FOR_CHANGES
+        if spare and self._room.acquire(timeout=patience_s):
+            self._last = seen = _Seen(status, view, is_new)
+            self._work.put(seen)
+        else:
+            self.dropped_s = status.time_s
+
+    def keep(self, name: str, until_s: float) -> None:
+        """Begin the clip of this name with what is in memory, or let it go on for longer."""
+        self._work.put(_Wanted(name, until_s))
+
+    def close(self, timeout_s: float) -> None:
+        self._work.put(None)
+        self._thread.join(timeout_s)
+
+    def _run(self) -> None:
+        try:
+            for work in iter(self._work.get, None):
+                if isinstance(work, _Wanted):
+                    self._begin(clip_path(self._folder, work.name, self._camera), work.until_s)
+                else:
+                    self._take(self._pack(work))
+                    self._room.release()
+        finally:
+            for path in self._open_until_s:
+                self._writer.finish(path)
+
+    def _pack(self, seen: _Seen) -> Packed:
+        status, frame, contents = seen.status, seen.view.frame, {}
+        time_ns = self._last_ns = max(self._zero_ns + round(status.time_s * 1e9), self._last_ns + 1)
+        if seen.is_new:
+            self._heading = Heading.of(frame, self._fps(), self._camera)
+            self._picture_ns = time_ns
+            contents = messages.encode(frame, time_ns, self._heading, exact=False)
+        moment = Moment.of(status, seen.view, self._outlines)
+        moment.picture_ns = self._picture_ns
+        return Packed.of(
+            time_ns, status.time_s, {STATUS: moment.model_dump_json().encode()} | contents
+        )
+
+    def _take(self, packed: Packed) -> None:
+        ring = self._ring
+        ring.append(packed)
+        self._ring_bytes += packed.size_bytes
+        while len(ring) > 1 and (
+            ring[1].time_s <= packed.time_s - BEFORE_S or self._ring_bytes > MAX_RING_BYTES
+        ):
+            self._ring_bytes -= ring.popleft().size_bytes
+        for path, until_s in list(self._open_until_s.items()):
+            self._writer.add(path, packed)
+            if packed.time_s >= until_s:
+                self._writer.finish(path)
+                del self._open_until_s[path]
+
+    def _begin(self, path: Path, until_s: float) -> None:
+        if path not in self._open_until_s:
+            before = list(dropwhile(lambda packed: FRAME not in packed.messages, self._ring))
+            if not (before and self._heading):
+                return
+            self._writer.begin(
+                path, self._heading.model_copy(update={"expires_as": expiry_name(path)})
+            )
+            for packed in before:
+                self._writer.add(path, packed)
+        self._open_until_s[path] = until_s
+
+    def _fps(self) -> float:
+        times_s = [packed.time_s for packed in self._ring if FRAME in packed.messages]
+        span_s = times_s[-1] - times_s[0] if times_s else 0
+        return (len(times_s) - 1) / span_s if span_s > 0 else DEFAULT_FPS

@@ -1,0 +1,125 @@
+"""Tells the journal, the log, the plant, clips and recordings what was decided. Nothing blocks."""
+
+import logging
+import time
+from collections.abc import Mapping
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from handtracker.cameras.sources.recording import Recorder
+from handtracker.cameras.watchdog import CameraEvent
+from handtracker.frames import Capture
+from handtracker.history.chronicle import Chronicle, is_incident, is_news
+from handtracker.history.clips import Clips, new_recorder
+from handtracker.history.journal import Event, JournalWriter, journal_path
+from handtracker.history.snapshot import make_snapshot
+from handtracker.plant import Plant
+from handtracker.safety.causes import describe
+from handtracker.station.cameras import about
+from handtracker.station.loading import FileWatch, Station
+from handtracker.station.status import Status, View
+
+log = logging.getLogger(__name__)
+
+CLOSE_S = 5.0
+
+
+class Records:
+    """Unless it is to `report`, as in a replay that somebody watches, only the log hears of it."""
+
+    def __init__(self, station: Station, report: bool) -> None:
+        config, self._station = station.config, station
+        unheard = config.model_copy(update={"mqtt": None, "metrics": None})
+        self.plant = Plant(config if report else unheard, folder=station.config_path.parent)
+        path = journal_path(station.config_path, config)
+        self._journal = JournalWriter(path, config.journal.max_mb) if report else None
+        outlines = {name: viewpoint.outlines for name, viewpoint in station.viewpoints.items()}
+        self._clips = Clips(station.config_path, config, outlines, station.real) if report else None
+        self._waits = False  # for the disk, as a file can
+        self._files = FileWatch(station)
+        self._recorders: dict[str, Recorder] = {}
+        self._stopped_recorders: list[Recorder] = []
+        self._chronicle = Chronicle(station)
+        self._losing_frames = False
+
+    @property
+    def notices(self) -> list[str]:
+        troubles = {
+            "files_changed": self._files.changed,
+            "journal_failed": self._journal and self._journal.troubled,
+            "clips_failed": self._clips and self._clips.troubled,
+            "recording_failed": self._losing_frames,
+            "broker_down": self.plant.problems,
+        }
+        return [name for name, holds in troubles.items() if holds]
+
+    @property
+    def recording(self) -> str | None:
+        return next((str(each.path) for each in self._recorders.values() if not each.error), None)
+
+    def record(
+        self, camera: str, frame: Capture, path: Path | None, fps: float, wait: bool
+    ) -> None:
+        """Add a frame to the recording at `path`. Another path, or None, ends the one before."""
+        station, self._waits = self._station, wait
+        if (recorder := self._recorders.get(camera)) and recorder.path != path:
+            recorder.stop()
+            self._stopped_recorders = [*self._stopped_recorders[-7:], self._recorders.pop(camera)]
+            recorder, self._losing_frames = None, False
+        if path:
+            recorder = recorder or new_recorder(
+                station.config_path, station.config, path, fps, camera
+            )
+            self._recorders[camera] = recorder
+            recorder.add(frame, wait)
+            if (recorder.error or recorder.dropped) and not self._losing_frames:
+                log.warning("%s", recorder.error or describe("recording_failed"))
+                self._losing_frames = True
+
+    def status(self, status: Status, views: Mapping[str, View], was_reset: bool) -> None:
+        if self._clips:
+            self._clips.add(status, views, self._waits)
+        for event in self._chronicle.events(status, views, was_reset):
+            view = views.get(event.camera) if event.camera else next(iter(views.values()), None)
+            self._add(event, status, view if event.kind == "state" else None)
+        self.plant.status(status.to_json())
+
+    def camera(self, name: str, event: CameraEvent, status: Status, view: View | None) -> None:
+        if event.kind not in ("starting", "running"):
+            log.warning("%s", about(name, str(event)))
+            told = {"camera": name, "detail": str(event), "report": event.to_json()}
+            self._add(self._chronicle.event("camera", _now(status), **told), status, view)
+
+    def close(self, status: Status) -> None:
+        with ExitStack() as stack:
+            for recorder in (*self._stopped_recorders, *self._recorders.values()):
+                stack.callback(recorder.close, CLOSE_S)
+            if self._journal:
+                stack.callback(self._journal.close, CLOSE_S)
+            if self._clips:
+                stack.callback(self._clips.close, CLOSE_S)
+            stack.callback(self._files.close)
+            stack.callback(self.plant.close)
+            for event in self._chronicle.last_events(_now(status)):
+                self._add(event, status)
+
+    def _add(self, event: Event, status: Status, view: View | None = None) -> None:
+        if self._clips and is_incident(event, status):
+            event = replace(event, clip=self._clips.keep(status))
+        snapshot = None
+        if view and self._station.config.journal.snapshots:
+            outlines = self._station.viewpoints[view.camera].outlines
+            snapshot = partial(make_snapshot, view, status, outlines)
+        if self._journal:
+            self._journal.add(event, snapshot)
+        if is_news(event):
+            self.plant.event(event.to_json())
+            marks = " SIMULATED" * event.simulated + " REPLAY" * event.replay
+            log.info("%s%s: %s %s", event.kind, marks, event.state, ", ".join(event.causes))
+
+
+def _now(status: Status) -> Status:
+    """For what happens between two decisions."""
+    return replace(status, unix_time_s=time.time())

@@ -1,0 +1,1 @@
+"""A config with its cameras and taught scenes: whether it may arm, and its status."""

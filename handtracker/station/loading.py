@@ -1,0 +1,218 @@
+"""Everything that is loaded and checked before the monitor arms."""
+
+import hashlib
+import threading
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from handtracker.cameras.sources.names import is_file, is_laconic, is_real
+from handtracker.cameras.sources.source import SourceInfo
+from handtracker.config import Config, Zone, load_config
+from handtracker.config.recipes import station_path
+from handtracker.detectors.scene import TaughtScene, scene_path
+from handtracker.errors import ConfigError
+from handtracker.frames import Capture
+from handtracker.geometry.volume import place_zone
+from handtracker.inference.catalogue import BLOB_NAMES
+from handtracker.processes.channel import start_thread
+from handtracker.safety.arming import check_config, depth_zones, tracker_guarded_zones
+from handtracker.safety.causes import camera_in, look_up
+from handtracker.settings import MAX_HANDS, MODEL_SIZES, CameraSettings, Outline
+from handtracker.station.cameras import CameraChoice, blaming, check_together, choose_cameras
+from handtracker.station.survey import Survey
+from handtracker.wording import Wording
+
+LOOK_AT_FILES_S = 1.0
+ZONE_CAUSES = ("zone_unknown", "intrusion", "hand_lost", "slowed", "approach")
+
+
+@dataclass(frozen=True)
+class Viewpoint:
+    """One camera, with its own zones and taught scene."""
+
+    name: str
+    """That of `[camera]` is ""."""
+    config: Config
+    """As if this camera were the only one."""
+    scene: TaughtScene | None
+    settings: CameraSettings
+    outlines: dict[str, Outline]
+    """Of each zone, in the picture."""
+    survey: Survey
+
+    def check_camera(self, frame: Capture, info: SourceInfo) -> None:
+        needy = depth_zones(self.config)
+        if needy and not info.has_depth:
+            raise ConfigError(
+                f'Not armed: zone "{needy[0].name}" needs depth, and {info.name} gives none. '
+                'Use a stereo camera, or give the zone a polygon and detect = "hands".'
+            )
+        if self.scene and info.has_depth:
+            self.scene.check_camera(frame, info.device_id, info.stereo)
+
+
+@dataclass(frozen=True)
+class Station:
+    """A config with its cameras."""
+
+    config_path: Path
+    config: Config
+    viewpoints: Mapping[str, Viewpoint]
+    checksums: tuple[str, str | None]
+    """Of the config and the scenes, as they were loaded."""
+    whole: bool = True
+    """False if some cameras are left out, and their zones with them."""
+
+    @property
+    def sources(self) -> list[str]:
+        return [viewpoint.settings.source for viewpoint in self.viewpoints.values()]
+
+    @property
+    def real(self) -> bool:
+        """No source is a simulation or a file."""
+        return all(map(is_real, self.sources))
+
+    def camera_of(self, cause: str) -> str:
+        """The camera that a cause names, or whose zone it names; else ""."""
+        row, subject = look_up(cause)
+        if row.name in ZONE_CAUSES:
+            return next((n for n, view in self.viewpoints.items() if subject in view.outlines), "")
+        return camera_in(cause)
+
+
+class FileWatch:
+    """Notices, from a thread, that the files no longer say what is in force."""
+
+    def __init__(self, station: Station) -> None:
+        self.changed = False
+        self._closing = threading.Event()
+        start_thread(self._watch, station)
+
+    def close(self) -> None:
+        self._closing.set()
+
+    def _watch(self, station: Station) -> None:
+        path, seen = station.config_path, None
+        paths = path, station_path(path), *(scene_path(path, name) for name in station.viewpoints)
+        while not self._closing.wait(LOOK_AT_FILES_S):
+            try:
+                times = [path.exists() and path.stat().st_mtime_ns for path in paths]
+                if times != seen:  # parsing would hold up the loop, so it is done seldom
+                    seen, self.changed = times, checksums(station.config_path) != station.checksums
+            except (ConfigError, OSError):
+                self.changed = True
+
+
+def checksums(config_path: Path) -> tuple[str, str | None]:
+    """Of the config and of its scenes, as they are on disk now."""
+    config = load_config(config_path)
+    paths = (scene_path(config_path, name) for name in config.camera_names)
+    scenes = b"".join(path.read_bytes() for path in paths if path.exists())
+    return config.checksum, hashlib.sha256(scenes).hexdigest()[:12] if scenes else None
+
+
+def prepare(config_path: Path, choice: CameraChoice) -> Station:
+    """Raises ConfigError with the reason if the monitor must not arm."""
+    config = load_config(config_path)
+    check_config(config)
+    cameras = choose_cameras(config, choice)
+    check_together(config, cameras)
+    # Beside a file, a simulation keeps step with it.
+    real_time = not any(is_file(settings.source) for settings in cameras.values())
+    viewpoints = {}
+    for name, settings in cameras.items():
+        with blaming(name):
+            own, settings = config.for_camera(name), replace(settings, real_time=real_time)
+            viewpoints[name] = _viewpoint(config_path, name, own, settings)
+    if not (whole := len(cameras) == len(config.camera_names)):
+        kept = {
+            "cameras": tuple(row for row in config.cameras if row.name in cameras),
+            "zones": tuple(zone for zone in config.zones if zone.camera in cameras),
+        }
+        config = config.model_copy(update={**kept, "outputs": ()})
+    return Station(config_path, config, viewpoints, checksums(config_path), whole)
+
+
+def _viewpoint(config_path: Path, name: str, own: Config, camera: CameraSettings) -> Viewpoint:
+    _check_camera_settings(camera, own)
+    _check_blobs(camera)
+    scene = _load_scene(config_path, name, own, camera.source)
+    survey = Survey(own, scene)
+    survey.check()
+    outlines = {zone.name: _outline(zone, scene) for zone in own.zones}
+    return Viewpoint(name, own, scene, _for_guarding(camera, own, outlines), outlines, survey)
+
+
+def _check_camera_settings(settings: CameraSettings, config: Config) -> None:
+    refusals = {
+        "--no_lm finds palms, but no fingers": settings.tracker.palms_only,
+        "-bpf passes over the hands of other people": settings.tracker.body_focus,
+        "rgb_laconic sends no picture to check for darkness": is_laconic(settings.source),
+    }
+    for reason, applies in refusals.items():
+        if applies:
+            raise ConfigError(f"Not armed: {reason}. Leave it out.")
+    if settings.square != config.camera.square:
+        raise ConfigError(
+            "Not armed: zones are fractions of the picture, so cropping it moves them. "
+            "Leave out -c, or set square = true under [camera] and check the zones."
+        )
+
+
+def _check_blobs(settings: CameraSettings) -> None:
+    tracker = settings.tracker
+    paths = [
+        Path(name) for name in (tracker.lm_model, tracker.palm_model) if name not in MODEL_SIZES
+    ]
+    if tracker.models_dir and settings.mode != "cpu":
+        ours = (tracker.models_dir / f"{name}.blob" for name in BLOB_NAMES)
+        paths += filter(Path.exists, ours)
+    for path in paths:
+        from handtracker.cameras.oak.blobs import load_blob  # only here, as it loads depthai
+
+        if not load_blob(path).verified:
+            raise ConfigError(
+                f"Not armed: {path} is unverified, as only its shapes can be checked. "
+                "Use the lite or full model, or a blob from handtracker models build."
+            )
+
+
+def _load_scene(config_path: Path, name: str, config: Config, source: str) -> TaughtScene | None:
+    path = scene_path(config_path, name)
+    if path.exists():
+        return TaughtScene.load(path)
+    if needy := depth_zones(config):
+        option = f' --camera "{name}"' if name else ""
+        option += "" if source == config.camera.source else f" -i {source}"
+        raise ConfigError(
+            Wording(
+                'Not armed: zone "{zone}" needs a taught scene. '
+                "Empty the zones, then run: {command}",
+                zone=needy[0].name,
+                command=f"handtracker teach {config_path}{option}",
+            )
+        )
+    return None
+
+
+def _outline(zone: Zone, scene: TaughtScene | None) -> Outline:
+    if scene is None or zone.height_mm is None:
+        return zone.polygon or ()
+    corners = place_zone(zone, scene.intrinsics, scene.bench).outline
+    return tuple((float(x), float(y)) for x, y in corners)
+
+
+def _for_guarding(
+    settings: CameraSettings, config: Config, outlines: dict[str, Outline]
+) -> CameraSettings:
+    guarded = tracker_guarded_zones(config)
+    tracker = replace(
+        settings.tracker,
+        poses={**config.poses, **settings.tracker.poses},
+        zones=tuple(outlines[zone.name] for zone in config.zones if zone.level != "ignore"),
+        guarded_zones=tuple(outlines[zone.name] for zone in guarded),
+        # A full tracker is blind to a further hand. One spare place shows that there is one.
+        max_hands=min(settings.tracker.max_hands + bool(guarded), MAX_HANDS),
+    )
+    return replace(settings, tracker=tracker, track_hands=True)
