@@ -10,8 +10,8 @@ from PyQt6.QtGui import QHideEvent
 from PyQt6.QtWidgets import QComboBox, QWidget
 
 from handtracker.frames import Picture
-from handtracker.history.clips import Film, clip_files, export_mp4, is_marked, mark
-from handtracker.history.clips.film import Voice
+from handtracker.history.clips import Playback, clip_files, export_mp4, is_marked, mark
+from handtracker.history.clips.playback import Captions
 from handtracker.history.journal import Event
 from handtracker.station.cameras import camera_file
 from handtracker_gui import dialogs, language
@@ -24,7 +24,7 @@ from handtracker_gui.widgets import STRETCH, Button, Check, column, row
 from handtracker_gui.wording import cause_and_cure, look_and_word
 
 TICK_MS = 15
-VOICE = Voice(
+CAPTIONS = Captions(
     state=lambda moment: str(look_and_word(moment.state, moment.causes)[1]),
     cause=lambda cause: str(cause_and_cure(cause)[0]),
     phrase=lambda text: str(Phrase(text)),
@@ -32,14 +32,14 @@ VOICE = Voice(
 
 
 class ClipPlayer(QWidget):
-    """Only `files` touches a film, and is asked for one picture at a time, so none queue up."""
+    """Only `files` touches a playback, and is asked for one picture at a time, so none queue up."""
 
     def __init__(self, picture: PictureView, files: JobQueue, exports: JobQueue) -> None:
         super().__init__()
         self._files, self._exports = files, exports
         self._event: Event | None = None
         self._clips: Mapping[str, Path] = {}
-        self._film: Film | None = None
+        self._playback: Playback | None = None
         self._zero_s: float | None = None  # while it plays: the moment at which the event shows
         self._drawing = self._stale = self._moved = False
         self.picture, self.slider, self.camera = picture, Slider(), QComboBox()
@@ -86,7 +86,7 @@ class ClipPlayer(QWidget):
 
     @property
     def _time_s(self) -> float:
-        return self._film.times_s[self.slider.value()] if self._film else 0.0
+        return self._playback.times_s[self.slider.value()] if self._playback else 0.0
 
     def _found(self, event: Event, clips: dict[str, Path], marked: bool) -> None:
         if event is self._event and clips:
@@ -99,25 +99,27 @@ class ClipPlayer(QWidget):
             self._open(0.0)
 
     def _open(self, time_s: float) -> None:
-        def opened(film: Film) -> None:
+        def opened(playback: Playback) -> None:
             if event is self._event:
-                self._use(film)
-                self.slider.setRange(0, len(film.times_s) - 1)
-                self.slider.setValue(film.index_at(time_s))
+                self._use(playback)
+                self.slider.setRange(0, len(playback.times_s) - 1)
+                self.slider.setValue(playback.index_at(time_s))
                 self._redraw()
             else:
-                self._files.run(film.close)
+                self._files.run(playback.close)
 
         if event := self._event:
             path = self._clips[self.camera.currentText()]
-            self._files.run(partial(Film, path, event.time_s), opened, partial(self._fail, event))
+            self._files.run(
+                partial(Playback, path, event.time_s), opened, partial(self._fail, event)
+            )
 
-    def _use(self, film: Film | None) -> None:
-        if self._film:
-            self._files.run(self._film.close)
-        self._film, self._zero_s = film, None
+    def _use(self, playback: Playback | None) -> None:
+        if self._playback:
+            self._files.run(self._playback.close)
+        self._playback, self._zero_s = playback, None
         self.play.say(tr("Play"))
-        self.controls.setVisible(film is not None)
+        self.controls.setVisible(playback is not None)
 
     def _fail(self, event: Event | None, error: Exception) -> None:
         self._drawing = False
@@ -130,20 +132,22 @@ class ClipPlayer(QWidget):
         self._stale = True
 
     def _tick(self) -> None:
-        if not (film := self._film):
+        if not (playback := self._playback):
             return
         if self._zero_s is not None:
-            self.slider.setValue(film.index_at(time.monotonic() - self._zero_s))
+            self.slider.setValue(playback.index_at(time.monotonic() - self._zero_s))
             if self.slider.value() == self.slider.maximum():
                 self._pause()
         if self._stale and not self._drawing:
             self._stale, self._drawing = False, True
-            draw = partial(film.picture, self.slider.value(), VOICE, self.in_depth.isChecked())
-            self._files.run(draw, partial(self._drawn, film), partial(self._fail, self._event))
+            draw = partial(
+                playback.picture, self.slider.value(), CAPTIONS, self.in_depth.isChecked()
+            )
+            self._files.run(draw, partial(self._drawn, playback), partial(self._fail, self._event))
 
-    def _drawn(self, film: Film, picture: Picture) -> None:
+    def _drawn(self, playback: Playback, picture: Picture) -> None:
         self._drawing = False
-        if film is self._film:
+        if playback is self._playback:
             self.picture.show_picture(picture)
             self.picture.show_notice("")
 
@@ -166,18 +170,18 @@ class ClipPlayer(QWidget):
         self.slider.setValue(self.slider.value() + moments)
 
     def _mark(self, keep: bool) -> None:
-        if self._film:
-            self._files.run(partial(mark, self._film.path, keep))
+        if self._playback:
+            self._files.run(partial(mark, self._playback.path, keep))
 
     def _ask_where(self) -> None:
         def export(clip: Path, event_s: float, target: Path) -> None:
             self._exports.run(
-                partial(export_mp4, clip, event_s, target, VOICE),
+                partial(export_mp4, clip, event_s, target, CAPTIONS),
                 lambda _: dialogs.tell(self, tr("Saved"), str(target)),
             )
 
-        if (film := self._film) and (event := self._event):
-            offered = film.path.parent.with_name(f"event-{event.at:%Y%m%d-%H%M%S}.mp4")
-            offered = camera_file(offered, film.camera)
-            then = partial(export, film.path, event.time_s)
+        if (playback := self._playback) and (event := self._event):
+            offered = playback.path.parent.with_name(f"event-{event.at:%Y%m%d-%H%M%S}.mp4")
+            offered = camera_file(offered, playback.camera)
+            then = partial(export, playback.path, event.time_s)
             dialogs.choose_file(self, tr("Export MP4…"), offered, then, save=True)

@@ -22,7 +22,7 @@ from handtracker.config import Safety
 from handtracker.errors import InputError, ModelError, NoCameraError
 from handtracker.frames import Mode
 from handtracker.inference import catalogue
-from handtracker.processes.priority import hurry
+from handtracker.processes.priority import raise_priority
 from handtracker.settings import CameraSettings
 
 if TYPE_CHECKING:
@@ -124,7 +124,7 @@ def _check_udev() -> Check:
 
 def _check_priority() -> Check:
     with ThreadPoolExecutor(1) as thread:  # whose priority ends with it
-        if thread.submit(hurry).result():
+        if thread.submit(raise_priority).result():
             return Check("ok", "priority", "The monitor's outputs may run ahead of the tracker.")
     text = (
         "It cannot be raised, so a busy tracker can delay the monitor's outputs. Add the line "

@@ -5,7 +5,7 @@ import math
 import time
 
 from handtracker.cameras.sources import SourceInfo
-from handtracker.cameras.watchdog import News
+from handtracker.cameras.watchdog import CameraUpdate
 from handtracker.cli.options import positive_integer, positive_number
 from handtracker.frames import Capture
 
@@ -24,7 +24,7 @@ class Limits:
         self._frames_left = frames or math.inf
         self._deadline_s = math.inf
 
-    def notice(self, news: News, info: SourceInfo | None) -> None:
+    def notice(self, news: CameraUpdate, info: SourceInfo | None) -> None:
         """Starts the clock at a live camera's first frame, or at its first failure to give one."""
         if info and not info.live:
             self._deadline_s = math.inf

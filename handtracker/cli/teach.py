@@ -10,7 +10,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from handtracker.cameras.sources.names import WEBCAM, is_real_oak, is_simulated
-from handtracker.cameras.watchdog import News, Watchdog
+from handtracker.cameras.watchdog import CameraUpdate, Watchdog
 from handtracker.cameras.watchdog.unattended import on_stop_signal
 from handtracker.cli.options import (
     add_config_arguments,
@@ -158,7 +158,7 @@ def _learn(config: Config, settings: CameraSettings, args: argparse.Namespace) -
     return lesson.finish()
 
 
-def _follow(camera: Watchdog) -> Iterator[News]:
+def _follow(camera: Watchdog) -> Iterator[CameraUpdate]:
     deadline_s = time.monotonic() + SILENCE_LIMIT_S
     while time.monotonic() < deadline_s:
         news = camera.poll(POLL_S)

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from handtracker.cameras.sources.source import SourceInfo
-from handtracker.cameras.watchdog import News
+from handtracker.cameras.watchdog import CameraUpdate
 from handtracker.config import Config
 from handtracker.detectors.depth.learning import Learner
 from handtracker.detectors.hands.contact import HandJudge
@@ -36,7 +36,7 @@ class Lesson:
     def frames(self) -> int:
         return self._learner.frames
 
-    def add(self, news: News) -> None:
+    def add(self, news: CameraUpdate) -> None:
         if news.capture and not (self._info.live and news.capture.index < SETTLING_FRAMES):
             self._learner.add(news.capture)
         if news.tracking:

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 
 from handtracker.cameras.sources.names import is_file
-from handtracker.cameras.watchdog import News, Watchdog
+from handtracker.cameras.watchdog import CameraUpdate, Watchdog
 from handtracker.settings import CameraSettings
 from handtracker.station.cameras import blaming
 
@@ -19,7 +19,7 @@ class Feeds:
         self.ended = False
         self._files = {name for name, settings in cameras.items() if is_file(settings.source)}
         self._bell = threading.Event()
-        self._waiting: dict[str, News] = {}
+        self._waiting: dict[str, CameraUpdate] = {}
         self._over: set[str] = set()
         with ExitStack() as stack:
             self.watchdogs = {
@@ -28,14 +28,14 @@ class Feeds:
             }
             self.close = stack.pop_all().close
 
-    def poll(self, timeout_s: float) -> Iterator[tuple[str, News]]:
+    def poll(self, timeout_s: float) -> Iterator[tuple[str, CameraUpdate]]:
         """What has happened, by camera. A camera is asked only once the news before is dealt with.
 
         If nothing happens in time, that is the news.
         """
         return self._in_time_order(timeout_s) if self._files else self._as_it_comes(timeout_s)
 
-    def _as_it_comes(self, timeout_s: float) -> Iterator[tuple[str, News]]:
+    def _as_it_comes(self, timeout_s: float) -> Iterator[tuple[str, CameraUpdate]]:
         until_s, heard = time.monotonic() + timeout_s, False
         while not heard and (left_s := until_s - time.monotonic()) > 0:
             self._bell.wait(left_s)
@@ -48,9 +48,9 @@ class Feeds:
                     heard = True
                     yield name, news
         if not heard:
-            yield name, News()
+            yield name, CameraUpdate()
 
-    def _in_time_order(self, timeout_s: float) -> Iterator[tuple[str, News]]:
+    def _in_time_order(self, timeout_s: float) -> Iterator[tuple[str, CameraUpdate]]:
         """Each file is read one frame ahead, so that the earliest of those can go first."""
         for name, watchdog in self.watchdogs.items():
             if name not in self._waiting and name not in self._over:
@@ -60,7 +60,7 @@ class Feeds:
                     self._over.add(name)
                 if news.capture:
                     self._waiting[name] = replace(news, events=())
-                yield name, News(events=news.events)
+                yield name, CameraUpdate(events=news.events)
         if self._files <= self._over - self._waiting.keys():
             self.ended = True
         elif self._waiting.keys() | self._over == self.watchdogs.keys():

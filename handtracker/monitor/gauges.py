@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from handtracker.cameras.sources.names import is_file, is_simulated
-from handtracker.cameras.watchdog import CameraEvent, News, Watchdog
+from handtracker.cameras.watchdog import CameraEvent, CameraUpdate, Watchdog
 from handtracker.config.recipes import recipe_name
 from handtracker.drawing.rate import FrameRate
 from handtracker.monitor.clocks import Clock
@@ -77,7 +77,7 @@ class CameraGauges:
         self._frames, self._tracked = FrameRate(), FrameRate()
         self._frame: int | None = None
 
-    def note(self, news: News) -> None:
+    def note(self, news: CameraUpdate) -> None:
         self._frame = news.capture.index if news.capture else self._frame
         for event in news.events:
             self.stepped_down |= event.kind == "stepped_down"

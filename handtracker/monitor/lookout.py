@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 
-from handtracker.cameras.watchdog import News
+from handtracker.cameras.watchdog import CameraUpdate
 from handtracker.detectors.depth.detector import DepthDetector
 from handtracker.detectors.hands.detector import HandDetector
 from handtracker.detectors.picture.health import PictureHealth
@@ -30,7 +30,7 @@ class Lookout:
         self._capture: Capture | None = None
         self.tracking: Tracking | None = None
 
-    def examine(self, news: News) -> Iterator[Evidence]:
+    def examine(self, news: CameraUpdate) -> Iterator[Evidence]:
         """The quickest comes first, and the rest is worked out only as it is asked for."""
         for evidence in self._examine(news):
             yield replace(evidence, detector=evidence.detector._replace(camera=self._name))
@@ -53,7 +53,7 @@ class Lookout:
         mask = self._depth.mask if self._depth else None
         return View(Frame.of(self._capture, hands=hands), mask, self._name)
 
-    def _examine(self, news: News) -> Iterator[Evidence]:
+    def _examine(self, news: CameraUpdate) -> Iterator[Evidence]:
         self._capture, self.tracking = news.capture or self._capture, news.tracking or self.tracking
         if news.capture and not news.capture.frozen:
             yield from self._examine_capture(news.capture, self._clock.captured_s(news.capture))

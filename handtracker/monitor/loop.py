@@ -10,10 +10,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from handtracker.cameras.sources.names import has_machine, is_file
-from handtracker.cameras.watchdog import News
+from handtracker.cameras.watchdog import CameraUpdate
 from handtracker.config.recipes import recipe_name
 from handtracker.errors import CameraError, ConfigError, HandTrackerError
-from handtracker.history.records import Records
+from handtracker.history.writer import HistoryWriter
 from handtracker.monitor.clocks import Clock, FileClock, LiveClock
 from handtracker.monitor.courier import Courier
 from handtracker.monitor.demand import Demand
@@ -159,7 +159,7 @@ class Monitor:
             self._outputs = first.enter_context(outputs)
             self._courier = Courier(on_status)
             rest.callback(self._courier.close)
-            self._records = Records(station, report)
+            self._records = HistoryWriter(station, report)
             rest.callback(lambda: self._records.close(self.status))
             self._feeds = feeds = Feeds(
                 {name: replace(view.settings, sim_wires=wires) for name, view in viewpoints.items()}
@@ -194,14 +194,14 @@ class Monitor:
             if camera not in self.views:
                 raise CameraError(about(camera, str(crash)))
 
-    def _turn_of_file(self, camera: str, news: News) -> None:
+    def _turn_of_file(self, camera: str, news: CameraUpdate) -> None:
         """Time stands still between a file's frames, and waits for the listener."""
         if news.capture or any(event.kind == "crashed" for event in news.events):
             self._turn(camera, news)
         while not (self._courier.wait_until_delivered(TURN_S) or self._stopping):
             pass
 
-    def _turn(self, camera: str, news: News) -> None:
+    def _turn(self, camera: str, news: CameraUpdate) -> None:
         if news.capture and (info := self._feeds.watchdogs[camera].info):
             with blaming(camera):
                 self._station.viewpoints[camera].check_camera(news.capture, info)
@@ -222,7 +222,7 @@ class Monitor:
         self._tell(camera, news, decision, outputs, was_reset=self._memory.resets > resets)
         self._follow_gestures(camera, news, decision)
 
-    def _gather(self, camera: str, news: News, outputs: OutputState) -> Inputs:
+    def _gather(self, camera: str, news: CameraUpdate, outputs: OutputState) -> Inputs:
         events = *((camera, event) for event in news.events), *self._gauges.crashes.items()
         faults = {
             of_camera(name, f"camera_failed:{event.name}")
@@ -264,7 +264,12 @@ class Monitor:
         return decision
 
     def _tell(
-        self, camera: str, news: News, decision: Decision, outputs: OutputState, was_reset: bool
+        self,
+        camera: str,
+        news: CameraUpdate,
+        decision: Decision,
+        outputs: OutputState,
+        was_reset: bool,
     ) -> None:
         capture, records = news.capture, self._records
         self._gauges.meter.add(outputs.writes)
@@ -290,7 +295,7 @@ class Monitor:
             self._courier.send(self.status)
             records.status(self.status, self.views, was_reset)
 
-    def _follow_gestures(self, camera: str, news: News, decision: Decision) -> None:
+    def _follow_gestures(self, camera: str, news: CameraUpdate, decision: Decision) -> None:
         if decision.state == "fault":
             for gestures in self._gestures.values():
                 gestures.clear()

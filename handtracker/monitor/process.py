@@ -18,7 +18,7 @@ from handtracker.monitor.courier import Courier
 from handtracker.monitor.loop import Monitor
 from handtracker.processes import Channel, Child, PeerGoneError
 from handtracker.processes.channel import start_thread
-from handtracker.processes.priority import hurry
+from handtracker.processes.priority import raise_priority
 from handtracker.station.cameras import CameraChoice, choose_cameras
 from handtracker.station.status import Status, View
 
@@ -120,7 +120,7 @@ def favour_response() -> bool:
     sys.setswitchinterval(0.001 if sys.platform == "win32" else 0.0005)
     gc.freeze()
     cv2.setNumThreads(0)  # its workers would have to wait for a core that the tracker is using
-    return hurry()
+    return raise_priority()
 
 
 def serve(

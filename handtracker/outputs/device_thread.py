@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from handtracker.outputs.drivers import KINDS, Driver, open_driver
 from handtracker.outputs.messages import PROVEN, Command, Device, Failure, Line, Written
-from handtracker.processes.priority import hurry
+from handtracker.processes.priority import raise_priority
 from handtracker.wording import Wording, words_of
 
 READ_EVERY_S = 0.01
@@ -106,7 +106,7 @@ class DeviceThread(threading.Thread):
         self._levels.clear()
         self._read_at_s = -math.inf
         driver = self._call(open_driver, self._device, limit_s=OPEN_LIMIT_S)
-        hurry()
+        raise_priority()
         try:
             for line in self._output_lines:
                 self._write(driver, line, False)

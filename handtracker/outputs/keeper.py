@@ -11,7 +11,7 @@ from handtracker.outputs.messages import Command, Device, Report
 from handtracker.outputs.registers import Registers
 from handtracker.processes import Channel
 from handtracker.processes.memory import Handle
-from handtracker.processes.priority import hurry
+from handtracker.processes.priority import raise_priority
 from handtracker.processes.stall import StallDetector
 
 REPORT_EVERY_S = 0.04
@@ -53,7 +53,7 @@ class Keeper:
         ]
 
     def run(self) -> None:
-        hurry()
+        raise_priority()
         for thread in self._threads:
             thread.start()
         while not any(thread.needs_new_process for thread in self._threads):

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import IO, Any
 
 from handtracker.errors import HandTrackerError
-from handtracker.processes.priority import hurry
+from handtracker.processes.priority import raise_priority
 from handtracker.processes.slots import Slots
 
 # Whatever Python printed before the child took over its stdout comes before this.
@@ -132,7 +132,7 @@ class Channel:
         return dropped.slot if isinstance(dropped, _Parcel) else None
 
     def _write_all(self, pipe: IO[bytes]) -> None:
-        hurry()
+        raise_priority()
         with contextlib.suppress(OSError), pipe:
             pipe.write(GREETING)
             while True:
@@ -147,7 +147,7 @@ class Channel:
         self._speaking = False
 
     def _read_all(self, pipe: IO[bytes]) -> None:
-        hurry()
+        raise_priority()
         try:
             with contextlib.suppress(OSError, EOFError), pipe:
                 any(line.endswith(GREETING) for line in pipe)

@@ -7,7 +7,7 @@ if sys.platform == "win32":
     from handtracker.processes import windows
 
 
-def hurry() -> bool:
+def raise_priority() -> bool:
     """Raise this thread's priority, if that is allowed. What it starts does not inherit it.
 
     On Windows, its process also stops saving power. Every channel calls this, so each child does.

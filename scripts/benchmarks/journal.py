@@ -20,7 +20,7 @@ import numpy as np
 
 from handtracker.cli.main import main as handtracker
 from handtracker.commissioning.example import example_config
-from handtracker.history.chronicle import Chronicle
+from handtracker.history.event_builder import EventBuilder
 from handtracker.history.journal import Event, journal_path, read_events, store
 from handtracker.history.snapshot import make_snapshot
 from handtracker.monitor import Status, View
@@ -72,7 +72,7 @@ def fill(journal: Path, station: Station, days: int, stop_every: int) -> None:
     morning = datetime.now().replace(hour=6, minute=0, second=0)
     for day in range(days, 0, -1):
         start_s = (morning - timedelta(days=day)).timestamp()
-        events = working_day(Chronicle(station), start_s, views, stop_every, rng)
+        events = working_day(EventBuilder(station), start_s, views, stop_every, rng)
         # A tally is stored each minute, over the one before.
         newest = {(e.kind, e.at): (e, jpeg if e.kind == "state" else None) for e in events}
         store.append(journal, newest.values(), station.config.journal.max_mb * 1e6)
@@ -86,7 +86,7 @@ def arm(rng: np.random.Generator) -> np.ndarray:
 
 
 def working_day(
-    chronicle: Chronicle,
+    event_builder: EventBuilder,
     start_s: float,
     views: list[View],
     stop_every: int,
@@ -95,7 +95,7 @@ def working_day(
     response = ResponseTime(rng.normal(45, 2), 120, recent_worst_ms=rng.uniform(70, 120))
     fixed: dict[str, Any] = {"simulated": True, "response": response, "config_checksum": "0" * 12}
     status = Status(unix_time_s=start_s, **fixed | CLEAR)
-    yield from chronicle.events(status, {}, False)
+    yield from event_builder.events(status, {}, False)
     for cycle, luck in enumerate(rng.integers(stop_every, size=CYCLES_A_DAY).tolist()):
         steps = LOADING if luck else LOADING + INCIDENT
         seen = {"": views[rng.integers(len(views))]} if not (luck and cycle % PICTURED) else {}
@@ -103,8 +103,8 @@ def working_day(
             time_s = DAY_S * (cycle + number / len(steps)) / CYCLES_A_DAY
             status = Status(time_s=time_s, unix_time_s=start_s + time_s, **fixed, **step)
             anew = {name: replace(view) for name, view in seen.items()}
-            yield from chronicle.events(status, anew, was_reset=number == 6)
-    yield from chronicle.last_events(status.stopped())
+            yield from event_builder.events(status, anew, was_reset=number == 6)
+    yield from event_builder.last_events(status.stopped())
 
 
 def measure(station: Station, journal: Path, folder: Path) -> None:

@@ -20,7 +20,7 @@ from handtracker.cameras.sources import open_source
 from handtracker.cameras.sources.recording import Recorder
 from handtracker.config import Config
 from handtracker.frames import Capture, Frame
-from handtracker.history.clips import Clips
+from handtracker.history.clips import ClipRecorder
 from handtracker.simulation.scenes import open_scene
 from handtracker.station.status import Status, View
 
@@ -90,7 +90,7 @@ def keep_clip(folder: Path, frames: list[Capture]) -> None:
     """A stop after 5 s of 10."""
     process, half = psutil.Process(), len(frames) // 2
     before_bytes, start_s, caller_s = process.memory_info().rss, time.process_time(), 0.0
-    with closing(Clips(folder / "press.toml", Config(), {"": {}})) as clips:
+    with closing(ClipRecorder(folder / "press.toml", Config(), {"": {}})) as clips:
         for frame in frames:
             status = Status(time_s=frame.time_s, unix_time_s=time.time(), state="stop")
             views, called_s = {"": View(Frame.of(frame))}, time.thread_time()

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from handtracker.cameras.sources import SourceInfo
-from handtracker.cameras.watchdog import News
+from handtracker.cameras.watchdog import CameraUpdate
 from handtracker.cameras.watchdog.freeze import FreezeDetector
 from handtracker.detectors.picture.health import PictureHealth
 from handtracker.hands import Hand
@@ -40,7 +40,7 @@ class Lens:
         if self._busy:
             self.due.task_done()
         frame, self._busy = self.due.get(), True
-        return News(frame, frame.tracking) if frame else News(ended=True)
+        return CameraUpdate(frame, frame.tracking) if frame else CameraUpdate(ended=True)
 
     def __enter__(self):
         return self

@@ -14,7 +14,7 @@ from handtracker.cli.main import main
 from handtracker.config import load_config
 from handtracker.drawing.marks import GREEN, RED
 from handtracker.history.clips import (
-    Film,
+    Playback,
     clip_files,
     mark,
     new_recorder,
@@ -56,8 +56,8 @@ def test_endless_stops_are_cut_into_clips_that_each_show_their_events_whole(tmp_
     events = run_station(config := station(tmp_path), 80, list(range(6, 72, 4)))
     assert len({event.clip for event in events}) == 2
     for event in events:
-        with closing(Film(files_of(config, event)[""], event.time_s)) as film:
-            assert (film.times_s[0], film.times_s[-1]) == (-5, 5)
+        with closing(Playback(files_of(config, event)[""], event.time_s)) as playback:
+            assert (playback.times_s[0], playback.times_s[-1]) == (-5, 5)
 
 
 def test_the_mp4_shows_each_camera_at_true_speed_with_zone_and_state_drawn_in(tmp_path, capsys):
@@ -92,9 +92,9 @@ def test_a_dead_camera_gets_one_clip_that_goes_on_without_pictures(tmp_path):
                 names.append(clips.keep(status))
     assert names == [names[0], names[0], ""]
     (clip,) = (tmp_path / "press.clips").iterdir()
-    with closing(Film(clip, 6)) as film:
-        assert film.times_s[-1] == 5
-        live, stale = (film.picture(film.index_at(time_s))[100, 100] for time_s in (0, 4))
+    with closing(Playback(clip, 6)) as playback:
+        assert playback.times_s[-1] == 5
+        live, stale = (playback.picture(playback.index_at(time_s))[100, 100] for time_s in (0, 4))
     assert stale == pytest.approx(live / 2, abs=1)
 
 
@@ -104,8 +104,8 @@ def test_many_causes_do_not_run_off_the_picture(tmp_path):
         clips.add(status, {"": view}, wait=True)
         clips.keep(status)
     (clip,) = (tmp_path / "press.clips").iterdir()
-    with closing(Film(clip, 0)) as film:
-        lettered = (film.picture(0)[-60:-30] > 200).all(axis=2).any(axis=0)
+    with closing(Playback(clip, 0)) as playback:
+        lettered = (playback.picture(0)[-60:-30] > 200).all(axis=2).any(axis=0)
     assert lettered[600:].any() and not lettered[-10:].any()
 
 

@@ -20,8 +20,8 @@ from handtracker.safety.evidence import Finding
 from handtracker.simulation.scenes.bench import YELLOW, Solid, block
 from handtracker.station.loading import prepare
 from tests.support import deciding
-from tests.support.chronicles import AT_REST, MOVING, station_of
 from tests.support.monitor import HANDS_ONLY, LEFT_EDGE, PATIENT, PRESS, bench, write_config
+from tests.support.shifts import AT_REST, MOVING, station_of
 
 ACROSS_MM = range(-190, 200, 25)
 

@@ -13,8 +13,8 @@ from handtracker.history.journal import read_events
 from handtracker.language import catalogue_of
 from handtracker.monitor import View
 from handtracker.safety.causes import CAUSES
-from tests.support.chronicles import MORNING, MOVING, Shift
 from tests.support.monitor import PRESS, bench
+from tests.support.shifts import MORNING, MOVING, Shift
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from handtracker.config import load_config
 from handtracker.frames import Frame
-from handtracker.history.clips import Clips
+from handtracker.history.clips import ClipRecorder
 from handtracker.history.journal import Event, JournalWriter, journal_path
 from handtracker.station.status import Status, View
 from tests.support.stations import box
@@ -34,7 +34,7 @@ def seen_at(time_s, causes=(), state="stop", camera=""):
 def new_clips(config_path, real=True):
     config = load_config(config_path)
     outlines = {name: {ZONE: box(0.3, 0.3, 0.7, 0.7)} for name in config.camera_names}
-    return Clips(config_path, config, outlines, real)
+    return ClipRecorder(config_path, config, outlines, real)
 
 
 def run_station(config_path, seconds, stops_s, real=True):

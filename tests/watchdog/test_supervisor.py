@@ -10,17 +10,17 @@ from tests.support.scripted_camera import FATAL_LINE, GOOD_FRAMES, scripted, sta
 
 
 class Watch:
-    """A watchdog's user, who remembers all the news."""
+    """A watchdog's user, who remembers all the update."""
 
     def __init__(self, watchdog):
         self.watchdog, self.events, self.captures, self.tracked = watchdog, [], [], []
 
     def until(self, condition):
         def poll():
-            news = self.watchdog.poll(0.05)
-            self.events += news.events
-            self.captures += [news.capture] if news.capture else []
-            self.tracked += [news.tracking] if news.tracking else []
+            update = self.watchdog.poll(0.05)
+            self.events += update.events
+            self.captures += [update.capture] if update.capture else []
+            self.tracked += [update.tracking] if update.tracking else []
             return condition()
 
         return eventually(poll)

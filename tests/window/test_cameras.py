@@ -13,7 +13,7 @@ from handtracker_gui.setup.flow import SetupFlow
 from handtracker_gui.views.wall import Wall
 
 from handtracker.cameras.sources.recording import Recorder
-from handtracker.cameras.watchdog import News
+from handtracker.cameras.watchdog import CameraUpdate
 from handtracker.config import load_config
 from handtracker.detectors.scene import scene_path
 from handtracker.monitor import Status
@@ -49,10 +49,10 @@ class StillCamera:
     )
 
     def __init__(self, settings):
-        self._news = News(capture=view_of().frame)
+        self._news = CameraUpdate(capture=view_of().frame)
 
     def poll(self, timeout_s):
-        news, self._news = self._news, News()
+        news, self._news = self._news, CameraUpdate()
         return news
 
     def close(self):

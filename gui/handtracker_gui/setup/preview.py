@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from handtracker.cameras.sources.source import SourceInfo
-from handtracker.cameras.watchdog import News, Watchdog
+from handtracker.cameras.watchdog import CameraUpdate, Watchdog
 from handtracker.errors import HandTrackerError
 from handtracker.frames import Frame, Tracking
 from handtracker.settings import CameraSettings
@@ -24,7 +24,7 @@ class Preview:
         self.ended = False
         """A file is over. Its last picture stays, to draw on."""
         self._due_s = 0.0
-        self.listener: Callable[[News], None] | None = None
+        self.listener: Callable[[CameraUpdate], None] | None = None
         self._camera: Holder[Watchdog] = Holder(devices)
         self._settings: CameraSettings | None = None
         self._tracking: Tracking | None = None

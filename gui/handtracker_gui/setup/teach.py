@@ -5,7 +5,7 @@ from functools import partial
 from PyQt6.QtWidgets import QProgressBar
 
 from handtracker.cameras.sources.names import is_file, is_simulated
-from handtracker.cameras.watchdog import News
+from handtracker.cameras.watchdog import CameraUpdate
 from handtracker.commissioning.teaching import Lesson, for_teaching
 from handtracker.detectors.depth.learning import TEACHING_FRAMES
 from handtracker.detectors.picture.health import PictureHealth
@@ -111,7 +111,7 @@ class TeachStep(Step):
         elif is_file(self.draft.settings.source):
             self.preview.rewind()
 
-    def _gather(self, news: News) -> None:
+    def _gather(self, news: CameraUpdate) -> None:
         info = self.preview.info
         if self._of_cycle is None or info is None or not (news.capture or news.tracking):
             return

@@ -2,6 +2,6 @@
 
 from handtracker.cameras.watchdog.attached import attached_ids
 from handtracker.cameras.watchdog.events import CameraEvent
-from handtracker.cameras.watchdog.supervisor import News, Watchdog
+from handtracker.cameras.watchdog.supervisor import CameraUpdate, Watchdog
 
-__all__ = ["CameraEvent", "News", "Watchdog", "attached_ids"]
+__all__ = ["CameraEvent", "CameraUpdate", "Watchdog", "attached_ids"]

@@ -58,14 +58,14 @@ def _from_watchdog(
 ) -> Generator[Frame, None, None]:
     waiting_since_s, trouble = time.monotonic(), "Run handtracker doctor."
     while True:
-        news = watchdog.poll(POLL_S)
-        for event in news.events:
+        update = watchdog.poll(POLL_S)
+        for event in update.events:
             on_status(event)
             trouble = str(event) if event.kind == "crashed" else trouble
-        if news.frame:
-            yield _with_full_depth(news.frame)
+        if update.frame:
+            yield _with_full_depth(update.frame)
             waiting_since_s = time.monotonic()
-        if news.ended:
+        if update.ended:
             return
         if timeout_s is not None and time.monotonic() - waiting_since_s > timeout_s:
             raise CameraError(f"No frame has come for {timeout_s:g} s. {trouble}")

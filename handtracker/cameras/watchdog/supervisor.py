@@ -34,7 +34,7 @@ ATTEMPTS_AT_A_FRAME = 4  # of a file, unless stepping down brings new hope
 
 
 @dataclass(frozen=True)
-class News:
+class CameraUpdate:
     """What one `poll` brings."""
 
     capture: Capture | None = None
@@ -69,7 +69,7 @@ class Watchdog:
         self.running = False
         self._wait_for_camera, self._paired, self._bell = wait_for_camera, paired, bell
         self._recovery, self._numbering = Recovery(settings), Numbering()
-        self._news = News()
+        self._update = CameraUpdate()
         self._steps = 0
         self._outage: str | None = None
         self._warned: set[str] = set()
@@ -89,35 +89,35 @@ class Watchdog:
         """Frames are coming, but are withheld because they repeat."""
         return self._watched is not None and self._watched.deadlines.repeating
 
-    def poll(self, timeout_s: float) -> News:
+    def poll(self, timeout_s: float) -> CameraUpdate:
         """What has happened since the last poll. It waits only until something has.
 
         A failed process is killed by the poll after the one that reports it: drop the permit
         in between.
         """
         until_s = time.monotonic() + timeout_s
-        while self._news == News():
+        while self._update == CameraUpdate():
             self._work(min(max(0, until_s - time.monotonic()), CHECK_EVERY_S))
             if time.monotonic() >= until_s:
                 break
-        news, self._news = self._news, News(ended=self._news.ended)
-        return news
+        update, self._update = self._update, CameraUpdate(ended=self._update.ended)
+        return update
 
     def wait_until_open(self) -> SourceInfo:
         """Block until the source is known. The events meanwhile come with the next poll."""
         events: list[CameraEvent] = []
         while self.info is None:
-            news = self.poll(CHECK_EVERY_S)
-            events += news.events
+            update = self.poll(CHECK_EVERY_S)
+            events += update.events
             if self.info:
-                self._news = replace(news, events=tuple(events))
-            elif news.ended:
+                self._update = replace(update, events=tuple(events))
+            elif update.ended:
                 raise CameraError("The camera is closed: make a new Watchdog.")
         return self.info
 
     def close(self) -> None:
         atexit.unregister(self.close)
-        self._news, self._start_at_s, self.running = News(ended=True), math.inf, False
+        self._update, self._start_at_s, self.running = CameraUpdate(ended=True), math.inf, False
         watched, self._watched = self._watched, None
         if self._condemned:
             self._condemned.close(grace_s=0)
@@ -181,7 +181,7 @@ class Watchdog:
             case Vitals(flows) if flows and watched.deadlines.steady:
                 self._recovery.worked()
             case Ended():
-                self._news = replace(self._news, ended=True)
+                self._update = replace(self._update, ended=True)
             case Opened():
                 self._opened(message)
             case ProviderLost(reason):
@@ -213,11 +213,11 @@ class Watchdog:
         if isinstance(seen, Capture) and self._paired and not self._recovery.settings.track_hands:
             seen = Frame.of(seen, mode=self.mode)
         if isinstance(seen, Frame):
-            self._news = replace(self._news, capture=seen, tracking=seen.tracking, frame=seen)
+            self._update = replace(self._update, capture=seen, tracking=seen.tracking, frame=seen)
         elif isinstance(seen, Capture):
-            self._news = replace(self._news, capture=seen)
+            self._update = replace(self._update, capture=seen)
         else:
-            self._news = replace(self._news, tracking=seen)
+            self._update = replace(self._update, tracking=seen)
         if not self.running:
             self.running, self._outage = True, None
             self._report("running", "running", values={"mode": self.mode})
@@ -238,7 +238,7 @@ class Watchdog:
         watched = self._watched
         name, detail = (watched.fatal_line() if watched else None) or (name, detail)
         if self.info and self.info.live:  # what the process sent just before proves nothing now
-            self._news = News(events=self._news.events)
+            self._update = CameraUpdate(events=self._update.events)
         self._report_crash(name, detail)
         self._condemned, self._watched = watched.child if watched else None, None
         if mode := self._recovery.failed(name, self.mode, time.monotonic()):
@@ -259,7 +259,7 @@ class Watchdog:
 
     def _report(self, kind: Kind, name: str, **more: Any) -> None:
         event = CameraEvent(kind=kind, name=name, mode=self.mode, info=self.info, **more)
-        self._news = replace(self._news, events=(*self._news.events, event))
+        self._update = replace(self._update, events=(*self._update.events, event))
         if kind in ("starting", "running"):  # trouble is the caller's to show
             log.info("%s", event)
 

@@ -1,6 +1,5 @@
 """Clips: the seconds around each stop or fault, as recordings that also hold each decision."""
 
-from handtracker.history.clips.film import Film, export_mp4
 from handtracker.history.clips.folders import (
     clip_files,
     clip_marks,
@@ -12,11 +11,12 @@ from handtracker.history.clips.folders import (
     new_recording_path,
     recordings_folder,
 )
-from handtracker.history.clips.keeper import Clips
+from handtracker.history.clips.playback import Playback, export_mp4
+from handtracker.history.clips.recorder import ClipRecorder
 
 __all__ = [
-    "Clips",
-    "Film",
+    "ClipRecorder",
+    "Playback",
     "clip_files",
     "clip_marks",
     "clips_folder",

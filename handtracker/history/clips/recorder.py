@@ -9,8 +9,8 @@ from functools import partial
 from pathlib import Path
 
 from handtracker.config import Config
+from handtracker.history.clips.buffer import AFTER_S, BEFORE_S, ClipBuffer
 from handtracker.history.clips.folders import REHEARSAL, clips_folder, enforce_limits
-from handtracker.history.clips.reel import AFTER_S, BEFORE_S, Reel
 from handtracker.history.clips.writer import ClipWriter
 from handtracker.history.journal import journal_path
 from handtracker.settings import Outline
@@ -20,7 +20,7 @@ LONGEST_S = 60.0
 TOLD_S = 60.0  # how long the notice of a thinned clip stays
 
 
-class Clips:
+class ClipRecorder:
     """`outlines` has each camera's zones. Old clips and recordings go even if none is kept."""
 
     def __init__(
@@ -32,11 +32,11 @@ class Clips:
     ) -> None:
         self._ending = "" if real else REHEARSAL
         self._writer = ClipWriter(len(outlines), partial(enforce_limits, config_path, config))
-        self._new_reel = partial(
-            Reel, folder=clips_folder(journal_path(config_path, config)), writer=self._writer
+        self._new_buffer = partial(
+            ClipBuffer, folder=clips_folder(journal_path(config_path, config)), writer=self._writer
         )
         self._outlines = outlines if config.journal.snapshots and config.journal.clips else {}
-        self._reels: dict[str, Reel] = {}
+        self._buffers: dict[str, ClipBuffer] = {}
         self._name, self._began_s, self._until_s = "", -math.inf, -math.inf
         self._now_s = 0.0
         self._faults_kept: set[str] = set()
@@ -45,7 +45,7 @@ class Clips:
     def troubled(self) -> bool:
         """The last clip lacks moments: the disk or the computer fell behind."""
         from_s = self._began_s - BEFORE_S
-        thinned = (reel.dropped_s > from_s for reel in self._reels.values())
+        thinned = (buffer.dropped_s > from_s for buffer in self._buffers.values())
         return self._writer.failed or (self._now_s < self._until_s + TOLD_S and any(thinned))
 
     def add(self, status: Status, views: Mapping[str, View | None], wait: bool = False) -> None:
@@ -55,10 +55,10 @@ class Clips:
             self._faults_kept.clear()
         for camera, outlines in self._outlines.items():
             if view := views.get(camera):
-                if camera not in self._reels:
+                if camera not in self._buffers:
                     zero_ns = round((status.unix_time_s - status.time_s) * 1e9)
-                    self._reels[camera] = self._new_reel(camera, outlines, zero_ns=zero_ns)
-                self._reels[camera].add(status, view, wait)
+                    self._buffers[camera] = self._new_buffer(camera, outlines, zero_ns=zero_ns)
+                self._buffers[camera].add(status, view, wait)
 
     def keep(self, status: Status) -> str:
         """The name of the clip that will show the status last added, or "" if none will."""
@@ -66,19 +66,19 @@ class Clips:
         # A camera that fails again all night must not crowd out the clips of real stops.
         repeated = status.state == "fault" and self._faults_kept.issuperset(status.causes)
         self._faults_kept.update(status.causes if status.state == "fault" else ())
-        pictured = any(now_s - reel.pictured_s < BEFORE_S for reel in self._reels.values())
+        pictured = any(now_s - buffer.pictured_s < BEFORE_S for buffer in self._buffers.values())
         if repeated or not pictured:
             return self._name if now_s < self._until_s else ""
         if now_s >= self._until_s or now_s - self._began_s > LONGEST_S - BEFORE_S - AFTER_S:
             self._name = f"{datetime.now():%Y-%m-%d_%H%M%S}_{secrets.token_hex(2)}{self._ending}"
             self._began_s = now_s
         self._until_s = now_s + AFTER_S
-        for reel in self._reels.values():
-            reel.keep(self._name, self._until_s)
+        for buffer in self._buffers.values():
+            buffer.keep(self._name, self._until_s)
         return self._name
 
     def close(self, timeout_s: float = 5.0) -> None:
         """A clip that is under way ends here."""
         end_s = time.monotonic() + timeout_s
-        for close in (*(reel.close for reel in self._reels.values()), self._writer.close):
+        for close in (*(buffer.close for buffer in self._buffers.values()), self._writer.close):
             close(max(end_s - time.monotonic(), 0))

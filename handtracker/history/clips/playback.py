@@ -20,8 +20,8 @@ from handtracker.drawing.marks import DARK, GREEN, RED, WHITE, YELLOW
 from handtracker.drawing.saving import PictureFile
 from handtracker.errors import InputError
 from handtracker.frames import Capture, Picture
+from handtracker.history.clips.buffer import AFTER_S, BEFORE_S
 from handtracker.history.clips.moment import Moment
-from handtracker.history.clips.reel import AFTER_S, BEFORE_S
 from handtracker.safety.causes import CAUSES, describe
 from handtracker.wording import Wording
 
@@ -33,7 +33,7 @@ STALE_S = 0.5
 STATE_COLOURS = {"clear": GREEN, "stop": RED, "fault": RED}
 
 
-class Voice(NamedTuple):
+class Captions(NamedTuple):
     """The words that are drawn in. The window gives them in its own language."""
 
     state: Callable[[Moment], str] = lambda moment: moment.state.replace("_", " ").upper()
@@ -41,10 +41,10 @@ class Voice(NamedTuple):
     phrase: Callable[[str], str] = str
 
 
-ENGLISH = Voice()
+ENGLISH = Captions()
 
 
-class Film:
+class Playback:
     """The moments from 5 s before `event_s`, an event's `time_s`, to 5 s after it."""
 
     def __init__(self, path: Path, event_s: float) -> None:
@@ -69,7 +69,7 @@ class Film:
         """Of the moment that is showing at this time."""
         return max(bisect.bisect_right(self.times_s, time_s + 0.001) - 1, 0)
 
-    def picture(self, index: int, voice: Voice = ENGLISH, depth: bool = False) -> Picture:
+    def picture(self, index: int, captions: Captions = ENGLISH, depth: bool = False) -> Picture:
         entry, moment = self._moment_at(self._times_ns[index])
         pictured = entry if FRAME in entry.messages else self._pictured_by(moment.picture_ns)
         try:
@@ -80,9 +80,9 @@ class Film:
         if (entry.time_ns - pictured.time_ns) / 1e9 > STALE_S:
             picture //= 2
             middle_px = WIDTH_PX / 2, len(picture) / 2
-            draw_label(picture, [voice.phrase("No pictures are coming")], middle_px)
-        moment.draw_origin(picture, voice.phrase)
-        return np.vstack([picture, self._band(moment, self.times_s[index], voice)])
+            draw_label(picture, [captions.phrase("No pictures are coming")], middle_px)
+        moment.draw_origin(picture, captions.phrase)
+        return np.vstack([picture, self._band(moment, self.times_s[index], captions)])
 
     def close(self) -> None:
         self._reader.close()
@@ -106,29 +106,29 @@ class Film:
     def _damaged(self) -> InputError:
         return InputError(Wording("The clip {path} is damaged or cut short.", path=str(self.path)))
 
-    def _band(self, moment: Moment, time_s: float, voice: Voice) -> Picture:
+    def _band(self, moment: Moment, time_s: float, captions: Captions) -> Picture:
         band = np.full((BAND_PX, WIDTH_PX, 3), DARK, np.uint8)
         band[:, :STATE_PX] = STATE_COLOURS.get(moment.state, YELLOW)
-        word, left = voice.state(moment), STATE_PX + MARGIN_PX
+        word, left = captions.state(moment), STATE_PX + MARGIN_PX
         draw_text(band, word, (round((STATE_PX - text_width_px(word, 24)) / 2), 41), 24, DARK)
         # A later version may have written causes that this one does not know.
-        causes = [voice.cause(c) if c.partition(":")[0] in CAUSES else c for c in moment.causes]
+        causes = [captions.cause(c) if c.partition(":")[0] in CAUSES else c for c in moment.causes]
         draw_text(band, _fitted(causes, WIDTH_PX - left - MARGIN_PX), (left, 27), CAUSE_PX, WHITE)
         clock = f"{moment.at:%Y-%m-%d %H:%M:%S}.{moment.at.microsecond // 1000:03} {moment.at:%z}"
         draw_text(band, f"{clock}    {time_s:+.2f} s    {self.camera}", (left, 54), 17, WHITE)
         return band
 
 
-def export_mp4(clip: Path, event_s: float, target: Path, voice: Voice = ENGLISH) -> None:
+def export_mp4(clip: Path, event_s: float, target: Path, captions: Captions = ENGLISH) -> None:
     """At its true speed. An older file is replaced only by a whole one."""
     draft = target.with_name(f".{target.stem}.{os.getpid()}.mp4")
     try:
-        with closing(Film(clip, event_s)) as film, closing(PictureFile(draft, "")) as file:
-            first_s, last_s = film.times_s[0], film.times_s[-1]
+        with closing(Playback(clip, event_s)) as playback, closing(PictureFile(draft, "")) as file:
+            first_s, last_s = playback.times_s[0], playback.times_s[-1]
             steps = range(round((last_s - first_s) * MP4_FPS) + 1)
-            indexes = (film.index_at(first_s + (step + 0.5) / MP4_FPS) for step in steps)
+            indexes = (playback.index_at(first_s + (step + 0.5) / MP4_FPS) for step in steps)
             for index, repeats in groupby(indexes):
-                picture = film.picture(index, voice)
+                picture = playback.picture(index, captions)
                 for _ in repeats:
                     file.write(picture, MP4_FPS)
         draft.replace(target)

@@ -39,7 +39,7 @@ class _Wanted(NamedTuple):
     until_s: float
 
 
-class Reel:
+class ClipBuffer:
     def __init__(
         self,
         camera: str,

@@ -11,8 +11,8 @@ from pathlib import Path
 from handtracker.cameras.sources.recording import Recorder
 from handtracker.cameras.watchdog import CameraEvent
 from handtracker.frames import Capture
-from handtracker.history.chronicle import Chronicle, is_incident, is_news
-from handtracker.history.clips import Clips, new_recorder
+from handtracker.history.clips import ClipRecorder, new_recorder
+from handtracker.history.event_builder import EventBuilder, is_incident, is_published
 from handtracker.history.journal import Event, JournalWriter, journal_path
 from handtracker.history.snapshot import make_snapshot
 from handtracker.plant import Plant
@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 CLOSE_S = 5.0
 
 
-class Records:
+class HistoryWriter:
     """Unless it is to `report`, as in a replay that somebody watches, only the log hears of it."""
 
     def __init__(self, station: Station, report: bool) -> None:
@@ -36,12 +36,14 @@ class Records:
         path = journal_path(station.config_path, config)
         self._journal = JournalWriter(path, config.journal.max_mb) if report else None
         outlines = {name: viewpoint.outlines for name, viewpoint in station.viewpoints.items()}
-        self._clips = Clips(station.config_path, config, outlines, station.real) if report else None
+        self._clips = (
+            ClipRecorder(station.config_path, config, outlines, station.real) if report else None
+        )
         self._waits = False  # for the disk, as a file can
         self._files = FileWatch(station)
         self._recorders: dict[str, Recorder] = {}
         self._stopped_recorders: list[Recorder] = []
-        self._chronicle = Chronicle(station)
+        self._event_builder = EventBuilder(station)
         self._losing_frames = False
 
     @property
@@ -81,7 +83,7 @@ class Records:
     def status(self, status: Status, views: Mapping[str, View], was_reset: bool) -> None:
         if self._clips:
             self._clips.add(status, views, self._waits)
-        for event in self._chronicle.events(status, views, was_reset):
+        for event in self._event_builder.events(status, views, was_reset):
             view = views.get(event.camera) if event.camera else next(iter(views.values()), None)
             self._add(event, status, view if event.kind == "state" else None)
         self.plant.status(status.to_json())
@@ -90,7 +92,7 @@ class Records:
         if event.kind not in ("starting", "running"):
             log.warning("%s", about(name, str(event)))
             told = {"camera": name, "detail": str(event), "report": event.to_json()}
-            self._add(self._chronicle.event("camera", _now(status), **told), status, view)
+            self._add(self._event_builder.event("camera", _now(status), **told), status, view)
 
     def close(self, status: Status) -> None:
         with ExitStack() as stack:
@@ -102,7 +104,7 @@ class Records:
                 stack.callback(self._clips.close, CLOSE_S)
             stack.callback(self._files.close)
             stack.callback(self.plant.close)
-            for event in self._chronicle.last_events(_now(status)):
+            for event in self._event_builder.last_events(_now(status)):
                 self._add(event, status)
 
     def _add(self, event: Event, status: Status, view: View | None = None) -> None:
@@ -114,7 +116,7 @@ class Records:
             snapshot = partial(make_snapshot, view, status, outlines)
         if self._journal:
             self._journal.add(event, snapshot)
-        if is_news(event):
+        if is_published(event):
             self.plant.event(event.to_json())
             marks = " SIMULATED" * event.simulated + " REPLAY" * event.replay
             log.info("%s%s: %s %s", event.kind, marks, event.state, ", ".join(event.causes))

@@ -4,7 +4,7 @@ import functools
 from datetime import datetime
 
 from handtracker.config import load_config
-from handtracker.history.chronicle import Chronicle
+from handtracker.history.event_builder import EventBuilder
 from handtracker.history.journal import journal_path, read_events, store
 from handtracker.monitor import Status
 from handtracker.safety.distance import ResponseTime
@@ -38,7 +38,7 @@ class Shift:
         self.path = write_config(folder, tables + RESTING + HAZARD, taught=False, **safety)
         self.station = station_of(self.path)
         self.journal = journal_path(self.path, self.station.config)
-        self._chronicle, self._events = Chronicle(self.station), []
+        self._event_builder, self._events = EventBuilder(self.station), []
         self._press = deciding.Station(inputs=["at_rest"], **safety)
         self._start_s, self.time_s = start.timestamp(), 0.0
         self._status = functools.partial(
@@ -60,7 +60,9 @@ class Shift:
                 **{k: getattr(decision, k) for k in ("state", "causes", "loading", "at_rest")},
             )
             was_reset = self._press.memory.resets > resets
-            self._events += self._chronicle.events(self.last, {"": view} if view else {}, was_reset)
+            self._events += self._event_builder.events(
+                self.last, {"": view} if view else {}, was_reset
+            )
             self.time_s += seconds / 4
         return self
 
@@ -71,6 +73,6 @@ class Shift:
     def end(self, power_cut=False):
         """The journal's events, the oldest first."""
         if not power_cut:
-            self._events += self._chronicle.last_events(self.last.stopped())
+            self._events += self._event_builder.last_events(self.last.stopped())
         store.append(self.journal, [(event, None) for event in self._events], 1e8)
         return read_events(self.journal, oldest_first=True)

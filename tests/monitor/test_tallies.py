@@ -3,7 +3,7 @@
 import pytest
 
 from handtracker.history.journal import read_events
-from tests.support.chronicles import MOVING, Shift
+from tests.support.shifts import MOVING, Shift
 
 
 def states(events):

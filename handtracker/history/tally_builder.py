@@ -23,7 +23,7 @@ NEAR_MM = 200  # an approach lasts while something is this near to a stop zone
 _FINE = (4 * GRID[0], 4 * GRID[1])  # so that a finger between two cells' middles is not lost
 
 
-class Counter:
+class TallyBuilder:
     """Give it every status. Whoever has stored its tally for the last time calls `begin`."""
 
     def __init__(self, station: Station) -> None:

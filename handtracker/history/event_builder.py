@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 from datetime import datetime, timezone
 from typing import Any
 
-from handtracker.history.counting import Counter
 from handtracker.history.journal.events import NEW_CONFIG, Event, Kind
+from handtracker.history.tally_builder import TallyBuilder
 from handtracker.safety.causes import PERMITTING, describe
 from handtracker.station.loading import Station
 from handtracker.station.status import Status, View
@@ -17,12 +17,12 @@ _UNEVENTFUL = ("starting", "outputs_starting", "test_overdue", "test_failed", "c
 _OF_STATUS = "state causes frame time_s nearest_mm mode simulated replay config_checksum"
 
 
-class Chronicle:
+class EventBuilder:
     """It does no I/O and reads no clock."""
 
     def __init__(self, station: Station) -> None:
         self._station, self._by_cycle = station, station.config.safety.reset == "cycle"
-        self._counter = Counter(station)
+        self._tallies = TallyBuilder(station)
         self._last: Status | None = None
         self._was_routine = False
         self._loading_until_s = -math.inf
@@ -33,7 +33,7 @@ class Chronicle:
         """Give it every status, and take all its events."""
         last, self._last = self._last, status
         if last is None:
-            self._counter.begin(status)
+            self._tallies.begin(status)
             self._stored_s = status.unix_time_s
             detail = f"Recipe {status.recipe}" if status.recipe else ""
             yield self.event("start", status, detail=detail)
@@ -58,7 +58,7 @@ class Chronicle:
     def last_events(self, status: Status) -> Iterator[Event]:
         if self._last:
             if not is_withheld(self._last):
-                self._counter.end_reach()
+                self._tallies.end_reach()
                 yield self._tally(closed=True)
             yield self.event("end", status, detail=status.detail)
 
@@ -81,21 +81,21 @@ class Chronicle:
         return self._was_routine and status.loading and status.time_s <= self._loading_until_s
 
     def _count(self, status: Status, views: Mapping[str, View], routine: bool) -> Iterator[Event]:
-        self._counter.add(status, views, routine)
-        if over := self._counter.is_over(status):
+        self._tallies.add(status, views, routine)
+        if over := self._tallies.is_over(status):
             yield self._tally(closed=True)
-            self._counter.begin(status)
+            self._tallies.begin(status)
         if over or status.unix_time_s - self._stored_s >= STORE_TALLY_S:
             self._stored_s = status.unix_time_s
             yield self._tally(closed=False)
 
     def _tally(self, closed: bool) -> Event:
-        counter, first = self._counter, self._counter.first
-        report = counter.so_far().model_dump(exclude_defaults=True) | {"closed": closed}
+        tallies, first = self._tallies, self._tallies.first
+        report = tallies.so_far().model_dump(exclude_defaults=True) | {"closed": closed}
         blank = {"state": "clear", "causes": (), "frame": None, "nearest_mm": None}
-        detail = f"Routine cycles: {counter.cycles}"
+        detail = f"Routine cycles: {tallies.cycles}"
         return self.event(
-            "tally", first, **blank, cycles=counter.cycles, detail=detail, report=report
+            "tally", first, **blank, cycles=tallies.cycles, detail=detail, report=report
         )
 
     def _config(self, status: Status) -> Event:
@@ -119,7 +119,7 @@ def is_incident(event: Event, status: Status) -> bool:
     return stopped and not is_withheld(status) and not event.causes[0].startswith(_UNEVENTFUL)
 
 
-def is_news(event: Event) -> bool:
+def is_published(event: Event) -> bool:
     """For the plant and the log, which hear of a tally once, and never of the settings."""
     if event.kind == "tally":
         return bool(event.cycles and event.report and event.report["closed"])
