@@ -20,7 +20,7 @@ from pydantic import BaseModel
 from handtracker.cli.main import COMMANDS
 from handtracker.cli.options import add_camera_arguments
 from handtracker.config import models
-from handtracker.safety.causes import CAUSES
+from handtracker.safety.causes import Cause, Reason
 
 PAGES = sorted((Path(__file__).parents[1] / "docs").glob("*.md"))
 MARKED = re.compile(r"(<!-- table: (.+?) -->\n).*?(<!-- end -->)", re.DOTALL)
@@ -42,10 +42,10 @@ def keys(*names: str) -> Iterator[Row]:
 
 def causes() -> Iterator[Row]:
     yield "Cause", "State", "Meaning"
-    for cause in CAUSES.values():
-        subject = ":NAME" * ("{subject}" in cause.text or cause.name == "camera_failed")
-        effect = cause.effect + ", latched" * cause.latched
-        yield f"`{cause.name}{subject}`", effect, cause.text.format(subject="NAME")
+    for reason in Reason:
+        cause = Cause(reason, "NAME" if reason.subject else "")
+        effect = f"{reason.effect}, latched" if reason.latched else reason.effect
+        yield f"`{cause}`", effect, cause.text
 
 
 def commands() -> Iterator[Row]:

@@ -26,6 +26,7 @@ from handtracker.detectors.scene import scene_path
 from handtracker.errors import ConfigError
 from handtracker.language import LANGUAGES
 from handtracker.monitor import Status, View
+from handtracker.safety.causes import Cause, Reason
 from handtracker.settings import CameraSettings
 
 SIZES_PX = (1366, 768), (1920, 1080)
@@ -111,10 +112,14 @@ def shoot_states(camera: Photographer) -> None:
     window.operating.blend.click()
 
     # The simulation has no muting inputs, so that state and the worst texts are made up here.
-    muted = replace(stills["warning"].status, state="muted", causes=("muting",), muting_left_s=7)
+    muted = replace(
+        stills["warning"].status, state="muted", causes=(Cause(Reason.MUTING),), muting_left_s=7
+    )
     camera.shoot_still("muted", replace(stills["stop"], status=muted))
-    fault = Status(causes=("camera_failed:resource_locker",), camera="failed", restarts=1)
-    fault = replace(fault, notices=("stepped_down:host",), outputs={"fault": True})
+    fault = Status(
+        causes=(Cause(Reason.CAMERA_FAILED, "resource_locker"),), camera="failed", restarts=1
+    )
+    fault = replace(fault, notices=(Cause(Reason.STEPPED_DOWN, "host"),), outputs={"fault": True})
     camera.shoot_still("fault", Still(fault, stills["clear"].view, age_s=2))
     replayed = replace(stills["clear"].status, replay=True)
     camera.shoot_still("replay", replace(stills["clear"], status=replayed))

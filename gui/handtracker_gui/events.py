@@ -25,7 +25,7 @@ from handtracker.history.journal import (
     write_csv,
 )
 from handtracker.history.report import write_report
-from handtracker.safety.causes import CAUSES
+from handtracker.safety.causes import Cause
 from handtracker.wording import from_json
 from handtracker_gui import dialogs, language, theme
 from handtracker_gui.background import JobQueue
@@ -267,7 +267,7 @@ def _story(event: Event) -> list[Words]:
         text = from_json(event.report.get("wording")) or event.report["text"]
         return [of_camera(event.camera, translate(text)), translate(event.report["advice"])]
     # A later version may have written causes that this one does not know.
-    told = [cause_and_cure(c) if c.partition(":")[0] in CAUSES else (c, "") for c in event.causes]
+    told = [cause_and_cure(known) if (known := Cause.parse(c)) else (c, "") for c in event.causes]
     if event.kind not in ("state", "notice") or not told:
         return [KINDS[event.kind]]
     return [*told[0], *(sentences(*other) for other in told[1:])]

@@ -2,7 +2,7 @@
 
 from handtracker.cameras.watchdog.events import TEXTS
 from handtracker.config.zones import Side
-from handtracker.safety.causes import camera_in, look_up
+from handtracker.safety.causes import Cause, Reason
 from handtracker_gui.language import Phrase, Words, tr
 
 STATES = {
@@ -41,24 +41,25 @@ INPUTS = {
 }
 
 
-STARTING_CAUSES = {"starting", "outputs_starting"}
+STARTING_REASONS = {Reason.STARTING, Reason.OUTPUTS_STARTING}
 
 
 def look_and_word(state: str, causes: tuple[str, ...]) -> tuple[str, Words]:
     """Starting up is a fault to the engine, but no cause for alarm."""
-    if state == "fault" and STARTING_CAUSES.issuperset(look_up(c)[0].name for c in causes):
+    known = map(Cause.parse, causes)  # they may come from the journal
+    if state == "fault" and all(cause and cause.reason in STARTING_REASONS for cause in known):
         return "idle", tr("STARTING")
     return state, STATES.get(state, state)
 
 
-def cause_and_cure(cause: str) -> tuple[Words, Words]:
-    row, subject = look_up(cause)
-    if row.name == "camera_failed" and subject in TEXTS:
+def cause_and_cure(cause: Cause) -> tuple[Words, Words]:
+    reason, subject = cause.reason, cause.subject
+    if reason is Reason.CAMERA_FAILED and subject in TEXTS:
         text, cure = TEXTS[subject]
     else:
-        text, cure = row.text, row.cure
-    named = MODES.get(subject, subject) if row.name == "stepped_down" else quoted(subject)
-    return of_camera(camera_in(cause), Phrase(text, {"subject": named})), Phrase(cure)
+        text, cure = reason.text, reason.cure
+    named = MODES.get(subject, subject) if reason.subject == "mode" else quoted(subject)
+    return of_camera(cause.camera, Phrase(text, {"subject": named})), Phrase(cure)
 
 
 def of_camera(camera: str, words: Words) -> Words:

@@ -21,7 +21,7 @@ from handtracker.errors import HandTrackerError, InputError
 from handtracker.monitor import Monitor, Status
 from handtracker.monitor.courier import Courier
 from handtracker.monitor.process import favour_response
-from handtracker.safety.causes import describe
+from handtracker.safety.causes import Reason
 from handtracker.station.cameras import Cameras
 
 log = logging.getLogger(__name__)
@@ -154,13 +154,13 @@ class _Printer:
         start = f"{status.time_s:7.2f} s  " + "SIMULATED  " * status.simulated
         start += "REPLAY  " * status.replay
         if (status.state, status.causes[:1]) != (self._last.state, self._last.causes[:1]):
-            why = describe(status.causes[0]) if status.causes else ""
-            why += f" ({status.detail})" if "output_failed" in status.causes else ""
+            why = status.causes[0].describe() if status.causes else ""
+            why += f" ({status.detail})" if Reason.OUTPUT_FAILED in status.causes else ""
             permit = "on " if status.permit else "off"
             _write(f"{start}{status.state.upper():<12} permit {permit}  {why}".rstrip())
         for notice in status.notices:
             if notice not in self._last.notices:
-                _write(f"{start}{describe(notice)}")
+                _write(f"{start}{notice.describe()}")
         self._last = status
 
 

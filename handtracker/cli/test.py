@@ -16,7 +16,6 @@ from handtracker.errors import HandTrackerError, InputError
 from handtracker.history.daily_results import SEEN, UNSEEN, save_result
 from handtracker.monitor import Monitor, Status
 from handtracker.monitor.process import favour_response
-from handtracker.safety.causes import describe
 from handtracker.station.loading import prepare
 
 PATIENCE_S = 600
@@ -44,7 +43,7 @@ def run(args: argparse.Namespace) -> int:
         test.see(monitor.views)
         if status.can_reset and test.phase == "emptying":
             monitor.reset()  # of a hand that vanished; the permit stays off
-        words = describe(status.causes[0]) if status.state == "fault" else test.instruction
+        words = status.causes[0].describe() if status.state == "fault" else test.instruction
         if test.outcome:
             monitor.stop()
         elif words != told:

@@ -9,6 +9,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ValidationError
 
 from handtracker.history.journal import Event, iter_events, journal_path, store
+from handtracker.safety.causes import Cause, Reason
 from handtracker.station.loading import Station
 from handtracker.wording import Wording, to_json
 
@@ -53,7 +54,7 @@ def save_result(station: Station, result: Result) -> None:
         causes=() if passed else ("test_failed",),
         detail=result.words,
         source=", ".join(station.sources),
-        camera="" if passed else station.camera_of(f"intrusion:{result.zone}"),
+        camera="" if passed else station.camera_of(Cause(Reason.INTRUSION, result.zone or "")),
         simulated=result.simulated,
         config_checksum=result.checksums[0],
         report=result.model_dump() | {"wording": to_json(result.words)},

@@ -7,7 +7,7 @@ from typing import Any
 
 from handtracker.history.journal.events import NEW_CONFIG, Event, Kind
 from handtracker.history.tally_builder import TallyBuilder
-from handtracker.safety.causes import PERMITTING, describe
+from handtracker.safety.causes import PERMITTING
 from handtracker.station.loading import Station
 from handtracker.station.status import Status, View
 
@@ -51,7 +51,7 @@ class EventBuilder:
         self._was_routine = routine
         for notice in status.notices:
             if last is None or notice not in last.notices:
-                yield self.event("notice", status, causes=(notice,), detail=describe(notice))
+                yield self.event("notice", status, causes=(notice,), detail=notice.describe())
         if not is_withheld(status):
             yield from self._count(status, views, routine)
 

@@ -16,7 +16,7 @@ from handtracker.history.event_builder import EventBuilder, is_incident, is_publ
 from handtracker.history.journal import Event, JournalWriter, journal_path
 from handtracker.history.snapshot import make_snapshot
 from handtracker.plant import Plant
-from handtracker.safety.causes import describe
+from handtracker.safety.causes import Cause, Reason
 from handtracker.station.cameras import about
 from handtracker.station.loading import FileWatch, Station
 from handtracker.station.status import Status, View
@@ -47,15 +47,15 @@ class HistoryWriter:
         self._losing_frames = False
 
     @property
-    def notices(self) -> list[str]:
+    def notices(self) -> list[Reason]:
         troubles = {
-            "files_changed": self._files.changed,
-            "journal_failed": self._journal and self._journal.troubled,
-            "clips_failed": self._clips and self._clips.troubled,
-            "recording_failed": self._losing_frames,
-            "broker_down": self.plant.problems,
+            Reason.FILES_CHANGED: self._files.changed,
+            Reason.JOURNAL_FAILED: self._journal and self._journal.troubled,
+            Reason.CLIPS_FAILED: self._clips and self._clips.troubled,
+            Reason.RECORDING_FAILED: self._losing_frames,
+            Reason.BROKER_DOWN: self.plant.problems,
         }
-        return [name for name, holds in troubles.items() if holds]
+        return [reason for reason, holds in troubles.items() if holds]
 
     @property
     def recording(self) -> str | None:
@@ -77,7 +77,7 @@ class HistoryWriter:
             self._recorders[camera] = recorder
             recorder.add(frame, wait)
             if (recorder.error or recorder.dropped) and not self._losing_frames:
-                log.warning("%s", recorder.error or describe("recording_failed"))
+                log.warning("%s", recorder.error or Cause(Reason.RECORDING_FAILED).describe())
                 self._losing_frames = True
 
     def status(self, status: Status, views: Mapping[str, View], was_reset: bool) -> None:

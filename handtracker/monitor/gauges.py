@@ -15,7 +15,7 @@ from handtracker.drawing.rate import FrameRate
 from handtracker.monitor.clocks import Clock
 from handtracker.monitor.lookout import Lookout
 from handtracker.outputs import OutputState
-from handtracker.safety.causes import by_urgency, of_camera
+from handtracker.safety.causes import Cause, Reason, by_urgency
 from handtracker.safety.decision import Decision
 from handtracker.safety.distance import ResponseTime, SafetyDistance, allowed_speed_percent
 from handtracker.safety.evidence import Finding
@@ -151,17 +151,20 @@ class Gauges:
         distances_mm = (mm for camera in self._guards for mm in camera.distances_mm(decision))
         return min((mm or 0.0 for mm in distances_mm), default=0.0)
 
-    def status(self, decision: Decision, outputs: OutputState, notices: Iterable[str]) -> Status:
+    def status(self, decision: Decision, outputs: OutputState, notices: Iterable[Reason]) -> Status:
         cameras = {name: camera.status(decision) for name, camera in self.cameras.items()}
         watchdogs = {name: camera.watchdog for name, camera in self.cameras.items()}
         each, distance = cameras.values(), self.safety_distance
         slowest = min(each, key=lambda camera: camera.hands_fps)
         stepped_down = (
-            of_camera(name, f"stepped_down:{cameras[name].mode}")
+            Cause(Reason.STEPPED_DOWN, cameras[name].mode, camera=name)
             for name, camera in self.cameras.items()
             if camera.stepped_down
         )
-        pids = {of_camera(name, "camera"): watchdog.pid for name, watchdog in watchdogs.items()}
+        pids = {
+            f"camera:{name}" if name else "camera": watchdog.pid
+            for name, watchdog in watchdogs.items()
+        }
         seeing = {zone for zone, camera in self._zones.items() if camera in decision.seeing}
         return replace(
             self._fixed,
@@ -176,7 +179,7 @@ class Gauges:
             simulated=self._fixed.simulated
             or any(watchdog.info and watchdog.info.simulated for watchdog in watchdogs.values()),
             pids={**pids, "outputs": outputs.pid, "monitor": os.getpid()},
-            notices=by_urgency([*notices, *decision.notices, *stepped_down]),
+            notices=by_urgency([*map(Cause, notices), *decision.notices, *stepped_down]),
             zones={
                 z: _zone_state(decision, z) if z in seeing else "unknown" for z in decision.zones
             },
@@ -206,7 +209,7 @@ class Gauges:
 
     def _detail(self, decision: Decision, outputs: OutputState) -> str:
         self._output_failure = outputs.failure or self._output_failure
-        if {"output_failed", "outputs_starting"} & set(decision.causes):
+        if {Reason.OUTPUT_FAILED, Reason.OUTPUTS_STARTING} & set(decision.causes):
             return self._output_failure
         return " ".join(about(name, str(crash)) for name, crash in self.crashes.items())
 

@@ -10,6 +10,7 @@ from handtracker.detectors.hands.detector import HandDetector
 from handtracker.detectors.picture.health import PictureHealth
 from handtracker.frames import Capture, Frame, Tracking
 from handtracker.monitor.clocks import Clock
+from handtracker.safety.causes import Reason
 from handtracker.safety.evidence import Evidence, Finding
 from handtracker.safety.rules import PICTURE
 from handtracker.station.loading import Viewpoint
@@ -67,6 +68,6 @@ class Lookout:
             intruded = Finding.OCCUPIED in map(depth.about, self._stops)
         self._unmatched &= intruded  # a recipe's scene must be seen once as it was taught
         blank = capture.image is None
-        problem: str | None = "frames_missing" if blank else self._picture.judge(capture, intruded)
-        problem = problem or ("scene_differs" if self._unmatched else None)
+        problem = Reason.FRAMES_MISSING if blank else self._picture.judge(capture, intruded)
+        problem = problem or (Reason.SCENE_DIFFERS if self._unmatched else None)
         yield Evidence(PICTURE, captured_s, faults=frozenset([problem] if problem else []))

@@ -22,7 +22,7 @@ from handtracker.monitor.gauges import CameraGauges, Gauges
 from handtracker.monitor.lookout import Lookout
 from handtracker.outputs import Outputs, OutputState
 from handtracker.outputs.sim_wires import new_wires
-from handtracker.safety.causes import of_camera
+from handtracker.safety.causes import Cause, Reason
 from handtracker.safety.decision import Decision, Inputs, Memory, decide
 from handtracker.safety.distance import SafetyDistance
 from handtracker.safety.evidence import DetectorId, Evidence, Finding
@@ -89,8 +89,8 @@ class Monitor:
         self._stopping, self._reset_asked = False, threading.Event()
         self._recording_path: Path | None = None
         self._told_at_s = -math.inf
-        self._notices = ["permit_withheld"] * withhold_permit
-        self._notices += ["outputs_idle"] * bool(config.outputs and not drives)
+        self._notices = [Reason.PERMIT_WITHHELD] * withhold_permit
+        self._notices += [Reason.OUTPUTS_IDLE] * bool(config.outputs and not drives)
         self._open(drives, machine and not drives, report and station.whole, on_status)
 
     @property
@@ -225,11 +225,11 @@ class Monitor:
     def _gather(self, camera: str, news: CameraUpdate, outputs: OutputState) -> Inputs:
         events = *((camera, event) for event in news.events), *self._gauges.crashes.items()
         faults = {
-            of_camera(name, f"camera_failed:{event.name}")
+            Cause(Reason.CAMERA_FAILED, event.name, camera=name)
             for name, event in events
             if event.kind == "crashed"
         }
-        faults |= outputs.faults | ({"interrupted"} if self._clock.stalled() else set())
+        faults |= outputs.faults | ({Cause(Reason.INTERRUPTED)} if self._clock.stalled() else set())
         if reset := self._reset_asked.is_set():
             self._reset_asked.clear()
         return Inputs(
@@ -281,7 +281,7 @@ class Monitor:
         changed = decision.causes != self.status.causes or news.events or was_reset
         if capture or changed or time.monotonic() - self._told_at_s >= STATUS_EVERY_S:
             self._told_at_s = time.monotonic()
-            notices = *self._notices, *records.notices, *["broker_down"] * outputs.server_down
+            notices = *self._notices, *records.notices, *[Reason.BROKER_DOWN] * outputs.server_down
             self.status = replace(
                 self._gauges.status(decision, outputs, notices),
                 frame=capture.index if capture else None,

@@ -17,6 +17,7 @@ from handtracker.outputs.messages import Command, Failure, Report, Written
 from handtracker.outputs.registers import Reading
 from handtracker.outputs.serving import Serving
 from handtracker.processes import Child, PeerGoneError
+from handtracker.safety.causes import Cause, Reason
 from handtracker.wording import Wording
 
 if TYPE_CHECKING:
@@ -58,11 +59,11 @@ class OutputState:
     """The Modbus server is being started again."""
 
     @property
-    def faults(self) -> set[str]:
-        """As causes. A process that is being replaced needs no reset; a failed device does."""
+    def faults(self) -> set[Cause]:
+        """A process that is being replaced needs no reset, but a failed device does."""
         if self.failure and not self.replaced:
-            return {"output_failed"}
-        return set() if self.ready else {"outputs_starting"}
+            return {Cause(Reason.OUTPUT_FAILED)}
+        return set() if self.ready else {Cause(Reason.OUTPUTS_STARTING)}
 
 
 def wait_until_ready(look: Callable[[], OutputState]) -> OutputState:

@@ -5,11 +5,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal, cast
 
-from handtracker.safety.causes import PERMITTING, State, by_urgency, camera_in, look_up, of_camera
+from handtracker.safety.causes import PERMITTING, Cause, Reason, State, by_urgency
 from handtracker.safety.evidence import DetectorId, Evidence, Finding, Kind
 from handtracker.safety.knowledge import Knowledge
 from handtracker.safety.rules import Rules
 from handtracker.safety.switches import Feedback, Muting, Pins, ResetButton, Selector
+
+STARTING, START_INTERLOCK = Cause(Reason.STARTING), Cause(Reason.START_INTERLOCK)
 
 Standing = Literal["valid", "ending", "expired", "overdue", "failed"]
 """Of the daily test. Once "expired", a stroke may still be finished; once "overdue", not."""
@@ -20,7 +22,7 @@ class Inputs:
     """Everything but evidence that bears on the permit."""
 
     pins: Pins = field(default_factory=dict)
-    faults: frozenset[str] = frozenset()
+    faults: frozenset[Cause] = frozenset()
     """Of the camera, the outputs and the computer."""
     reset: bool = False
     """Asked for by a caller or in the window."""
@@ -35,8 +37,8 @@ class Inputs:
 class Decision:
     """What the outputs are to do, and why."""
 
-    causes: tuple[str, ...] = ("starting",)
-    notices: tuple[str, ...] = ()
+    causes: tuple[Cause, ...] = (STARTING,)
+    notices: tuple[Cause, ...] = ()
     permit: bool = False
     full_speed: bool = False
     healthy: bool = False
@@ -62,11 +64,11 @@ class Decision:
 
     @property
     def warning(self) -> bool:
-        return any(look_up(cause)[0].effect in ("warning", "muted") for cause in self.causes)
+        return any(cause.reason.effect in ("warning", "muted") for cause in self.causes)
 
     @property
     def state(self) -> State:
-        return cast(State, look_up(self.causes[0])[0].effect) if self.causes else "clear"
+        return cast(State, self.causes[0].reason.effect) if self.causes else "clear"
 
 
 @dataclass(frozen=True)
@@ -79,8 +81,8 @@ class Memory:
     muting: Muting = field(default_factory=Muting)
     feedback: Feedback = field(default_factory=Feedback)
     selector: Selector = field(default_factory=Selector)
-    latched: frozenset[str] = frozenset()
-    interlock: str | None = "start_interlock"
+    latched: frozenset[Cause] = frozenset()
+    interlock: Cause | None = START_INTERLOCK
     """Why a person must reset, unless the reset is automatic."""
     clear_since_s: float | None = None
     intruded: bool = False
@@ -108,7 +110,9 @@ def decide(
     known, stops = memory.known, rules.zones_at("stop", memory.selector.guarded)
     occupied = [zone for zone in stops if known.finding(zone) is Finding.OCCUPIED]
     lost = [zone for zone in stops if known.is_lost_in(zone)]
-    faults = faults or {f"zone_unknown:{z.name}" for z in stops if not known.is_vouched_for(z)}
+    faults = faults or {
+        Cause(Reason.ZONE_UNKNOWN, z.name) for z in stops if not known.is_vouched_for(z)
+    }
 
     # Muting only ever keeps a permit. It begins from clear zones, and a possible hand ends it.
     no_hand = all(map(known.is_free_of_hands, stops))
@@ -120,17 +124,17 @@ def decide(
     memory = replace(memory, muting=before.muting.after(rules, inputs.pins, now_s, allowed))
     if memory.muting.until_s is not None:
         button = before.button.after(inputs.pins, now_s, possible=False)
-        return _conclude(rules, replace(memory, button=button), inputs, {"muting"})
+        return _conclude(rules, replace(memory, button=button), inputs, {Cause(Reason.MUTING)})
 
     # No reset lifts a block. What is only held, a reset does.
-    blocks = faults | {f"intrusion:{zone.name}" for zone in occupied}
-    blocks |= {f"hand_lost:{zone.name}" for zone in lost if known.seen_by(zone)}
-    held = memory.latched | {f"hand_lost:{zone.name}" for zone in lost}
+    blocks = faults | {Cause(Reason.INTRUSION, zone.name) for zone in occupied}
+    blocks |= {Cause(Reason.HAND_LOST, zone.name) for zone in lost if known.seen_by(zone)}
+    held = memory.latched | {Cause(Reason.HAND_LOST, zone.name) for zone in lost}
     if blocks or held or not before.running:
         memory = _lock(rules, memory, loading=not faults and inputs.pins.get("at_rest") is True)
     memory, waits = _wait(rules, memory, blocked=bool(blocks), intruded=bool(blocks - faults))
     if not before.running and inputs.pins.get("feedback") is False:
-        waits = waits or {"settling"}  # never restart before the contactor has dropped
+        waits = waits or {Cause(Reason.SETTLING)}  # never restart before the contactor has dropped
     blocks = blocks or waits
     if memory.interlock and not (blocks or held):
         held = frozenset({memory.interlock})
@@ -149,13 +153,13 @@ def _take_in(
     newest: Mapping[DetectorId, Evidence],
     inputs: Inputs,
     now_s: float,
-) -> tuple[Memory, set[str]]:
+) -> tuple[Memory, set[Cause]]:
     """Bring what is known up to now, and name the faults."""
     faults, proof_ran_out = set(inputs.faults), now_s > before.last.valid_until_s
     # A lease that lapsed while its proof was still fresh means that we were held up.
     if now_s < before.known.now_s or (inputs.lapsed and before.running and not proof_ran_out):
-        faults.add("interrupted")
-    blinding = {camera_in(fault) for fault in faults if look_up(fault)[0].blinding}
+        faults.add(Cause(Reason.INTERRUPTED))
+    blinding = {fault.camera for fault in faults if fault.reason.blinding}
     blinded = set(rules.max_age_s) if "" in blinding else blinding
     known = before.known.after(rules, newest, now_s, blinded)
     feedback = before.feedback.after(rules, inputs.pins, now_s, before.running)
@@ -163,20 +167,22 @@ def _take_in(
     faults |= known.faults(rules, inputs.frozen) | {*filter(None, (feedback.fault, selector.fault))}
     if before.running and proof_ran_out and not faults:  # the outputs have dropped by themselves
         until_s = before.known.valid_until_s(rules)
-        faults = {of_camera(min(until_s, key=until_s.__getitem__), "frames_late")}
+        faults = {Cause(Reason.FRAMES_LATE, camera=min(until_s, key=until_s.__getitem__))}
     faults |= _untested(before, inputs)
-    latched = before.latched | {fault for fault in faults if look_up(fault)[0].latched}
+    latched = before.latched | {fault for fault in faults if fault.reason.latched}
     return replace(
         before, known=known, feedback=feedback, selector=selector, latched=latched
     ), faults
 
 
-def _untested(before: Memory, inputs: Inputs) -> set[str]:
+def _untested(before: Memory, inputs: Inputs) -> set[Cause]:
     """A test that expires waits for the machine to rest or, if no input tells that, to stop."""
     standing_still = inputs.pins.get("at_rest", not before.running)
-    if inputs.test == "expired" and (standing_still or "test_overdue" in before.last.causes):
-        return {"test_overdue"}
-    return {f"test_{inputs.test}"} if inputs.test in ("overdue", "failed") else set()
+    if inputs.test == "expired" and (standing_still or Reason.TEST_OVERDUE in before.last.causes):
+        return {Cause(Reason.TEST_OVERDUE)}
+    if inputs.test == "overdue":
+        return {Cause(Reason.TEST_OVERDUE)}
+    return {Cause(Reason.TEST_FAILED)} if inputs.test == "failed" else set()
 
 
 def _lock(rules: Rules, memory: Memory, loading: bool) -> Memory:
@@ -185,10 +191,10 @@ def _lock(rules: Rules, memory: Memory, loading: bool) -> Memory:
         return replace(memory, interlock=None)
     if rules.safety.reset == "cycle" and loading:
         return memory
-    return replace(memory, interlock=memory.interlock or "restart_interlock")
+    return replace(memory, interlock=memory.interlock or Cause(Reason.RESTART_INTERLOCK))
 
 
-def _wait(rules: Rules, memory: Memory, blocked: bool, intruded: bool) -> tuple[Memory, set[str]]:
+def _wait(rules: Rules, memory: Memory, blocked: bool, intruded: bool) -> tuple[Memory, set[Cause]]:
     """The zones must stay clear a while after an intrusion, and before any restart by itself."""
     now_s = memory.known.now_s
     if blocked or memory.running:
@@ -196,7 +202,13 @@ def _wait(rules: Rules, memory: Memory, blocked: bool, intruded: bool) -> tuple[
     since_s = now_s if memory.clear_since_s is None else memory.clear_since_s
     if now_s - since_s >= rules.safety.clear_ms / 1000:
         return replace(memory, clear_since_s=since_s, intruded=False), set()
-    waits = {"clearing"} if memory.intruded else set() if memory.interlock else {"settling"}
+    waits = (
+        {Cause(Reason.CLEARING)}
+        if memory.intruded
+        else set()
+        if memory.interlock
+        else {Cause(Reason.SETTLING)}
+    )
     return replace(memory, clear_since_s=since_s), waits
 
 
@@ -207,7 +219,7 @@ def _reset(memory: Memory) -> Memory:
 
 
 def _conclude(
-    rules: Rules, memory: Memory, inputs: Inputs, causes: set[str], can_reset: bool = False
+    rules: Rules, memory: Memory, inputs: Inputs, causes: set[Cause], can_reset: bool = False
 ) -> tuple[Memory, Decision]:
     """Add what does not touch the permit: slow and warning zones, and notices."""
     known, sets, now_s = memory.known, memory.selector.guarded, memory.known.now_s
@@ -215,20 +227,25 @@ def _conclude(
     valid_until_s = min(until_s.values())
     slow = [z for z in rules.zones_at("slow", sets) if findings[z] is not Finding.CLEAR]
     near = [z for z in rules.zones_at("warning", sets) if findings[z] is Finding.OCCUPIED]
-    effects = {look_up(cause)[0].effect for cause in causes}
+    effects = {cause.reason.effect for cause in causes}
     permit = effects <= set(PERMITTING) and not rules.withheld
     if "fault" in effects:  # then no zone is proven clear
         findings = {z: Finding.UNKNOWN if f is Finding.CLEAR else f for z, f in findings.items()}
     else:
-        causes = causes | {f"slowed:{zone.name}" for zone in slow}
+        causes = causes | {Cause(Reason.SLOWED, zone.name) for zone in slow}
     slowed_s = now_s if slow else memory.slowed_s
-    notices = {"muting_refused": memory.muting.refused, "reset_stuck": memory.button.stuck}
-    notices["test_due"] = inputs.test in ("ending", "expired") and "test_overdue" not in causes
+    notices = {
+        Reason.MUTING_REFUSED: memory.muting.refused,
+        Reason.RESET_STUCK: memory.button.stuck,
+    }
+    notices[Reason.TEST_DUE] = (
+        inputs.test in ("ending", "expired") and Reason.TEST_OVERDUE not in causes
+    )
     at_rest, by_itself = inputs.pins.get("at_rest"), not (memory.interlock or can_reset)
     halted = "fault" not in effects and not effects <= set(PERMITTING)
     decision = Decision(
-        causes=by_urgency(causes | {f"approach:{zone.name}" for zone in near}),
-        notices=tuple(name for name, holds in notices.items() if holds),
+        causes=by_urgency(causes | {Cause(Reason.APPROACH, zone.name) for zone in near}),
+        notices=tuple(Cause(reason) for reason, holds in notices.items() if holds),
         permit=permit,
         full_speed=permit and not slow and now_s - slowed_s >= rules.safety.clear_ms / 1000,
         healthy=now_s <= valid_until_s and not memory.latched,

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from enum import Enum
 from typing import Literal, NamedTuple
 
+from handtracker.safety.causes import Reason
+
 Kind = Literal["depth", "hands", "picture"]
 
 
@@ -40,8 +42,8 @@ class Evidence:
     """On the clock that `decide` is given."""
     zones: Mapping[str, Finding] = field(default_factory=dict)
     """A zone that is left out is UNKNOWN."""
-    faults: frozenset[str] = frozenset()
-    """Names in `causes`, of what makes this capture worthless."""
+    faults: frozenset[Reason] = frozenset()
+    """What makes this capture worthless."""
     lost: frozenset[Loss] = frozenset()
     """Since the capture before."""
     found: frozenset[int] = frozenset()

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from handtracker.safety.causes import of_camera
+from handtracker.safety.causes import Cause, Reason
 from handtracker.safety.evidence import DetectorId, Evidence, Finding, Loss
 from handtracker.safety.rules import Rules, ZoneRule
 
@@ -65,10 +65,10 @@ class Knowledge:
         )
         return replace(known, missing=known._still_missing(rules, self.missing, new))
 
-    def faults(self, rules: Rules, frozen: Collection[str]) -> set[str]:
+    def faults(self, rules: Rules, frozen: Collection[str]) -> set[Cause]:
         """Why the evidence is no proof. The `frozen` cameras' captures repeat, so none is fresh."""
         return {
-            of_camera(camera, fault)
+            Cause(fault, camera=camera)
             for camera, max_ages_s in rules.max_age_s.items()
             for fault in self._faults_of_camera(max_ages_s, camera in frozen)
         }
@@ -116,13 +116,15 @@ class Knowledge:
         proven = self.is_vouched_for(zone) and not self.is_lost_in(zone)
         return Finding.CLEAR if proven else Finding.UNKNOWN
 
-    def _faults_of_camera(self, max_ages_s: Mapping[DetectorId, float], frozen: bool) -> set[str]:
-        faults: set[str] = set()
+    def _faults_of_camera(
+        self, max_ages_s: Mapping[DetectorId, float], frozen: bool
+    ) -> set[Reason]:
+        faults: set[Reason] = set()
         for who, max_age_s in max_ages_s.items():
             if who not in self.usable:
-                return {*faults, "starting"}
+                return {*faults, Reason.STARTING}
             if not self._is_within(self.usable[who].captured_s, max_age_s):
-                return {*faults, "frames_frozen" if frozen else self._why_late(who, max_age_s)}
+                return {*faults, Reason.FRAMES_FROZEN if frozen else self._why_late(who, max_age_s)}
             faults |= self.usable[who].faults
         return faults
 
@@ -158,12 +160,12 @@ class Knowledge:
             for who, said in self.usable.items()
         )
 
-    def _why_late(self, who: DetectorId, max_age_s: float) -> str:
+    def _why_late(self, who: DetectorId, max_age_s: float) -> Reason:
         if who.kind == "hands":
-            return "hands_late"
+            return Reason.HANDS_LATE
         came_late = self.heard_s[who] - self.usable[who].captured_s > max_age_s / 2
         still_coming = self._is_within(self.heard_s[who], max_age_s)
-        return "frames_late" if came_late and still_coming else "frames_missing"
+        return Reason.FRAMES_LATE if came_late and still_coming else Reason.FRAMES_MISSING
 
     def _is_within(self, since_s: float, limit_s: float) -> bool:
         """Evidence from the future proves as little as old evidence."""

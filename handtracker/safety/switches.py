@@ -7,6 +7,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from handtracker.safety.causes import Cause, Reason
 from handtracker.safety.rules import Rules
 
 Pins = Mapping[str, bool]
@@ -66,17 +67,17 @@ class Feedback:
 
     wrong_for_permit: bool | None = None
     wrong_since_s: float = math.inf
-    fault: str | None = None
+    fault: Cause | None = None
 
     def after(self, rules: Rules, pins: Pins, now_s: float, permit: bool) -> "Feedback":
         dropped = pins.get("feedback")
         if dropped is None and "feedback" in rules.inputs:
-            return Feedback(fault="outputs_starting")
+            return Feedback(fault=Cause(Reason.OUTPUTS_STARTING))
         if dropped is not permit:
             return Feedback()
         since_s = self.wrong_since_s if self.wrong_for_permit is permit else now_s
         overdue = now_s - since_s > rules.safety.feedback_ms / 1000
-        return Feedback(permit, since_s, "contactor" if overdue else None)
+        return Feedback(permit, since_s, Cause(Reason.CONTACTOR) if overdue else None)
 
 
 @dataclass(frozen=True)
@@ -93,18 +94,18 @@ class Selector:
     unguarded_until_s: float | None = None
     guarded: frozenset[str] | None = None
     """The sets whose zones count; None for all."""
-    fault: str | None = None
+    fault: Cause | None = None
 
     def after(self, rules: Rules, pins: Pins, now_s: float, permit: bool) -> "Selector":
         if not rules.sets:
             return self
         levels = {name: pins.get(f"set:{name}") for name in rules.sets}
         if None in levels.values():
-            return Selector(unguarded_until_s=-math.inf, fault="outputs_starting")
+            return Selector(unguarded_until_s=-math.inf, fault=Cause(Reason.OUTPUTS_STARTING))
         on = [name for name, level in levels.items() if level]
         chosen, chosen_s = (on[0], now_s) if len(on) == 1 else (self.chosen, self.chosen_s)
         if chosen is None or now_s - chosen_s > rules.safety.set_switch_ms / 1000:
-            return Selector(unguarded_until_s=-math.inf, fault="zone_set_invalid")
+            return Selector(unguarded_until_s=-math.inf, fault=Cause(Reason.ZONE_SET_INVALID))
         guarded = frozenset({chosen, *on})  # while the inputs change, the old and the new
         if rules.zones_at("stop", [chosen]):
             return Selector(chosen, chosen_s, None, guarded)
@@ -112,5 +113,5 @@ class Selector:
         until_s = now_s + rules.safety.unguarded_max_s if until_s is None else until_s
         if now_s < until_s:
             return Selector(chosen, chosen_s, until_s, guarded)
-        overdue = None if until_s == -math.inf else f"zone_set_overdue:{chosen}"
+        overdue = None if until_s == -math.inf else Cause(Reason.ZONE_SET_OVERDUE, chosen)
         return Selector(chosen, chosen_s, -math.inf, None, overdue)

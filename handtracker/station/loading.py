@@ -17,14 +17,13 @@ from handtracker.geometry.volume import place_zone
 from handtracker.inference.catalogue import BLOB_NAMES
 from handtracker.processes.channel import start_thread
 from handtracker.safety.arming import check_config, depth_zones, tracker_guarded_zones
-from handtracker.safety.causes import camera_in, look_up
+from handtracker.safety.causes import Cause
 from handtracker.settings import MAX_HANDS, MODEL_SIZES, CameraSettings, Outline
 from handtracker.station.cameras import CameraChoice, blaming, check_together, choose_cameras
 from handtracker.station.survey import Survey
 from handtracker.wording import Wording
 
 LOOK_AT_FILES_S = 1.0
-ZONE_CAUSES = ("zone_unknown", "intrusion", "hand_lost", "slowed", "approach")
 
 
 @dataclass(frozen=True)
@@ -73,12 +72,10 @@ class Station:
         """No source is a simulation or a file."""
         return all(map(is_real, self.sources))
 
-    def camera_of(self, cause: str) -> str:
+    def camera_of(self, cause: Cause) -> str:
         """The camera that a cause names, or whose zone it names; else ""."""
-        row, subject = look_up(cause)
-        if row.name in ZONE_CAUSES:
-            return next((n for n, view in self.viewpoints.items() if subject in view.outlines), "")
-        return camera_in(cause)
+        owners = (name for name, view in self.viewpoints.items() if cause.zone in view.outlines)
+        return next(owners, cause.camera)
 
 
 class FileWatch:

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from numpy.typing import NDArray
 
 from handtracker.frames import Frame, Mode
-from handtracker.safety.causes import State
+from handtracker.safety.causes import Cause, Reason, State
 from handtracker.safety.distance import ResponseTime
 
 ZoneState = Literal["clear", "hand", "object", "unknown"]
@@ -40,7 +40,7 @@ class Status:
     """Of the decision, counted from the source's first frame."""
     state: State = "fault"
     permit: bool = False
-    causes: tuple[str, ...] = ("starting",)
+    causes: tuple[Cause, ...] = (Cause(Reason.STARTING),)
     """Why the state is not clear, the most urgent first: see `safety.causes`."""
     nearest_mm: float | None = None
     """From the nearest hand or object to a stop zone."""
@@ -52,7 +52,7 @@ class Status:
     """Of the decision, by the computer's clock. An old status proves nothing."""
     replay: bool = False
     """The pictures come from a file."""
-    notices: tuple[str, ...] = ()
+    notices: tuple[Cause, ...] = ()
     """Troubles that do not touch the permit: see `safety.causes`."""
     zones: Mapping[str, ZoneState] = field(default_factory=dict)
     seen_by: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
@@ -95,7 +95,7 @@ class Status:
             frame=None,
             state="fault",
             permit=False,
-            causes=("stopped",),
+            causes=(Cause(Reason.STOPPED),),
             nearest_mm=None,
             zones=dict.fromkeys(self.zones, "unknown"),
             seen_by={},
@@ -127,5 +127,5 @@ def _plain(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _plain(item) for key, item in value.items()}
     if isinstance(value, tuple):
-        return list(value)
+        return [str(item) for item in value]
     return round(value, 4) if isinstance(value, float) else value

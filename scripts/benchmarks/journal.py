@@ -25,6 +25,7 @@ from handtracker.history.journal import Event, journal_path, read_events, store
 from handtracker.history.snapshot import make_snapshot
 from handtracker.monitor import Status, View
 from handtracker.monitor.demand import Demand
+from handtracker.safety.causes import Cause, Reason
 from handtracker.safety.distance import ResponseTime
 from handtracker.simulation.scenes import open_scene
 from handtracker.station.loading import Station, prepare
@@ -33,13 +34,13 @@ CYCLES_A_DAY, DAY_S = 12_000, 16 * 3600
 PICTURED = 10  # one loading in so many is given a view, to keep this short
 REACH: dict[str, Any] = {
     "state": "stop",
-    "causes": ("intrusion:front",),
+    "causes": (Cause(Reason.INTRUSION, "front"),),
     "seen_by": {"front": ("depth",)},
     "nearest_mm": 0,
 }
 CLEAR: dict[str, Any] = {"state": "clear", "causes": ()}
 LOADING = (REACH | {"loading": True, "at_rest": True}, CLEAR | {"at_rest": True}, CLEAR)
-INCIDENT = (REACH, {"state": "await_reset", "causes": ("restart_interlock",)}, CLEAR)
+INCIDENT = (REACH, {"state": "await_reset", "causes": (Cause(Reason.RESTART_INTERLOCK),)}, CLEAR)
 
 
 def main() -> None:

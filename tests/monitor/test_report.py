@@ -12,7 +12,7 @@ from handtracker.history.daily_results import Result, save_result
 from handtracker.history.journal import read_events
 from handtracker.language import catalogue_of
 from handtracker.monitor import View
-from handtracker.safety.causes import CAUSES
+from handtracker.safety.causes import Cause, Reason
 from tests.support.monitor import PRESS, bench
 from tests.support.shifts import MORNING, MOVING, Shift
 
@@ -72,7 +72,12 @@ def test_a_stop_across_the_start_of_the_period_gives_its_time_but_not_its_count(
 def test_simulations_and_set_up_never_mix_with_the_machine(tmp_path):
     trip(shift := Shift(tmp_path, marks={"simulated": True}), 10).end()
     assert "SIMULATED" in (text := Page(shift.path).text) and "Times stopped|1" in text
-    trip(Shift(tmp_path, MORNING + timedelta(hours=1), {"notices": ("permit_withheld",)}), 10).end()
+    trip(
+        Shift(
+            tmp_path, MORNING + timedelta(hours=1), {"notices": (Cause(Reason.PERMIT_WITHHELD),)}
+        ),
+        10,
+    ).end()
     assert "SIMULATED" not in (text := Page(shift.path).text) and "Times stopped|0" in text
     assert "Left out" in text
 
@@ -94,7 +99,7 @@ def test_names_stay_text_and_the_page_needs_no_other_file(tmp_path, language):
 
 
 def test_every_cause_of_a_stop_is_in_the_engines_own_catalogue():
-    texts = {cause.text for cause in CAUSES.values() if cause.effect != "notice"}
+    texts = {reason.text for reason in Reason if reason.effect != "notice"}
     assert texts - set(catalogue_of("handtracker")) == set()
 
 

@@ -11,6 +11,7 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
+from handtracker.safety.causes import Reason
 from handtracker.safety.evidence import Finding, Loss
 from handtracker.safety.rules import DEPTH, HANDS, PICTURE
 from tests.support.deciding import Station
@@ -65,7 +66,7 @@ class Events(RuleBasedStateMachine):
 
     @rule(age_s=AGES_S)
     def glare(self, age_s):
-        self.hear(PICTURE, age_s, None, faults=frozenset(["glare"]))
+        self.hear(PICTURE, age_s, None, faults=frozenset([Reason.GLARE]))
         self.step()
 
     @rule()

@@ -9,6 +9,7 @@ from handtracker.config import load_config
 from handtracker.frames import Frame
 from handtracker.history.clips import ClipRecorder
 from handtracker.history.journal import Event, JournalWriter, journal_path
+from handtracker.safety.causes import Cause
 from handtracker.station.status import Status, View
 from tests.support.stations import box
 
@@ -25,7 +26,7 @@ def seen_at(time_s, causes=(), state="stop", camera=""):
         time_s=time_s,
         unix_time_s=1_800_000_000 + time_s,
         state=state if causes else "clear",
-        causes=causes,
+        causes=tuple(map(Cause.parse, causes)),
         zones={ZONE: "object" if causes else "clear"},
     )
     return status, View(frame, camera=camera)

@@ -1,6 +1,7 @@
 """`decide`, with detectors and a clock that do as a test says."""
 
 from handtracker.config import Config
+from handtracker.safety.causes import Cause
 from handtracker.safety.decision import Inputs, Memory, decide
 from handtracker.safety.evidence import Evidence, Finding, Loss
 from handtracker.safety.rules import DEPTH, HANDS, PICTURE, Rules
@@ -51,7 +52,7 @@ class Station:
 
     def at(self, now_s, pins=None, faults=(), **inputs):
         before, pins = self.decision, self.pins if pins is None else pins
-        inputs = Inputs(pins, frozenset(faults), **inputs)
+        inputs = Inputs(pins, frozenset(map(Cause.parse, faults)), **inputs)
         self.memory, decision = decide(self.rules, self.memory, self.newest, inputs, now_s)
         self.permit_changes += decision.permit != before.permit
         return decision

@@ -17,6 +17,7 @@ from handtracker.cameras.watchdog import CameraUpdate
 from handtracker.config import load_config
 from handtracker.detectors.scene import scene_path
 from handtracker.monitor import Status
+from handtracker.safety.causes import Cause
 from handtracker.station.loading import prepare
 from handtracker.station.status import CameraStatus
 from tests.support.monitor import PRESS, bench, taught_scene, write_cameras, write_config
@@ -35,7 +36,7 @@ def test_the_wall_shows_every_camera_and_follows_the_trouble(qtbot, tmp_path):
     assert [shape.zone.name for shape in left.sight.camera.site.shapes] == ["left zone"]
     assert right.sight.camera.notice == "No picture yet" and "restarts: 2" in right.caption.text()
     assert wall.sight is left.sight
-    monitor.status = replace(monitor.status, causes=("glare:right",))
+    monitor.status = replace(monitor.status, causes=(Cause.parse("glare:right"),))
     wall.follow(session)
     assert wall.sides.currentWidget() is right.sight.side
     assert str(Message.of(monitor.status).cause).startswith("right: Glare")
@@ -117,7 +118,9 @@ def test_zones_are_drawn_on_a_recording_and_next_stays_put(open_window, tmp_path
     places = set()
     for code, notices in (("en", ()), ("zh_TW", ("permit_withheld",))):
         language.set_language(code)
-        monitor = SimpleNamespace(status=Status(notices=notices), running=True, error=None)
+        monitor = SimpleNamespace(
+            status=Status(notices=tuple(map(Cause.parse, notices))), running=True, error=None
+        )
         window.session.monitor.current = monitor
         for step in setup.steps[:-2]:
             setup.go_to(step)

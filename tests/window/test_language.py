@@ -24,7 +24,7 @@ from handtracker.history.sign_off import LIMITS
 from handtracker.language import LANGUAGES
 from handtracker.monitor import Status
 from handtracker.outputs.devices import lock_devices, plan_devices
-from handtracker.safety.causes import CAUSES
+from handtracker.safety.causes import Cause, Reason
 from handtracker.station.loading import prepare
 from handtracker.wording import Wording
 from tests.support.monitor import HANDS_ONLY, PRESS, write_config
@@ -41,7 +41,7 @@ def templates():
             if called == "tr" or (called == "Wording" and isinstance(node.args[0], ast.Constant)):
                 yield ast.literal_eval(node.args[0])
     yield LIMITS
-    yield from (text for cause in CAUSES.values() for text in (cause.text, cause.cure))
+    yield from (text for reason in Reason for text in (reason.text, reason.cure))
     yield from (text for pair in events.TEXTS.values() for text in pair if text)
     yield from teaching.TEXTS.values()
     yield from (text for name, text in vars(notices).items() if name.isupper())
@@ -117,13 +117,13 @@ def test_each_translation_is_chinese_and_has_the_same_placeholders():
 
 def test_names_are_never_translated_or_formatted():
     language.set_language("zh_TW")
-    assert str(cause_and_cure("intrusion:Camera")[0]) == "「Camera」內有物體"
-    assert str(cause_and_cure("intrusion:{0}: <i>")[0]) == "「{0}: <i>」內有物體"
+    assert str(cause_and_cure(Cause.parse("intrusion:Camera"))[0]) == "「Camera」內有物體"
+    assert str(cause_and_cure(Cause.parse("intrusion:{0}: <i>"))[0]) == "「{0}: <i>」內有物體"
 
 
 def test_a_crash_is_named_and_a_warning_keeps_its_values():
     language.set_language("zh_TW")
-    assert "韌體鎖死" in str(cause_and_cure("camera_failed:resource_locker")[0])
+    assert "韌體鎖死" in str(cause_and_cure(Cause.parse("camera_failed:resource_locker"))[0])
     assert "只能傳送 15 FPS" in str(translate(Wording(notices.SLOW_USB, fps=15)))
     assert translate("Words that we do not know.") == "Words that we do not know."
 
@@ -155,9 +155,9 @@ def test_every_cause_fits_the_banner(qtbot, monkeypatch, code, size_px):
     qtbot.addWidget(widget)
     widget.resize(*size_px)
     crashes = [name for name, (text, _) in events.TEXTS.items() if "{" not in text]
-    causes = [f"{name}:press" for name, cause in CAUSES.items() if cause.effect != "notice"]
+    causes = [f"{reason}:press" for reason in Reason if reason.effect != "notice"]
     for cause in (*causes, *(f"camera_failed:{name}" for name in crashes)):
-        state = CAUSES[cause.partition(":")[0]].effect
-        widget.show_message(banner.Message.of(Status(state=state, causes=(cause,))))
+        state = Cause.parse(cause).reason.effect
+        widget.show_message(banner.Message.of(Status(state=state, causes=(Cause.parse(cause),))))
         widget.grab()
         assert str(widget.message.cause) in written

@@ -21,11 +21,12 @@ from PyQt6.QtWidgets import QLabel
 
 from handtracker.config import parse_config
 from handtracker.monitor import Status, View
+from handtracker.safety.causes import Cause
 from tests.support.monitor import GLOVE, PRESS, taught_scene
 from tests.support.stations import Depth
 from tests.support.window import click, dialog_of, until, view_of
 
-STOP = Status(state="stop", causes=("intrusion:press",), nearest_mm=0.0)
+STOP = Status(state="stop", causes=(Cause.parse("intrusion:press"),), nearest_mm=0.0)
 
 
 @pytest.fixture
@@ -116,7 +117,7 @@ def test_silence_lasts_until_there_is_a_new_cause(page):
     assert sounds(STOP)
     click(page.silence)
     assert not sounds(STOP)
-    assert sounds(replace(STOP, state="fault", causes=("too_dark", *STOP.causes)))
+    assert sounds(replace(STOP, state="fault", causes=(Cause.parse("too_dark"), *STOP.causes)))
     assert not sounds(Status(state="clear", causes=()))
     assert sounds(STOP)
     click(page.sound)

@@ -9,15 +9,15 @@ import numpy as np
 from PyQt6.QtCore import QObject, QProcess, QTemporaryDir, QTimer
 from PyQt6.QtWidgets import QApplication
 
-from handtracker.safety.causes import look_up
+from handtracker.safety.causes import Reason
 from handtracker.station.status import Status
-from handtracker_gui.wording import STARTING_CAUSES
+from handtracker_gui.wording import STARTING_REASONS
 
 PERIOD_MS = 1000
 RATE_HZ = 22_050
 # Qt's own audio needs system libraries that small computers lack, and its beep is often mute.
 PLAYERS = ("paplay", "pw-play", "aplay", "afplay")
-ROUTINE_CAUSES = {*STARTING_CAUSES, "clearing"}
+ROUTINE_REASONS = {*STARTING_REASONS, Reason.CLEARING}
 
 
 class Alarm(QObject):
@@ -39,7 +39,7 @@ class Alarm(QObject):
 
     def follow(self, status: Status | None) -> None:
         if status and status.state in ("stop", "fault") and not status.replay:
-            self._causes = {c for c in status.causes if look_up(c)[0].name not in ROUTINE_CAUSES}
+            self._causes = {c for c in status.causes if c.reason not in ROUTINE_REASONS}
         else:
             self._causes, self._silenced = set(), set()
         if not (self.enabled and self._causes - self._silenced):

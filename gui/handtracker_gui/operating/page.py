@@ -5,6 +5,7 @@ from collections.abc import Callable
 from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QFrame, QWidget
 
+from handtracker.safety.causes import Reason
 from handtracker.station.status import Status
 from handtracker_gui.language import tr
 from handtracker_gui.operating.alarm import Alarm
@@ -13,7 +14,7 @@ from handtracker_gui.operating.history import DistanceHistory, NearestDistance
 from handtracker_gui.views.wall import Wall
 from handtracker_gui.widgets import STRETCH, Button, Check, Text, card, column, row
 
-CURED_BY_RESTART = ("files_changed", "stepped_down")
+CURED_BY_RESTART = (Reason.FILES_CHANGED, Reason.STEPPED_DOWN)
 
 
 class OperatingPage(QWidget):
@@ -55,7 +56,7 @@ class OperatingPage(QWidget):
     def show_status(self, status: Status, ended: bool = False) -> None:
         self.reset.setVisible(not ended)
         self.restart.setVisible(
-            ended or any(n.startswith(CURED_BY_RESTART) for n in status.notices)
+            ended or any(notice.reason in CURED_BY_RESTART for notice in status.notices)
         )
         self.alarm.enabled = self.sound.isChecked()
         self.nearest.show_distance(status.nearest_mm)

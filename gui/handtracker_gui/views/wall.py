@@ -7,7 +7,6 @@ from PyQt6.QtGui import QMouseEvent, QResizeEvent
 from PyQt6.QtWidgets import QGridLayout, QStackedWidget, QWidget
 
 from handtracker.config import Config, Zone
-from handtracker.safety.causes import camera_in
 from handtracker.station.status import CameraStatus, Status
 from handtracker_gui.language import Words, tr
 from handtracker_gui.qt import Signal
@@ -76,7 +75,7 @@ class Wall(QWidget):
         self._arrange()
 
     def _in_trouble(self, status: Status, lit: set[str]) -> str | None:
-        named = [camera_in(cause) for cause in status.causes]
+        named = [cause.camera for cause in status.causes]
         named += [name for name in self.tiles for z in self._zones.get(name, ()) if z.name in lit]
         troubled = [name for name in named if name in self.tiles]
         return self._troubled if self._troubled in troubled else next(iter(troubled), None)

@@ -14,6 +14,7 @@ from handtracker.detectors.depth.teaching import Report
 from handtracker.detectors.scene import on_grid
 from handtracker.frames import Capture, DepthMap
 from handtracker.geometry.volume import nearest_mm
+from handtracker.safety.causes import Reason
 from handtracker.safety.evidence import Evidence, Finding
 from handtracker.safety.rules import DEPTH
 
@@ -63,7 +64,7 @@ class DepthDetector:
     def examine(self, capture: Capture, captured_s: float) -> Evidence:
         if capture.depth_mm is None:
             self.mask, self._measure_mm = None, lambda: None
-            return Evidence(DEPTH, captured_s, faults=frozenset({"depth_missing"}))
+            return Evidence(DEPTH, captured_s, faults=frozenset({Reason.DEPTH_MISSING}))
         grid_mm = on_grid(capture.depth_mm, (self._lens.width, self._lens.height))
         depth_mm = self._corrector.correct(grid_mm)
         objects = self._find_objects(depth_mm)

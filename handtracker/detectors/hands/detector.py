@@ -6,6 +6,7 @@ from handtracker.detectors.hands.vanishing import VanishingHands
 from handtracker.detectors.scene import TaughtScene
 from handtracker.frames import Tracking
 from handtracker.safety.arming import hands_only_zones, tracker_guarded_zones
+from handtracker.safety.causes import Reason
 from handtracker.safety.evidence import Evidence, Finding
 from handtracker.safety.rules import HANDS
 
@@ -33,7 +34,7 @@ class HandDetector:
             HANDS,
             captured_s,
             otherwise | dict.fromkeys(occupied, Finding.OCCUPIED),
-            faults=frozenset(["too_many_hands"] * (full and self._is_only_guard)),
+            faults=frozenset([Reason.TOO_MANY_HANDS] if full and self._is_only_guard else []),
             lost=frozenset(changes.lost),
             found=frozenset(changes.found),
         )

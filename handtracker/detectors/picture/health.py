@@ -1,6 +1,6 @@
 """Whether a picture can be trusted at all: covered, dark, dazzled or moved."""
 
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -10,9 +10,8 @@ from handtracker.detectors.depth.background import Background
 from handtracker.detectors.picture import thumbnails
 from handtracker.detectors.scene import TaughtScene
 from handtracker.frames import Capture, DepthMap
+from handtracker.safety.causes import Reason
 from handtracker.wording import Wording
-
-Problem = Literal["lens_covered", "too_dark", "glare", "camera_moved"]
 
 _DARK_LEVEL = 35
 _WHITE_LEVEL = 250
@@ -30,11 +29,11 @@ _MIN_SHARE_RECOGNISED = 0.1
 _PROBES = (32, 20)
 
 _UNLIT = {
-    "too_dark": Wording(
+    Reason.TOO_DARK: Wording(
         "The picture is so dark that the monitor will give no permit: "
         "turn the light on, and teach again."
     ),
-    "glare": Wording(
+    Reason.GLARE: Wording(
         "The picture is so white that the monitor will give no permit: "
         "shade the lens, and teach again."
     ),
@@ -92,9 +91,11 @@ class PictureHealth:
         if (scene := self._scene) is None or not scene.thumbnail.size:
             return None
         problem = self._judge_looks(scene.thumbnail, scene.surface_mm)
-        return _UNLIT.get(problem or "", None if self.notices_a_move else UNMARKED)
+        if problem in _UNLIT:
+            return _UNLIT[problem]
+        return None if self.notices_a_move else UNMARKED
 
-    def judge(self, frame: Capture, intruded: bool = False) -> Problem | None:
+    def judge(self, frame: Capture, intruded: bool = False) -> Reason | None:
         """`intruded`: depth trips a stop zone, so the intruder may be what fills the view."""
         thumbnail = None if frame.image is None else thumbnails.shrink(frame.image)
         if thumbnail is not None and (problem := self._judge_looks(thumbnail, frame.depth_mm)):
@@ -104,19 +105,19 @@ class PictureHealth:
         shifted = thumbnail is not None and _has_shifted(self._scene, thumbnail, frame.depth_mm)
         now_mm = _probe(frame.depth_mm)
         moved = shifted or self._has_tilted(now_mm) or (self._is_strange(now_mm) and not intruded)
-        return "camera_moved" if moved else None
+        return Reason.CAMERA_MOVED if moved else None
 
-    def _judge_looks(self, thumbnail: NDArray[Any], depth_mm: DepthMap | None) -> Problem | None:
+    def _judge_looks(self, thumbnail: NDArray[Any], depth_mm: DepthMap | None) -> Reason | None:
         looks = _Looks.of(thumbnail)
         if looks.white_share > self._max_white_share:
-            return "glare"
+            return Reason.GLARE
         blind = depth_mm is not None and np.mean(_probe(depth_mm) == 0) > _BLIND_SHARE
         if blind and looks.detail < _MIN_DETAIL:
-            return "lens_covered"
+            return Reason.LENS_COVERED
         if looks.highlight < _DARK_LEVEL:
-            return "too_dark"
+            return Reason.TOO_DARK
         min_detail = _MIN_DETAIL if depth_mm is None else self._min_detail
-        return "lens_covered" if looks.detail < min_detail else None
+        return Reason.LENS_COVERED if looks.detail < min_detail else None
 
     def _has_tilted(self, now_mm: DepthMap) -> bool:
         """Whether most of the scene is at another distance, yet not just hidden by something."""

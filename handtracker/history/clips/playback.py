@@ -22,7 +22,7 @@ from handtracker.errors import InputError
 from handtracker.frames import Capture, Picture
 from handtracker.history.clips.buffer import AFTER_S, BEFORE_S
 from handtracker.history.clips.moment import Moment
-from handtracker.safety.causes import CAUSES, describe
+from handtracker.safety.causes import Cause
 from handtracker.wording import Wording
 
 WIDTH_PX = 960
@@ -37,7 +37,7 @@ class Captions(NamedTuple):
     """The words that are drawn in. The window gives them in its own language."""
 
     state: Callable[[Moment], str] = lambda moment: moment.state.replace("_", " ").upper()
-    cause: Callable[[str], str] = lambda cause: describe(cause).partition(". ")[0]
+    cause: Callable[[Cause], str] = lambda cause: cause.text
     phrase: Callable[[str], str] = str
 
 
@@ -112,7 +112,7 @@ class Playback:
         word, left = captions.state(moment), STATE_PX + MARGIN_PX
         draw_text(band, word, (round((STATE_PX - text_width_px(word, 24)) / 2), 41), 24, DARK)
         # A later version may have written causes that this one does not know.
-        causes = [captions.cause(c) if c.partition(":")[0] in CAUSES else c for c in moment.causes]
+        causes = [captions.cause(known) if (known := Cause.parse(c)) else c for c in moment.causes]
         draw_text(band, _fitted(causes, WIDTH_PX - left - MARGIN_PX), (left, 27), CAUSE_PX, WHITE)
         clock = f"{moment.at:%Y-%m-%d %H:%M:%S}.{moment.at.microsecond // 1000:03} {moment.at:%z}"
         draw_text(band, f"{clock}    {time_s:+.2f} s    {self.camera}", (left, 54), 17, WHITE)

@@ -22,7 +22,7 @@ from handtracker.history.report.figures import Day, Figures, add_up
 from handtracker.history.report.maps import heat_map, sweep_map
 from handtracker.history.report.markup import Part, bar, document, note, table, tag
 from handtracker.history.sign_off import LIMITS
-from handtracker.safety.causes import CAUSES, camera_in, look_up
+from handtracker.safety.causes import Cause, Reason
 from handtracker.station.cameras import about
 from handtracker.wording import Wording, as_wording
 
@@ -281,13 +281,12 @@ def _left_out(count: int) -> Part:
     return note(Wording("Earlier ones, not listed: {count}", count=count)) if count > 0 else None
 
 
-def _cause(cause: str) -> str:
-    if cause.partition(":")[0] not in CAUSES:  # written by a later version
-        return cause
-    row, subject = look_up(cause)
-    crash = TEXTS.get(subject) if row.name == "camera_failed" else None
-    words = Wording(row.text, subject=Wording('"{name}"', name=subject))
-    return about(camera_in(cause), as_wording(crash[0]) if crash else words)
+def _cause(stored: str) -> str:
+    if (cause := Cause.parse(stored)) is None:  # written by a later version
+        return stored
+    crash = TEXTS.get(cause.subject) if cause.reason is Reason.CAMERA_FAILED else None
+    words = Wording(cause.reason.text, subject=Wording('"{name}"', name=cause.subject))
+    return about(cause.camera, as_wording(crash[0]) if crash else words)
 
 
 def _hour_of(moment: datetime) -> datetime:
