@@ -51,6 +51,8 @@ class TrackerSettings:
     mirror: bool = False
     """The picture is mirrored, as a selfie is."""
     vote_handedness: bool = True
+    check_depth_unit: bool = True
+    """Warn once if depth puts a hand at quite another distance than its size does."""
     palms_only: bool = False
     body_focus: str | None = None
     """Find the body first and look for hands at its wrists: one of `BODY_FOCUSES`."""

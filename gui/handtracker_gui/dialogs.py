@@ -6,8 +6,12 @@ from pathlib import Path
 from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QDialog, QFileDialog, QLineEdit, QWidget
 
+from handtracker.frames import Picture
 from handtracker_gui.language import Words, tr
+from handtracker_gui.picture import PictureView
 from handtracker_gui.widgets import STRETCH, Button, Text, column, row
+
+PICTURE_SIZE_PX = (720, 440)
 
 Answer = tuple[Words, Callable[[], object] | None]
 CANCEL: Answer = (tr("Cancel"), None)
@@ -19,6 +23,7 @@ def ask(
     detail: Words,
     answers: Sequence[Answer],
     fields: Sequence[QWidget] = (),
+    picture: Picture | None = None,
 ) -> None:
     """Enter gives the last answer, and Esc none."""
     dialog = QDialog(parent)
@@ -30,8 +35,12 @@ def ask(
             button.clicked.connect(lambda _, then=then: then())
     buttons[-1].setDefault(True)
     buttons[-1].setProperty("role", "primary")
-    texts = Text(question, "heading", wrap=True), Text(detail, wrap=True)
-    layout = column(*texts, *fields, row(STRETCH, *buttons), spacing=14)
+    shown: list[QWidget] = [Text(question, "heading", wrap=True), Text(detail, wrap=True)]
+    if picture is not None:
+        shown.append(view := PictureView())
+        view.show_picture(picture)
+        view.setMinimumSize(*PICTURE_SIZE_PX)
+    layout = column(*shown, *fields, row(STRETCH, *buttons), spacing=14)
     layout.setContentsMargins(22, 18, 22, 18)
     dialog.setLayout(layout)
     dialog.resize(520, layout.totalHeightForWidth(520))

@@ -10,13 +10,13 @@ from pathlib import Path
 
 from handtracker.cameras.sources.names import is_simulated
 from handtracker.cameras.watchdog.unattended import Systemd, on_stop_signal, rotating_log
-from handtracker.cli.display import can_open_window
 from handtracker.cli.options import add_config_arguments, camera_settings, positive_number
 from handtracker.cli.station import add_station_arguments, station_cameras
 from handtracker.commissioning.example import example_config
 from handtracker.config import Config, load_config
 from handtracker.config.paths import default_config_path
 from handtracker.config.recipes import find_recipe, recipe_name
+from handtracker.drawing.display import can_open_window
 from handtracker.errors import HandTrackerError, InputError
 from handtracker.monitor import Monitor, Status
 from handtracker.monitor.courier import Courier

@@ -3,13 +3,16 @@
 import argparse
 import logging
 import math
+import sys
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
 
-from handtracker.cameras.sources.names import WEBCAM, is_real_oak, is_simulated
+import numpy as np
+
+from handtracker.cameras.sources.names import is_simulated
 from handtracker.cameras.watchdog import CameraUpdate, Watchdog
 from handtracker.cameras.watchdog.unattended import on_stop_signal
 from handtracker.cli.options import (
@@ -18,21 +21,27 @@ from handtracker.cli.options import (
     positive_integer,
     positive_number,
 )
+from handtracker.cli.questions import ask
 from handtracker.cli.station import add_station_arguments, station_cameras
-from handtracker.commissioning.teaching import Lesson, for_teaching
+from handtracker.commissioning.confirming import Question, moved_view, scene_in_use
+from handtracker.commissioning.teaching import (
+    HandSeenError,
+    Teaching,
+    for_teaching,
+    hold_outputs_off,
+    needs_teaching,
+    save_hand_picture,
+    warnings_about,
+)
 from handtracker.config import Config, load_config
-from handtracker.detectors.depth.learning import FEW_FRAMES, MAX_TEACHING_FRAMES, TEACHING_FRAMES
+from handtracker.detectors.depth.learning import MAX_TEACHING_FRAMES, TEACHING_FRAMES
 from handtracker.detectors.depth.teaching import Report
-from handtracker.detectors.picture.health import PictureHealth
 from handtracker.detectors.scene import TaughtScene, earlier_scenes, restore_scene, scene_path
 from handtracker.drawing.resolution import resolution_picture, resolution_text
 from handtracker.drawing.saving import save_photo
 from handtracker.errors import CameraError, ConfigError, InputError
-from handtracker.outputs import Outputs
-from handtracker.outputs.devices import lock_devices, plan_devices
-from handtracker.safety.arming import depth_zones
 from handtracker.settings import CameraSettings
-from handtracker.station.cameras import Cameras, blaming, camera_file, unbound
+from handtracker.station.cameras import blaming, camera_file, unbound
 from handtracker.station.survey import Survey
 
 log = logging.getLogger(__name__)
@@ -66,6 +75,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="go back to the scene before, or to the Nth before",
     )
+    what("--confirm", action="store_true", help="save the scene whose picture you were asked about")
     add("--seconds", type=positive_number, metavar="N", help="of --cycle; default: until Ctrl-C")
     add("--map", type=Path, metavar="FILE.png", help="save the map of the smallest object")
     add_station_arguments(parser, "teach only this one of the [[cameras]]", _NO_USE_HERE)
@@ -83,21 +93,17 @@ def run(args: argparse.Namespace) -> int:
         if len(cameras) > 1:
             raise InputError(f"--restore is for one camera: add --camera {next(iter(cameras))}.")
         return _restore(scene_path(path, *cameras), args.restore)
+    if args.confirm:
+        return _confirm(path, config, list(cameras))
     if why := unbound(config, cameras):
         raise ConfigError(f"Not taught. {why}")
-    with _permit_off(config, path.parent, cameras):
+    with hold_outputs_off(config, path.parent, cameras):
         for name, settings in cameras.items():
             own = config.for_camera(name)
-            if len(cameras) > 1 and _sees_hands_only(own, settings):
-                continue
-            with blaming(name):
-                _teach(scene_path(path, name), name, own, for_teaching(settings, args.cycle), args)
+            if len(cameras) == 1 or needs_teaching(own, settings):
+                with blaming(name):
+                    _teach(scene_path(path, name), name, own, settings, args)
     return 0
-
-
-def _sees_hands_only(own: Config, settings: CameraSettings) -> bool:
-    """A webcam beside the OAKs has no depth to learn."""
-    return bool(WEBCAM.fullmatch(settings.source)) and not depth_zones(own)
 
 
 def _teach(
@@ -105,13 +111,70 @@ def _teach(
 ) -> None:
     if name:
         print(f"Camera {name!r}:", flush=True)
-    survey = Survey(own, scene := _learn(own, settings, args))
+    _unconfirmed_path(path).unlink(missing_ok=True)
+    try:
+        scene = _learn(own, for_teaching(settings, args.cycle), args)
+    except HandSeenError as error:
+        picture = save_hand_picture(error, own, path)
+        shown = f" The picture {picture} shows it." if picture else ""
+        raise ConfigError(f"Not taught. {error}{shown}") from None
+    survey = Survey(own, scene)
     assert survey.report
     _print(survey.report, args.map and camera_file(args.map, name))
+    _check(survey)
+    if question := moved_view(own, scene_in_use(path, scene.simulated), scene):
+        _put_to_user([question], scene, path)
+    _save(scene, path)
+
+
+def _check(survey: Survey) -> None:
     try:
         survey.check()
     except ConfigError as error:
         raise ConfigError(f"Not taught. {error}") from None
+
+
+def _put_to_user(questions: list[Question], scene: TaughtScene, path: Path) -> None:
+    """Return if the user confirms at once. Otherwise keep the scene aside for `--confirm`."""
+    picture = _unconfirmed_path(path).with_suffix(".png")
+    try:
+        save_photo(picture, np.vstack([question.picture for question in questions]))
+    except OSError as error:
+        raise ConfigError(f"Not taught. Cannot save {picture}: {error.strerror}.") from None
+    print(f"Look at the picture {picture}.")
+    if sys.stdin.isatty():
+        if all(ask(question.words) for question in questions):
+            picture.unlink(missing_ok=True)
+            return
+    else:
+        print(*(question.words for question in questions), sep="\n")
+    scene.save(_unconfirmed_path(path))
+    raise ConfigError(
+        f"Not taught, as the picture {picture} is not confirmed. If all is well in it, run teach "
+        "with --confirm. If not, put right what it shows, and teach again."
+    )
+
+
+def _confirm(config_path: Path, config: Config, names: list[str]) -> int:
+    paths = {name: scene_path(config_path, name) for name in names}
+    waiting = {name: path for name, path in paths.items() if _unconfirmed_path(path).exists()}
+    if not waiting:
+        raise InputError("No scene is waiting to be confirmed: teach without --confirm first.")
+    for name, path in waiting.items():
+        with blaming(name):
+            scene = TaughtScene.load(_unconfirmed_path(path))
+            _check(Survey(config.for_camera(name), scene))
+            _save(scene, path)
+        _unconfirmed_path(path).unlink()
+        _unconfirmed_path(path).with_suffix(".png").unlink(missing_ok=True)
+    return 0
+
+
+def _unconfirmed_path(path: Path) -> Path:
+    return path.with_suffix(".unconfirmed.npz")
+
+
+def _save(scene: TaughtScene, path: Path) -> None:
     scene.save(path)
     print(f"Saved {path}")
     if earlier_scenes(path):
@@ -123,22 +186,9 @@ def _restore(path: Path, back: int) -> int:
     if back > len(earlier):
         raise InputError(f"{len(earlier)} earlier scenes are kept beside {path}: teach it instead.")
     restore_scene(path, earlier[back - 1])
-    simulated = "SIMULATED " * TaughtScene.load(path).simulated
-    print(f"Restored the {simulated}scene {earlier[back - 1].name}. Prove the zones again.")
+    kind = "SIMULATED scene" if TaughtScene.load(path).simulated else "scene"
+    print(f"Restored the {kind} {earlier[back - 1].name}. Prove the zones again.")
     return 0
-
-
-def _permit_off(config: Config, folder: Path, cameras: Cameras) -> ExitStack:
-    """Keeps a monitor off the outputs. Only a real camera is a reason to touch them."""
-    if not any(is_real_oak(settings.source) for settings in cameras.values()):
-        try:
-            devices = plan_devices(config, drive=True)
-        except ConfigError:  # a driver is not installed here, so no monitor here can be using it
-            devices = []
-        return lock_devices(devices, str(folder.resolve()))
-    with ExitStack() as held:
-        held.enter_context(Outputs(config, folder=folder)).wait_until_ready()
-        return held.pop_all()
 
 
 def _learn(config: Config, settings: CameraSettings, args: argparse.Namespace) -> TaughtScene:
@@ -146,31 +196,31 @@ def _learn(config: Config, settings: CameraSettings, args: argparse.Namespace) -
     stop = threading.Event()
     with Watchdog(settings, wait_for_camera=False) as camera, ExitStack() as stack:
         info = camera.wait_until_open()
-        lesson = Lesson(config, info, args.cycle)
+        teaching = Teaching(config, info, args.cycle, args.frames)
         if args.cycle and info.live:
             print("Run the machine through several cycles, with nobody near. Ctrl-C ends it.")
             stack.enter_context(on_stop_signal(stop.set))
-        for news in _follow(camera):
-            lesson.add(news)
-            over = args.cycle and news.capture and news.capture.time_s >= seconds
-            if stop.is_set() or over or (not args.cycle and lesson.frames >= args.frames):
+        for update in _follow(camera):
+            teaching.add(update)
+            time_is_up = args.cycle and update.capture and update.capture.time_s >= seconds
+            if teaching.complete or time_is_up or stop.is_set():
                 break
-    return lesson.finish()
+    return teaching.finish()
 
 
 def _follow(camera: Watchdog) -> Iterator[CameraUpdate]:
     deadline_s = time.monotonic() + SILENCE_LIMIT_S
     while time.monotonic() < deadline_s:
-        news = camera.poll(POLL_S)
-        for event in news.events:
+        update = camera.poll(POLL_S)
+        for event in update.events:
             if event.kind == "crashed":
                 raise CameraError(f"Not taught. {event}")
             if event.kind == "warning":
                 log.warning("%s", event)
-        yield news
-        if news.capture:
+        yield update
+        if update.capture:
             deadline_s = time.monotonic() + SILENCE_LIMIT_S
-        if news.ended:
+        if update.ended:
             return
     raise CameraError(f"Not taught. No frame came for {SILENCE_LIMIT_S} s: run handtracker doctor.")
 
@@ -178,7 +228,9 @@ def _follow(camera: Watchdog) -> Iterator[CameraUpdate]:
 def _print(report: Report, map_path: Path | None) -> None:
     scene, wanted_mm = report.scene, report.config.safety.min_object_mm
     noun = "frame" if scene.frames == 1 else "frames"
-    print(f"Learnt from {scene.frames} {'SIMULATED ' * scene.simulated}{noun}.")
+    if scene.simulated:
+        noun = f"SIMULATED {noun}"
+    print(f"Learnt from {scene.frames} {noun}.")
     if bench := scene.bench:
         print(f"The bench is {bench.distance_mm:.0f} mm away, tilted {bench.tilt_deg:.0f} degrees.")
     for zone in report.rays:
@@ -194,9 +246,5 @@ def _print(report: Report, map_path: Path | None) -> None:
         save_photo(map_path, resolution_picture(scene.thumbnail, report.resolution_mm, wanted_mm))
     for trouble in report.warnings:
         log.warning("Warning: %s", trouble.advice)
-    if weakness := PictureHealth(scene).weakness():
-        log.warning("Warning: %s", weakness)
-    if scene.frames < FEW_FRAMES:
-        log.warning(
-            "Warning: too few frames to measure the noise well. Use %d or more.", FEW_FRAMES
-        )
+    for warning in warnings_about(scene):
+        log.warning("Warning: %s", warning)

@@ -7,7 +7,7 @@ import platformdirs
 
 from handtracker.cameras.sources.names import has_machine
 from handtracker.cameras.watchdog import Watchdog
-from handtracker.commissioning.teaching import Lesson, for_teaching
+from handtracker.commissioning.teaching import Teaching, for_teaching
 from handtracker.config import parse_config
 from handtracker.detectors.scene import scene_path
 from handtracker.files import write_atomically
@@ -88,12 +88,12 @@ def example_config(camera: CameraSettings | str = "sim:bench", folder: Path | No
     text, frames = (PRESS_EXAMPLE, CYCLE_FRAMES) if cycle else (EXAMPLE, TEACHING_FRAMES)
     alone = replace(for_teaching(settings, cycle), track_hands=False, real_time=False)
     with Watchdog(alone, wait_for_camera=False) as watchdog:
-        lesson = Lesson(parse_config(text), watchdog.wait_until_open(), cycle)
-        while lesson.frames < frames:
-            lesson.add(watchdog.poll(1.0))
+        teaching = Teaching(parse_config(text), watchdog.wait_until_open(), cycle)
+        while teaching.frames < frames:
+            teaching.add(watchdog.poll(1.0))
     path = (folder or example_folder()) / "example.toml"
     path.parent.mkdir(parents=True, exist_ok=True)
     write_atomically(path, text.encode())
     scene_path(path).unlink(missing_ok=True)  # no earlier example is worth keeping
-    lesson.finish().save(scene_path(path))
+    teaching.finish().save(scene_path(path))
     return path

@@ -3,6 +3,7 @@
 import io
 import json
 import math
+import re
 import zipfile
 import zlib
 from contextlib import suppress
@@ -38,6 +39,7 @@ _MAP_TYPES = {
 }
 _FACTS = ("device_id", "simulated", "frames", "step_per_mm", "grain_px", "cycle")
 _FIRST_STEREO = (60, 200, "400p")  # every OAK had these, until scenes began to name theirs
+_KEPT_NAME = re.compile(r"\d{6}_\d{4}-\d\d-\d\d_\d{4}\.npz")  # a number, and its date
 _TEACH_AGAIN = "run handtracker teach again"
 
 
@@ -54,8 +56,9 @@ def on_grid(depth_mm: DepthMap, size_px: tuple[int, int]) -> DepthMap:
 
 
 def earlier_scenes(path: Path) -> list[Path]:
-    """Those that `save` has replaced, the newest first."""
-    return sorted(_attic(path).glob("[0-9]*.npz"), reverse=True)
+    """List those that `save` has replaced, the newest first. Other files there are the user's."""
+    files = _attic(path).glob("*.npz")
+    return sorted((file for file in files if _KEPT_NAME.fullmatch(file.name)), reverse=True)
 
 
 def restore_scene(path: Path, earlier: Path) -> None:

@@ -43,7 +43,7 @@ class Describer:
         intrinsics = frame.intrinsics or Intrinsics.guess(*frame.size_px)
         xyz_mm, xyz_from = locate(points_px, world_mm, intrinsics, frame.depth_mm)
         in_doubt = xyz_from == "size" and not (frame.depth_unit_known or self._doubted_depth)
-        if in_doubt and frame.depth_mm is not None:
+        if in_doubt and self._settings.check_depth_unit and frame.depth_mm is not None:
             self._check_scale(scale_of_depth(points_px, world_mm, intrinsics, frame.depth_mm))
         right = track.right_probability if self._settings.vote_handedness else sighting.handedness
         if self._settings.mirror:

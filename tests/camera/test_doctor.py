@@ -10,8 +10,8 @@ import pytest
 from handtracker.cameras import trial
 from handtracker.cameras.oak import versions
 from handtracker.cameras.sources import open_source
-from handtracker.cli import checkup
 from handtracker.cli.main import main
+from handtracker.commissioning.doctor import checks
 from handtracker.errors import CameraError, NoCameraError
 
 QUICK = ["doctor", "-i", "sim:empty", "--internal_frame_height", "288", "--lm_model", "lite"]
@@ -21,8 +21,8 @@ QUICK_TRIAL = trial.Trial(mode="cpu", captures=trial.Pace(30, 40, 80), hands=tri
 @pytest.fixture(autouse=True)
 def elsewhere(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(checkup, "window_problem", lambda: None)
-    monkeypatch.setattr(checkup, "attached_ids", lambda _: [])
+    monkeypatch.setattr(checks, "window_problem", lambda: None)
+    monkeypatch.setattr(checks, "attached_ids", lambda _: [])
 
 
 def findings(capsys):
@@ -72,7 +72,7 @@ def test_without_a_camera_it_says_so_and_writes_nothing(capsys, tmp_path, monkey
     def absent(*_, **__):
         raise NoCameraError("No OAK is attached.")
 
-    monkeypatch.setattr(checkup, "run_trial", absent)
+    monkeypatch.setattr(checks, "run_trial", absent)
     assert main(["doctor"]) == 0
     assert findings(capsys)["camera"] == ("warning", "No OAK is attached.")
     assert not list(tmp_path.iterdir())
@@ -84,7 +84,7 @@ def test_a_priority_that_cannot_be_raised_is_a_warning(capsys, tmp_path, monkeyp
         raise PermissionError
 
     monkeypatch.setattr(os, "sched_setscheduler", refuse)
-    monkeypatch.setattr(checkup, "run_trial", lambda *_, **__: QUICK_TRIAL)
+    monkeypatch.setattr(checks, "run_trial", lambda *_, **__: QUICK_TRIAL)
     assert main(QUICK) == 0
     assert (tmp_path / "handtracker-doctor.txt").exists()
     state, text = findings(capsys)["priority"]
@@ -98,7 +98,7 @@ def test_a_priority_that_cannot_be_raised_is_a_warning(capsys, tmp_path, monkeyp
 def test_hands_too_old_for_the_monitor_are_a_warning(capsys, monkeypatch, load, cure):
     paces = {"captures": trial.Pace(30, 60, 110), "hands": trial.Pace(3, 380, 710)}
     slow = trial.Trial(mode="host", **paces, **load)
-    monkeypatch.setattr(checkup, "run_trial", lambda *_, **__: slow)
+    monkeypatch.setattr(checks, "run_trial", lambda *_, **__: slow)
     assert main(["doctor", "--oak"]) == 0
     state, text = findings(capsys)["host speed"]
     assert state == "warning" and "710 ms is over the default max_hands_age_ms" in text
@@ -123,7 +123,7 @@ def test_a_camera_that_is_still_resetting_from_the_last_trial_is_waited_for(monk
 def test_each_failure_comes_with_its_cure(capsys, tmp_path, monkeypatch):
     (tmp_path / "palm_full.onnx").write_bytes(b"")
     monkeypatch.setattr(versions, "installed", lambda: {"depthai": "2.19.1.0", "numpy": "1.26.4"})
-    monkeypatch.setattr(checkup, "window_problem", lambda: "sudo apt install libxcb-cursor0")
+    monkeypatch.setattr(checks, "window_problem", lambda: "sudo apt install libxcb-cursor0")
     assert main(["doctor", "--models-dir", str(tmp_path)]) == 1
     found = findings(capsys)
     assert {found[subject][0] for subject in ("depthai", "models", "Qt")} == {"FAILED"}

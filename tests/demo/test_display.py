@@ -6,7 +6,7 @@ from pathlib import Path
 import cv2
 import pytest
 
-from handtracker.cli import display
+from handtracker.drawing import display
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="other systems have a display")
 

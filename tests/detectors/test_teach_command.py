@@ -1,9 +1,11 @@
 import ast
+import io
 import json
 import os
 import subprocess
 import sys
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -12,12 +14,15 @@ import pytest
 
 from handtracker.cameras.sources.recording import Recorder
 from handtracker.cli.main import main
+from handtracker.commissioning.confirming import moved_view
 from handtracker.config import load_config
-from handtracker.detectors.scene import TaughtScene, scene_path
+from handtracker.detectors.depth.learning import Learner
+from handtracker.detectors.scene import EARLIER_KEPT, TaughtScene, earlier_scenes, scene_path
 from handtracker.outputs import Outputs
-from handtracker.simulation.scenes import HandPose
+from handtracker.simulation.scenes import HandPose, Scene, press
+from handtracker.simulation.scenes.shared_press import seen_from
 from tests.support.relay import Relay
-from tests.support.stations import PRESS, Table, empty_bench
+from tests.support.stations import PRESS, Table, config_of, empty_bench, record_bench, taught_bench
 
 
 @pytest.fixture
@@ -95,8 +100,84 @@ def test_a_hand_spoils_the_teaching(config, tmp_path, capsys, flags):
         for index in range(4):
             recorder.add(empty_bench().render(index / 30, [hand]).frame(index))
     assert main(["teach", str(config), "-i", str(path), *flags]) == 2
-    assert "A hand was seen" in capsys.readouterr().err
+    picture = tmp_path / "press.scene.hand.jpg"
+    said = capsys.readouterr().err
+    assert "A hand was seen" in said and str(picture) in said
+    blue, green, red = cv2.split(cv2.imread(str(picture)).astype(int))
+    _, columns = np.nonzero((red > 200) & (green < 110) & (blue < 110))
+    assert columns.min() < 400 < columns.max(), "a box is drawn round the hand in the middle"
     assert not scene_path(config).exists()
+
+
+def test_a_hand_of_the_wrong_size_is_not_blamed_on_the_depth_unit(config, tmp_path, capfd):
+    config.write_text(config.read_text() + "[journal]\nsnapshots = false\n")
+    hand = HandPose((0, 20, 800)).body()
+    with closing(Recorder(path := tmp_path / "hand.mcap", 30)) as recorder:
+        for index in range(4):
+            frame = empty_bench().render(index / 30, [hand]).frame(index)
+            recorder.add(replace(frame, depth_mm=4 * frame.depth_mm))
+    assert main(["teach", str(config), "-i", str(path), "--cycle"]) == 2
+    said = capfd.readouterr().err
+    assert "A hand was seen" in said and "depth_unit_mm" not in said
+    assert not list(tmp_path.glob("*.jpg")), "this station keeps no pictures of people"
+
+
+def test_a_knocked_camera_is_taught_only_once_the_zones_are_confirmed(config, tmp_path, capsys):
+    def teach(x_mm):
+        return main(["teach", str(config), "-i", record_bench(tmp_path / f"{x_mm}.mcap", x_mm)])
+
+    assert main(["teach", str(config), "--confirm"]) == 2
+    assert teach(0) == teach(1) == 0
+    before = scene_path(config).read_bytes()
+    assert teach(40) == 2
+    assert "camera seems to have moved" in capsys.readouterr().out
+    assert cv2.imread(str(tmp_path / "press.scene.unconfirmed.png")).any()
+    assert scene_path(config).read_bytes() == before
+    assert main(["teach", str(config), "--confirm"]) == 0
+    assert scene_path(config).read_bytes() != before
+    assert not list(tmp_path.glob("*unconfirmed*"))
+
+
+@pytest.mark.parametrize(("typed", "code"), [("y", 0), ("", 2)])
+def test_a_terminal_is_asked_about_a_moved_camera(config, tmp_path, monkeypatch, typed, code):
+    taught_bench().save(scene_path(config))
+    monkeypatch.setattr(sys, "stdin", io.StringIO(f"{typed}\n"))
+    monkeypatch.setattr(sys.stdin, "isatty", lambda: True)
+    assert main(["teach", str(config), "-i", record_bench(tmp_path / "moved.mcap", 40)]) == code
+
+
+@pytest.mark.parametrize(("x_mm", "moved"), [(0, False), (30, True), (200, True), (300, True)])
+def test_a_move_is_told_from_the_running_press(x_mm, moved):
+    def taught(x_mm, script, cycle):
+        script, stage = seen_from(x_mm, script, press.PRESS)
+        scene, learner = Scene(script, (576, 324), (320, 180), stage=stage), Learner(cycle)
+        for index in range(12):
+            learner.add(scene.render(index / 6).frame(index))
+        return learner.scene()
+
+    at_rest = taught(0, lambda _: press.Press().things(), cycle=False)
+    running = taught(x_mm, press.Press(manned=False), cycle=True)
+    assert bool(moved_view(config_of(), at_rest, running)) == moved
+
+
+def test_a_move_over_a_plain_bench_is_told_by_depth():
+    table = Table()
+    table.z_mm[60:120, 60:140] = 900
+    before = table.learn()
+    assert not moved_view(config_of(), before, table.learn())
+    table.z_mm = np.roll(table.z_mm, 60, axis=1)
+    assert moved_view(config_of(), before, table.learn())
+    assert moved_view(config_of(), Table().learn(), Table(tilt_deg=5).learn())
+
+
+def test_a_users_own_file_among_the_earlier_scenes_is_left_alone(config, tmp_path):
+    own = tmp_path / "press.scenes" / "2026-03-01 good.npz"
+    own.parent.mkdir()
+    taught_bench().save(own)
+    scene = Table((64, 48)).learn(3)
+    for _ in range(EARLIER_KEPT + 3):
+        scene.save(scene_path(config))
+    assert own.exists() and len(earlier_scenes(scene_path(config))) == EARLIER_KEPT
 
 
 def test_depth_in_another_unit_is_refused_until_it_is_named(config, tmp_path, capsys):

@@ -1,18 +1,22 @@
 """Zones, and plain synthetic depth that owes nothing to our renderer."""
 
 import itertools
+from contextlib import closing
 from functools import cache
 from types import SimpleNamespace
 
 import numpy as np
 
+from handtracker.cameras.sources.recording import Recorder
 from handtracker.config import Config
 from handtracker.detectors.depth.detector import DepthDetector
 from handtracker.detectors.depth.learning import learn
 from handtracker.detectors.depth.teaching import Report
 from handtracker.frames import Frame, Intrinsics
 from handtracker.safety.evidence import Finding
-from handtracker.simulation.scenes import open_scene
+from handtracker.simulation.scenes import Scene, open_scene
+from handtracker.simulation.scenes.bench import BENCH
+from handtracker.simulation.scenes.shared_press import seen_from
 
 
 def box(left, top, right, bottom):
@@ -50,6 +54,16 @@ def empty_bench():
 @cache
 def taught_bench():
     return learn(empty_bench().render(index / 30).frame(index) for index in range(20))
+
+
+def record_bench(path, x_mm=0, bodies=(), frames=12):
+    """The rendered bench, from a camera that hangs this far to the right."""
+    script, stage = seen_from(x_mm, lambda _: bodies, BENCH)
+    scene = Scene(script, stage=stage)
+    with closing(Recorder(path, 30)) as recorder:
+        for index in range(frames):
+            recorder.add(scene.render(index / 30).frame(index), wait=True)
+    return str(path)
 
 
 class Table:

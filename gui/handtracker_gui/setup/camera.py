@@ -195,13 +195,10 @@ class CameraStep(Step):
         dialogs.ask(self, tr("Depth and light"), advice, answers, [sensors])
 
     def _check(self) -> None:
-        def start(_: None) -> None:
-            self.draft.path.parent.mkdir(parents=True, exist_ok=True)
-            report = self.draft.path.with_suffix(".doctor.txt")
-            Checkup(self, self.draft.settings, report, self._show).open()
-
         self.preview.show(None)
-        self.session.devices.run(lambda: None, start)  # once the preview has let go
+        self.draft.path.parent.mkdir(parents=True, exist_ok=True)
+        report = self.draft.path.with_suffix(".doctor.txt")
+        Checkup(self, self.session.devices, self.draft.settings, report, self._show).open()
 
     def _ask_for_recording(self) -> None:
         def pick(path: Path) -> None:

@@ -1,23 +1,34 @@
-"""`handtracker doctor` in a dialog, for those who have no terminal."""
+"""The doctor in a dialog, for those who have no terminal."""
 
-import sys
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
-from PyQt6.QtCore import QProcess, Qt
+from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QFontDatabase
 from PyQt6.QtWidgets import QDialog, QPlainTextEdit, QWidget
 
+from handtracker.commissioning.doctor import Check, Doctor
 from handtracker.settings import CameraSettings
-from handtracker_gui.language import tr
+from handtracker_gui.background import JobQueue
+from handtracker_gui.language import tr, translate
 from handtracker_gui.widgets import Button, Line, column, row
 
 
 class Checkup(QDialog):
-    """It needs the camera to itself. `done` is called once it has let go."""
+    """Shows each of the doctor's checks as it is made. `done` is called when the dialog closes.
+
+    The checks run in the `devices` queue, so that they take turns with other users of the camera.
+    """
 
     def __init__(
-        self, parent: QWidget, settings: CameraSettings, report: Path, done: Callable[[], object]
+        self,
+        parent: QWidget,
+        devices: JobQueue,
+        settings: CameraSettings,
+        report: Path,
+        done: Callable[[], object],
     ) -> None:
         super().__init__(parent)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
@@ -29,20 +40,33 @@ class Checkup(QDialog):
         layout.setContentsMargins(12, 12, 12, 12)
         self.setLayout(layout)
         self.resize(960, 520)
-        self._said, self._doctor = b"", QProcess(self)
-        self._doctor.setProcessChannelMode(QProcess.ProcessChannelMode.MergedChannels)
-        self._doctor.readyRead.connect(self._read)
-        self._doctor.finished.connect(lambda: self.state.say(str(report) * report.exists()))
-        self.finished.connect(self._doctor.close)
+        self._devices, self._closed = devices, False
+        self._doctor = Doctor(replace(settings, mode=None), report)  # with no mode, it tries all
+        self._checks = self._doctor.examine()
+        self.finished.connect(self._stop)
         self.finished.connect(lambda: done())
-        flags = [f"--input={settings.source}", f"--report={report}"]
-        flags += [f"--device={settings.device}"] * bool(settings.device)
-        flags += ["--search-network"] * settings.search_network
-        for key in ("projector_percent", "confidence", "stereo_resolution", "mains_hz"):
-            if (value := getattr(settings, key)) is not None:
-                flags.append(f"--{key.replace('_', '-')}={value}")
-        self._doctor.start(sys.executable, ["-X", "utf8", "-m", "handtracker", "doctor", *flags])
+        self._make_next_check()
 
-    def _read(self) -> None:
-        self._said += self._doctor.readAll().data()
-        self.findings.setPlainText(self._said.decode(errors="replace"))
+    def _make_next_check(self) -> None:
+        self._devices.run(partial(next, self._checks, None), self._show_check, self._show_error)
+
+    def _show_check(self, check: Check | None) -> None:
+        if self._closed:
+            return
+        if check:
+            self.findings.appendPlainText(str(check))
+            self._make_next_check()
+        else:
+            self._devices.run(self._doctor.write_report, self._show_report, self._show_error)
+
+    def _show_report(self, _: None) -> None:
+        if not self._closed:
+            self.state.say(tr("Saved as {path}", path=self._doctor.report))
+
+    def _show_error(self, error: Exception) -> None:
+        if not self._closed:
+            self.state.say(translate(error))
+
+    def _stop(self) -> None:
+        self._closed = True
+        self._devices.run(self._checks.close)

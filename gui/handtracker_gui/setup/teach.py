@@ -1,14 +1,22 @@
 """Teaching the empty scene, or the machine's cycle."""
 
 from functools import partial
+from pathlib import Path
 
 from PyQt6.QtWidgets import QProgressBar
 
 from handtracker.cameras.sources.names import is_file, is_simulated
 from handtracker.cameras.watchdog import CameraUpdate
-from handtracker.commissioning.teaching import Lesson, for_teaching
+from handtracker.commissioning.confirming import Question, moved_view, scene_in_use
+from handtracker.commissioning.teaching import (
+    HandSeenError,
+    Teaching,
+    for_teaching,
+    save_hand_picture,
+    warnings_about,
+)
+from handtracker.config import Config
 from handtracker.detectors.depth.learning import TEACHING_FRAMES
-from handtracker.detectors.picture.health import PictureHealth
 from handtracker.detectors.scene import TaughtScene, earlier_scenes, scene_path
 from handtracker.errors import ConfigError
 from handtracker_gui import dialogs
@@ -18,7 +26,7 @@ from handtracker_gui.setup.draft import Draft
 from handtracker_gui.setup.preview import Preview
 from handtracker_gui.setup.step import Step, panel
 from handtracker_gui.views.sight import Sight
-from handtracker_gui.widgets import STRETCH, Button, Choice, Text, row
+from handtracker_gui.widgets import STRETCH, Button, Choice, Line, Text, row
 
 MAX_WAITING_FRAMES = 60
 
@@ -37,7 +45,7 @@ class TeachStep(Step):
         self.progress.setRange(0, TEACHING_FRAMES)
         self.progress.setTextVisible(False)
         self._of_cycle: bool | None = None  # while frames are being gathered
-        self._lesson: Lesson | None = None
+        self._teaching: Teaching | None = None
         self._sent = 0
         self._learning = False
         advice = tr(
@@ -66,22 +74,19 @@ class TeachStep(Step):
         self.preview.show(for_teaching(self.draft.settings, cycle=False))
         self.preview.listener = self._gather
         self.weakness.say()
-        self.earlier.setEnabled(
-            bool(earlier_scenes(scene_path(self.draft.path, self.draft.camera)))
-        )
+        self.earlier.setEnabled(bool(earlier_scenes(self._scene_path)))
 
     def leave(self) -> None:
-        self._of_cycle = self._lesson = self.preview.listener = None
+        self._of_cycle = self._teaching = self.preview.listener = None
 
     def tick(self) -> None:
         view = self.preview.view
         self.sight.show(view, scene=self.draft.scene, notice=self.preview.problem)
         has_depth = view is not None and view.frame.depth_mm is not None
         if self.preview.problem:
-            self._of_cycle = self._lesson = None
-        frames = self._lesson.frames if self._lesson else 0
-        enough = self._of_cycle is False and frames >= TEACHING_FRAMES
-        if enough or (self._lesson and self.preview.ended):
+            self._of_cycle = self._teaching = None
+        frames = self._teaching.frames if self._teaching else 0
+        if self._teaching and (self._teaching.complete or self.preview.ended):
             self._finish()
         self.start.setEnabled(has_depth and not self._busy)
         self.cycle.setEnabled(frames >= TEACHING_FRAMES if self._busy else has_depth)
@@ -97,6 +102,10 @@ class TeachStep(Step):
     def _busy(self) -> bool:
         return self._of_cycle is not None or self._learning
 
+    @property
+    def _scene_path(self) -> Path:
+        return scene_path(self.draft.path, self.draft.camera)
+
     def _toggle_cycle(self) -> None:
         if self._of_cycle:
             self._finish()
@@ -104,35 +113,37 @@ class TeachStep(Step):
             self._begin(cycle=True)
 
     def _begin(self, cycle: bool) -> None:
-        self._of_cycle, self._lesson, self._sent, self.refused = cycle, None, 0, ""
+        self._of_cycle, self._teaching, self._sent, self.refused = cycle, None, 0, ""
         self.weakness.say()
         if is_simulated(self.draft.settings.source):
             self.preview.show(for_teaching(self.draft.settings, cycle))
         elif is_file(self.draft.settings.source):
             self.preview.rewind()
 
-    def _gather(self, news: CameraUpdate) -> None:
+    def _gather(self, update: CameraUpdate) -> None:
         info = self.preview.info
-        if self._of_cycle is None or info is None or not (news.capture or news.tracking):
+        if self._of_cycle is None or info is None or not (update.capture or update.tracking):
             return
-        self._lesson = lesson = self._lesson or Lesson(self.draft.own, info, self._of_cycle)
+        self._teaching = teaching = self._teaching or Teaching(self.draft.own, info, self._of_cycle)
         if self._sent < MAX_WAITING_FRAMES:
             self._sent += 1
-            self.session.files.run(partial(lesson.add, news), self._count_off, self._failed)
+            self.session.files.run(partial(teaching.add, update), self._count_off, self._failed)
 
     def _count_off(self, _: None) -> None:
         self._sent -= 1
 
     def _finish(self) -> None:
-        lesson, self._lesson, self._of_cycle = self._lesson, None, None
-        assert lesson
+        teaching, self._teaching, self._of_cycle = self._teaching, None, None
+        assert teaching
         self._learning = True
         self.session.files.run(
-            lesson.finish, partial(self._taught, self.draft.camera), self._failed
+            partial(_review, teaching, self.draft.own, self.draft.scene, self._scene_path),
+            partial(self._confirm, self.draft.camera),
+            self._failed,
         )
 
     def _offer_earlier(self) -> None:
-        paths = earlier_scenes(scene_path(self.draft.path, self.draft.camera))
+        paths = earlier_scenes(self._scene_path)
         choice = Choice({path: path.stem.partition("_")[2].replace("_", "  ") for path in paths})
 
         def load() -> None:
@@ -144,20 +155,49 @@ class TeachStep(Step):
             self, tr("Earlier scene…"), advice, [dialogs.CANCEL, (tr("OK"), load)], [choice]
         )
 
-    def _taught(self, camera: str, scene: TaughtScene) -> None:
+    def _confirm(self, camera: str, reviewed: tuple[TaughtScene, Question | None]) -> None:
+        scene, question = reviewed
         self._learning = False
+        take = partial(self._taught, camera, scene)
+        if question is None:
+            take()
+            return
+        answers = [(tr("Use it: I will check the zones"), take), (tr("Discard"), None)]
+        heading = tr("Has the camera moved?")
+        dialogs.ask(self, heading, translate(question.words), answers, picture=question.picture)
+
+    def _taught(self, camera: str, scene: TaughtScene) -> None:
         self.draft.teach(camera, scene)
-        self.weakness.say(translate(PictureHealth(scene).weakness() or ""))
+        self.weakness.say(*map(translate, warnings_about(scene)))
 
     def _failed(self, error: Exception) -> None:
-        self._learning, self._of_cycle, self._lesson = False, None, None
+        self._learning, self._of_cycle, self._teaching = False, None, None
         self.refused = translate(error)
+        if isinstance(error, HandSeenError):
+            self.session.files.run(
+                partial(save_hand_picture, error, self.draft.own, self._scene_path),
+                partial(self._show_hand, error),
+            )
+
+    def _show_hand(self, error: HandSeenError, path: Path | None) -> None:
+        saved_as = [Line(tr("Saved as {path}", path=path), "caption")] if path else []
+        answers = [(tr("OK"), None)]
+        dialogs.ask(self, tr("Not taught"), translate(error), answers, saved_as, error.picture)
+
+
+def _review(
+    teaching: Teaching, config: Config, before: TaughtScene | None, path: Path
+) -> tuple[TaughtScene, Question | None]:
+    """Finish the teaching, and compare it with the scene that the zones were drawn on."""
+    scene = teaching.finish()
+    if before is None or before.simulated != scene.simulated:
+        before = scene_in_use(path, scene.simulated)
+    return scene, moved_view(config, before, scene)
 
 
 def _describe(scene: TaughtScene | None) -> list[Words]:
     if scene is None:
         return [tr("Not taught yet.")]
-    own: list[Words] = [tr("What moved is the machine's own space: see the map in Zones.")]
     if scene.bench is None:
         taught = tr("Taught. No flat bench was found, so zones take a distance from the camera.")
     else:
@@ -166,4 +206,6 @@ def _describe(scene: TaughtScene | None) -> list[Words]:
             distance_mm=scene.bench.distance_mm,
             tilt_deg=scene.bench.tilt_deg,
         )
-    return [taught, *own * scene.cycle]
+    if scene.cycle:
+        return [taught, tr("What moved is the machine's own space: see the map in Zones.")]
+    return [taught]

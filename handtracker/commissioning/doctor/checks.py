@@ -17,8 +17,8 @@ from handtracker.cameras.oak import notices, udev, versions
 from handtracker.cameras.sources.names import is_real_oak, is_simulated
 from handtracker.cameras.trial import Pace, Trial, run_trial
 from handtracker.cameras.watchdog import attached_ids
-from handtracker.cli.display import NO_DISPLAY, window_problem
 from handtracker.config import Safety
+from handtracker.drawing.display import NO_DISPLAY, window_problem
 from handtracker.errors import InputError, ModelError, NoCameraError
 from handtracker.frames import Mode
 from handtracker.inference import catalogue
@@ -29,9 +29,13 @@ if TYPE_CHECKING:
     from handtracker.cameras.oak.hardware import Hardware
 
 MODES: tuple[Mode, ...] = ("edge", "host", "cpu")
+STATE_WIDTH, SUBJECT_WIDTH = 9, 14
+TEXT_COLUMN = STATE_WIDTH + SUBJECT_WIDTH
 
 
 class Check(NamedTuple):
+    """One thing that was checked. `str` gives its line in the terminal and in the report."""
+
     state: Literal["ok", "warning", "FAILED"]
     subject: str
     text: str
@@ -39,6 +43,9 @@ class Check(NamedTuple):
     """For the report only."""
     figures: Mapping[str, Any] | None = None
     """What was measured, for a report's JSON."""
+
+    def __str__(self) -> str:
+        return f"{self.state:{STATE_WIDTH}}{self.subject:{SUBJECT_WIDTH}}{self.text}"
 
 
 def check_computer(settings: CameraSettings) -> Iterator[Check]:
@@ -66,7 +73,7 @@ def check_computer(settings: CameraSettings) -> Iterator[Check]:
 
 
 def check_camera(settings: CameraSettings, seconds: float) -> Iterator[Check]:
-    """Each mode in turn, or only the one that the settings name."""
+    """Run the camera in each mode in turn, or only in the one that the settings name."""
     source = settings.source.lower()
     if not is_real_oak(source) and not is_simulated(source):
         raise InputError(f"doctor examines an OAK, not {settings.source}: use rgb or sim:SCENE.")
@@ -149,7 +156,9 @@ def _check_files(
 
 
 def _describe_hardware(hardware: "Hardware", simulated: bool) -> Iterator[Check]:
-    parts = [*hardware.sensors, *["dot projector"] * hardware.has_projector]
+    parts = list(hardware.sensors)
+    if hardware.has_projector:
+        parts.append("dot projector")
     text = f"{hardware.device_id}: {', '.join(parts)}"
     if simulated:
         text += ". Its times are those that others have published, not a real camera's."

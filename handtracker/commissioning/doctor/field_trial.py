@@ -14,7 +14,7 @@ from handtracker.cameras.sources.recording import Recorder
 from handtracker.cameras.sources.source import SourceInfo
 from handtracker.cameras.trial import RETURN_TIMEOUT_S, START_TIMEOUT_S
 from handtracker.cameras.watchdog import CameraEvent, Watchdog
-from handtracker.cli.checkup import Check
+from handtracker.commissioning.doctor.checks import Check
 from handtracker.commissioning.teaching import SETTLING_FRAMES
 from handtracker.detectors.depth.learning import TEACHING_FRAMES, Learner
 from handtracker.errors import CameraError, HandTrackerError
@@ -28,7 +28,7 @@ LEAST_FRAMES = 10
 def check_in_field(
     settings: CameraSettings, seconds: float, recording: Path, pictures: bool
 ) -> Iterator[Check]:
-    """Under the watchdog, as the monitor runs it. The frames that were measured are recorded."""
+    """Run the camera under the watchdog, as the monitor does, and record the frames measured."""
     events: list[CameraEvent] = []
     subject = "depth"
     try:
@@ -69,7 +69,7 @@ def _still_frames(watchdog: Watchdog, seconds: float, events: list[CameraEvent])
 
 
 def _measure_depth(frames: list[Capture], info: SourceInfo) -> Check:
-    """As teaching does, over the middle half of the picture's width and height."""
+    """Measure noise and holes as teaching does, over the middle half of the picture."""
     learner = Learner()
     for frame in frames:
         learner.add(frame)
@@ -106,9 +106,8 @@ def _record(frames: list[Capture], info: SourceInfo, path: Path, pictures: bool)
             recorder.add(frame if pictures else replace(frame, image=None), wait=True)
     if recorder.error:
         raise recorder.error
-    return Check(
-        "ok", "recording", f"{recorder.written} frames, with{'out' * (not pictures)} colour."
-    )
+    colour = "with colour" if pictures else "without colour"
+    return Check("ok", "recording", f"{recorder.written} frames, {colour}.")
 
 
 def _force_restart(watchdog: Watchdog, events: list[CameraEvent]) -> Check:
