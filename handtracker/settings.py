@@ -35,6 +35,8 @@ class StereoSetup(NamedTuple):
     """None if the camera has no projector."""
     confidence: int
     stereo_resolution: StereoResolution
+    calibration: str | None = None
+    """A hash of the calibration that is stored in the camera. None in older scenes."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -23,7 +23,7 @@ from handtracker.geometry.bench_plane import BenchPlane
 from handtracker.settings import StereoSetup
 from handtracker.wording import Wording
 
-VERSION = 2
+VERSION = 3
 EARLIER_KEPT = 20
 MAX_BYTES = 64 * 2**20
 _LENS_TOLERANCE = 0.005  # of the focal length
@@ -135,19 +135,8 @@ class TaughtScene:
         """Raise ConfigError unless this frame could come from the camera that was taught."""
         if difference := self._difference(frame, device_id):
             raise ConfigError(f"The scene was taught with {difference}: {_TEACH_AGAIN}.")
-        for key, taught, now in zip(
-            StereoSetup._fields, self.stereo or (), stereo or (), strict=False
-        ):
-            if now not in (taught, None):
-                raise ConfigError(
-                    Wording(
-                        "The scene was taught with {key} = {taught}, but now it is {now}, which "
-                        "changes depth: set it back, or teach again.",
-                        key=key,
-                        taught=taught,
-                        now=now,
-                    )
-                )
+        if self.stereo and stereo:
+            _check_stereo(self.stereo, stereo)
 
     def _difference(self, frame: Capture, device_id: str | None) -> str | None:
         taught, now = self.intrinsics, frame.intrinsics or Intrinsics.guess(*frame.size_px)
@@ -198,6 +187,28 @@ class TaughtScene:
             raise ConfigError(f"Cannot read the scene {path}: {error.strerror}.") from None
         except _DAMAGE:
             raise ConfigError(f"The scene {path} is damaged: {_TEACH_AGAIN}.") from None
+
+
+def _check_stereo(taught: StereoSetup, now: StereoSetup) -> None:
+    """Raise ConfigError if the camera now measures depth in another way than when it was taught."""
+    if taught.calibration and now.calibration != taught.calibration:
+        raise ConfigError(
+            Wording(
+                "The camera was calibrated again after the scene was taught, which changes depth: "
+                "teach again. Programs that use depthai 3.6 or later calibrate it by themselves."
+            )
+        )
+    for key in ("projector_percent", "confidence", "stereo_resolution"):
+        if getattr(now, key) not in (getattr(taught, key), None):
+            raise ConfigError(
+                Wording(
+                    "The scene was taught with {key} = {taught}, but now it is {now}, which "
+                    "changes depth: set it back, or teach again.",
+                    key=key,
+                    taught=getattr(taught, key),
+                    now=getattr(now, key),
+                )
+            )
 
 
 _DAMAGE = (

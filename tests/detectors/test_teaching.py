@@ -142,7 +142,7 @@ def test_a_scene_survives_its_file(tmp_path):
         assert np.array_equal(value, getattr(scene, name)), name
 
 
-@pytest.mark.parametrize("version", ["v1", "v2"])
+@pytest.mark.parametrize("version", ["v1", "v2", "v3"])
 def test_a_stored_scene_still_guards(version):
     scene, bench = (
         TaughtScene.load(FIXTURE.parents[1] / version / FIXTURE.name),
@@ -174,7 +174,7 @@ def changed(**changes):
         (lambda: FIXTURE.read_bytes()[:3000] + bytes(8) + FIXTURE.read_bytes()[3008:], "damaged"),
         (lambda: changed(patchy=np.zeros((2, 2), bool)), "damaged"),
         (lambda: changed(about="[]"), "damaged"),
-        (lambda: changed(about=json.dumps({"version": 3})), "version 3.*upgrade"),
+        (lambda: changed(about=json.dumps({"version": 99})), "version 99.*upgrade"),
     ],
 )
 def test_an_unusable_file_is_named(tmp_path, content, cause):

@@ -1,23 +1,26 @@
 """Cameras other than the OAK-D, and the settings that change depth."""
 
+import time
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from handtracker.cameras.oak import notices
+from handtracker.cameras.oak.library import LEFT_SOCKET, RIGHT_SOCKET
 from handtracker.detectors.depth.learning import Learner
 from handtracker.detectors.scene import TaughtScene
 from handtracker.errors import ConfigError, InputError
 from handtracker.settings import StereoSetup
 from handtracker.simulation.oak import PRODUCTS, SimulatedOak
+from handtracker.simulation.oak.products import Product
 from handtracker.simulation.scenes import open_scene
 from tests.support.oak import filmed, open_simulated, track
 
 BARE = {"track_hands": False, "frame_height_px": 288}
 
 
-@pytest.mark.parametrize("name", ["oak-d-sr", "oak-d-pro-ov9782"])
+@pytest.mark.parametrize("name", ["oak-d-tof", "oak-d-pro-ov9782"])
 def test_an_ov9782_gives_hands_that_line_up_with_depth(name):
     with open_simulated(f"sim:crowd/{name}", mode="edge", max_hands=1) as camera:
         [frame] = track(camera, 1)
@@ -44,14 +47,14 @@ def test_a_scene_keeps_the_settings_that_change_depth_and_refuses_others(tmp_pat
     device = SimulatedOak(filmed("empty"), PRODUCTS["OAK-D Pro"])
     with open_simulated(device=device, projector_percent=85, **BARE) as camera:
         frame, taught = camera.read(), camera.info.stereo
-    assert (taught, device.projector_intensity) == ((85, 200, "400p"), 0.85)
+    assert (taught[:3], device.projector_intensity) == ((85, 200, "400p"), 0.85)
     learner = Learner()
     learner.add(frame)
     learner.scene("A1", taught).save(tmp_path / "a.npz")
     scene = TaughtScene.load(tmp_path / "a.npz")
     scene.check_camera(frame, None, taught)
     scene.check_camera(frame)  # a recording does not know its settings
-    for key, value in zip(taught._fields, (60, 245, "800p"), strict=True):
+    for key, value in zip(taught._fields, (60, 245, "800p"), strict=False):
         with pytest.raises(ConfigError, match=rf"taught with {key} = .* now it is {value}"):
             scene.check_camera(frame, None, taught._replace(**{key: value}))
 
@@ -59,3 +62,54 @@ def test_a_scene_keeps_the_settings_that_change_depth_and_refuses_others(tmp_pat
 def test_a_scene_of_format_1_has_the_settings_that_were_fixed_then():
     scene = TaughtScene.load(Path(__file__).parents[1] / "fixtures/v1/taught.scene.npz")
     assert scene.stereo == StereoSetup(60, 200, "400p")
+
+
+def opened(product, **options):
+    """The first frame of that camera, and what it says of itself."""
+    with open_simulated(device=SimulatedOak(filmed("empty"), product), **BARE, **options) as camera:
+        return camera.read(), camera.info
+
+
+@pytest.mark.parametrize("change", ["rotation", "rectification", "name"])
+def test_a_scene_is_refused_once_the_camera_is_calibrated_again(tmp_path, change):
+    class Recalibrated(Product):
+        def calibration(self):
+            calibration, turn = super().calibration(), [[1, 0, 1e-3], [0, 1, 0], [-1e-3, 0, 1]]
+            if change == "rotation":
+                shift_cm = [-7.5, 0, 0]
+                calibration.setCameraExtrinsics(LEFT_SOCKET, RIGHT_SOCKET, turn, shift_cm, shift_cm)
+            elif change == "rectification":
+                calibration.setStereoLeft(LEFT_SOCKET, turn)
+            else:
+                calibration.setProductName("press 3")
+            return calibration
+
+    frame, info = opened(Product())
+    learner = Learner()
+    learner.add(frame)
+    learner.scene(info.device_id, info.stereo).save(tmp_path / "a.npz")
+    scene, (_, later) = TaughtScene.load(tmp_path / "a.npz"), opened(Recalibrated())
+    if change == "name":
+        scene.check_camera(frame, later.device_id, later.stereo)
+    else:
+        with pytest.raises(ConfigError, match=r"calibrated again.*teach again"):
+            scene.check_camera(frame, later.device_id, later.stereo)
+
+
+@pytest.mark.parametrize("version", ["v1", "v2", "v3"])
+def test_a_stored_scene_takes_the_camera_that_it_was_taught_with(version):
+    scene = TaughtScene.load(Path(__file__).parents[1] / "fixtures" / version / "taught.scene.npz")
+    frame = open_scene("bench", (288, 162), (160, 90)).render(0).frame()
+    scene.check_camera(frame, "fixture", opened(Product())[1].stereo)
+    assert bool(scene.stereo and scene.stereo.calibration) == (version == "v3")
+
+
+def test_there_is_no_depth_that_could_not_be_aligned_to_the_picture():
+    frame, info = opened(Product(aligns_to_colour=False))
+    assert frame.depth_mm is None and not info.has_depth
+    assert info.warnings == (notices.NO_ALIGNMENT,)
+
+
+def test_a_frame_is_as_old_as_its_own_exposure():
+    frame, _ = opened(Product(exposure_s=20))
+    assert time.monotonic() - frame.captured_at_s >= 20

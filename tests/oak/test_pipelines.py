@@ -152,7 +152,7 @@ def test_stereo_takes_its_settings_and_no_more_frames_than_it_can_match():
     [stereo], eyes = nodes(pipeline, "StereoDepth"), nodes(pipeline, "MonoCamera")
     assert stereo["initialConfig"]["costMatching"]["confidenceThreshold"] == 245
     wanted = int(dai.MonoCameraProperties.SensorResolution.THE_800_P)
-    fps = 20 if CAN_EXTEND_SUBPIXEL else 30
+    fps = 16 if CAN_EXTEND_SUBPIXEL else 27
     assert [(eye["resolution"], eye["fps"]) for eye in eyes] == [(wanted, fps)] * 2
     with pytest.raises(InputError, match=r"Lite.*choose 400p"):
         build("cpu", DEVICES["Lite"], stereo_resolution="800p")

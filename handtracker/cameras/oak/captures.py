@@ -123,15 +123,17 @@ class OakSource:
         return self._unread
 
     def _frame(self, picture: dai.ImgFrame, depth: dai.ImgFrame | None) -> Capture:
-        stamp_s = min(_stamp_s(message) for message in (picture, depth or picture))
+        messages = picture, depth or picture
+        stamp_s = min(map(_stamp_s, messages))
+        opened_s = min(map(self._exposure_start_s, messages))
         self._first = self._first or (picture.getSequenceNum(), stamp_s)
         index = picture.getSequenceNum() - self._first[0]
         # Read in this order, a pause between the two clocks can only make the frame look older.
-        stamped_at_s = time.monotonic() - (library_now().total_seconds() - stamp_s)
+        opened_at_s = time.monotonic() - (library_now().total_seconds() - opened_s)
         frame = Capture(
             index,
             stamp_s - self._first[1] if self.info.live else index / self._plan.fps,
-            stamped_at_s - self._plan.exposure_s,  # the stamp is of the exposure's end
+            opened_at_s,
             self._plan.view_px,
             self._straight(picture.getCvFrame()) if self._plan.send_picture else None,
             depth.getFrame() if depth else None,
@@ -140,6 +142,13 @@ class OakSource:
             depth_unit_known=True,
         )
         return middle_square(frame) if self._plan.square else frame
+
+    def _exposure_start_s(self, message: dai.ImgFrame) -> float:
+        """Return when the shutter opened. The frame's stamp is of its closing."""
+        exposure_s = 0.0
+        if hasattr(message, "getExposureTime"):  # 2.15 has none
+            exposure_s = message.getExposureTime().total_seconds()
+        return _stamp_s(message) - (exposure_s or self._plan.exposure_s)
 
     def _straight(self, image: Picture) -> Picture:
         return cv2.remap(image, *self._maps, cv2.INTER_LINEAR) if self._maps else image

@@ -1,6 +1,9 @@
 """What kind of OAK this is, asked of the device itself."""
 
+import hashlib
 from dataclasses import dataclass
+
+import numpy as np
 
 from handtracker.cameras.oak.distortion import Distortion
 from handtracker.cameras.oak.library import COLOUR_SOCKET, LEFT_SOCKET, RIGHT_SOCKET, dai
@@ -10,11 +13,9 @@ LITE_MONO_SENSOR = "OV7251"
 # Colour sensors without a 1080p mode: the one that we use instead, by depthai's name and its size.
 # They also serve as stereo pairs, in the OAK-D SR and LR.
 OWN_MODES = {"OV9782": ("THE_720_P", (1280, 720)), "AR0234": ("THE_1200_P", (1920, 1200))}
-# Grey ones, or without any of our modes: the firmware would pick one that fits no lens of ours.
-OTHER_SENSORS = (
-    *("OV9282", "OV9281", LITE_MONO_SENSOR, "IMX296", "IMX715"),
-    *("IMX582", "IMX586", "LCM48", "S5K33D"),
-)
+# Colour sensors without any of our modes: the firmware would pick one that fits no lens of ours.
+UNUSABLE_SENSORS = ("IMX296", "IMX715", "IMX582", "IMX586", "LCM48")
+MONO_SENSORS_OF_2_15 = ("OV9282", "OV9281", LITE_MONO_SENSOR)
 SLOW_USB_SPEEDS = ("LOW", "FULL", "HIGH")
 CALIBRATION_SIZE_PX = (1920, 1080)
 MAX_ORDINARY_FOV_DEG = 85
@@ -36,6 +37,10 @@ class Hardware:
     intrinsics: Intrinsics | None
     """Of the colour camera; None if the calibration is empty."""
     stereo_calibrated: bool
+    aligns_to_colour: bool = True
+    """The calibration says where the colour camera is, seen from the right stereo camera."""
+    calibration_hash: str | None = None
+    """Of all in the calibration that changes depth."""
     lens_position: int
     """The focus at which it was calibrated; 0 for a fixed lens."""
     distortion: Distortion | None = None
@@ -55,11 +60,15 @@ class Hardware:
 
 
 def probe(device: dai.Device) -> Hardware:
-    sensors = device.getCameraSensorNames()
-    has_middle = sensors.get(COLOUR_SOCKET) not in (None, *OTHER_SENSORS)
+    """Ask a booted device for its sensors, its link and its calibration."""
+    sensors, types = device.getCameraSensorNames(), _sensor_types(device)
+    has_middle = (
+        types.get(COLOUR_SOCKET) == "COLOR" and sensors[COLOUR_SOCKET] not in UNUSABLE_SENSORS
+    )
     colour_is_eye = not has_middle and sensors.get(RIGHT_SOCKET) in OWN_MODES
     socket = RIGHT_SOCKET if colour_is_eye else COLOUR_SOCKET
-    intrinsics, distortion, stereo_calibrated, lens_position = None, None, False, 0
+    intrinsics, distortion, lens_position = None, None, 0
+    stereo_calibrated, aligns_to_colour, calibration_hash = False, False, None
     try:
         calibration = device.readCalibration2()
         matrix = calibration.getCameraIntrinsics(socket, *CALIBRATION_SIZE_PX)
@@ -68,8 +77,13 @@ def probe(device: dai.Device) -> Hardware:
         distortion = _distortion(calibration, socket)
         lens_position = calibration.getLensPosition(socket)
         stereo_calibrated = calibration.getBaselineDistance() > 0
+        calibration_hash = _hash_of(calibration)
+        aligns_to_colour = colour_is_eye or bool(
+            calibration.getCameraExtrinsics(RIGHT_SOCKET, COLOUR_SOCKET)
+        )
     except (RuntimeError, IndexError):
         pass  # depthai's two ways to say that the calibration, or that part of it, is empty
+    eye_types = {types.get(LEFT_SOCKET), types.get(RIGHT_SOCKET)}
     return Hardware(
         device_id=device.getMxId(),
         sensors=tuple(sensors.values()),
@@ -78,13 +92,47 @@ def probe(device: dai.Device) -> Hardware:
         colour_sensor=sensors.get(socket, ""),
         colour_is_eye=colour_is_eye,
         eye_sensor=sensors.get(RIGHT_SOCKET, ""),
-        has_stereo=LEFT_SOCKET in sensors and RIGHT_SOCKET in sensors,
+        has_stereo=eye_types <= {"MONO", "COLOR"},
         has_projector=bool(device.getIrDrivers()),
         intrinsics=intrinsics,
         stereo_calibrated=stereo_calibrated,
+        aligns_to_colour=aligns_to_colour,
+        calibration_hash=calibration_hash,
         lens_position=lens_position,
         distortion=distortion,
     )
+
+
+def _sensor_types(device: dai.Device) -> dict[dai.CameraBoardSocket, str]:
+    """Return each sensor's type by depthai's name: COLOR, MONO, TOF or THERMAL."""
+    if not hasattr(device, "getConnectedCameraFeatures"):  # 2.15
+        return {
+            socket: "MONO" if name in MONO_SENSORS_OF_2_15 else "COLOR"
+            for socket, name in device.getCameraSensorNames().items()
+        }
+    # A sensor that is made both in grey and in colour lists both types, its own first.
+    return {
+        sensor.socket: sensor.supportedTypes[0].name
+        for sensor in device.getConnectedCameraFeatures()
+        if sensor.supportedTypes
+    }
+
+
+def _hash_of(calibration: dai.CalibrationHandler) -> str:
+    """Hash the numbers themselves: their JSON has other keys in each version of depthai."""
+    stored = calibration.getEepromData()
+    rectification = stored.stereoRectificationData
+    parts: list[object] = [
+        rectification.rectifiedRotationLeft,
+        rectification.rectifiedRotationRight,
+    ]
+    for socket in (COLOUR_SOCKET, LEFT_SOCKET, RIGHT_SOCKET):
+        if camera := stored.cameraData.get(socket):
+            pose = camera.extrinsics
+            parts += [camera.intrinsicMatrix, camera.distortionCoeff, pose.rotationMatrix]
+            parts += [(cm.x, cm.y, cm.z) for cm in (pose.translation, pose.specTranslation)]
+    numbers = b"".join(np.array(part, "<f4").tobytes() for part in parts)
+    return hashlib.sha256(numbers).hexdigest()[:16]
 
 
 def _distortion(

@@ -4,6 +4,10 @@ UNTESTED_DEPTHAI = "depthai {version} is untested. Install the pinned version: {
 OVERRIDDEN_DEPTHAI = "depthai {version} is refused, but was allowed. To replace it: {cure}"
 NO_STEREO = "This OAK has no stereo cameras, so there is no depth."
 NO_CALIBRATION = "This OAK is not calibrated, so there is no depth. Calibrate it."
+NO_ALIGNMENT = (
+    "This OAK's calibration leaves out its colour camera, so depth would be in the wrong place, "
+    "and is off. Calibrate all three cameras together."
+)
 SLOW_USB = "The OAK is on USB 2, which carries {fps} FPS. Use a USB 3 port and cable."
 SLOW_NETWORK = "The OAK's network link carries only {fps} FPS. Use a gigabit port and cable."
 HEIGHT_FOLLOWS_STEREO = (

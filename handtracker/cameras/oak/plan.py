@@ -22,8 +22,11 @@ COLOUR_EYE_WIDTHS_PX = {"400p": 768, "800p": 1280}
 DEFAULT_FPS, MIN_FPS = 30, 2
 MAX_FPS = {"full": 60, "ultra": 30}
 LITE_MAX_FPS = 35
-# By extended disparity, and a little under Luxonis's figures: beyond them, frames queue up.
-MAX_800P_FPS = {True: 20, False: 30}
+# Luxonis's frame rates for StereoDepth, by the pixels of one camera: with left-right check alone,
+# with subpixel too, and with extended disparity too.
+STEREO_FPS = {640 * 400: (105, 96, 62), 1280 * 720: (55, 34, 26)}
+ALIGNMENT_SHARE = 0.1  # of a frame's time, left for aligning depth: Luxonis gives no figure
+MONO_EYE_PIXELS = {"400p": 640 * 400, "800p": 1280 * 800}
 # What is left of 480 and of 100 Mbit/s in practice, with room for the crops.
 USB2_BYTES_PER_S, SLOW_NETWORK_BYTES_PER_S = 28e6, 10e6
 # Of 16 SHAVEs and their memory slices, the cameras take some, and stereo three.
@@ -40,6 +43,13 @@ class StereoPlan:
     isp_scale: Fraction | None
     """Of a pair of colour cameras."""
     extended: bool
+    eye_pixels: int
+    """In each of the two pictures that are matched."""
+
+    @property
+    def max_fps(self) -> int:
+        """Beyond this rate, frames queue up in the camera and arrive late."""
+        return int((1 - ALIGNMENT_SHARE) / matching_s(self.eye_pixels, self.extended))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -97,10 +107,10 @@ def plan_capture(settings: CameraSettings, hardware: Hardware, send_picture: boo
     sensor_mode, (sensor_px, _) = _sensor_mode(settings, hardware)
     warnings = []
     stereo = None
-    if settings.depth and hardware.has_stereo and hardware.stereo_calibrated:
-        stereo = plan_stereo(settings, hardware)
+    if settings.depth and (reason := why_no_depth(hardware)):
+        warnings.append(reason)
     elif settings.depth:
-        warnings.append(notices.NO_CALIBRATION if hardware.has_stereo else notices.NO_STEREO)
+        stereo = plan_stereo(settings, hardware)
     if not (CAN_CAP_EXPOSURE and CAN_EXTEND_SUBPIXEL):
         warnings.append(notices.OLD_FIRMWARE)
     if hardware.has_stereo and not (hardware.stereo_calibrated or CAN_EXTEND_SUBPIXEL):
@@ -108,7 +118,8 @@ def plan_capture(settings: CameraSettings, hardware: Hardware, send_picture: boo
     scale = _nearest_scale(settings, sensor_px)
     if hardware.colour_is_eye and stereo and stereo.isp_scale:
         scale = stereo.isp_scale
-        warnings += [notices.HEIGHT_FOLLOWS_STEREO] * bool(settings.frame_height_px)
+        if settings.frame_height_px:
+            warnings.append(notices.HEIGHT_FOLLOWS_STEREO)
     plan = CapturePlan(
         resolution=settings.resolution,
         sensor_mode=sensor_mode,
@@ -127,6 +138,30 @@ def plan_capture(settings: CameraSettings, hardware: Hardware, send_picture: boo
     return replace(plan, fps=fps, warnings=tuple(warnings))
 
 
+def why_no_depth(hardware: Hardware) -> str | None:
+    """Return the notice that says why this OAK's depth cannot be used, or None if it can."""
+    if not hardware.has_stereo:
+        return notices.NO_STEREO
+    if not hardware.stereo_calibrated:
+        return notices.NO_CALIBRATION
+    if not hardware.aligns_to_colour:
+        return notices.NO_ALIGNMENT
+    return None
+
+
+def matching_s(pixels: int, extended: bool) -> float:
+    """Return the time that the camera takes to match one stereo pair, with subpixel steps.
+
+    Luxonis gives no figure for subpixel and extended disparity together, so their costs are added.
+    """
+    times_s = []
+    for plain_fps, subpixel_fps, extended_fps in STEREO_FPS.values():
+        extension_s = 1 / extended_fps - 1 / plain_fps if extended else 0
+        times_s.append(1 / subpixel_fps + extension_s)
+    (few, many), (few_s, many_s) = STEREO_FPS, times_s
+    return few_s + (many_s - few_s) * (pixels - few) / (many - few)
+
+
 def plan_stereo(settings: CameraSettings, hardware: Hardware) -> StereoPlan:
     # The SR's cameras are 2 cm apart: it sees near without help, but needs every pixel to see far.
     short_range = hardware.colour_is_eye
@@ -134,15 +169,20 @@ def plan_stereo(settings: CameraSettings, hardware: Hardware) -> StereoPlan:
     if resolution == "800p" and hardware.is_lite:
         raise InputError("The OAK-D Lite's stereo cameras have no 800p: choose 400p.")
     sensor_mode, isp_scale = f"THE_{resolution[:-1]}_P", None
+    eye_pixels = MONO_EYE_PIXELS[resolution]
     if hardware.eye_sensor in OWN_MODES:
-        sensor_mode, (width_px, _) = OWN_MODES[hardware.eye_sensor]
+        sensor_mode, (width_px, height_px) = OWN_MODES[hardware.eye_sensor]
         isp_scale = Fraction(COLOUR_EYE_WIDTHS_PX[resolution], width_px)
+        eye_pixels = int(width_px * height_px * isp_scale**2)
     projector_percent = settings.projector_percent if hardware.has_projector else None
     return StereoPlan(
-        setup=StereoSetup(projector_percent, settings.confidence, resolution),
+        setup=StereoSetup(
+            projector_percent, settings.confidence, resolution, hardware.calibration_hash
+        ),
         sensor_mode=sensor_mode,
         isp_scale=isp_scale,
         extended=CAN_EXTEND_SUBPIXEL and not short_range,
+        eye_pixels=eye_pixels,
     )
 
 
@@ -197,9 +237,11 @@ def _nearest_scale(settings: CameraSettings, sensor_px: int) -> Fraction:
 def _frame_rate(
     plan: CapturePlan, settings: CameraSettings, hardware: Hardware, warnings: list[str]
 ) -> float:
-    limits = [MAX_FPS[plan.resolution], *[LITE_MAX_FPS] * hardware.is_lite]
-    if plan.stereo and plan.stereo.setup.stereo_resolution == "800p":
-        limits.append(MAX_800P_FPS[plan.stereo.extended])
+    limits = [MAX_FPS[plan.resolution]]
+    if hardware.is_lite:
+        limits.append(LITE_MAX_FPS)
+    if plan.stereo:
+        limits.append(plan.stereo.max_fps)
     fps = min(max(plan.fps, MIN_FPS), *limits)
     frame_bytes = plan.picture_bytes + plan.depth_bytes
     for applies, bytes_per_s, notice in (

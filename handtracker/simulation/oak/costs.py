@@ -22,11 +22,6 @@ BESIDE_STEREO = 1.2  # with depth, those frame rates fall to 29 and 22
 
 # Luxonis's low-latency tutorial: from the end of exposure to the link, by the sensor's pixels.
 READOUT_S = {640 * 400: 0.007, 1280 * 800: 0.021, 1920 * 1080: 0.024, 3840 * 2160: 0.048}
-# Luxonis's table for StereoDepth with left-right check, by pixels and by extended disparity.
-STEREO_S = {
-    False: {640 * 400: 1 / 96, 1280 * 720: 1 / 34},
-    True: {640 * 400: 1 / 62, 1280 * 720: 1 / 26},
-}
 # No figure is published for ImageManip. Luxonis's trace has 2.3 ms for one plane on the same warp
 # engine. We take half of that to start, and half for each 640x400 values read or written.
 WARP_S, WARP_VALUES = 0.0023, 640 * 400
@@ -40,10 +35,13 @@ class Cable(NamedTuple):
     up_bytes_per_s: float
     delay_s: float
     duplex: bool = True
+    max_projector: float = 1.0
+    """The strength of the projector beyond which the power fails, and the link with it."""
 
 
 CABLES = {  # USB 3 and PoE as in that tutorial; the others at what their standards leave
     "usb3": Cable("SUPER", 2.8e9 / 8, 2.2e9 / 8, 0.0002),
+    "usb3-weak": Cable("SUPER", 2.8e9 / 8, 2.2e9 / 8, 0.0002, max_projector=0.3),
     "usb2": Cable("HIGH", 35e6, 35e6, 0.0005, duplex=False),
     "poe": Cable("UNKNOWN", 797e6 / 8, 264e6 / 8, 0.0026),
     "poe100": Cable("UNKNOWN", 94e6 / 8, 94e6 / 8, 0.0026),
@@ -58,11 +56,6 @@ def network_s(twin: str, shaves: int, beside_stereo: bool) -> float:
 
 def readout_s(pixels: int) -> float:
     return float(np.interp(pixels, list(READOUT_S), list(READOUT_S.values())))
-
-
-def stereo_s(pixels: int, extended: bool) -> float:
-    (few, few_s), (many, many_s) = STEREO_S[extended].items()
-    return few_s + (many_s - few_s) * (pixels - few) / (many - few)
 
 
 def manip_s(values: float) -> float:

@@ -65,6 +65,9 @@ class SimulatedOak:
     def getCameraSensorNames(self) -> dict[dai.CameraBoardSocket, str]:
         return self._product.sensors()
 
+    def getConnectedCameraFeatures(self) -> list[dai.CameraFeatures]:
+        return self._product.features()
+
     def getUsbSpeed(self) -> dai.UsbSpeed:
         return getattr(dai.UsbSpeed, self.chip.cable.usb_speed)
 
@@ -75,8 +78,12 @@ class SimulatedOak:
         return [("LM3644", 2, 99)] if self._product.projector else []
 
     def setIrLaserDotProjectorIntensity(self, intensity: float) -> bool:
-        self.projector_intensity = intensity * self._product.projector
-        return self._product.projector
+        if not (self._product.projector and self._product.projector_works):
+            return False
+        self.projector_intensity = intensity
+        if intensity > self.chip.cable.max_projector:
+            self.chip.stop()
+        return True
 
     def setLogLevel(self, level: dai.LogLevel) -> None:
         """Only warnings and worse are ever logged."""

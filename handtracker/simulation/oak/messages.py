@@ -29,6 +29,7 @@ class ImgFrame:
     """BGR or depth, whatever its type."""
     type: str
     stamp: timedelta = timedelta()
+    exposure_s: float = 0.0
 
     def getSequenceNum(self) -> int:
         return self.sequence
@@ -82,10 +83,20 @@ def to_host(message: Buffer | ImgFrame | NNData, metadata_only: bool) -> Any:
     return buffer
 
 
+class _ExposedFrame(dai.ImgFrame):
+    """The library's own frame, whose exposure time cannot be set from Python."""
+
+    exposure_s = 0.0
+
+    def getExposureTime(self) -> timedelta:
+        return timedelta(seconds=self.exposure_s)
+
+
 def _frame_to_host(frame: ImgFrame, metadata_only: bool) -> dai.ImgFrame:
     if frame.type == "BGR888p" and not metadata_only:
         return picture_message(frame.pixels, frame.sequence)
-    message = dai.ImgFrame()
+    message = _ExposedFrame()
+    message.exposure_s = frame.exposure_s
     message.setType(getattr(dai.ImgFrame.Type, frame.type))
     message.setWidth(frame.getWidth())
     message.setHeight(frame.getHeight())

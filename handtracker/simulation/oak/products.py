@@ -8,6 +8,12 @@ from handtracker.frames import Intrinsics
 from handtracker.simulation.oak.costs import CABLES
 
 WIDE_FOV_DEG = 95
+SENSOR_TYPES = {  # of those that are not only COLOR
+    "OV9282": ("MONO", "COLOR"),
+    "OV9782": ("COLOR", "MONO"),
+    "OV7251": ("MONO",),
+    "S5K63D": ("TOF",),
+}
 
 
 @dataclass(frozen=True)
@@ -16,9 +22,14 @@ class Product:
     eye_sensor: str | None = "OV9282"
     baseline_mm: float = 75
     projector: bool = False
+    projector_works: bool = True
     cable: str = "usb3"
     """One of `costs.CABLES`."""
     calibrated: bool = True
+    aligns_to_colour: bool = True
+    """The calibration says where the colour camera is, seen from the right stereo camera."""
+    exposure_s: float | None = None
+    """An exposure that it keeps, whatever limit it is given."""
     lens_position: int = 130
     distortion: tuple[float, ...] = ()
     """Of a wide colour lens, in OpenCV's order. The view stays that of the scenes."""
@@ -27,6 +38,15 @@ class Product:
         eyes = dict.fromkeys((LEFT_SOCKET, RIGHT_SOCKET), self.eye_sensor)
         fitted = {COLOUR_SOCKET: self.colour_sensor, **eyes}
         return {socket: sensor for socket, sensor in fitted.items() if sensor}
+
+    def features(self) -> list[dai.CameraFeatures]:
+        features = []
+        for socket, name in self.sensors().items():
+            sensor, types = dai.CameraFeatures(), SENSOR_TYPES.get(name, ("COLOR",))
+            sensor.socket, sensor.sensorName = socket, name
+            sensor.supportedTypes = [getattr(dai.CameraSensorType, each) for each in types]
+            features.append(sensor)
+        return features
 
     def calibration(self) -> dai.CalibrationHandler:
         """The lens is the one that the scenes are rendered with."""
@@ -45,6 +65,11 @@ class Product:
         if self.eye_sensor:
             parallel, shift_cm = [[1, 0, 0], [0, 1, 0], [0, 0, 1]], [-self.baseline_mm / 10, 0, 0]
             calibration.setCameraExtrinsics(LEFT_SOCKET, RIGHT_SOCKET, parallel, shift_cm, shift_cm)
+            if self.colour_sensor and self.aligns_to_colour:
+                back_cm = [self.baseline_mm / 20, 0, 0]
+                calibration.setCameraExtrinsics(
+                    RIGHT_SOCKET, COLOUR_SOCKET, parallel, back_cm, back_cm
+                )
         return calibration
 
 
@@ -55,6 +80,7 @@ PRODUCTS = {
     "OAK-D W": Product(lens_position=0, distortion=(-0.3, 0.1, 0, 0)),
     "OAK-D Pro OV9782": Product("OV9782", projector=True, lens_position=0),
     "OAK-D SR": Product(None, "OV9782", baseline_mm=20, lens_position=0),
+    "OAK-D ToF": Product("S5K63D", "OV9782", baseline_mm=20, lens_position=0),
     "OAK-D LR": Product("AR0234", "AR0234", baseline_mm=150, lens_position=0),
     "OAK-1": Product(eye_sensor=None),
 }

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from handtracker.cameras.oak.distortion import opencv_matrix
 from handtracker.cameras.oak.library import dai, library_now
+from handtracker.cameras.oak.plan import matching_s
 from handtracker.frames import Intrinsics, Picture
 from handtracker.simulation.oak import costs
 from handtracker.simulation.oak.chip import Chip
@@ -89,6 +90,7 @@ class Sensors:
         self._chip, self._matcher = chip, Unit()
         exposure_us = colour.properties["initialControl"].get("aeMaxExposureTimeUs")
         self._exposure_s = min(exposure_us / 1e6 if exposure_us else math.inf, 1 / self.fps)
+        self._exposure_s = product.exposure_s or self._exposure_s
         self._colour_s = costs.readout_s(math.prod(_sensor_mode(colour)[0]))
         self._eyes_s, self._stereo_s = _stereo_times_s(stereo, eyes) if stereo else (0.0, 0.0)
         self._bend = _bend(self._view_px, product.distortion) if product.distortion else None
@@ -119,7 +121,7 @@ class Sensors:
         """A camera with a full blocking link or an empty pool gives nothing on any output."""
         if all(output.can_send() for output, _ in self._outputs):
             for output, kind in self._outputs:
-                output.send(ImgFrame(sequence, picture, kind, stamp))
+                output.send(ImgFrame(sequence, picture, kind, stamp, self._exposure_s))
 
     def _send_depth(self, depth: ImgFrame) -> None:
         if self._depth.can_send():
@@ -174,7 +176,7 @@ def _stereo_times_s(stereo: Spec, eyes: list[Spec]) -> tuple[float, float]:
         raise RuntimeError("StereoDepth | Unsupported input size")
     extended = stereo.properties["initialConfig"]["algorithmControl"]["enableExtended"]
     readout_s = costs.readout_s(math.prod(_sensor_mode(eyes[0])[0]))
-    return readout_s, costs.stereo_s(math.prod(size_px), extended)
+    return readout_s, matching_s(math.prod(size_px), extended)
 
 
 def _colour_sizes(colour: Spec) -> tuple[Size, Size]:
