@@ -36,6 +36,8 @@ class Diagnostics(NamedTuple):
     """Of the last hands, oldest first."""
     late_share: float = 0.0
     """Of a simulated camera's jobs, those that this computer did late."""
+    errors: tuple[str, ...] = ()
+    """Those that the OAK's firmware logged and carried on after."""
 
 
 @dataclass(kw_only=True)
@@ -100,7 +102,7 @@ class Camera:
         if link is None:
             return Diagnostics(crops=crops)
         late_share = link.device.late_share if link.simulated else 0.0
-        return Diagnostics(tuple(link.log_lines), link.crash_dump, crops, late_share)
+        return Diagnostics(tuple(link.log_lines), link.crash_dump, crops, late_share, link.errors)
 
     def close(self) -> None:
         self._resources.close()

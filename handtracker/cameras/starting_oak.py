@@ -98,8 +98,8 @@ def open_oak(
     send_picture = not (is_laconic(settings.source) and mode == "edge")
     capture = None if source else plan_capture(settings, hardware, send_picture)
     networks = plan_networks(*blobs, settings, capture) if blobs else None
-    projector_percent = capture.stereo.setup.projector_percent if capture and capture.stereo else 0
-    link.start(build_pipeline(capture, networks, settings), (projector_percent or 0) / 100)
+    projector_percent = capture.projector_percent if capture else 0
+    link.start(build_pipeline(capture, networks, settings), projector_percent / 100)
 
     tracker: Tracker | None = None
     if capture:

@@ -10,7 +10,7 @@ from handtracker.cameras.oak import notices
 from handtracker.cameras.oak.library import LEFT_SOCKET, RIGHT_SOCKET
 from handtracker.detectors.depth.learning import Learner
 from handtracker.detectors.scene import TaughtScene
-from handtracker.errors import ConfigError, InputError
+from handtracker.errors import CameraError, ConfigError, InputError
 from handtracker.settings import StereoSetup
 from handtracker.simulation.oak import PRODUCTS, SimulatedOak
 from handtracker.simulation.oak.products import Product
@@ -113,3 +113,22 @@ def test_there_is_no_depth_that_could_not_be_aligned_to_the_picture():
 def test_a_frame_is_as_old_as_its_own_exposure():
     frame, _ = opened(Product(exposure_s=20))
     assert time.monotonic() - frame.captured_at_s >= 20
+
+
+def test_a_projector_that_does_not_switch_on_is_a_failure_unless_it_is_not_wanted():
+    broken = Product(projector=True, projector_works=False)
+    with pytest.raises(CameraError, match="projector did not switch on"):
+        opened(broken)
+    assert opened(broken, projector_percent=0)[1].has_depth
+
+
+def test_the_firmwares_errors_are_kept_and_one_of_alignment_ends_the_depth():
+    device = SimulatedOak(filmed("empty"))
+    with open_simulated(device=device, **BARE) as camera:
+        for number in range(3):
+            device.chip.log("ERR", f"Frame {number} was lost")
+        device.chip.log("WARN", "It is warm")
+        assert camera.read() and camera.diagnostics().errors == ("Frame 0 was lost",)
+        device.chip.log("ERR", "RIGHT -> RGB camera extrinsics missing, aligning to RGB won't work")
+        with pytest.raises(CameraError, match="cannot align depth"):
+            camera.read()

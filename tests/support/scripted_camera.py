@@ -8,10 +8,10 @@ import json
 import os
 import time
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 
+from handtracker.cameras.camera import Diagnostics
 from handtracker.cameras.sources.source import SourceInfo
 from handtracker.cameras.watchdog import camera_process, supervisor
 from handtracker.errors import CameraError, ModelError, NoCameraError
@@ -20,6 +20,7 @@ from handtracker.settings import CameraSettings
 
 GOOD_FRAMES = 8
 FATAL_LINE = "Fatal error. Please report to developers. Log: 'ResourceLocker' '358'"
+ERROR_LINE = "OV9282 doesn't support THE_480_P resolution, defaulting to THE_400_P"
 DUMP = {
     "crashReports": [
         {"errorSourceInfo": {"assertContext": {"fileName": "ResourceLocker.cpp", "line": 358}}}
@@ -71,7 +72,8 @@ class ScriptedCamera:
 
     def diagnostics(self):
         dump = json.dumps(DUMP) if self._does == "has_dump" else None
-        return SimpleNamespace(log_lines=self._log, crops=[[0.5, 0.5, 400]], crash_dump=dump)
+        errors = (ERROR_LINE,) if self._does == "logs_error" else ()
+        return Diagnostics(self._log, dump, [[0.5, 0.5, 400]], errors=errors)
 
     def read(self):
         time.sleep(0.02)

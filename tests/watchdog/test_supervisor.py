@@ -5,12 +5,13 @@ import pytest
 
 from handtracker.cameras.watchdog import Watchdog
 from handtracker.errors import CameraError, ModelError, NoCameraError
+from handtracker.settings import CameraSettings
 from tests.support.children import eventually, is_gone
-from tests.support.scripted_camera import FATAL_LINE, GOOD_FRAMES, scripted, starts
+from tests.support.scripted_camera import ERROR_LINE, FATAL_LINE, GOOD_FRAMES, scripted, starts
 
 
 class Watch:
-    """A watchdog's user, who remembers all the update."""
+    """A watchdog's user, who remembers every update."""
 
     def __init__(self, watchdog):
         self.watchdog, self.events, self.captures, self.tracked = watchdog, [], [], []
@@ -146,3 +147,26 @@ def test_closing_does_not_wait_for_a_camera_that_will_not_close(watch):
     user.watchdog.close()
     eventually(lambda: is_gone(process))
     assert user.watchdog.poll(1).ended
+
+
+def test_an_error_that_the_firmware_survives_is_reported_once(watch):
+    user = watch("logs_error")
+    user.until(lambda: len(user.captures) > 2 * GOOD_FRAMES)
+    (warning,) = user.of_kind("warning")
+    assert (warning.name, warning.detail) == ("firmware_error", ERROR_LINE)
+    assert user.watchdog.firmware_errors == (ERROR_LINE,) and user.watchdog.running
+
+
+def test_a_link_that_keeps_breaking_under_a_projector_names_the_power():
+    settings = CameraSettings(source="sim:empty/oak-d-pro/usb3-weak", track_hands=False)
+    with Watchdog(settings) as watchdog:
+        user = Watch(watchdog)
+        warning = user.until_event("warning")
+    assert [event.name for event in user.of_kind("crashed")] == ["link_lost"] * 2
+    assert "Y-adapter" in warning.advice and "--projector-percent" in warning.advice
+
+
+def test_without_a_projector_the_power_is_not_named(watch):
+    user = watch("link_error", "link_error", "works")
+    user.until_event("running", 3)
+    assert not user.of_kind("warning")

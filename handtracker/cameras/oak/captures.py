@@ -46,6 +46,7 @@ class OakSource:
             simulated=link.simulated,
             device_id=hardware.device_id,
             stereo=plan.stereo.setup if plan.stereo else None,
+            projector_on_usb=plan.projector_percent > 0 and not hardware.on_network,
             warnings=plan.warnings,
         )
         self.newest_sequence = -1

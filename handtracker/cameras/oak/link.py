@@ -1,6 +1,7 @@
 """The streams to and from a running OAK, with a deadline on every wait."""
 
 import json
+import re
 import struct
 import time
 from collections import deque
@@ -26,6 +27,8 @@ WAKE_INTERVAL = timedelta(milliseconds=50)  # depthai does not wake a waiter whe
 HOST_QUEUE_SIZE = 8
 LOG_LINES_KEPT = 20
 PROJECTOR_MAX_MA = 1200
+MISALIGNED = "aligning to RGB won't work"  # the firmware says so, and sends depth all the same
+SKIPPED_CROP = "skipping frame"  # the tracker on the camera expects that, and carries on
 
 
 class Link:
@@ -36,7 +39,9 @@ class Link:
         self.log_lines: deque[str] = deque(maxlen=LOG_LINES_KEPT)
         self.crash_dump: str | None = None
         """What the device remembers of its last crash, as JSON."""
-        self._fatal_line: str | None = None
+        self.errors: tuple[str, ...] = ()
+        """The first few errors in the device's log that it carried on after, each kind once."""
+        self._failure: CameraError | None = None
         self._queues: dict[str, Any] = {}
         self._heard: set[str] = set()
 
@@ -53,10 +58,8 @@ class Link:
                 self._queues[name] = device.getOutputQueue(name, HOST_QUEUE_SIZE, False)
             for name in device.getInputQueueNames():
                 self._queues[name] = device.getInputQueue(name, HOST_QUEUE_SIZE, False)
-            if projector and hasattr(device, "setIrLaserDotProjectorIntensity"):
-                device.setIrLaserDotProjectorIntensity(projector)
-            elif projector:  # 2.15
-                device.setIrLaserDotProjectorBrightness(projector * PROJECTOR_MAX_MA)
+            if projector:
+                self._switch_projector_on(projector)
 
     def send(self, stream: str, message: Any) -> None:
         with self.translating_errors():
@@ -95,9 +98,8 @@ class Link:
     @contextmanager
     def translating_errors(self) -> Iterator[None]:
         """Turns depthai's errors, and a fatal line in the device's log, into ours."""
-        if self._fatal_line:
-            message = f"The OAK's firmware crashed ({self._fatal_line}): restart it."
-            raise CameraError(message, "firmware_crash")
+        if self._failure:
+            raise self._failure
         try:
             yield
         except RuntimeError as error:
@@ -108,14 +110,38 @@ class Link:
     def close(self) -> None:
         self.device.close()
 
+    def _switch_projector_on(self, strength: float) -> None:
+        if hasattr(self.device, "setIrLaserDotProjectorIntensity"):
+            is_on = self.device.setIrLaserDotProjectorIntensity(strength)
+        else:  # 2.15
+            is_on = self.device.setIrLaserDotProjectorBrightness(strength * PROJECTOR_MAX_MA)
+        if not is_on:
+            raise CameraError(
+                f"The OAK's dot projector did not switch on{self._last_words()}: check its power, "
+                "or do without it by --projector-percent 0.",
+                "projector_failed",
+            )
+
     def _note(self, message: dai.LogMessage) -> None:
         line = " ".join(message.payload.split())
         self.log_lines.append(line)
         if message.level == dai.LogLevel.CRITICAL:
-            self._fatal_line = line
+            text = f"The OAK's firmware crashed ({line}): restart it."
+            self._failure = CameraError(text, "firmware_crash")
+        elif MISALIGNED in line:
+            text = f"The OAK cannot align depth to its picture ({line}): calibrate it."
+            self._failure = CameraError(text, "misaligned")
+        elif message.level == dai.LogLevel.ERR and SKIPPED_CROP not in line:
+            is_new = _without_numbers(line) not in map(_without_numbers, self.errors)
+            if is_new and len(self.errors) < LOG_LINES_KEPT:
+                self.errors += (line,)
 
     def _last_words(self) -> str:
         return f' after logging "{self.log_lines[-1]}"' if self.log_lines else ""
+
+
+def _without_numbers(line: str) -> str:
+    return re.sub(r"\d+", "", line)
 
 
 def picture_message(picture: Picture, sequence: int) -> dai.ImgFrame:

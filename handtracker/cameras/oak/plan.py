@@ -75,6 +75,10 @@ class CapturePlan:
         return self.stereo is not None
 
     @property
+    def projector_percent(self) -> float:
+        return (self.stereo.setup.projector_percent or 0) if self.stereo else 0
+
+    @property
     def exposure_s(self) -> float:
         """At most one period of the lights' flicker, in which a hand at 2 m/s smears by 20 mm."""
         return 1 / (2 * self.mains_hz if CAN_CAP_EXPOSURE else self.fps)

@@ -19,6 +19,8 @@ class SourceInfo:
     device_id: str | None = None
     stereo: StereoSetup | None = None
     """Of an OAK that gives depth."""
+    projector_on_usb: bool = False
+    """Its dot projector is on, and USB has to power it."""
     warnings: tuple[str, ...] = ()
 
 

@@ -126,7 +126,9 @@ class _Publisher:
     def _send_vitals(self) -> None:
         found = self._camera.diagnostics()
         flows = {name: meter.flow for name, meter in self._meters.items() if meter.flow.frames}
-        vitals = Vitals(flows, self._frozen, tuple(found.log_lines), tuple(found.crops))
+        vitals = Vitals(
+            flows, self._frozen, tuple(found.log_lines), tuple(found.crops), found.errors
+        )
         self._parent.send(vitals, topic="vitals")
 
     def _captures(self) -> Iterator[Capture]:

@@ -33,6 +33,24 @@ TEXTS: dict[str, tuple[str, str]] = {  # name: (text, advice)
     ),
     "firmware_crash": ("The camera's firmware crashed", _DOCTOR),
     "link_lost": ("The link to the camera broke", _CABLE),
+    "projector_power": (
+        "The link keeps breaking, and the projector of an OAK-D Pro can draw more than USB gives",
+        "Power the camera through Luxonis's Y-adapter, or lower projector_percent "
+        "(--projector-percent) and teach again.",
+    ),
+    "projector_failed": (
+        "The camera's dot projector did not switch on",
+        "Check the camera's power. To do without the projector, set projector_percent to 0 "
+        "and teach again.",
+    ),
+    "misaligned": (
+        "The camera cannot align depth to its picture, so the zones would be in the wrong place",
+        "Calibrate all three cameras together, and teach again.",
+    ),
+    "firmware_error": (
+        "The camera's firmware reported an error",
+        "See the events for its words, and run handtracker doctor.",
+    ),
     "slow_network": (
         "The camera's network link is too slow, so it starts again with fewer frames a second",
         "Use a gigabit port and cable.",

@@ -37,6 +37,8 @@ class Vitals:
     """Captures come, but are withheld because they repeat."""
     log_lines: tuple[str, ...] = ()
     crops: tuple[Any, ...] = ()
+    errors: tuple[str, ...] = ()
+    """Those that the firmware logged and carried on after."""
 
 
 @dataclass(frozen=True)

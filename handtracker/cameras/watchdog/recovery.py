@@ -3,17 +3,25 @@
 from dataclasses import replace
 
 from handtracker.cameras.watchdog.deadlines import MAX_PATIENCE
-from handtracker.cameras.watchdog.diagnosis import UNREACHABLE
+from handtracker.cameras.watchdog.diagnosis import LINK_FAILURES, UNREACHABLE
 from handtracker.frames import Mode
 from handtracker.settings import MODEL_SIZES, CameraSettings
 
 NEXT_MODE: dict[Mode, Mode] = {"edge": "host", "host": "cpu"}
 CRASHES_TO_STEP_DOWN = 3
+LINK_FAILURES_TO_SUSPECT_POWER = 2
 CRASH_MEMORY_S = 600.0
 BACK_OFF_S = (0.0, 0.1, 0.25, 0.5, 1.0)
 
 # Another mode would not help with these.
-_NOT_THE_MODE = (*UNREACHABLE, "killed", "suspended", "slow_network")
+_NOT_THE_MODE = (
+    *UNREACHABLE,
+    "killed",
+    "suspended",
+    "slow_network",
+    "projector_failed",
+    "misaligned",
+)
 _TIME_OUTS = ("silent", "hands_stalled")
 
 
@@ -24,6 +32,11 @@ class Recovery:
         self.patience = 1
         """Doubles while restarts end in time-outs before all frames flow: it may just be slow."""
         self._crashes_s: list[float] = []
+        self._link_failures_s: list[float] = []
+
+    @property
+    def link_keeps_failing(self) -> bool:
+        return len(self._link_failures_s) >= LINK_FAILURES_TO_SUSPECT_POWER
 
     @property
     def back_off_s(self) -> float:
@@ -37,12 +50,15 @@ class Recovery:
         if name in _TIME_OUTS and self.failures_in_a_row:
             self.patience = min(2 * self.patience, MAX_PATIENCE)
         self.failures_in_a_row += 1
+        self._link_failures_s = _recent(self._link_failures_s, now_s)
+        if name in LINK_FAILURES:
+            self._link_failures_s.append(now_s)
         if name == "slow_network":
             self.settings = replace(self.settings, slow_network=True)
         may_step = self.settings.step_down and self.settings.track_hands
         if not may_step or mode not in NEXT_MODE or name in _NOT_THE_MODE:
             return None
-        self._crashes_s = [*(s for s in self._crashes_s if now_s - s < CRASH_MEMORY_S), now_s]
+        self._crashes_s = [*_recent(self._crashes_s, now_s), now_s]
         if name != "self_check" and len(self._crashes_s) < CRASHES_TO_STEP_DOWN:
             return None
         self._crashes_s, self.failures_in_a_row = [], 1
@@ -68,3 +84,7 @@ class Recovery:
         for name in ("lm_model", "pd_model"):
             if getattr(self.settings.tracker, name) not in (None, *MODEL_SIZES):
                 self.change_tracker(**{name: "full"})
+
+
+def _recent(times_s: list[float], now_s: float) -> list[float]:
+    return [time_s for time_s in times_s if now_s - time_s < CRASH_MEMORY_S]

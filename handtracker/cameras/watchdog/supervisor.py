@@ -15,7 +15,7 @@ from typing import Any
 from handtracker.cameras.sources.names import default_mode
 from handtracker.cameras.sources.source import SourceInfo
 from handtracker.cameras.watchdog import diagnosis
-from handtracker.cameras.watchdog.diagnosis import UNREACHABLE
+from handtracker.cameras.watchdog.diagnosis import LINK_FAILURES, UNREACHABLE
 from handtracker.cameras.watchdog.events import CameraEvent, Kind
 from handtracker.cameras.watchdog.messages import Ended, Failed, Opened, ProviderLost, Vitals
 from handtracker.cameras.watchdog.numbering import Numbering
@@ -88,6 +88,11 @@ class Watchdog:
     def frozen(self) -> bool:
         """Frames are coming, but are withheld because they repeat."""
         return self._watched is not None and self._watched.deadlines.repeating
+
+    @property
+    def firmware_errors(self) -> tuple[str, ...]:
+        """Those that the camera has logged since it last started, and carried on after."""
+        return self._watched.vitals.errors if self._watched else ()
 
     def poll(self, timeout_s: float) -> CameraUpdate:
         """What has happened since the last poll. It waits only until something has.
@@ -178,8 +183,11 @@ class Watchdog:
         match message:
             case Capture() | Tracking():
                 self._deliver(self._numbering.renumber(message))
-            case Vitals(flows) if flows and watched.deadlines.steady:
-                self._recovery.worked()
+            case Vitals():
+                if message.flows and watched.deadlines.steady:
+                    self._recovery.worked()
+                for line in message.errors:
+                    self._warn_once(line, "firmware_error", detail=line)
             case Ended():
                 self._update = replace(self._update, ended=True)
             case Opened():
@@ -202,9 +210,7 @@ class Watchdog:
             times = {"oak_ms": str(choice.oak_ms), "cpu_ms": str(choice.cpu_ms)}
             self._report("chose", f"chose_{choice.mode}", values=times)
         for warning in opened.info.warnings:
-            if warning not in self._warned:
-                self._warned.add(warning)
-                self._report("warning", "source", values={"warning": as_wording(warning)})
+            self._warn_once(warning, "source", values={"warning": as_wording(warning)})
         if opened.crash_dump:
             name, detail = diagnosis.from_dump(opened.crash_dump)
             self._report("warning", name, detail=detail)
@@ -244,12 +250,28 @@ class Watchdog:
         if mode := self._recovery.failed(name, self.mode, time.monotonic()):
             values, self.mode = {"before": self.mode, "mode": mode}, mode
             self._report("stepped_down", "stepped_down", values=values)
+        advice = ""
+        if name in LINK_FAILURES and self._recovery.link_keeps_failing and self._may_lack_power():
+            self._report("warning", "projector_power")
+            advice = f" {self._update.events[-1]}"
         self._start_at_s = time.monotonic() + self._recovery.back_off_s
         for_ever = self.info.live if self.info else self._wait_for_camera
         if not for_ever and self._recovery.failures_in_a_row >= ATTEMPTS_AT_A_FRAME:
             crash = CameraEvent(kind="crashed", name=name, detail=detail)
             self.close()
-            raise CameraError(f"Gave up at frame {self._steps}. {crash}")
+            raise CameraError(f"Gave up at frame {self._steps}. {crash}{advice}")
+
+    def _may_lack_power(self) -> bool:
+        """Whether USB may be powering a projector, which can fail before the camera is known."""
+        if self.info:
+            return self.info.projector_on_usb
+        settings = self._recovery.settings
+        return settings.depth and settings.projector_percent > 0
+
+    def _warn_once(self, key: str, name: str, **more: Any) -> None:
+        if key not in self._warned:
+            self._warned.add(key)
+            self._report("warning", name, **more)
 
     def _report_crash(self, name: str, detail: str) -> None:
         if name != self._outage or name not in UNREACHABLE:
