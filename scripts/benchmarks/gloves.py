@@ -1,6 +1,6 @@
 """Counts the hands found and invented in the sources that tuning leaves out.
 
-python -m scripts.benchmarks.gloves DATA    # the folder that train_gloves.py packs
+python -m scripts.benchmarks.gloves DATA    # the folder that train.py packs
 """
 
 import argparse

@@ -22,8 +22,9 @@ class Network(nn.Module):
         self._graph = graph = json.loads(str(pack[name]))
         self.changes, steps = nn.ParameterDict(), graph["steps"]
         self._heads = {step["inputs"][0] for step in steps if step["kind"] == "RESHAPE"}
+        self._heads |= {step["output"] for step in steps if step["kind"] == "FULLY_CONNECTED"}
         self.features: list[Tensor] = []
-        """What a detector's heads saw in the last run."""
+        """What the output layers saw in the last run."""
         self._weights: dict[int, tuple[Tensor, Tensor]] = {}
         self._pads: dict[int, list[int]] = {}
         for step in graph["steps"]:
@@ -54,14 +55,15 @@ class Network(nn.Module):
         return [values[tensor].float() for tensor in self._graph["outputs"]]
 
     @torch.no_grad()
-    def load(self, path: Path) -> None:
+    def load(self, path: Path, share: float = 1.0) -> None:
+        """Take this share of each change in a tuning file."""
         with np.load(path) as arrays:
             for tensor, (_, size) in self._weights.items():
                 change = torch.tensor(arrays[f"{tensor}"] * arrays[f"{tensor}_step"]).to(size)
-                self.changes[str(tensor)].copy_(change / size.clamp(min=1e-12))
+                self.changes[str(tensor)].copy_(share * change / size.clamp(min=1e-12))
 
     def save(self, path: Path) -> None:
-        """Each change in 8 bits, with the step that they count in."""
+        """Write each change in 8 bits, with the step that they count in."""
         arrays: dict[str, Any] = {}
         for tensor, (_, size) in self._weights.items():
             change = self.changes[str(tensor)].detach()

@@ -1,13 +1,14 @@
-"""Puts all that tuning needs into one file: pictures, boxes, and Google's networks."""
+"""Puts all that training needs into one file: pictures, boxes, and Google's networks."""
 
 import json
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import cv2
 import numpy as np
+from splits import ROBOTS, shoot_of, split_of
 
 from handtracker.conversion.originals import read_originals
 from handtracker.conversion.pruning import prune
@@ -19,24 +20,22 @@ from handtracker.simulation.scenes.press import PRESS
 
 SIDE_PX = 320
 RENDERED = 500
+FRAMES_PER_CLIP = 6
 MODELS = ("palm_full", "landmark_full", "landmark_lite")
 
+Labelled = tuple[str, dict[str, Any], bytes]  # a picture's path, its labels and its file
 
-def write_pack(data: Path, pack: Path, left_out: Collection[str]) -> None:
-    labels = json.loads((data / "labels.json").read_text())
-    items = [
-        (entry, cv2.imread(str(data / name)))
-        for name, entry in labels.items()
-        if entry["source"] not in left_out
+
+def write_pack(data: Path, robots: Path, pack: Path) -> None:
+    """Write the training and validation pictures, and Google's networks, to one file."""
+    pictures = [*_photos(data), *_robot_frames(robots), *_rendered()]
+    entries = [
+        {**entry, "shoot": shoot_of(path), "split": split_of(path)} for path, entry, _ in pictures
     ]
-    entries, files = [], []
-    for entry, picture in [*items, *_rendered()]:
-        assert picture is not None and max(picture.shape) <= SIDE_PX
-        entries.append(entry)
-        files.append(cv2.imencode(".webp", picture, [cv2.IMWRITE_WEBP_QUALITY, 80])[1])
+    files = [file for _, _, file in pictures]
     arrays: dict[str, Any] = {
-        "pictures": np.concatenate(files),
-        "ends": np.cumsum([*map(len, files)]),
+        "pictures": np.frombuffer(b"".join(files), np.uint8),
+        "ends": np.cumsum([len(file) for file in files]),
     }
     originals = read_originals()
     for name in MODELS:
@@ -66,8 +65,31 @@ def _step(graph: TfliteGraph, op: Operator) -> dict[str, Any]:
     }
 
 
-def _rendered() -> Iterator[tuple[dict[str, Any], Any]]:
-    """Our benches, every third one empty. Real pictures have next to none from above."""
+def _photos(data: Path) -> Iterator[Labelled]:
+    for path, entry in json.loads((data / "labels.json").read_text()).items():
+        if split_of(path) in ("training", "validation"):
+            yield path, entry, (data / path).read_bytes()
+
+
+def _robot_frames(robots: Path) -> Iterator[Labelled]:
+    """Take evenly spaced frames of each clip. The teacher later excuses the operators' hands."""
+    for clip in sorted(robots.rglob("*.mp4")):
+        path = f"{ROBOTS}/{clip.relative_to(robots).as_posix()}"
+        video = cv2.VideoCapture(str(clip))
+        last = int(video.get(cv2.CAP_PROP_FRAME_COUNT)) - 1
+        wanted = np.linspace(0.1 * last, 0.9 * last, FRAMES_PER_CLIP).astype(int)
+        for number in range(wanted[-1] + 1):
+            video.grab()
+            if number in wanted:
+                yield path, {"boxes": [], "complete": True}, _webp(video.retrieve()[1])
+
+
+def _webp(picture: Any) -> bytes:
+    return cv2.imencode(".webp", picture, [cv2.IMWRITE_WEBP_QUALITY, 75])[1].tobytes()
+
+
+def _rendered() -> Iterator[Labelled]:
+    """Render our benches, every third one empty. Real pictures have next to none from above."""
     rng = np.random.default_rng(0)
     scenes = [Scene(size_px=(640, 360), depth_size_px=(64, 36), stage=s) for s in (BENCH, PRESS)]
     for number in range(RENDERED):
@@ -89,5 +111,6 @@ def _rendered() -> Iterator[tuple[dict[str, Any], Any]]:
         corners = [
             [*(p - (left, top)).min(0) - 6, *(p - (left, top)).max(0) + 6] for p in points_px
         ]
-        entry = {"source": "rendered", "complete": True, "boxes": [[*c, kind] for c in corners]}
-        yield entry, seen.image[top : top + SIDE_PX, left : left + SIDE_PX]
+        entry = {"complete": True, "boxes": [[*c, kind] for c in corners]}
+        picture = seen.image[top : top + SIDE_PX, left : left + SIDE_PX]
+        yield f"rendered/{number}", entry, _webp(picture)

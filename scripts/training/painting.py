@@ -1,7 +1,8 @@
 """Paints gloves on bare hands, and spoils pictures as a workshop does."""
 
 import math
-from functools import cache
+from collections.abc import Callable
+from functools import cache, partial
 
 import torch
 from torch import Tensor
@@ -26,6 +27,15 @@ def chance(like: Tensor, share: float) -> Tensor:
     return (uniform(like, 0, 1) < share).float()
 
 
+def sometimes(
+    share: float, effect: Callable[..., Tensor], pictures: Tensor, *extras: Tensor
+) -> Tensor:
+    """Apply an effect to a random share of the pictures, each with its own row of the extras."""
+    count = math.ceil(share * len(pictures))
+    some = torch.randperm(len(pictures), device=pictures.device)[:count]
+    return pictures.index_copy(0, some, effect(*(each[some] for each in (pictures, *extras))))
+
+
 def blur(pictures: Tensor, side_px: int) -> Tensor:
     return functional.avg_pool2d(pictures, side_px, 1, side_px // 2, count_include_pad=False)
 
@@ -48,23 +58,27 @@ def toned(pictures: Tensor, tones: Tensor) -> Tensor:
 
 
 def patterned(pictures: Tensor) -> Tensor:
-    """There are few pictures without hands, so make more: mixed, printed and in other colours."""
-    mixed = (field(pictures, 6) > 0.3) * chance(pictures, 0.3)
-    pictures = torch.lerp(pictures, pictures.roll(1, 0).flip(3), mixed)
+    """Make more pictures without hands out of these: mixed, printed and in other colours."""
+
+    def mixed(some: Tensor) -> Tensor:
+        return torch.where(field(some, 6) > 0.3, some.roll(1, 0).flip(3), some)
+
+    def printed(cells: int, some: Tensor) -> Tensor:
+        lines = torch.sin(field(some, cells) * uniform(some, 1, 9))
+        return torch.where(lines > uniform(some, 0, 0.95), any_colour(some), some)
+
+    pictures = sometimes(0.2, mixed, pictures)
     for cells in (5, 12, 30):
-        lines = torch.sin(field(pictures, cells) * uniform(pictures, 1, 9))
-        ink = (lines > uniform(pictures, 0, 0.95)) * chance(pictures, 0.1)
-        pictures = torch.lerp(pictures, any_colour(pictures).expand_as(pictures), ink)
-    return recoloured(pictures, chance(pictures, 0.4))
+        pictures = sometimes(0.07, partial(printed, cells), pictures)
+    return sometimes(0.3, recoloured, pictures)
 
 
-def recoloured(pictures: Tensor, share: Tensor) -> Tensor:
-    """In false colours a hand keeps its true shape, which no paint does."""
+def recoloured(pictures: Tensor) -> Tensor:
+    """Show pictures in false colours. There a hand keeps its true shape, which no paint does."""
     mix = uniform(pictures, -1.5, 1.5, 3, 3)
     mix = mix - mix.mean(2, keepdim=True) + 1 / 3  # grey stays grey
     false = torch.einsum("nij,njyx->niyx", mix, pictures).clamp(0, 1)
-    false = torch.lerp(false, 1 - false, chance(pictures, 0.25))
-    return torch.lerp(pictures, false, share)
+    return torch.lerp(false, 1 - false, chance(pictures, 0.25))
 
 
 def places_px(pictures: Tensor) -> tuple[Tensor, Tensor]:
@@ -80,45 +94,35 @@ def _distance_px(pictures: Tensor, starts: Tensor, ends: Tensor) -> Tensor:
     return torch.hypot(x - ax - along * dx, y - ay - along * dy).amin(1, keepdim=True)
 
 
-def hold_things(pictures: Tensor, points_px: Tensor, grounds: Tensor) -> Tensor:
-    """At times a tool, a part or a cable lies across the hand."""
+def hold_thing(pictures: Tensor, points_px: Tensor, grounds: Tensor) -> Tensor:
+    """Lay a tool, a part or a cable across each hand."""
     size_px = (points_px.amax(1) - points_px.amin(1)).amax(1).view(-1, 1, 1, 1)
-    for widest in (0.2, 0.04):
-        start = points_px.mean(1, keepdim=True) + size_px[:, 0] * uniform(pictures, -0.3, 0.3, 1, 2)
-        end = start + size_px[:, 0] * uniform(pictures, -1.2, 1.2, 1, 2)
-        radius_px = size_px * uniform(pictures, 0.01, widest) * (1 + 0.25 * field(pictures, 8))
-        depth = _distance_px(pictures, start, end) / radius_px.clamp(min=0.3)
-        thing = torch.lerp(
-            grounds.roll(1, 0), any_colour(pictures), uniform(pictures, 0, 2).clamp(max=1)
-        )
-        thing = thing * (1 - 0.4 * depth.clamp(max=1) ** 2)
-        pictures = torch.lerp(pictures, thing, blur((depth < 1) * chance(pictures, 0.17), 3))
-    return pictures
+    start = points_px.mean(1, keepdim=True) + size_px[:, 0] * uniform(pictures, -0.3, 0.3, 1, 2)
+    end = start + size_px[:, 0] * uniform(pictures, -1.2, 1.2, 1, 2)
+    width = 0.01 + uniform(pictures, 0, 0.03) + uniform(pictures, 0, 0.16) * chance(pictures, 0.5)
+    radius_px = size_px * width * (1 + 0.25 * field(pictures, 8))
+    depth = _distance_px(pictures, start, end) / radius_px.clamp(min=0.3)
+    thing = grounds.roll(1, 0).lerp(any_colour(pictures), uniform(pictures, 0, 2).clamp(max=1))
+    thing = thing * (1 - 0.4 * depth.clamp(max=1) ** 2)
+    return torch.lerp(pictures, thing, blur((depth < 1).float(), 3))
 
 
 def paint_scraps(pictures: Tensor, cloths: Tensor, grounds: Tensor) -> Tensor:
-    """Glove stuff in shapes that are no hand, so that the paint alone proves nothing."""
+    """Paint glove stuff in shapes that are no hand, so that the paint alone proves nothing."""
     side = pictures.shape[-1]
     places = uniform(pictures, 0.2 * side, 0.8 * side, 2, 2)
     along = uniform(pictures, 0, 1, 21, 1)
     along[:, 0], along[:, 9] = 0, 1
     points_px = torch.lerp(places[:, :1], places[:, 1:], along)
-    pasted = chance(pictures, 0.3)
-    pictures = paint_gloves(pictures, points_px, cloths, grounds, chance(pictures, 0.2), pasted)
-    return hold_things(pictures, points_px, grounds)
+    return paint_gloves(pictures, points_px, cloths, grounds, chance(pictures, 0.3))
 
 
 def paint_gloves(
-    pictures: Tensor,
-    points_px: Tensor,
-    cloths: Tensor,
-    grounds: Tensor,
-    share: Tensor,
-    pasted: Tensor,
+    pictures: Tensor, points_px: Tensor, cloths: Tensor, grounds: Tensor, pasted: Tensor
 ) -> Tensor:
-    """Knit, latex, leather or coated, with thicker fingers and a cuff.
+    """Paint a knit, latex, leather or coated glove, with thicker fingers and a cuff.
 
-    `share` and `pasted`, which also puts the glove on its ground, are 0 or 1 for each picture.
+    Where `pasted` is 1 rather than 0, the glove is also put on that picture's ground.
     """
     side, (x, y) = pictures.shape[-1], places_px(pictures)
     up = points_px[:, 9] - points_px[:, 0]
@@ -144,10 +148,10 @@ def paint_gloves(
     like_skin = ((hue - skin_hue).abs().sum(1, keepdim=True) < 0.09).float()
     # A thin glove follows the skin; a thick one has an outline of its own.
     outline = depth < 1 - 0.35 * chance(pictures, 0.35)
-    mask = blur(torch.maximum(outline.float(), like_skin * (depth < 1.7) * (1 - pasted)), 3) * share
+    mask = blur(torch.maximum(outline.float(), like_skin * (depth < 1.7) * (1 - pasted)), 3)
     arm = distance(wrist, wrist - 4 * up[:, None]) < thick + 0.2
     around = depth < uniform(pictures, 6, 20) + 2 * field(pictures, 5)
-    behind = blur((around & ~arm) * pasted * share, 3)
+    behind = blur((around & ~arm) * pasted, 3)
 
     # The hand's own shading shows which finger is in front; a glove hides its finer lines.
     light = pictures.mean(1, keepdim=True) / (skin.mean(1, keepdim=True) + 0.02)
@@ -196,8 +200,8 @@ def paint_gloves(
     return torch.lerp(torch.lerp(pictures, grounds, behind), glove, mask)
 
 
-def smeared(pictures: Tensor, points_px: Tensor, share: Tensor) -> Tensor:
-    """A fast hand is blurred, and what is behind it is not."""
+def smeared(pictures: Tensor, points_px: Tensor) -> Tensor:
+    """Blur each hand as if it moved fast, and leave what is behind it sharp."""
     size_px = (points_px.amax(1) - points_px.amin(1)).amax(1).view(-1, 1, 1, 1)
     x, y = places_px(pictures)
     middle_px = points_px.mean(1)[..., None, None]
@@ -212,29 +216,48 @@ def smeared(pictures: Tensor, points_px: Tensor, share: Tensor) -> Tensor:
             functional.grid_sample(streaked, g, "bilinear", "border", False) for g in grids
         )
         streaked = (one + other) / 2
-    return torch.lerp(pictures, streaked, (4 - 4 * away).clamp(0, 1) * share)
+    return torch.lerp(pictures, streaked, (4 - 4 * away).clamp(0, 1))
 
 
-def spoil(pictures: Tensor, share: Tensor, streak_px: int) -> Tensor:
-    """Grey, dim, backlit, blurred, noisy or projected on."""
+def spoil(pictures: Tensor, streak_px: int) -> Tensor:
+    """Make some pictures grey, tinted, dim, backlit, blurred, noisy or projected on."""
 
-    def at_times(often: float) -> Tensor:
-        return share * chance(pictures, often)
+    def grey(some: Tensor) -> Tensor:
+        return some.mean(1, keepdim=True).expand_as(some)
 
-    pictures = torch.lerp(
-        pictures, pictures.mean(1, keepdim=True).expand_as(pictures), at_times(0.12)
-    )
-    pictures = pictures * (1 + uniform(pictures, -0.25, 0.25, 3, 1, 1) * at_times(0.5))
-    pictures = pictures * (1 + 0.3 * field(pictures, 7, 3) * at_times(0.1)).clamp(min=0.1)
-    pictures = pictures.clamp(0, 1) ** (uniform(pictures, -0.5, 0.8) * at_times(0.4)).exp()
-    pictures = torch.lerp(pictures, blur(pictures, 5), at_times(0.15))
-    for shape in ((1, 2 * streak_px + 1), (2 * streak_px + 1, 1)):
+    def tinted(some: Tensor) -> Tensor:
+        return (some * (1 + uniform(some, -0.25, 0.25, 3, 1, 1))).clamp(0, 1)
+
+    def projected_on(some: Tensor) -> Tensor:
+        return (some * (1 + 0.3 * field(some, 7, 3)).clamp(min=0.1)).clamp(0, 1)
+
+    def contrasted(some: Tensor) -> Tensor:
+        return some.clamp(0, 1) ** uniform(some, -0.5, 0.8).exp()
+
+    def streaked(shape: tuple[int, int], some: Tensor) -> Tensor:
         margin = shape[0] // 2, shape[1] // 2
-        streaked = functional.avg_pool2d(pictures, shape, 1, margin, count_include_pad=False)
-        pictures = torch.lerp(pictures, streaked, at_times(0.08))
-    pictures = pictures * (uniform(pictures, -2.4, 0.4) * at_times(0.3)).exp()
-    noise = uniform(pictures, 0, 0.04) * pictures.mean((1, 2, 3), keepdim=True).sqrt()
-    pictures = pictures + torch.randn_like(pictures) * noise * at_times(0.4)
+        return functional.avg_pool2d(some, shape, 1, margin, count_include_pad=False)
+
+    def dimmed(some: Tensor) -> Tensor:
+        return some * uniform(some, -2.4, 0.4).exp()
+
+    def noisy(some: Tensor) -> Tensor:
+        level = uniform(some, 0, 0.04) * some.mean((1, 2, 3), keepdim=True).clamp(min=0).sqrt()
+        return some + torch.randn_like(some) * level
+
+    effects: list[tuple[float, Callable[[Tensor], Tensor]]] = [
+        (0.08, grey),
+        (0.35, tinted),
+        (0.07, projected_on),
+        (0.28, contrasted),
+        (0.1, partial(streaked, (5, 5))),
+        (0.05, partial(streaked, (1, 2 * streak_px + 1))),
+        (0.05, partial(streaked, (2 * streak_px + 1, 1))),
+        (0.2, dimmed),
+        (0.28, noisy),
+    ]
+    for share, effect in effects:
+        pictures = sometimes(share, effect, pictures)
     return (pictures.clamp(0, 1) * 255).round() / 255
 
 
