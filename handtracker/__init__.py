@@ -22,8 +22,10 @@ from handtracker.stream import stream
 
 if TYPE_CHECKING:
     from handtracker.cameras.watchdog import CameraEvent
-    from handtracker.frames import Frame, Intrinsics
-    from handtracker.hands import Hand
+    from handtracker.drawing.hands import draw
+    from handtracker.frames import Frame
+    from handtracker.hands import BONES, Hand, Landmark
+    from handtracker.intrinsics import Intrinsics
     from handtracker.monitor import Monitor, Status
     from handtracker.settings import CameraSettings, TrackerSettings
     from handtracker.tracking.tracker import HandTracker
@@ -34,6 +36,7 @@ privacy.opt_out()
 os.environ.setdefault("OPENCV_VIDEOIO_MSMF_ENABLE_HW_TRANSFORMS", "0")
 
 __all__ = [
+    "BONES",
     "CameraError",
     "CameraEvent",
     "CameraSettings",
@@ -47,6 +50,7 @@ __all__ = [
     "HandTrackerError",
     "InputError",
     "Intrinsics",
+    "Landmark",
     "ModelError",
     "Monitor",
     "NoCameraError",
@@ -54,11 +58,13 @@ __all__ = [
     "SelfCheckError",
     "Status",
     "TrackerSettings",
+    "draw",
     "stream",
 ]
 
 # Loaded on first use: the output process imports this file, and has to start without NumPy.
 _HOMES = {
+    "BONES": "hands",
     "CameraEvent": "cameras.watchdog",
     "CameraSettings": "settings",
     "Frame": "frames",
@@ -67,10 +73,12 @@ _HOMES = {
     "GestureTriggers": "tracking.triggers",
     "Hand": "hands",
     "HandTracker": "tracking.tracker",
-    "Intrinsics": "frames",
+    "Intrinsics": "intrinsics",
+    "Landmark": "hands",
     "Monitor": "monitor",
     "Status": "monitor",
     "TrackerSettings": "settings",
+    "draw": "drawing.hands",
 }
 
 
@@ -78,3 +86,7 @@ def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -2,60 +2,29 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass, field
 from typing import Any
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from handtracker.errors import InputError
 from handtracker.hands import Hand
+from handtracker.intrinsics import Intrinsics
 from handtracker.settings import Mode
 from handtracker.tracking.portable.geometry import Crop, Palm
 
 Picture = NDArray[Any]  # uint8, (height, width, 3), BGR
 DepthMap = NDArray[Any]  # uint16, (height, width), mm along z; 0 is no reading
 
-OAK_FIELD_OF_VIEW_DEG = 69.0
 STALE_HANDS_S = 0.4
+MAX_SIDE_PX = 32766  # OpenCV warps nothing larger
+NEAREST_DEPTH_MM = 30
 
 
-@dataclass(frozen=True)
-class Intrinsics:
-    """A pinhole camera, in pixels of a picture of `width` by `height`."""
-
-    fx: float
-    fy: float
-    cx: float
-    cy: float
-    width: int
-    height: int
-
-    @classmethod
-    def guess(cls, width: int, height: int) -> Intrinsics:
-        """For a camera of unknown lens: the field of view of an OAK, as most webcams have."""
-        focal_px = max(width, height) / 2 / math.tan(math.radians(OAK_FIELD_OF_VIEW_DEG / 2))
-        return cls(focal_px, focal_px, width / 2, height / 2, width, height)
-
-    def resized(self, width: int, height: int) -> Intrinsics:
-        """The same view at another resolution."""
-        kx, ky = width / self.width, height / self.height
-        return Intrinsics(self.fx * kx, self.fy * ky, self.cx * kx, self.cy * ky, width, height)
-
-    def middle(self, width: int, height: int) -> Intrinsics:
-        """The middle part of this size, cut from the picture."""
-        left, top = (self.width - width) // 2, (self.height - height) // 2
-        return Intrinsics(self.fx, self.fy, self.cx - left, self.cy - top, width, height)
-
-    def to_camera(self, points_px: NDArray[Any], z_mm: NDArray[Any] | float) -> NDArray[Any]:
-        """Pixels (..., 2) at depths (...) as points (..., 3) in camera space."""
-        x = (points_px[..., 0] - self.cx) / self.fx * z_mm
-        y = (points_px[..., 1] - self.cy) / self.fy * z_mm
-        return np.stack(np.broadcast_arrays(x, y, z_mm), axis=-1)
-
-    def to_picture(self, points_mm: NDArray[Any]) -> NDArray[Any]:
-        """Points (..., 3) in camera space as pixels (..., 2)."""
-        return points_mm[..., :2] / points_mm[..., 2:] * (self.fx, self.fy) + (self.cx, self.cy)
+class DepthUnitError(InputError):
+    """The values of a depth map are too small to be millimetres."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,11 +63,11 @@ class Tracking:
     hands: tuple[Hand, ...]
 
     def hands_at(self, time_s: float) -> tuple[Hand, ...]:
-        """To draw on a later picture: none, once they would mislead."""
+        """Return the hands to draw on a later picture: none, once they would mislead."""
         return self.hands if time_s - self.time_s <= STALE_HANDS_S else ()
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Frame(Capture):
     """A capture together with all that the tracker found in it, for callers and for drawing."""
 
@@ -122,10 +91,54 @@ class Frame(Capture):
         return Tracking(self.index, self.time_s, self.captured_at_s, lens, has_depth, self.hands)
 
     def to_json(self) -> dict[str, Any]:
+        """Return the frame without its pixels, as plain values that `json.dumps` accepts."""
         return {
             "frame": self.index,
             "time_s": round(self.time_s, 4),
+            "size_px": list(self.size_px),
             "mode": self.mode,
             "simulated": self.simulated,
             "hands": [hand.to_json() for hand in self.hands],
         }
+
+    def __repr__(self) -> str:
+        return (
+            f"Frame(index={self.index}, time_s={self.time_s:.3f}, size_px={self.size_px}, "
+            f"hands={self.hands})"
+        )
+
+
+def as_picture(image: Any) -> Picture:
+    """Return a caller's BGR, BGRA or grey array as BGR, or raise InputError."""
+    if not isinstance(image, np.ndarray):
+        raise InputError(f"The picture is {type(image).__name__}: pass a NumPy array, in BGR.")
+    channels = image.shape[2] if image.ndim == 3 else 1
+    fits = image.ndim in (2, 3) and image.size > 0 and max(image.shape) <= MAX_SIDE_PX
+    if image.dtype != np.uint8 or not fits or channels not in (1, 3, 4):
+        raise InputError(
+            f"The picture is {image.dtype} of shape {image.shape}: "
+            f"pass uint8 of shape (height, width, 3), at most {MAX_SIDE_PX} px a side."
+        )
+    if channels == 3:
+        return np.ascontiguousarray(image)
+    return cv2.cvtColor(image, cv2.COLOR_GRAY2BGR if channels == 1 else cv2.COLOR_BGRA2BGR)
+
+
+def as_depth_map(values: Any, unit_mm: float = 1.0) -> DepthMap:
+    """Return an array of depths as whole mm, with 0 for every value that is no reading."""
+    depth = np.asarray(values)
+    if depth.ndim == 3 and depth.shape[2] == 1:
+        depth = depth[..., 0]
+    if depth.ndim != 2 or depth.size == 0 or depth.dtype.kind not in "uif":
+        raise InputError(
+            f"Depth is {depth.dtype} of shape {depth.shape}: give numbers, as (height, width)."
+        )
+    if depth.dtype == np.uint16 and unit_mm == 1:
+        return depth
+    depth_mm = depth.astype(float) * unit_mm
+    readings = (depth_mm > 0) & (depth_mm <= np.iinfo(np.uint16).max)
+    if readings.any() and (usual := np.median(depth_mm[readings])) < NEAREST_DEPTH_MM:
+        raise DepthUnitError(
+            f"Depth of about {usual:.3g} is not in mm: if it is in metres, multiply it by 1000."
+        )
+    return np.rint(np.where(readings, depth_mm, 0)).astype(np.uint16)

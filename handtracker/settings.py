@@ -41,7 +41,16 @@ class StereoSetup(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class TrackerSettings:
+    """How hands are found. `HandTracker` and `stream` also take each field as a keyword.
+
+    Example:
+        >>> HandTracker(TrackerSettings(max_hands=2, min_score=0.8))
+    """
+
     max_hands: int = 4
+    """How many hands are followed at once, from 1 to 8."""
+    min_score: float = 0.0
+    """A hand is left out of each frame in which its `score` is lower than this."""
     lm_model: str = "full"
     """The landmark model: "lite", "full" or, on an OAK, the path of a blob."""
     pd_model: str | None = None
@@ -53,9 +62,11 @@ class TrackerSettings:
     mirror: bool = False
     """The picture is mirrored, as a selfie is."""
     vote_handedness: bool = True
+    """Decide between left and right over the whole track, not afresh in each frame."""
     check_depth_unit: bool = True
     """Warn once if depth puts a hand at quite another distance than its size does."""
     palms_only: bool = False
+    """Find palms, but no landmarks and so no hands."""
     body_focus: str | None = None
     """Find the body first and look for hands at its wrists: one of `BODY_FOCUSES`."""
     raised_hands_only: bool = True
@@ -76,6 +87,8 @@ class TrackerSettings:
     def __post_init__(self) -> None:
         if not 1 <= self.max_hands <= MAX_HANDS:
             raise InputError(f"max_hands is {self.max_hands}: choose 1 to {MAX_HANDS}.")
+        if not 0 <= self.min_score <= 1:
+            raise InputError(f"min_score is {self.min_score}: choose 0 to 1.")
         if self.lm_model == "sparse":
             log.warning("There is no sparse landmark model: using the full one instead.")
             object.__setattr__(self, "lm_model", "full")
@@ -109,6 +122,12 @@ class TrackerSettings:
 
 @dataclass(frozen=True, kw_only=True)
 class CameraSettings:
+    """Where the pictures come from. `stream` also takes each field as a keyword.
+
+    Example:
+        >>> handtracker.stream(CameraSettings(source="rgb", mode="edge", fps=20))
+    """
+
     source: str = "rgb"
     """As `-i` takes it: rgb, rgb_laconic, a webcam number, a path or sim:SCENE."""
     mode: Mode | None = None
@@ -168,7 +187,7 @@ class CameraSettings:
 
     @classmethod
     def from_options(cls, **options: Any) -> "CameraSettings":
-        """From camera and tracker settings given side by side."""
+        """Build the settings from a mixture of their own fields and the tracker's."""
         names = {setting.name for setting in fields(TrackerSettings)} & set(options)
         tracker_options = {name: options.pop(name) for name in names}
         settings = cls(**options)

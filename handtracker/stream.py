@@ -20,12 +20,29 @@ def stream(
     timeout_s: float | None = 60.0,
     **options: Any,
 ) -> Generator[Frame, None, None]:
-    """The tracked frames of any source: all of a file's, and always the newest of a camera's.
+    """Open a camera or a file, and yield its frames with their hands.
 
-    `options` are fields of `CameraSettings` and `TrackerSettings`. A camera that fails is
-    restarted, and `on_status` is told (by default, the log). CameraError is raised if no frame
-    comes for `timeout_s`, and at once if there is no camera to begin with, unless
-    `wait_for_camera`. Closing or dropping the iterator releases the camera.
+    A file gives all of its frames, and a camera always gives its newest. A camera that fails is
+    restarted. Closing or dropping the iterator releases the camera.
+
+    Args:
+        source: "rgb" for the OAK, a webcam's number, "sim:SCENE", or the path of a photo, a clip,
+            a recording or an RGB-D folder.
+        on_status: Is called with each `CameraEvent`. By default, trouble is logged.
+        wait_for_camera: Whether to wait for a camera that is not attached yet.
+        timeout_s: How long to wait for a frame. None waits for ever.
+        **options: Fields of `CameraSettings` and `TrackerSettings`, such as `max_hands=2`.
+
+    Yields:
+        Each `Frame`, with its picture, its depth and its hands.
+
+    Raises:
+        InputError: The source or an option is unusable.
+        CameraError: There is no camera, or no frame came within `timeout_s`.
+
+    Example:
+        >>> for frame in handtracker.stream("clip.mp4", min_score=0.8):
+        ...     print(frame.time_s, frame.hands)
     """
     from handtracker.cameras.sources.names import on_oak_if_needed
     from handtracker.cameras.watchdog.streaming import tracked_frames

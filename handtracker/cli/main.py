@@ -14,7 +14,7 @@ from handtracker.errors import HandTrackerError
 # Each is a module here with `add_arguments(parser)` and `run(args) -> int`.
 COMMANDS = {
     "demo": "Show tracked hands in a window.",
-    "track": "Print the hands of each frame as a line of JSON.",
+    "track": "Find the hands in files or a camera: as JSON, a table or drawn in.",
     "monitor": "Guard zones and drive the outputs.",
     "teach": "Learn the empty scene for a config.",
     "view": "Save the camera's view with a grid and the zones, with no screen.",

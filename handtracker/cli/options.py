@@ -115,6 +115,7 @@ def _add_tracker_arguments(parser: argparse.ArgumentParser, without: Collection[
     add = _adder(group, without)
     add("--max-hands", type=int, metavar="N", help=f"1 to {MAX_HANDS}; default: 4")
     add("-s", "--solo", dest="max_hands", action="store_const", const=1, help="one hand only")
+    add("--min-score", type=float, metavar="0..1", help="leave out hands with a lower score")
     add("--lm_model", help="the landmark model: lite, full (default) or a .blob file")
     add("--pd_model", help="the palm model, likewise; default: full, as lite knows no gloves")
     add("--models-dir", type=Path, metavar="FOLDER", help="models and blobs of your own")

@@ -12,7 +12,7 @@ from handtracker.settings import CameraSettings
 from handtracker.station.cameras import camera_that_made, check_name
 
 # A guard needs every finger of everybody, and its gestures are in the config.
-_NEVER = ("--no_lm", "--body_pre_focusing", "--all_hands", "--pose")
+_NEVER = ("--no_lm", "--body_pre_focusing", "--all_hands", "--pose", "--min-score")
 
 
 def add_station_arguments(

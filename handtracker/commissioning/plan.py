@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, replace
 
 from handtracker.config.zones import Side
-from handtracker.frames import OAK_FIELD_OF_VIEW_DEG
+from handtracker.intrinsics import OAK_FIELD_OF_VIEW_DEG
 from handtracker.safety.distance import SafetyDistance, safety_distance
 from handtracker.wording import Wording
 

@@ -26,7 +26,7 @@ from handtracker.config.plant import Metrics, ModbusServer, Mqtt
 from handtracker.config.wires import Input, Output
 from handtracker.config.zones import Hazard, Zone
 from handtracker.settings import CameraSettings, TrackerSettings
-from handtracker.tracking.gestures import GESTURES
+from handtracker.tracking.gestures import ALIASES, GESTURES
 from handtracker.tracking.triggers import GestureRule, Side, When
 from handtracker.wording import Wording
 
@@ -276,7 +276,7 @@ class Config(Table):
             if len(states) != 5 or set(states) - set("01?"):
                 problem = "must be five of 1 (stretched), 0 (curled) or ? (either), thumb first"
                 raise BadKeyError("poses", name, problem=problem)
-        known = [*GESTURES, *self.poses]
+        known = [*GESTURES, *self.poses, *ALIASES]
         for index, trigger in enumerate(self.triggers):
             if trigger.gesture.casefold() not in map(str.casefold, known):
                 problem = f"is not a gesture: choose one of {', '.join(known)}"

@@ -18,6 +18,7 @@ from handtracker.errors import ConfigError
 from handtracker.wording import Wording, as_wording, words_of
 
 MAX_BYTES = 64 * 1024
+NEAR_SPELLING = 0.75  # difflib's ratio for two swapped letters in four
 
 AnyTable = TypeVar("AnyTable", bound=Table)
 
@@ -34,7 +35,7 @@ _PROBLEMS = {
 
 
 def load_config(path: str | Path) -> Config:
-    """Of a recipe's path, the station's config with that recipe's tables."""
+    """Read a config. A recipe's path gives the station's config with that recipe's tables."""
     path, station = Path(path), station_path(Path(path))
     recipe = None if path == station else (read_text(path), str(path))
     return parse_config(read_text(station), str(station), recipe)
@@ -56,7 +57,7 @@ def read_text(path: Path) -> str:
 
 
 def parse_config(text: str, name: str = "config", recipe: tuple[str, str] | None = None) -> Config:
-    """`recipe` is a recipe's text and name."""
+    """Check a config's text. `name` is for messages, and `recipe` is a recipe's text and name."""
     values = _parse_toml(text, name)
     if recipe:
         own = _parse_toml(*recipe)
@@ -82,7 +83,7 @@ def _parse_toml(text: str, name: str) -> dict[str, Any]:
 
 
 def revise(table: AnyTable, **changes: Any) -> AnyTable:
-    """A checked copy of a config, or of one of its tables, with `changes`."""
+    """Return a checked copy of a config, or of one of its tables, with `changes`."""
     try:
         return type(table).model_validate({**dict(table), **changes})
     except ValidationError as error:
@@ -116,14 +117,25 @@ def _problem(error: ErrorDetails, root: type[Table]) -> str:
     if error["type"] == "extra_forbidden":
         *parents, key = error["loc"]
         known = list(_table_at(root, parents).model_fields)
-        if close := difflib.get_close_matches(str(key).lower(), known, n=1):
-            return f"is not a known key: write {close[0]}, or remove it"
+        if meant := _near_spelling(str(key), known):
+            return f"is not a known key: write {meant}, or remove it"
         return f"is not a known key: choose from {', '.join(known)}"
     if error["type"] == "less_than_equal":
         return Wording("must be less than or equal to {most:.10g}", most=error["ctx"]["le"])
     if error["type"] == "greater_than_equal":
         return Wording("must be greater than or equal to {least:g}", least=error["ctx"]["ge"])
     return _PROBLEMS.get(error["type"]) or re.sub(r"^\w+ should", "must", error["msg"])
+
+
+def _near_spelling(key: str, known: list[str]) -> str | None:
+    """Return the known key that differs by a slip of the keyboard, or only in its unit."""
+    by_stem = {_without_unit(name): name for name in known}
+    close = difflib.get_close_matches(_without_unit(key.lower()), by_stem, 1, NEAR_SPELLING)
+    return by_stem[close[0]] if close else None
+
+
+def _without_unit(key: str) -> str:
+    return re.sub(r"_(mm|cm|m|ms|s|h|px)$", "", key)
 
 
 def _table_at(table: Any, key: list[str | int]) -> type[Table]:

@@ -10,6 +10,7 @@ import sys
 from pathlib import Path
 from typing import IO, Any, cast
 
+from handtracker.processes import frozen
 from handtracker.processes.channel import Channel, start_thread
 from handtracker.processes.memory import Handle, close_handle, new_handle
 from handtracker.processes.slots import TOTAL_BYTES, Slots
@@ -120,7 +121,9 @@ def _start_child(
     if sys.platform == "win32":
         environment["__PYVENV_LAUNCHER__"] = sys.executable
     return _start_python(
-        ["-u", "-m", "handtracker.processes.main", target],
+        "handtracker.processes.main",
+        ["-u", "-m", "handtracker.processes.main"],
+        [target],
         cwd=_HERE.parents[1],  # `-m` imports from here first, so it must not be the user's folder
         env=environment,
         stdout=subprocess.PIPE,
@@ -131,19 +134,28 @@ def _start_child(
 
 def _start_sweeper(pid: int, child_stderr: int) -> "subprocess.Popen[bytes]":
     return _start_python(
-        ["-I", "-S", str(_HERE / "sweeper.py"), str(pid), str(child_stderr)],
+        "handtracker.processes.sweeper",
+        ["-I", "-S", str(_HERE / "sweeper.py")],
+        [str(pid), str(child_stderr)],
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
         pass_fds=[] if sys.platform == "win32" else [child_stderr],
     )
 
 
-def _start_python(arguments: list[str], **options: Any) -> "subprocess.Popen[bytes]":
-    """Out of reach of the terminal: Ctrl-C, Ctrl-Z and a closed console are for the parent."""
+def _start_python(
+    module: str, python_flags: list[str], arguments: list[str], **options: Any
+) -> "subprocess.Popen[bytes]":
+    """Run a module out of the terminal's reach: Ctrl-C and a closed console are for the parent.
+
+    `python_flags` tell an interpreter how to run that module. A frozen program needs none.
+    """
+    if frozen.is_frozen():
+        command = frozen.child_command(module, *arguments)
+    else:
+        command = [_PYTHON or sys.executable, *python_flags, *arguments]
     if sys.platform == "win32":
         options["creationflags"] = subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW
     else:
         options["start_new_session"] = True
-    return subprocess.Popen(
-        [_PYTHON or sys.executable, *arguments], stdin=subprocess.PIPE, **options
-    )
+    return subprocess.Popen(command, stdin=subprocess.PIPE, **options)

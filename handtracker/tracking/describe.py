@@ -3,6 +3,8 @@
 import logging
 import math
 from collections.abc import Iterable
+from copy import copy
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -11,7 +13,13 @@ from numpy.typing import NDArray
 from handtracker.frames import Capture, Intrinsics
 from handtracker.hands import Hand
 from handtracker.settings import TrackerSettings
-from handtracker.tracking.gestures import finger_states, name_gesture, palm_length, pinch_gap
+from handtracker.tracking.gestures import (
+    GESTURES,
+    finger_states,
+    name_gesture,
+    palm_length,
+    pinch_gap,
+)
 from handtracker.tracking.locate import locate, scale_of_depth
 from handtracker.tracking.portable.geometry import LANDMARK_INPUT_PX, Crop
 from handtracker.tracking.portable.tracks import Track
@@ -20,19 +28,41 @@ from handtracker.tracking.smoothing import OneEuroFilter
 log = logging.getLogger(__name__)
 
 WRONG_SCALE = 2.0
+PINCH_CUTOFF_HZ_PER_PALM_PER_S = 2.0
+PALM_LENGTH_FRAMES = 60
+
+
+@dataclass
+class _History:
+    """What is kept of one hand's earlier frames, to steady what is said about it."""
+
+    landmarks: OneEuroFilter = field(default_factory=OneEuroFilter)
+    gap: OneEuroFilter = field(
+        default_factory=lambda: OneEuroFilter(PINCH_CUTOFF_HZ_PER_PALM_PER_S)
+    )
+    gesture: str | None = None
+    palm_mm: float = 0.0
+    frames: int = 0
+
+    def steady_pinch_mm(self, gap_palms: float, palm_mm: float, time_s: float) -> float:
+        """Smooth the gap. A palm keeps its length, so average the estimates of that."""
+        self.frames += 1
+        self.palm_mm += (palm_mm - self.palm_mm) / min(self.frames, PALM_LENGTH_FRAMES)
+        return self.gap.update(np.array([[gap_palms]]), time_s, hand_size=1).item() * self.palm_mm
 
 
 class Describer:
     def __init__(self, settings: TrackerSettings) -> None:
         self._settings = settings
-        self._filters: dict[int, OneEuroFilter] = {}
+        self._known_gestures = (*GESTURES, *settings.poses)
+        self._histories: dict[int, _History] = {}
         self._doubted_depth = False
 
     def hands(self, tracks: Iterable[Track], frame: Capture) -> tuple[Hand, ...]:
-        """Call once for each frame, with its visible tracks."""
-        hands = tuple(self._hand(track, frame) for track in tracks)
-        self._filters = {hand.id: self._filters[hand.id] for hand in hands}
-        return hands
+        """Return the hands that reach `min_score`. Call once a frame, with the visible tracks."""
+        hands = [self._hand(track, frame) for track in tracks]
+        self._histories = {hand.id: self._histories[hand.id] for hand in hands}
+        return tuple(hand for hand in hands if hand.score >= self._settings.min_score)
 
     def _hand(self, track: Track, frame: Capture) -> Hand:
         sighting = track.sighting
@@ -48,24 +78,28 @@ class Describer:
         right = track.right_probability if self._settings.vote_handedness else sighting.handedness
         if self._settings.mirror:
             right = 1 - right
-        if track.id not in self._filters:
-            self._filters[track.id] = OneEuroFilter(points_px, frame.time_s)
+        history = self._histories.setdefault(track.id, _History())
         fingers = finger_states(joints)
+        history.gesture = name_gesture(joints, fingers, self._settings.poses, history.gesture)
         return Hand(
             id=track.id,
             score=sighting.presence,
             handedness="right" if right > 0.5 else "left",
             landmarks=points_px,
-            smoothed=self._filters[track.id].update(points_px, frame.time_s, sighting.crop.side),
-            gesture=name_gesture(joints, fingers, self._settings.poses),
+            smoothed=history.landmarks.update(points_px, frame.time_s, sighting.crop.side),
+            gesture=history.gesture,
             xyz_mm=xyz_mm,
             xyz_from=xyz_from,
             world_mm=world_mm,
             fingers=fingers,
-            pinch_mm=pinch_gap(joints) * palm_length(world_mm),
+            pinch_mm=history.steady_pinch_mm(
+                pinch_gap(joints), palm_length(world_mm), frame.time_s
+            ),
             right_probability=right,
-            crop=sighting.crop,
+            crop=copy(sighting.crop),
             crop_landmarks=np.reshape(sighting.landmarks, (21, 3)) / LANDMARK_INPUT_PX,
+            picture_size_px=frame.size_px,
+            known_gestures=self._known_gestures,
         )
 
     def _check_scale(self, scale: float | None) -> None:

@@ -26,6 +26,16 @@ POSES = {
     "ROCK": "?1001",
 }
 GESTURES = (*POSES, "THUMBS_DOWN", "PINCH")
+# Other names that a rule may use for a gesture. All but the first are MediaPipe's.
+ALIASES = {
+    "THUMBS_UP": "OK",
+    "THUMB_UP": "OK",
+    "THUMB_DOWN": "THUMBS_DOWN",
+    "OPEN_PALM": "FIVE",
+    "CLOSED_FIST": "FIST",
+    "POINTING_UP": "ONE",
+    "VICTORY": "PEACE",
+}
 
 KNUCKLES = np.array([5, 9, 13, 17])
 STRETCHED_DEG = 55
@@ -37,22 +47,30 @@ MIN_REACH = 0.45
 THUMB_OUTSIDE = 0.1
 THUMB_CLEAR = 0.33
 PINCH_GAP = 0.25
+# A pinch that has begun lasts up to these wider limits, so that it does not flicker.
+HELD_PINCH_GAP = 0.35
+HELD_CLENCHED_DEG = 150
 
 
 def finger_states(joints: NDArray[Any]) -> FingerStates:
-    """`joints` are (21, 3) along the camera's axes, in any unit."""
+    """Return which fingers are stretched, from (21, 3) joints in any unit."""
     reaches = np.linalg.norm(joints[KNUCKLES + 3] - joints[KNUCKLES], axis=1) / palm_length(joints)
     fingers = map(_finger_state, _bends_deg(joints), reaches)
     return (_thumb_stretched(joints), *fingers)
 
 
 def name_gesture(
-    joints: NDArray[Any], fingers: FingerStates, own_poses: Mapping[str, str]
+    joints: NDArray[Any],
+    fingers: FingerStates,
+    own_poses: Mapping[str, str],
+    was: str | None = None,
 ) -> str | None:
-    """The user's own poses come first."""
+    """Return the name of the pose, trying the user's own first. `was` is the last frame's."""
     if name := _match(fingers, own_poses):
         return name
-    if pinch_gap(joints) < PINCH_GAP and _bends_deg(joints).min() < CLENCHED_DEG:
+    widest_gap = HELD_PINCH_GAP if was == "PINCH" else PINCH_GAP
+    clenched_deg = HELD_CLENCHED_DEG if was == "PINCH" else CLENCHED_DEG
+    if pinch_gap(joints) < widest_gap and _bends_deg(joints).min() < clenched_deg:
         return "PINCH"
     name = _match(fingers, POSES)
     if name == "OK" and _angle_deg(joints[4] - joints[2], np.array([0, 1, 0])) < DOWN_DEG:
@@ -61,7 +79,7 @@ def name_gesture(
 
 
 def pinch_gap(joints: NDArray[Any]) -> float:
-    """Between the tips of thumb and index finger, in palm lengths."""
+    """Return the distance between the tips of thumb and index finger, in palm lengths."""
     return math.dist(joints[4], joints[8]) / palm_length(joints)
 
 
@@ -84,7 +102,7 @@ def _finger_state(bend_deg: float, reach: float) -> bool | None:
 
 
 def _bends_deg(joints: NDArray[Any]) -> NDArray[Any]:
-    """How far the outer part of each finger has turned from the line of its bone in the palm."""
+    """Return how far each finger's outer part has turned from its bone in the palm."""
     return _angle_deg(joints[KNUCKLES] - joints[WRIST], joints[KNUCKLES + 3] - joints[KNUCKLES + 1])
 
 

@@ -30,7 +30,7 @@ def locate(
     intrinsics: Intrinsics,
     depth_mm: DepthMap | None,
 ) -> tuple[NDArray[Any] | None, Literal["depth", "size"] | None]:
-    """The (21, 3) landmarks in mm, and where their distance came from."""
+    """Return the (21, 3) landmarks in mm, and where their distance came from."""
     by_size_mm = _distance_from_size(points_px, world_mm, intrinsics)
     if by_size_mm is None:
         return None, None
@@ -45,7 +45,7 @@ def locate(
 def scale_of_depth(
     points_px: NDArray[Any], world_mm: NDArray[Any], intrinsics: Intrinsics, depth_mm: DepthMap
 ) -> float | None:
-    """How many times farther a hand reads than its size says, if it reads well all over."""
+    """Return a hand's measured distance over its distance by size, if its readings agree."""
     if (by_size_mm := _distance_from_size(points_px, world_mm, intrinsics)) is None:
         return None
     scales = _read_depth(points_px, depth_mm, intrinsics, by_size_mm) / by_size_mm
@@ -70,7 +70,7 @@ def _spread(points: NDArray[Any]) -> float:
 def _read_depth(
     points_px: NDArray[Any], depth_mm: DepthMap, intrinsics: Intrinsics, distance_mm: float
 ) -> NDArray[Any]:
-    """(spans, 9) readings around each span's middle; NaN in holes and outside the picture."""
+    """Return nine readings around each span's middle, with NaN where there is none."""
     height, width = depth_mm.shape
     around_px = _AROUND * _AROUND_MM * intrinsics.fx / distance_mm
     places = points_px[_SPANS].mean(axis=1)[:, None] + around_px
@@ -84,7 +84,7 @@ def _read_depth(
 def _fit_to_readings(
     world_mm: NDArray[Any], readings_mm: NDArray[Any], by_size_mm: float
 ) -> NDArray[Any] | None:
-    """Slides the model's hand along z until it meets the readings; they then refine each joint."""
+    """Return each joint's z, by sliding the model's hand along z until it meets the readings."""
     places_mm = world_mm[_SPANS].mean(axis=1)
     offsets = readings_mm - places_mm[:, 2:]
     low, high = (by_size_mm * scale for scale in PLAUSIBLE_SCALE)
@@ -111,8 +111,11 @@ def _fit_to_readings(
 
 
 def _follow_fingers(offsets_mm: NDArray[Any]) -> list[float]:
-    """Each joint's own offset. The model's error grows along a finger, so each joint is judged
-    against the one before it, and takes that one's offset where it has no reading on the hand."""
+    """Return how far each joint is from where the model expects it.
+
+    The model's error grows along a finger, so each joint is judged against the one before it. A
+    joint with no reading on the hand takes that one's offset.
+    """
     own = [0.0] * 21
     for chain in ((WRIST,), *FINGERS):
         offset = 0.0

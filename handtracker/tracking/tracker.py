@@ -1,16 +1,16 @@
 """The tracker: consecutive pictures in, the hands of each one out."""
 
+import math
 import time
 from dataclasses import replace
+from numbers import Real
 from typing import Any
 
-import cv2
-import numpy as np
-
 from handtracker.errors import InputError
-from handtracker.frames import Capture, DepthMap, Frame, Intrinsics, Picture
+from handtracker.frames import Capture, DepthMap, Frame, Picture, as_depth_map, as_picture
 from handtracker.hands import Hand
 from handtracker.inference.networks import Networks
+from handtracker.intrinsics import Intrinsics
 from handtracker.settings import TrackerSettings
 from handtracker.tracking.budget import Budget
 from handtracker.tracking.describe import Describer
@@ -20,18 +20,24 @@ from handtracker.tracking.search import Search
 from handtracker.tracking.wrists import WristSearch
 
 USUAL_FPS = 30
-NEAREST_DEPTH_MM = 30
-MAX_SIDE_PX = 32766  # OpenCV warps nothing larger
 
 
 class HandTracker:
-    """Finds and follows hands. `options` are fields of `TrackerSettings`.
+    """Finds hands in pictures, and follows them from one picture to the next.
 
-    The first picture gets a long search, as it may be a photo; `live` spreads that over frames,
-    and leaves out the runs that a frame has no time for.
+    A tracker is for one thread. Close it when you are done, or use it in a `with` block.
 
-    with HandTracker(max_hands=4, lm_model="full") as tracker:
-        hands = tracker.process(bgr_image, time_s=0.04)
+    Args:
+        settings: The settings to start from; by default `TrackerSettings()`.
+        networks: What runs the networks; by default this computer.
+        live: Set this for a camera's pictures. The tracker then spreads long searches over
+            several frames, so that it keeps up. Otherwise it searches the first picture
+            thoroughly, since that may be a photo.
+        **options: Fields of `TrackerSettings`, such as `max_hands=2` or `min_score=0.8`.
+
+    Example:
+        >>> with HandTracker(min_score=0.8) as tracker:
+        ...     hands = tracker.process(cv2.imread("photo.jpg"))
     """
 
     def __init__(
@@ -43,9 +49,22 @@ class HandTracker:
         **options: Any,
     ) -> None:
         self.settings = replace(settings or TrackerSettings(), **options)
-        self._wrists = WristSearch(self.settings) if self.settings.body_focus else None
+        self._live = live
         self._networks = networks or open_networks(self.settings)
-        budget = Budget(live)
+        self.reset()
+
+    def reset(self) -> None:
+        """Forget all earlier pictures, because the next one is unrelated to them.
+
+        The next picture gives the same hands as it would with a new tracker, and ids start at 1.
+
+        Example:
+            >>> for path in photos:
+            ...     tracker.reset()
+            ...     hands = tracker.process(cv2.imread(path))
+        """
+        self._wrists = WristSearch(self.settings) if self.settings.body_focus else None
+        budget = Budget(self._live)
         search = self._wrists or Search(self.settings, budget)
         self._finder = Finder(self.settings, self._networks, search, budget)
         self._describer = Describer(self.settings)
@@ -57,26 +76,45 @@ class HandTracker:
         time_s: float | None = None,
         *,
         depth_mm: DepthMap | None = None,
-        intrinsics: Intrinsics | None = None,
+        intrinsics: Any = None,
     ) -> list[Hand]:
-        """The hands in this picture, which follows the one passed in before.
+        """Find the hands in the next picture of a sequence.
 
-        `image` is 8-bit BGR, BGRA or grey. `time_s` serves the smoothing; without it, pictures
-        count as 1/30 s apart. `depth_mm` shows the same view at any resolution, 0 for no reading.
+        Args:
+            image: An 8-bit array in BGR, BGRA or grey, as OpenCV reads it.
+            time_s: When the picture was taken, in seconds, for the smoothing. Without it,
+                pictures count as 1/30 s apart.
+            depth_mm: The depth of the same view, at any resolution, with 0 for no reading.
+            intrinsics: The lens, as an `Intrinsics` or as anything that `Intrinsics.of` reads.
+                Without it, a field of view of 69 degrees is assumed.
+
+        Returns:
+            The hands, with the one that has been tracked longest first.
+
+        Raises:
+            InputError: An argument is unusable. The tracker stays as it was.
+
+        Example:
+            >>> for hand in tracker.process(image, time_s=0.04):
+            ...     print(hand.id, hand.landmarks[Landmark.INDEX_TIP])
         """
-        image = _as_bgr(image)
+        image = as_picture(image)
         size_px = image.shape[1], image.shape[0]
-        if depth_mm is not None:
-            depth_mm = _as_depth(depth_mm, size_px)
         if time_s is None:
             time_s = self._frames / USUAL_FPS
-        intrinsics = intrinsics and intrinsics.resized(*size_px)
+        elif not (isinstance(time_s, Real) and math.isfinite(time_s)):
+            raise InputError(f"time_s is {time_s!r}: give a number of seconds, or leave it out.")
+        if depth_mm is not None:
+            depth_mm = as_depth_map(depth_mm)
+            _check_same_view(depth_mm, size_px)
+        if intrinsics is not None:
+            intrinsics = Intrinsics.of(intrinsics, size_px).resized(*size_px)
         now_s = time.monotonic()
-        frame = Capture(self._frames, time_s, now_s, size_px, image, depth_mm, intrinsics)
+        frame = Capture(self._frames, float(time_s), now_s, size_px, image, depth_mm, intrinsics)
         return list(self.track(frame).hands)
 
     def track(self, frame: Capture) -> Frame:
-        """The same frame, with its hands."""
+        """Return a source's capture together with the hands in it."""
         if frame.image is None:
             raise InputError("This frame has no picture: use rgb_laconic in edge mode only.")
         self._frames += 1
@@ -90,6 +128,7 @@ class HandTracker:
         )
 
     def close(self) -> None:
+        """Release the networks and their threads."""
         self._networks.close()
 
     def __enter__(self) -> "HandTracker":
@@ -99,34 +138,10 @@ class HandTracker:
         self.close()
 
 
-def _as_bgr(image: Picture) -> Picture:
-    if not isinstance(image, np.ndarray):
-        raise InputError(f"The picture is {type(image).__name__}: pass a NumPy array, in BGR.")
-    channels = image.shape[2] if image.ndim == 3 else 1
-    fits = image.ndim in (2, 3) and image.size > 0 and max(image.shape) <= MAX_SIDE_PX
-    if image.dtype != np.uint8 or not fits or channels not in (1, 3, 4):
+def _check_same_view(depth_mm: DepthMap, size_px: tuple[int, int]) -> None:
+    (rows, columns), (width, height) = depth_mm.shape, size_px
+    if abs(columns * height / width - rows) > 1:
         raise InputError(
-            f"The picture is {image.dtype} of shape {image.shape}: "
-            f"pass uint8 of shape (height, width, 3), at most {MAX_SIDE_PX} px a side."
-        )
-    if channels == 3:
-        return np.ascontiguousarray(image)
-    return cv2.cvtColor(image, cv2.COLOR_GRAY2BGR if channels == 1 else cv2.COLOR_BGRA2BGR)
-
-
-def _as_depth(depth_mm: DepthMap, size_px: tuple[int, int]) -> DepthMap:
-    depth_mm, (width, height) = np.asarray(depth_mm), size_px
-    shape = depth_mm.shape
-    if len(shape) != 2 or 0 in shape or abs(shape[1] * height / width - shape[0]) > 1:
-        raise InputError(
-            f"Depth of shape {shape} does not fit a picture of {width}x{height}: "
+            f"Depth of shape {depth_mm.shape} does not fit a picture of {width}x{height}: "
             "align it to the picture, as an array of (height, width)."
         )
-    if depth_mm.dtype == np.uint16:
-        return depth_mm
-    depth_mm = np.nan_to_num(depth_mm, posinf=0).clip(0, 65535)
-    if depth_mm.any() and (usual := np.median(depth_mm[depth_mm > 0])) < NEAREST_DEPTH_MM:
-        raise InputError(
-            f"Depth of about {usual:.3g} is not in mm: if it is in metres, multiply it by 1000."
-        )
-    return np.rint(depth_mm).astype(np.uint16)

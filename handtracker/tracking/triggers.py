@@ -7,6 +7,7 @@ from typing import Any, Literal, get_args
 
 from handtracker.errors import InputError
 from handtracker.hands import Hand
+from handtracker.tracking.gestures import ALIASES
 
 When = Literal["enter", "leave", "periodic", "continuous"]
 Side = Literal["any", "left", "right"]
@@ -16,6 +17,8 @@ _ROUNDING_S = 1e-6  # so that nine frames at 30 FPS are 300 ms
 
 @dataclass(frozen=True)
 class GestureEvent:
+    """A rule that has fired. `trigger` is the rule's name."""
+
     trigger: str
     gesture: str
     when: When
@@ -36,13 +39,21 @@ class GestureEvent:
 
 @dataclass(frozen=True)
 class GestureRule:
+    """Says when a gesture counts, and what to call then.
+
+    Example:
+        >>> GestureRule("THUMBS_UP", print, hand="right", hold_ms=500)
+    """
+
     gesture: str
+    """A built-in gesture, MediaPipe's name for one, or one of the tracker's `poses`."""
     callback: Callable[[GestureEvent], object] | None = None
     _: KW_ONLY
     name: str | None = None
-    """By default the gesture's."""
+    """What the rule is called in events. By default it has the gesture's name."""
     when: When = "enter"
-    """Once it has been held; when it then ends; every `period_ms` meanwhile; or on each frame."""
+    """With "enter" it fires once the gesture has been held, and with "leave" when that ends.
+    While it is held, "periodic" fires every `period_ms`, and "continuous" on every frame."""
     hand: Side = "any"
     hold_ms: float = 300
     period_ms: float = 1000
@@ -60,18 +71,47 @@ class GestureRule:
                 raise InputError(f"{key} is {getattr(self, key)}: choose 0 or more.")
 
     def matches(self, hand: Hand) -> bool:
-        same_gesture = (hand.gesture or "").casefold() == self.gesture.casefold()
-        return same_gesture and self.hand in ("any", hand.handedness)
+        """Return whether this hand shows the gesture. Raise InputError if no hand ever could."""
+        known = [name.upper() for name in hand.known_gestures or ()]
+        wanted = self.gesture.upper()
+        if wanted not in known:  # the user's own pose comes before an alias
+            wanted = ALIASES.get(wanted, wanted)
+        if hand.known_gestures and wanted not in known:
+            raise InputError(
+                f"There is no gesture {self.gesture!r}: choose one of "
+                f"{', '.join(hand.known_gestures)}, or give it to the tracker in `poses`."
+            )
+        return (hand.gesture or "").upper() == wanted and self.hand in ("any", hand.handedness)
 
 
 class GestureTriggers:
-    """Give `update` the hands of every frame. It calls the rules' callbacks as they fire."""
+    """Watches the hands of each frame for the gestures of some rules.
+
+    Example:
+        >>> triggers = GestureTriggers([GestureRule("FIVE", print)])
+        >>> for frame in handtracker.stream():
+        ...     triggers.update(frame.hands, frame.time_s)
+    """
 
     def __init__(self, rules: Iterable[GestureRule]) -> None:
         self._watches = [_Watch(rule) for rule in rules]
         self._time_s = -math.inf
 
     def update(self, hands: Sequence[Hand], time_s: float) -> list[GestureEvent]:
+        """Take the next frame's hands, and call the callback of each rule that fires.
+
+        Args:
+            hands: All the hands of the frame, also when there are none.
+            time_s: The frame's time, in seconds.
+
+        Returns:
+            An event for each rule that fired.
+
+        Raises:
+            InputError: A rule names a gesture that the hands' tracker does not know.
+        """
+        if not math.isfinite(time_s):
+            raise InputError(f"time_s is {time_s!r}: give a number of seconds.")
         if time_s < self._time_s:  # another clip has begun
             self.clear()
         self._time_s = time_s
@@ -82,7 +122,7 @@ class GestureTriggers:
         return [event for _, event in fired]
 
     def active(self, time_s: float) -> set[str]:
-        """The names of the rules whose outputs are on."""
+        """Return the names of the rules whose outputs are on at that time."""
         return {watch.name for watch in self._watches if watch.is_active(time_s)}
 
     def clear(self) -> None:

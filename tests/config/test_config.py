@@ -52,6 +52,8 @@ MISTAKES = [
     ("version = 1", "!version = 2\nlaser = 1", "upgrade handtracker"),
     ("clear_ms = 400", "!clear_sm = 400", "safety.clear_sm is not a known key: write clear_ms"),
     ("[journal]", "![diary]", "diary is not a known key: choose from"),
+    ('name = "feed"', '!clean = "feed"', "zones[3].clean is not a known key: choose from"),
+    ('name = "feed"', "!near_cm = 30", "zones[3].near_cm is not a known key: write near_mm"),
     ('name = "feed"', '!nmae = "feed"', "zones[3].nmae is not a known key: write name"),
     ("keepalive_s = 10", '!"a\\nb" = 1', "mqtt.a\\nb is not"),
     ("clear_ms = 400", "!clear_ms = nan", "clear_ms must be a finite number"),

@@ -6,8 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from handtracker.cli.main import main
+from handtracker.simulation.scenes import GESTURES, HandPose, Scene
 from tests.support import pins
-from tests.support.media import OPEN_HAND_S, scene_frames, write_recording
+from tests.support.media import OPEN_HAND_S, scene_frames, write_photo, write_recording
 from tests.support.programs import run_python
 
 ROOT = Path(__file__).parents[2]
@@ -27,6 +28,25 @@ def test_gesture_triggers(tmp_path):
     lines = run_python(EXAMPLES / "gesture_triggers.py", recording).stdout.splitlines()
     said = [line.partition(": ")[2] for line in lines]
     assert said == ["light on, by a right hand", "light off", "goodbye"]
+
+
+def test_pinch_to_set(tmp_path):
+    scene, frames = Scene(size_px=(768, 432), depth_size_px=(384, 216)), []
+    for name in ("TWO", "FIST"):
+        rendering = scene.render(0, [HandPose((0, 0, 500), curls=GESTURES[name]).body()])
+        frames += [rendering.frame()] * 12
+    frames = [replace(frame, index=i, time_s=i / 15) for i, frame in enumerate(frames)]
+    result = run_python(EXAMPLES / "pinch_to_set.py", write_recording(tmp_path / "a.mcap", frames))
+    values = [int(line.split()[0]) for line in result.stdout.splitlines()]
+    assert values[0] - values[-1] > 30, result.stderr
+
+
+def test_folder_to_table(tmp_path):
+    for name, frame in zip(("empty.jpg", "open.png"), scene_frames([0, OPEN_HAND_S]), strict=True):
+        write_photo(tmp_path / name, frame.image)
+    header, row = run_python(EXAMPLES / "folder_to_table.py", tmp_path).stdout.splitlines()
+    assert header.split()[:3] == ["photo", "side", "gesture"]
+    assert row.split()[:3] == ["open.png", "right", "FIVE"]
 
 
 def test_distance_lamp(tmp_path, monkeypatch):

@@ -59,6 +59,8 @@ def halve(path):
         ("deep_grey.png", GREY.astype(np.uint16) * 257, np.dstack([GREY] * 3)),
         ("ten_bits.png", GREY.astype(np.uint16) * 4, np.dstack([GREY] * 3)),
         ("twelve_bits.png", GREY.astype(np.uint16) * 16, np.dstack([GREY] * 3)),
+        ("ten_bit_colour.png", PICTURE.astype(np.uint16) * 4, PICTURE),
+        ("twelve_bit_colour.tif", PICTURE.astype(np.uint16) * 16, PICTURE),
         ("plain.BMP", PICTURE, PICTURE),
     ],
 )
@@ -211,6 +213,9 @@ def test_an_rgbd_folder_plays_in_name_order(tmp_path):
         ("1_color.png", PICTURE[:32], "keep one size"),
         ("intrinsics.json", None, "is missing"),
         ("intrinsics.json", "{", "not JSON"),
+        ("intrinsics.json", '{"fx": 0.8, "fy": 1.2, "cx": 0.5, "cy": 0.5}', "fx is 0.8"),
+        ("intrinsics.json", '{"fx": 4.8, "fy": 4.8, "cx": 48, "cy": 32}', "fx is 4.8"),
+        ("intrinsics.json", '{"K": [80, 0, 48]}', "nine numbers"),
         ("intrinsics.json", "[]", "no usable fx"),
         ("intrinsics.json", '{"fx": 80, "fy": 0, "cx": 1, "cy": 1}', "no usable fy"),
         ("intrinsics.json", '{"fx": 80, "fy": 80, "cx": NaN, "cy": 1}', "no usable cx"),
@@ -274,3 +279,58 @@ def test_depth_may_be_smaller_than_its_picture_and_in_other_steps(tmp_path):
     for path in folder.glob("*_depth.png"):
         cv2.imwrite(str(path), np.full((16, 24), 4002, np.uint16))
     assert np.array_equal(read_all(folder)[0].depth_mm, np.full((16, 24), 1000))
+
+
+ROS_MESSAGE = """header:
+  frame_id: camera_color_optical_frame
+height: 64
+width: 96
+distortion_model: plumb_bob
+K: [80.0, 0.0, 48.0, 0.0, 81.0, 32.0, 0.0, 0.0, 1.0]
+---
+"""
+ROS_CALIBRATION = """image_width: 96
+image_height: 64
+camera_matrix:
+  rows: 3
+  cols: 3
+  data: [80, 0, 48, 0, 81, 32, 0, 0, 1]
+"""
+OPEN3D = '{"intrinsic_matrix": [80, 0, 0, 0, 81, 0, 48, 32, 1], "depth_scale": 999.99993}'
+REALSENSE = '{"fx": 80, "fy": 81, "ppx": 48, "ppy": 32, "coeffs": [0], "depth_scale": 0.001}'
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("camera_info.yaml", ROS_MESSAGE),
+        ("intrinsics.yml", ROS_CALIBRATION),
+        ("camera_intrinsic.json", OPEN3D),
+        ("intrinsics.json", REALSENSE),
+    ],
+    ids=["ROS's message", "ROS's calibration", "Open3D", "RealSense"],
+)
+def test_other_libraries_calibration_files_are_read(tmp_path, name, text):
+    folder = write_rgbd(tmp_path / "rgbd")
+    expected = read_all(folder)[0]
+    (folder / "intrinsics.json").unlink()
+    (folder / name).write_text(text)
+    frame = read_all(folder)[0]
+    assert frame.intrinsics == expected.intrinsics
+    assert np.array_equal(frame.depth_mm, expected.depth_mm)
+
+
+@pytest.mark.parametrize("suffix", [".npy", ".tiff"])
+def test_depth_may_be_an_array_or_a_tiff_and_metres_must_be_stated(tmp_path, refusal, suffix):
+    folder = write_rgbd(tmp_path / "rgbd", ["0"])
+    (folder / "0_depth.png").unlink()
+    path, save = folder / f"0_depth{suffix}", np.save if suffix == ".npy" else write_photo
+    save(path, np.full((64, 96, 1), 500, np.uint16))
+    assert np.array_equal(read_all(folder)[0].depth_mm, np.full((64, 96), 500))
+    metres = np.full((64, 96), 0.5, np.float32)
+    metres[0, :2] = np.nan, np.inf
+    save(path, metres)
+    assert '"depth_unit_mm"' in refusal(folder)
+    depth_mm = read_all(with_lens(folder, depth_unit_mm=1000))[0].depth_mm
+    assert depth_mm[0, :3].tolist() == [0, 0, 500]
+    assert "damaged" in refusal(halve(path).parent)

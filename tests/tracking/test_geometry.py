@@ -68,9 +68,9 @@ def test_call_rock_and_a_pose_of_ones_own():
 def test_smoothing_calms_a_still_hand_and_keeps_up_with_a_fast_one():
     """google-ai-edge/mediapipe#3354"""
     noisy = np.random.default_rng(0).normal(0, 1, (90, 21, 2))
-    calm = OneEuroFilter(noisy[0], 0)
+    calm = OneEuroFilter()
     smoothed = [calm.update(points, i / 30, 200) for i, points in enumerate(noisy)]
     assert np.std(smoothed[10:]) < 0.6
-    quick = OneEuroFilter(np.zeros((21, 2)), 0)
+    quick = OneEuroFilter()
     last = [quick.update(np.full((21, 2), 20.0 * i), i / 30, 200) for i in range(10)][-1]
     assert np.abs(last - 180).max() < 3

@@ -6,11 +6,14 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from tokenize import TokenError
+from typing import Any
 
 import cv2
 import numpy as np
 import pillow_heif
-from PIL import Image, ImageOps, ImageSequence
+from numpy.typing import NDArray
+from PIL import Image, ImageFile, ImageOps, ImageSequence
 
 from handtracker.cameras.sources.source import SourceInfo
 from handtracker.errors import InputError
@@ -45,7 +48,7 @@ class NoPhotoError(InputError):
 
 
 def is_photo(path: Path) -> bool:
-    """Whether it is a still picture. Raises InputError for a GIF that is cut short."""
+    """Return whether it is a still picture. Raise InputError for a GIF that is cut short."""
     with suppress(NoPhotoError), _opened(path) as photo:
         if photo.format != "GIF":
             return path.suffix.lower() not in PHOTO_STREAMS
@@ -64,30 +67,53 @@ def check_size(name: object, width: int, height: int) -> None:
 
 
 def read_picture(path: Path) -> Picture:
-    """Any photo as 8-bit BGR, the way up that its EXIF tag says."""
+    """Return any photo as 8-bit BGR, the way up that its EXIF tag says."""
     with _opened(path) as photo:
+        if _has_16_bit_colour(photo):  # Pillow would keep only the high bytes
+            photo.load()  # it names damage, where OpenCV would print about it
+            flags = cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH
+            if (deep := cv2.imdecode(np.fromfile(path, np.uint8), flags)) is not None:
+                return _top_bits(deep)
         ImageOps.exif_transpose(photo, in_place=True)
         if photo.mode.startswith("I"):  # 16-bit grey, which Pillow would clip, not scale
             return cv2.cvtColor(_top_bits(np.asarray(photo)), cv2.COLOR_GRAY2BGR)
         return cv2.cvtColor(np.asarray(photo.convert("RGB")), cv2.COLOR_RGB2BGR)
 
 
-def read_depth(path: Path) -> DepthMap:
+def read_depth(path: Path) -> NDArray[Any]:
+    """Return the numbers in a depth picture or a .npy file, in the file's own unit."""
+    if path.suffix.lower() == ".npy":
+        return _read_array(path)
     with _opened(path) as photo:
-        if not photo.mode.startswith("I"):
+        if not photo.mode.startswith(("I", "F")):
             raise InputError(f"{path} is not depth: save it as a 16-bit grey PNG, in mm.")
-        return np.array(photo, np.uint16)
+        return np.array(photo)
 
 
-def _top_bits(grey: DepthMap) -> Picture:
-    """Infrared cameras save their 10 or 12 bits at the low end of the 16."""
-    used = int(grey.max()).bit_length()
+def _read_array(path: Path) -> NDArray[Any]:
+    try:
+        mapped = np.lib.format.open_memmap(path, mode="r")  # so its size is known before reading
+    except (ValueError, EOFError, SyntaxError, TokenError) as error:
+        raise InputError(f"{path} is damaged, or not an array: save it with numpy.save.") from error
+    if mapped.size > MAX_PIXELS:
+        raise _too_large(path)
+    return np.array(mapped)
+
+
+def _has_16_bit_colour(photo: ImageFile.ImageFile) -> bool:
+    stored_as = str(photo.tile[0].args) if photo.tile else ""
+    return photo.format in ("PNG", "TIFF") and photo.mode in ("RGB", "RGBA") and ";16" in stored_as
+
+
+def _top_bits(pixels: NDArray[Any]) -> Picture:
+    """Return the highest 8 bits in use. Cameras save their 10 or 12 at the low end of the 16."""
+    used = int(pixels.max()).bit_length()
     bits = next((bits for bits in SENSOR_BITS if bits >= used), used)
-    return (grey >> (bits - 8)).astype(np.uint8)
+    return (pixels >> (bits - 8)).astype(np.uint8)
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[Image.Image]:
+def _opened(path: Path) -> Iterator[ImageFile.ImageFile]:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # about odd EXIF tags, palettes and sizes

@@ -6,13 +6,12 @@ from dataclasses import dataclass, fields
 from datetime import datetime
 from typing import Any, Literal, TextIO, get_args
 
+from handtracker.files import spreadsheet_text
 from handtracker.wording import Wording, from_json
 
 Kind = Literal["start", "state", "reset", "camera", "notice", "end", "tally", "test", "config"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 NEW_CONFIG = Wording("A new config or scene is in force")
-
-_FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,15 +62,6 @@ def write_csv(events: Iterable[Event], file: TextIO) -> int:
     writer.writerow(columns)
     for event in events:
         row = event.to_json() | {"causes": "; ".join(event.causes)}
-        writer.writerow(_as_text(row[column]) for column in columns)
+        writer.writerow(spreadsheet_text(row[column]) for column in columns)
         count += 1
     return count
-
-
-def _as_text(value: Any) -> Any:
-    """Keep a spreadsheet from running a cell as a formula."""
-    if isinstance(value, str) and (
-        value.lstrip().startswith(_FORMULA_STARTS) or value.startswith(("\t", "\r"))
-    ):
-        return f"'{value}"
-    return value
