@@ -145,6 +145,7 @@ def _check_camera_settings(settings: CameraSettings, config: Config) -> None:
     refusals = {
         "--no_lm finds palms, but no fingers": settings.tracker.palms_only,
         "-bpf passes over the hands of other people": settings.tracker.body_focus,
+        "min_score hides hands from the zones": settings.tracker.min_score > 0,
         "rgb_laconic sends no picture to check for darkness": is_laconic(settings.source),
     }
     for reason, applies in refusals.items():
