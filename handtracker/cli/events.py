@@ -6,7 +6,7 @@ import logging
 import re
 import sys
 from collections.abc import Iterable
-from datetime import datetime, time, timedelta
+from datetime import datetime, time, timedelta, timezone
 from functools import partial
 from pathlib import Path
 from typing import get_args
@@ -186,7 +186,9 @@ def _show(events: list[Event], path: Path, cut_short: bool) -> None:
 def moment(text: str, time_of_day: time = time.min) -> datetime:
     try:
         if ago := re.fullmatch(r"(\d+(?:\.\d+)?) ?([smhd])", text.lower()):
-            return (datetime.now() - timedelta(**{_UNITS[ago[2]]: float(ago[1])})).astimezone()
+            return (
+                datetime.now(timezone.utc) - timedelta(**{_UNITS[ago[2]]: float(ago[1])})
+            ).astimezone()
         moment = datetime.fromisoformat(text.replace("Z", "+00:00"))
         is_day = len(text) <= len("2026-03-01")
         return (datetime.combine(moment, time_of_day) if is_day else moment).astimezone()

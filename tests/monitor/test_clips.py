@@ -21,7 +21,7 @@ from handtracker.history.clips import (
     new_recording_path,
     writer,
 )
-from handtracker.history.clips.folders import enforce_limits
+from handtracker.history.clips.retention import enforce_limits
 from handtracker.history.journal import read_events
 from handtracker.monitor import Monitor
 from tests.support.children import eventually
@@ -231,3 +231,59 @@ def test_the_monitor_keeps_a_clip_whose_replay_stops_at_the_same_frame(tmp_path)
     (stop,) = [event for event in read_events(journal) if event.clip]
     assert (stop.state, stop.frame) == ("stop", 7)
     assert judge(clip_files(journal, stop.clip)[""]) == decisions
+
+
+def age(*paths):
+    for path in paths:
+        os.utime(path, (0, 0))
+
+
+def test_clips_and_recordings_from_another_station_of_the_same_name_stay(tmp_path):
+    configs, files = [], []
+    for name in ("here", "there"):
+        (tmp_path / name).mkdir()
+        configs.append(config := station(tmp_path / name))
+        (event,) = run_station(config, 2, [1])
+        recording = new_recording_path(config).with_name(f"2020-01-01_00000{len(files)}.mcap")
+        recording.parent.mkdir()
+        with closing(new_recorder(config, load_config(config), recording, FPS, "")) as recorder:
+            recorder.add(seen_at(0)[1].frame, wait=True)
+        files.append([files_of(config, event)[""], recording])
+    for folder in ("press.clips", "press.recordings"):
+        there, here = (tmp_path / name / folder for name in ("there", "here"))
+        shutil.copytree(there, here, dirs_exist_ok=True)
+    age(*(tmp_path / "here").rglob("*.mcap"))
+    enforce_limits(configs[0], load_config(configs[0]))
+    left = {path.name for path in (tmp_path / "here").rglob("*.mcap")}
+    assert left == {path.name for path in files[1]}
+
+
+def test_clips_from_before_the_register_expire_if_the_journal_names_them(tmp_path):
+    (event,) = run_station(config := station(tmp_path), 2, [1])
+    own = files_of(config, event)[""]
+    copied = Path(shutil.copy(own, own.with_name("2020-01-01_000000_aaaa.mcap")))
+    shutil.rmtree(tmp_path / ".press.clips.own")
+    age(own, copied)
+    enforce_limits(config, load_config(config))
+    assert (own.exists(), copied.exists()) == (False, True)
+
+
+@pytest.mark.parametrize("limit", ["clips_mb", "disk"])
+def test_faults_never_push_out_the_clip_of_an_intrusion(tmp_path, monkeypatch, limit):
+    config = station(tmp_path)
+    events = run_station(config, 26, [1, 14], faults={13: "glare", 25: "too_dark"})
+    first, shared, _, fault = (files_of(config, event)[""] for event in events)
+    if limit == "disk":
+        monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=4e8))
+    else:
+        needed_mb = (first.stat().st_size + shared.stat().st_size) / 1e6
+        station(tmp_path, f"[journal]\nclips_mb = {1.01 * needed_mb}")
+    run_station(config, 14, [], faults={1: "glare", 13: "too_dark"})
+    assert (first.exists(), shared.exists(), fault.exists()) == (True, True, False)
+
+
+def test_a_fault_that_comes_and_goes_gets_one_clip(tmp_path):
+    faults = dict.fromkeys(range(1, 60, 4), "glare")
+    events = run_station(station(tmp_path), 62, [59], faults=faults)
+    assert len([*(tmp_path / "press.clips").iterdir()]) == 2
+    assert events[0].clip and events[-1].clip and not events[5].clip

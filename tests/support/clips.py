@@ -38,17 +38,22 @@ def new_clips(config_path, real=True):
     return ClipRecorder(config_path, config, outlines, real)
 
 
-def run_station(config_path, seconds, stops_s, real=True):
-    """Each stop lasts a second. Returns their events, which are in the journal too."""
+def run_station(config_path, seconds, stops_s, real=True, faults=None):
+    """Return the events, which are in the journal too. `faults` has causes by time.
+
+    Each stop or fault lasts a second.
+    """
+    begins = dict.fromkeys(stops_s, f"intrusion:{ZONE}") | (faults or {})
     config, events = load_config(config_path), []
     journal = JournalWriter(journal_path(config_path, config), 10)
     with closing(journal), closing(new_clips(config_path, real)) as clips:
         for time_s in np.arange(seconds * FPS) / FPS:
-            causes = (f"intrusion:{ZONE}",) * any(0 <= time_s - each < 1 for each in stops_s)
-            status, view = seen_at(float(time_s), causes)
+            causes = tuple(cause for at_s, cause in begins.items() if 0 <= time_s - at_s < 1)
+            state = Cause.parse(causes[0]).reason.effect if causes else "clear"
+            status, view = seen_at(float(time_s), causes, state)
             clips.add(status, dict.fromkeys(config.camera_names, view), wait=True)
-            if time_s in stops_s:
-                told = {"state": "stop", "causes": causes, "time_s": status.time_s}
+            if time_s in begins:
+                told = {"state": state, "causes": causes, "time_s": status.time_s}
                 at = datetime.now().astimezone()
                 events.append(Event(at=at, kind="state", clip=clips.keep(status), **told))
                 journal.add(events[-1])

@@ -4,15 +4,14 @@ from handtracker.history.clips.folders import (
     clip_files,
     clip_marks,
     clips_folder,
-    expires,
     is_marked,
     mark,
-    new_recorder,
     new_recording_path,
     recordings_folder,
 )
 from handtracker.history.clips.playback import Playback, export_mp4
 from handtracker.history.clips.recorder import ClipRecorder
+from handtracker.history.clips.retention import expires, new_recorder
 
 __all__ = [
     "ClipRecorder",

@@ -13,8 +13,9 @@ from handtracker.cameras.sources.photo import DEFAULT_FPS
 from handtracker.cameras.sources.recording import messages
 from handtracker.cameras.sources.recording.messages import Heading
 from handtracker.cameras.sources.recording.schemas import FRAME, STATUS
-from handtracker.history.clips.folders import clip_path, expiry_name
+from handtracker.history.clips.folders import clip_path
 from handtracker.history.clips.moment import Moment
+from handtracker.history.clips.retention import Priority
 from handtracker.history.clips.writer import ClipWriter, Packed
 from handtracker.processes.channel import start_thread
 from handtracker.settings import Outline
@@ -37,6 +38,7 @@ class _Seen(NamedTuple):
 class _Wanted(NamedTuple):
     name: str
     until_s: float
+    priority: Priority
 
 
 class ClipBuffer:
@@ -80,9 +82,9 @@ class ClipBuffer:
         else:
             self.dropped_s = status.time_s
 
-    def keep(self, name: str, until_s: float) -> None:
+    def keep(self, name: str, until_s: float, priority: Priority) -> None:
         """Begin the clip of this name with what is in memory, or let it go on for longer."""
-        self._work.put(_Wanted(name, until_s))
+        self._work.put(_Wanted(name, until_s, priority))
 
     def close(self, timeout_s: float) -> None:
         self._work.put(None)
@@ -92,7 +94,7 @@ class ClipBuffer:
         try:
             for work in iter(self._work.get, None):
                 if isinstance(work, _Wanted):
-                    self._begin(clip_path(self._folder, work.name, self._camera), work.until_s)
+                    self._begin(work)
                 else:
                     self._take(self._pack(work))
                     self._room.release()
@@ -127,17 +129,18 @@ class ClipBuffer:
                 self._writer.finish(path)
                 del self._open_until_s[path]
 
-    def _begin(self, path: Path, until_s: float) -> None:
-        if path not in self._open_until_s:
+    def _begin(self, wanted: _Wanted) -> None:
+        path = clip_path(self._folder, wanted.name, self._camera)
+        if path in self._open_until_s:
+            self._writer.set_priority(path, wanted.priority)
+        else:
             before = list(dropwhile(lambda packed: FRAME not in packed.messages, self._ring))
             if not (before and self._heading):
                 return
-            self._writer.begin(
-                path, self._heading.model_copy(update={"expires_as": expiry_name(path)})
-            )
+            self._writer.begin(path, self._heading, wanted.priority)
             for packed in before:
                 self._writer.add(path, packed)
-        self._open_until_s[path] = until_s
+        self._open_until_s[path] = wanted.until_s
 
     def _fps(self) -> float:
         times_s = [packed.time_s for packed in self._ring if FRAME in packed.messages]

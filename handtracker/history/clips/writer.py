@@ -5,7 +5,7 @@ import os
 import queue
 import threading
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -16,7 +16,8 @@ import zstandard
 from handtracker.cameras.sources.recording.container import Writer
 from handtracker.cameras.sources.recording.messages import Heading
 from handtracker.cameras.sources.recording.schemas import DEPTH, SCHEMAS
-from handtracker.history.clips.folders import make_room
+from handtracker.errors import InputError
+from handtracker.history.clips.retention import Priority, make_room, register
 from handtracker.processes.channel import start_thread
 
 log = logging.getLogger(__name__)
@@ -51,7 +52,7 @@ def _with_depth(messages: dict[str, bytes], change: Callable[[bytes], bytes]) ->
 
 
 class ClipWriter:
-    def __init__(self, cameras: int, tidy: Callable[[Iterable[Path]], None]) -> None:
+    def __init__(self, cameras: int, tidy: Callable[[Collection[Path]], None]) -> None:
         """`tidy` gets the files in use: at the start, after each clip and every minute."""
         self.failed = False
         """The last clip is not whole."""
@@ -64,8 +65,11 @@ class ClipWriter:
         self._tidy_at_s = 0.0
         self._thread = start_thread(self._run)
 
-    def begin(self, path: Path, heading: Heading) -> None:
-        self._jobs.put((path, partial(self._begin, path, heading)))
+    def begin(self, path: Path, heading: Heading, priority: Priority) -> None:
+        self._jobs.put((path, partial(self._begin, path, heading, priority)))
+
+    def set_priority(self, path: Path, priority: Priority) -> None:
+        self._jobs.put((path, partial(self._set_priority, path, priority)))
 
     def add(self, path: Path, packed: Packed) -> None:
         with self._changed:
@@ -88,7 +92,9 @@ class ClipWriter:
         while True:
             if time.monotonic() >= self._tidy_at_s:
                 self._tidy_at_s = time.monotonic() + TIDY_EVERY_S
-                with suppress(OSError):  # a file was moved meanwhile: the next round will do
+                with suppress(
+                    OSError, InputError
+                ):  # a file was moved or locked: the next round will do
                     self._tidy(self._open)
             with suppress(queue.Empty):
                 if (job := self._jobs.get(timeout=TIDY_EVERY_S)) is None:
@@ -108,13 +114,22 @@ class ClipWriter:
                     with suppress(OSError):
                         path.unlink()
 
-    def _begin(self, path: Path, heading: Heading) -> None:
+    def _begin(self, path: Path, heading: Heading, priority: Priority) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with suppress(OSError):  # a file was moved meanwhile
-            make_room(path, in_use=[*self._open])
+        self._make_room(path, priority)
         file = path.open("xb")
         self._open[path] = file, Writer(file, heading, SCHEMAS)
+        register(path, priority)
         self.failed = False
+
+    def _set_priority(self, path: Path, priority: Priority) -> None:
+        if path in self._open:
+            self._make_room(path, priority)
+            register(path, priority)
+
+    def _make_room(self, path: Path, priority: Priority) -> None:
+        with suppress(OSError):  # a file was moved meanwhile
+            make_room(path, priority, in_use=self._open)
 
     def _add(self, path: Path, packed: Packed) -> None:
         with self._changed:

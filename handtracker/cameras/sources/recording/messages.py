@@ -43,13 +43,11 @@ class Heading(BaseModel):
     simulated: bool
     has_depth: bool
     camera: str = ""
-    expires_as: str = ""
-    """FOLDER/FILE, if the monitor may delete it for age or room while it has that name."""
 
     @classmethod
-    def of(cls, first: Capture, fps: float, camera: str = "", expires_as: str = "") -> "Heading":
+    def of(cls, first: Capture, fps: float, camera: str = "") -> "Heading":
         found = {"simulated": first.simulated, "has_depth": first.depth_mm is not None}
-        return cls(fps=fps, camera=camera, expires_as=expires_as, **found)
+        return cls(fps=fps, camera=camera, **found)
 
 
 def encode(frame: Capture, time_ns: int, heading: Heading, exact: bool) -> dict[str, bytes]:

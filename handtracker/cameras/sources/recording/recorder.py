@@ -5,6 +5,7 @@ import os
 import queue
 import threading
 import time
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from itertools import chain
@@ -23,6 +24,7 @@ class Recorder:
     """No call waits for the disk, except `close` and `add(wait=True)`. Failures go to `error`.
 
     Unless `exact`, colour is kept as JPEG alone. At `max_bytes` the recording ends, with an error.
+    `on_open` is called from the recorder's thread, once it has made the file.
     """
 
     def __init__(
@@ -34,14 +36,15 @@ class Recorder:
         *,
         camera: str = "",
         exact: bool = True,
-        expires_as: str = "",
+        on_open: Callable[[], None] = lambda: None,
         max_bytes: float = math.inf,
     ) -> None:
         self.path = Path(path)
         self.written = 0
         self.dropped = 0
         self.error: HandTrackerError | None = None
-        self._heading_of = partial(Heading.of, fps=fps, camera=camera, expires_as=expires_as)
+        self._heading_of = partial(Heading.of, fps=fps, camera=camera)
+        self._on_open = on_open
         self._exact, self._max_bytes = exact, max_bytes
         self._overwrite = overwrite
         # A recording is replaced only by a whole one.
@@ -83,6 +86,7 @@ class Recorder:
         try:
             with self._open() as file:
                 self._opened = True
+                self._on_open()
                 self._write(file)
             if self.written and self._draft != self.path:
                 self._draft.replace(self.path)
