@@ -13,7 +13,13 @@ CameraFailure = Literal[
     "firmware_crash",
     "silent",
     "slow_network",
+    "projector_failed",
+    "misaligned",
 ]
+
+
+# The kinds of CameraError that a broken link gives, as when a camera is short of power.
+LINK_FAILURES = ("link_lost", "silent")
 
 
 class HandTrackerError(Exception):

@@ -11,7 +11,7 @@ import psutil
 
 from handtracker.cameras.camera import Camera, Diagnostics
 from handtracker.cameras.opening import open_camera
-from handtracker.errors import CameraError, InputError, NoCameraError
+from handtracker.errors import LINK_FAILURES, CameraError, InputError, NoCameraError
 from handtracker.frames import Capture, Mode
 from handtracker.processes import Channel, Child, PeerGoneError
 from handtracker.settings import CameraSettings
@@ -50,6 +50,13 @@ class Trial:
     """Of a simulated camera's jobs, those that this computer did late."""
     diagnostics: Diagnostics | None = None
     failure: str | None = None
+    link_failed: bool = False
+    """The failure is that the link broke or fell silent."""
+
+    def failed(self, error: Exception) -> "Trial":
+        """Return this trial with the error as its failure."""
+        link_failed = isinstance(error, CameraError) and error.kind in LINK_FAILURES
+        return replace(self, failure=str(error), link_failed=link_failed)
 
     @property
     def computer_lagged(self) -> bool:
@@ -73,7 +80,7 @@ def run_trial(settings: CameraSettings, seconds: float, was_attached: bool) -> T
         except (CameraError, InputError) as error:
             if not was_attached and isinstance(error, NoCameraError | InputError):
                 raise
-            failure = str(error)
+            return trial.failed(error)
     return replace(trial, failure=failure)
 
 
@@ -85,7 +92,7 @@ def serve(parent: Channel, settings: CameraSettings, seconds: float, was_attache
         try:
             trial = _measure(camera, seconds, trial)
         except CameraError as error:
-            trial = replace(trial, failure=str(error))
+            trial = trial.failed(error)
         parent.send(replace(trial, diagnostics=camera.diagnostics()))
 
 

@@ -32,7 +32,7 @@ class Camera(Table):
     confidence: Annotated[Whole, Field(ge=1, le=255)] = CameraSettings.confidence
     """Up to 255. Higher gives fewer holes in depth, but more wrong readings."""
     stereo_resolution: Annotated[StereoResolution, ANY_CASE] | None = None
-    """ "400p", or "800p" for finer depth at 20 FPS; by default 400p, except on an OAK-D SR."""
+    """ "400p", or "800p" for finer depth at 16 FPS; by default 400p, except on an OAK-D SR."""
     mains_hz: MainsHz = CameraSettings.mains_hz
     """Or 60, as in Taiwan and the Americas."""
     max_crop_px: Annotated[Whole, Field(ge=224, le=448)] = 448

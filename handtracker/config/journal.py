@@ -21,7 +21,7 @@ class Journal(Table):
     clip_days: Positive = 30
     """Older clips go, unless marked."""
     clips_mb: Positive = 5000
-    """Beyond this, the oldest unmarked clips go."""
+    """Beyond this, the oldest unmarked clips go: those of faults before those of intrusions."""
     recording_days: Positive = 30
     """Likewise for the window's recordings."""
     recordings_mb: Positive = 20_000

@@ -161,6 +161,11 @@ class Gauges:
             for name, camera in self.cameras.items()
             if camera.stepped_down
         )
+        firmware_errors = (
+            Cause(Reason.FIRMWARE_ERROR, camera=name)
+            for name, watchdog in watchdogs.items()
+            if watchdog.firmware_errors
+        )
         pids = {
             f"camera:{name}" if name else "camera": watchdog.pid
             for name, watchdog in watchdogs.items()
@@ -179,7 +184,9 @@ class Gauges:
             simulated=self._fixed.simulated
             or any(watchdog.info and watchdog.info.simulated for watchdog in watchdogs.values()),
             pids={**pids, "outputs": outputs.pid, "monitor": os.getpid()},
-            notices=by_urgency([*map(Cause, notices), *decision.notices, *stepped_down]),
+            notices=by_urgency(
+                [*map(Cause, notices), *decision.notices, *stepped_down, *firmware_errors]
+            ),
             zones={
                 z: _zone_state(decision, z) if z in seeing else "unknown" for z in decision.zones
             },

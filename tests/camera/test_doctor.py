@@ -137,3 +137,10 @@ def test_each_failure_comes_with_its_cure(capsys, tmp_path, monkeypatch):
 def test_bad_usage_is_one_line(capsys, arguments):
     assert main(["doctor", *arguments]) == 2
     assert len(capsys.readouterr().err.splitlines()) == 1
+
+
+def test_a_link_that_breaks_is_tried_again_without_the_projector(capsys):
+    weak = [*QUICK, "--cpu", "--seconds", "0.1", "-i", "sim:empty/oak-d-pro/usb3-weak"]
+    assert main(weak) == 1
+    state, text = findings(capsys)["power"]
+    assert state == "FAILED" and "Y-adapter" in text and "--projector-percent" in text

@@ -31,6 +31,7 @@ class Lens:
 
     info = SourceInfo(name="clip", live=False, fps=20, has_depth=True)
     mode, pid, restarts, running, frozen = "cpu", None, 0, True, False
+    firmware_errors = ()
 
     def __init__(self, _settings):
         self.due = queue.Queue()

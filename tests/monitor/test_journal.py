@@ -3,6 +3,7 @@ import io
 import json
 import os
 import sqlite3
+import time
 from contextlib import closing
 from datetime import datetime, timedelta, timezone
 from pathlib import Path
@@ -11,6 +12,7 @@ import cv2
 import numpy as np
 import pytest
 
+from handtracker.cli.events import moment
 from handtracker.cli.main import main
 from handtracker.errors import InputError
 from handtracker.history.journal import (
@@ -214,3 +216,15 @@ def test_events_are_found_with_a_broken_config_and_any_name(tmp_path, capsys):
     (tmp_path / "press.toml").write_text('[journal]\npath = "own.db"\n[safety]\nreset = auto')
     assert main(["events", str(tmp_path / "press.toml"), "--jsonl", "--cause", name]) == 0
     assert json.loads(capsys.readouterr().out)["causes"] == [f"intrusion:{name}"]
+
+
+@pytest.mark.skipif(not hasattr(time, "tzset"), reason="Windows cannot change a process's zone")
+def test_hours_ago_are_real_hours_across_a_change_of_the_clocks(monkeypatch):
+    yesterday = datetime.now(timezone.utc) - timedelta(days=1)
+    day = yesterday.timetuple().tm_yday - 1
+    with monkeypatch.context() as patch:
+        patch.setenv("TZ", f"AAA0BBB,{day}/12,{(day + 100) % 365}/12")  # summer began yesterday
+        time.tzset()
+        ago = datetime.now(timezone.utc) - moment("72h")
+    time.tzset()
+    assert ago.total_seconds() == pytest.approx(72 * 3600, abs=60)

@@ -10,7 +10,6 @@ from handtracker.errors import CameraError, HandTrackerError
 Diagnosis = tuple[str, str]  # a name in `events.TEXTS`, and the words that show it
 
 UNREACHABLE = ("no_camera", "in_use", "no_permission", "boot_failed")
-LINK_FAILURES = ("link_lost", "silent")  # what a camera that is short of power looks like
 
 # In depthai's log lines, the most telling first. After any of these the device does not recover.
 _FATAL = {

@@ -3,7 +3,8 @@
 from dataclasses import replace
 
 from handtracker.cameras.watchdog.deadlines import MAX_PATIENCE
-from handtracker.cameras.watchdog.diagnosis import LINK_FAILURES, UNREACHABLE
+from handtracker.cameras.watchdog.diagnosis import UNREACHABLE
+from handtracker.errors import LINK_FAILURES
 from handtracker.frames import Mode
 from handtracker.settings import MODEL_SIZES, CameraSettings
 

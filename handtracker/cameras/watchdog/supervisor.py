@@ -15,13 +15,13 @@ from typing import Any
 from handtracker.cameras.sources.names import default_mode
 from handtracker.cameras.sources.source import SourceInfo
 from handtracker.cameras.watchdog import diagnosis
-from handtracker.cameras.watchdog.diagnosis import LINK_FAILURES, UNREACHABLE
+from handtracker.cameras.watchdog.diagnosis import UNREACHABLE
 from handtracker.cameras.watchdog.events import CameraEvent, Kind
 from handtracker.cameras.watchdog.messages import Ended, Failed, Opened, ProviderLost, Vitals
 from handtracker.cameras.watchdog.numbering import Numbering
 from handtracker.cameras.watchdog.recovery import Recovery
 from handtracker.cameras.watchdog.watched import CHECK_EVERY_S, Watched
-from handtracker.errors import CameraError, HandTrackerError
+from handtracker.errors import LINK_FAILURES, CameraError, HandTrackerError
 from handtracker.frames import Capture, Frame, Mode, Tracking
 from handtracker.processes import Child, PeerGoneError
 from handtracker.settings import CameraSettings

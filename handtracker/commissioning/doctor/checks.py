@@ -31,6 +31,11 @@ if TYPE_CHECKING:
 MODES: tuple[Mode, ...] = ("edge", "host", "cpu")
 STATE_WIDTH, SUBJECT_WIDTH = 9, 14
 TEXT_COLUMN = STATE_WIDTH + SUBJECT_WIDTH
+SHORT_OF_POWER = (
+    "The link broke with the projector on, and held with it off, so the camera is probably short "
+    "of power. On USB, power it through Luxonis's Y-adapter, or lower --projector-percent. "
+    "Then run doctor again."
+)
 
 
 class Check(NamedTuple):
@@ -97,12 +102,27 @@ def check_camera(settings: CameraSettings, seconds: float) -> Iterator[Check]:
             described = True
             findings += _describe_hardware(trial.hardware, is_simulated(source))
         findings += [Check("warning", "camera", text) for text in trial.warnings]
+        for line in trial.diagnostics.errors if trial.diagnostics else ():
+            text = f'It logged the error "{line}", and carried on. Report this if it works badly.'
+            findings.append(Check("warning", "firmware", text))
         for finding in findings:
             if finding.text not in said:
                 said.add(finding.text)
                 yield finding
         yield _describe_trial(mode, trial)
         yield from _check_ages(mode, trial)
+        if _projector_breaks_link(replace(settings, mode=mode), trial, seconds):
+            yield Check("FAILED", "power", SHORT_OF_POWER)
+            return
+
+
+def _projector_breaks_link(settings: CameraSettings, trial: Trial, seconds: float) -> bool:
+    """If the link broke while a projector may have been on, try again with that off."""
+    may_have_projector = trial.hardware is None or trial.hardware.has_projector
+    if not (trial.link_failed and may_have_projector and settings.projector_percent):
+        return False
+    without = run_trial(replace(settings, projector_percent=0), seconds, was_attached=True)
+    return bool(without.hardware and without.hardware.has_projector and not without.failure)
 
 
 def _versions() -> dict[str, str]:
@@ -172,7 +192,9 @@ def _describe_hardware(hardware: "Hardware", simulated: bool) -> Iterator[Check]
         text = "None: it is on the network." if hardware.on_network else "USB 3"
         yield Check("ok", "USB speed", text)
     lens = hardware.intrinsics
-    if lens and (hardware.stereo_calibrated or not hardware.has_stereo):
+    if hardware.stereo_calibrated and not hardware.aligns_to_colour:
+        yield Check("FAILED", "calibration", notices.NO_ALIGNMENT)
+    elif lens and (hardware.stereo_calibrated or not hardware.has_stereo):
         yield Check("ok", "calibration", f"Focal length {lens.fx:.0f} px at {lens.height}p")
     elif hardware.has_stereo:
         yield Check("FAILED", "calibration", notices.NO_CALIBRATION)
