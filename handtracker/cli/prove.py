@@ -2,12 +2,13 @@
 
 import argparse
 
-from handtracker.cameras.sources.names import is_file, is_real
 from handtracker.cameras.watchdog.unattended import on_stop_signal
 from handtracker.cli.options import add_config_arguments, config_path, positive_number
 from handtracker.cli.outputs import walk_through
 from handtracker.cli.station import add_station_arguments, station_cameras
-from handtracker.commissioning.proving import LEAST_S, Proof
+from handtracker.commissioning.proving import LEAST_S, Proving, replay_objection
+from handtracker.commissioning.wiring import Wire, drives_wires
+from handtracker.config import load_config
 from handtracker.errors import InputError
 from handtracker.history.sign_off import save_record
 from handtracker.monitor import Monitor, Status
@@ -29,49 +30,50 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     path = config_path(args)
-    proof = Proof(path)
-    config, cameras = proof.config, station_cameras(args, proof.config)
-    sources = [settings.source for settings in cameras.values()]
-    if any(map(is_file, sources)):
-        raise InputError("A replay proves nothing. Choose a camera.")
-    drive = args.drive_outputs or all(map(is_real, sources))
+    config = load_config(path)
+    cameras = station_cameras(args, config)
+    _refuse(replay_objection(cameras))
+    proving, drive = Proving(path, args.drive_outputs), drives_wires(cameras, args.drive_outputs)
     print("Isolate the machine. The permit stays off. Leave the zones clear, then reach into each.")
 
     def observe(status: Status) -> None:
-        before = set(proof.proven)
-        proof.observe(status)
-        for name in proof.proven.keys() - before:
+        before = set(proving.proven)
+        proving.observe(status)
+        for name in proving.proven.keys() - before:
             print(f"Zone {name!r} is proven.", flush=True)
-        if proof.complete and status.time_s > LEAST_S and not args.seconds:
+        if proving.complete and status.time_s > LEAST_S and not args.seconds:
             monitor.stop()
 
     monitor = Monitor(path, cameras, drive_outputs=drive, withhold_permit=True, on_status=observe)
     with monitor, on_stop_signal(monitor.stop):
         favour_response()
         monitor.run(args.seconds or PATIENCE_S)
-    _print_figures(proof)
-    if objection := proof.objection(tested=config.outputs):  # before any wire is tested in vain
-        raise InputError(f"Not signed off. {objection}")
-    results = (
-        walk_through(config, path.parent, drive=drive) if config.outputs or config.inputs else {}
-    )
-    if failed := [wire.name for wire, passed in results.items() if passed is False]:
-        raise InputError(f"Not signed off. The wire {failed[0]} failed its test: mend it.")
-    record = proof.record(args.by, args.notes, [out for out in config.outputs if results[out]])
+    _print_figures(proving)
+    _refuse(proving.objection(tested=proving.wires))  # before any wire is tested in vain
+    passed: set[Wire] = set()
+    if proving.wires:
+        passed, _ = walk_through(config, path.parent, drive=drive)
+    _refuse(proving.objection(passed))
+    record = proving.record(args.by, args.notes, passed)
     print(f"Saved {save_record(path, record)}")
     return 0
 
 
-def _print_figures(proof: Proof) -> None:
-    if not (proof.measured and (response := proof.measured.response)):
+def _refuse(objection: str | None) -> None:
+    if objection:
+        raise InputError(f"Not signed off. {objection}")
+
+
+def _print_figures(proving: Proving) -> None:
+    if not (proving.measured and (response := proving.measured.response)):
         return
-    simulated = "SIMULATED. " * proof.measured.simulated
+    simulated = "SIMULATED. " if proving.measured.simulated else ""
     print(
         f"{simulated}Response: median {response.median_ms:.0f}, worst {response.worst_ms:.0f} ms."
     )
-    if response.tightest_age_ms < proof.config.safety.max_frame_age_ms:
-        print(f"This station held max_frame_age_ms = {response.tightest_age_ms}, which is shorter.")
-    print(proof.distance or "There is no distance until you measure machine_stop_ms.")
-    for name, survey in proof.surveys.items():
+    if age_ms := proving.shorter_frame_age_ms:
+        print(f"This station held max_frame_age_ms = {age_ms}, which is shorter.")
+    print(proving.distance or "There is no distance until you measure machine_stop_ms.")
+    for name, survey in proving.surveys.items():
         for side, mm in survey.margins_mm.items():
             print(about(name, f"On the {side}, a hand is seen {mm:.0f} mm from the hazard."))

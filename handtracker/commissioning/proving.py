@@ -6,12 +6,14 @@ from datetime import datetime
 from importlib.metadata import version
 from pathlib import Path
 
+from handtracker.cameras.sources.names import is_file
+from handtracker.commissioning.wiring import Wire, wires_to_test
 from handtracker.config import Output, load_config
 from handtracker.detectors.scene import TaughtScene, scene_path
 from handtracker.errors import InputError
 from handtracker.history.sign_off import Record, SeenAs
 from handtracker.safety.distance import SafetyDistance
-from handtracker.station.cameras import about
+from handtracker.station.cameras import Cameras, about
 from handtracker.station.loading import checksums
 from handtracker.station.status import Status
 from handtracker.station.survey import Survey
@@ -21,10 +23,21 @@ LEAST_S = 10  # to measure the response for, before a tighter limit is proposed
 _CAUSES = {"stop": "intrusion", "slow": "slowed", "warning": "approach"}
 
 
-class Proof:
-    """Give `observe` the statuses of a monitor that runs this config on a live source."""
+def replay_objection(cameras: Cameras) -> Wording | None:
+    """Say why these cameras cannot be proven, if any of them is a file."""
+    if any(is_file(settings.source) for settings in cameras.values()):
+        return Wording("A replay proves nothing. Choose a camera.")
+    return None
 
-    def __init__(self, config_path: Path) -> None:
+
+class Proving:
+    """Follows a monitor that withholds the permit, and makes the sign-off record of what it saw.
+
+    Give `observe` every status. `drive_outputs` says that a simulation uses the real wires.
+    """
+
+    def __init__(self, config_path: Path, drive_outputs: bool = False) -> None:
+        self._drive_outputs = drive_outputs
         self.config = load_config(config_path)
         scenes = {name: scene_path(config_path, name) for name in self.config.camera_names}
         self.surveys = {
@@ -44,12 +57,21 @@ class Proof:
     def complete(self) -> bool:
         return self.measured is not None and len(self.proven) == len(self.zones)
 
+    @property
+    def shorter_frame_age_ms(self) -> int | None:
+        """A shorter `max_frame_age_ms` that this station has held, and that shortens T."""
+        status = self.measured
+        if not (status and status.response and status.time_s > LEAST_S):
+            return None
+        age_ms = status.response.tightest_age_ms
+        return age_ms if 0 < age_ms < self.config.safety.max_frame_age_ms else None
+
     def observe(self, status: Status) -> None:
         """A zone is proven once it has gone from clear to tripped, with no fault between.
 
         It must be by the detector that the zone needs: a bare hand trips it even if depth is blind.
         """
-        if status.replay or status.config_checksum != self.config.checksum:
+        if status.replay or status.config_checksum != self._checksums[0]:
             return
         if status.state in ("fault", "muted"):
             self._seen_clear.clear()
@@ -83,26 +105,28 @@ class Proof:
             if survey.config.hazard or any(zone.level == "stop" for zone in survey.config.zones)
         }
 
-    def objection(self, tested: Collection[Output]) -> str | None:
-        """Why this cannot be signed off yet. `tested` are the outputs that were seen to switch."""
+    @property
+    def wires(self) -> list[Wire]:
+        """Those that must pass the wiring test."""
+        real = self.measured is not None and not self.measured.simulated
+        return wires_to_test(self.config, drive=real or self._drive_outputs)
+
+    def objection(self, tested: Collection[Wire]) -> str | None:
+        """Say why this cannot be signed off yet. `tested` passed the wiring test."""
         if unproven := [zone.name for zone in self.zones if zone.name not in self.proven]:
             return Wording(
                 "Zone {zone!r} is not proven: clear it, then reach into it.", zone=unproven[0]
             )
         if self.measured is None:
             return Wording("No response time has been measured: prove the zones on a camera.")
-        if untested := [output for output in self.config.outputs if output not in tested]:
-            return Wording(
-                "The output {name} ({wire}) is not tested: energise it, and see it switch.",
-                name=untested[0].name,
-                wire=untested[0].label,
-            )
+        if untested := [wire for wire in self.wires if wire not in tested]:
+            return _not_passed(untested[0])
         for name, distance in self._distances.items():
             if why := self.surveys[name].too_near(distance):
                 return about(name, why)
         return None
 
-    def record(self, by: str, notes: str = "", tested: Collection[Output] = ()) -> Record:
+    def record(self, by: str, notes: str = "", tested: Collection[Wire] = ()) -> Record:
         """Raises InputError with the `objection`, if there is one."""
         if objection := self.objection(tested):
             raise InputError(objection)
@@ -132,3 +156,20 @@ class Proof:
                 f"{out.name}: {out.label}": out in tested for out in self.config.outputs
             },
         )
+
+
+def _not_passed(wire: Wire) -> Wording:
+    if isinstance(wire, Output):
+        return Wording(
+            "The output {name} ({wire}) has not passed the wiring test: energise it, and see it "
+            "switch.",
+            name=wire.name,
+            wire=wire.label,
+        )
+    if wire.signal == "feedback":
+        return Wording("The feedback input has not passed the wiring test: test the permit again.")
+    return Wording(
+        "The input {name} ({wire}) has not passed the wiring test: switch it off and on there.",
+        name=wire.name,
+        wire=wire.label,
+    )

@@ -4,6 +4,5 @@ That process imports this package and must start quickly: no NumPy or pydantic h
 """
 
 from handtracker.outputs.outputs import Outputs, OutputState
-from handtracker.outputs.wiring import WiringTest
 
-__all__ = ["OutputState", "Outputs", "WiringTest"]
+__all__ = ["OutputState", "Outputs"]

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from handtracker.commissioning.proving import Proof
+from handtracker.commissioning.proving import Proving
 from handtracker.detectors.scene import scene_path
 from handtracker.errors import InputError
 from handtracker.history.sign_off import latest_record, load_record, save_record
@@ -25,7 +25,7 @@ def path(tmp_path):
 
 
 def proof_after(path, *changes):
-    proof = Proof(path)
+    proof = Proving(path)
     measured = {"fps": 25.0, "response": ResponseTime(40, 60), "simulated": True}
     for change in changes:
         proof.observe(Status(**{"config_checksum": proof.config.checksum} | measured | change))
@@ -86,9 +86,18 @@ def test_every_output_must_be_tested(tmp_path):
     lamp = '[[outputs]]\nsignal = "{}"\ndriver = "callback"\nfunction = "lamp:show"\n'
     path = write_config(tmp_path, PRESS + lamp.format("warning") + lamp.format("fault"))
     proof = proof_after(path, CLEAR, HAND)
-    with pytest.raises(InputError, match=r"fault .* is not tested"):
+    with pytest.raises(InputError, match=r"fault .* has not passed"):
         proof.record("day shift", tested=proof.config.outputs[:1])
     assert all(proof.record("day shift", tested=proof.config.outputs).outputs_tested.values())
+
+
+def test_a_real_station_needs_its_inputs_tested_too(tmp_path):
+    button = '[[inputs]]\nsignal = "reset"\ndriver = "callback"\nfunction = "panel:read"\n'
+    path, real = write_config(tmp_path, PRESS + button), {"simulated": False}
+    assert proof_after(path, CLEAR, HAND).objection(tested=()) is None
+    proof = proof_after(path, CLEAR | real, HAND | real)
+    assert "input reset" in proof.objection(tested=())
+    assert proof.objection(tested=proof.config.inputs) is None
 
 
 def test_the_command_signs_off_only_what_it_has_proven(tmp_path):

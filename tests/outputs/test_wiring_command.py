@@ -3,8 +3,8 @@ import io
 import pytest
 
 from handtracker.cli.main import main
+from handtracker.commissioning.wiring import WiringTest
 from handtracker.config import parse_config
-from handtracker.outputs import WiringTest
 from tests.support.outputs import wire
 
 OFF_ON_OFF = [False, True, False]

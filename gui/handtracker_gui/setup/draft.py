@@ -6,8 +6,9 @@ from typing import Any
 
 from handtracker.cameras.sources.names import is_file, is_simulated
 from handtracker.commissioning.example import example_folder
-from handtracker.commissioning.proving import Proof
-from handtracker.config import Config, Output, Safety, load_config, merge, revise, save_config
+from handtracker.commissioning.proving import Proving
+from handtracker.commissioning.wiring import Wire, drives_wires, still_passed
+from handtracker.config import Config, Safety, load_config, merge, revise, save_config
 from handtracker.config.editing import with_camera, with_own, with_renamed, without_camera
 from handtracker.config.paths import new_config_path
 from handtracker.config.recipes import recipes_of
@@ -28,8 +29,8 @@ class Draft:
         self.config, self.scenes = session.config, session.scenes
         self.cameras = dict(session.cameras)
         self.camera = next(iter(self.cameras))
-        self.tested: set[Output] = set()
-        self.proof: Proof | None = None
+        self._tested: dict[bool, set[Wire]] = {True: set(), False: set()}  # with real wires or not
+        self.proof: Proving | None = None
         self._become(self.config, self.scenes)
         # The example is written anew at each start, so work saved over it would be lost.
         self.is_new = not session.configured or session.path.parent == example_folder()
@@ -50,6 +51,11 @@ class Draft:
     @property
     def settings(self) -> CameraSettings:
         return self.cameras[self.camera]
+
+    @property
+    def tested(self) -> set[Wire]:
+        """The wires that have passed. A test without the real wires says nothing of them."""
+        return self._tested[drives_wires(self.cameras, self._session.drive_outputs)]
 
     @property
     def unsaved(self) -> bool:
@@ -151,6 +157,8 @@ class Draft:
         scenes = _for_each(config, scenes)
         if config.checksum != self.config.checksum or scenes != self.scenes:
             self.proof = None
+        for passed in self._tested.values():
+            passed &= still_passed(passed, self.config, config)
         self.config, self.scenes = config, scenes
         self.cameras = _settings_for(config, self.cameras)
         self.owns = {name: config.for_camera(name) for name in config.camera_names}

@@ -1,14 +1,14 @@
 """Choose and test the outputs and inputs."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 from PyQt6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 
-from handtracker.cameras.sources.names import is_real
+from handtracker.commissioning.wiring import ENERGISE_S, Verdict, Wire, WiringTest, drives_wires
 from handtracker.config import Input, ModbusServer, Output
 from handtracker.extras import require
-from handtracker.outputs import WiringTest
 from handtracker.safety.arming import miswired
 from handtracker_gui import dialogs
 from handtracker_gui.holder import Holder
@@ -22,7 +22,6 @@ from handtracker_gui.setup.wire_form import DRIVERS, INPUT_SIGNALS, KEYS, SIGNAL
 from handtracker_gui.widgets import STRETCH, Button, Check, Text, card, column, row
 from handtracker_gui.wording import labelled
 
-PULSE_S = 2.0
 COLUMNS = (tr("Signal"), tr("Driver"), tr("Wired to"), tr("Test"))
 MAY_START = tr("THE MACHINE MAY START, and no zone is guarded. Keep everybody away from it.")
 HALVES = {
@@ -44,7 +43,7 @@ class OutputsStep(Step):
         self.add = Button(tr("Add"), lambda: self._put(None, self.form.values()), "primary")
         self.change = Button(tr("Change"), lambda: self._put(self._chosen, self.form.values()))
         self.remove = Button(tr("Remove"), lambda: self._put(self._chosen, None))
-        self.test = Button(tr("Test this output…"), self._ask_to_energise)
+        self.test = Button(tr("Test this wire…"), self._begin_test)
         self.drive = Check(tr("Drive the real outputs all the same"))
         self.drive.clicked.connect(self._ask_to_drive)
         self.server = ServerForm(self._serve)
@@ -79,36 +78,37 @@ class OutputsStep(Step):
         super().enter()
         config, drive, folder = self.draft.config, self._drives, self.draft.path.parent
         self.drive.setChecked(self.session.drive_outputs)
-        self.drive.setVisible(bool(config.outputs) and not is_real(self.draft.settings.source))
+        self.drive.setVisible(bool(self._wires) and not drives_wires(self.draft.cameras, False))
         self.form.offer(config)
         self.server.show_server(config.modbus_server)
         self.table.clear()
         self.table.addTopLevelItems([QTreeWidgetItem() for _ in self._wires])
-        self._testing = None
-        self._wiring.open(partial(WiringTest, config, drive=drive, folder=folder))
+        self._switch_off()
+        passed = self.draft.tested
+        self._wiring.open(partial(WiringTest, config, drive=drive, folder=folder, passed=passed))
 
     def leave(self) -> None:
-        self._testing = None
+        self._switch_off()
         self._wiring.close()
 
     def tick(self) -> None:
         wiring, chosen = self._wiring.current, self._chosen
-        if self._testing and wiring and wiring.energised is None:
-            self._ask_how_it_went(self._testing, wiring)
         self.table.setHeaderLabels(map(str, COLUMNS))
         for index, wire in enumerate(self._wires):
             if item := self.table.topLevelItem(index):
                 for place, words in enumerate((*_describe(wire), self._result(wire))):
                     item.setText(place, str(words))
         ready = wiring is not None and wiring.state.ready and not self._testing
-        self.test.setEnabled(ready and isinstance(chosen, Output))
+        self.test.setEnabled(
+            ready and (isinstance(chosen, Output) or bool(chosen and self._drives))
+        )
         self.change.setEnabled(chosen is not None and chosen.signal != "trigger")
         self.remove.setEnabled(chosen is not None)
         self.state.say(self._state(wiring))
 
     @property
     def _drives(self) -> bool:
-        return self.session.drive_outputs or is_real(self.draft.settings.source)
+        return drives_wires(self.draft.cameras, self.session.drive_outputs)
 
     @property
     def _wires(self) -> tuple[Output | Input, ...]:
@@ -126,14 +126,14 @@ class OutputsStep(Step):
             return tr("A simulation or replay drives no outputs")
         return "" if self._wires else tr("With no outputs, the monitor only shows and sounds.")
 
-    def _result(self, wire: Output | Input) -> Words:
-        if isinstance(wire, Output):
-            if wire == self._testing:
-                return tr("Energised")
-            return tr("Passed") if wire in self.draft.tested else tr("Not tested")
+    def _result(self, wire: Wire) -> Words:
+        if wire == self._testing:
+            return tr("Energised")
+        result = tr("Passed") if wire in self.draft.tested else tr("Not tested")
         wiring = self._wiring.current
-        level = wiring.state.inputs.get(wire.name) if wiring else None
-        return "—" if level is None else tr("ON") if level else tr("OFF")
+        if isinstance(wire, Input) and wiring and wire.name in wiring.state.inputs:
+            return f"{result} · {tr('ON') if wiring.state.inputs[wire.name] else tr('OFF')}"
+        return result
 
     def _put(self, old: Output | Input | None, new: dict[str, Any] | None) -> None:
         """Add, change or remove a wire."""
@@ -165,6 +165,7 @@ class OutputsStep(Step):
 
         def drive() -> None:
             self.session.drive_outputs = wanted
+            self.draft.proof = None
             self.enter()
 
         if not wanted:
@@ -174,39 +175,81 @@ class OutputsStep(Step):
         question = tr("Drive the real outputs until this window is closed?")
         dialogs.ask(self, question, MAY_START, [(tr("Drive them"), drive), dialogs.CANCEL])
 
-    def _ask_to_energise(self) -> None:
-        output = self._chosen
-        assert isinstance(output, Output)
-        question = tr("Energise this output for {seconds:g} s?", seconds=PULSE_S)
-        caution = tr("No zone is guarded during the test. Keep everybody away from the machine.")
-        if output.lets_run:
-            caution = MAY_START
-        dialogs.ask(
-            self,
-            question,
-            caution,
-            [(tr("Energise"), partial(self._energise, output)), dialogs.CANCEL],
-        )
-
-    def _energise(self, output: Output) -> None:
-        if wiring := self._wiring.current:
-            self.draft.tested.discard(output)
-            wiring.energise(self.draft.config.outputs.index(output), PULSE_S)
-            self._testing = output
-
-    def _ask_how_it_went(self, output: Output, wiring: WiringTest) -> None:
+    def _switch_off(self) -> None:
         self._testing = None
-        if self._drives and not wiring.state.failure:
+        if wiring := self._wiring.current:
+            wiring.stop()
+
+    def _begin_test(self) -> None:
+        wire, wiring = self._chosen, self._wiring.current
+        if not (wire and wiring):
+            return
+        if isinstance(wire, Output):
+            self._ask_to_energise(wiring, wire)
+        elif wire.signal == "feedback":
+            dialogs.tell(self, INPUT_SIGNALS["feedback"], tr("It is tested with the permit."))
+        else:
+            self._test_input(wiring, wire)
+
+    def _ask_to_energise(self, wiring: WiringTest, output: Output) -> None:
+        def energise() -> None:
+            self._testing = output
+            self._run(wiring, partial(wiring.energise, output), ask_how_it_went)
+
+        def ask_how_it_went(_: None) -> None:
+            self._testing = None
             dialogs.ask(
                 self,
                 tr("Did it switch on, and off again?"),
                 tr("If not, check the pin or channel, the supply and the polarity."),
-                [(tr("No"), None), (tr("Yes"), partial(self.draft.tested.add, output))],
+                [(tr("No"), partial(judge, False)), (tr("Yes"), partial(judge, True))],
             )
+
+        def judge(switched: bool) -> None:
+            self._show_verdict(wiring.judge_output(output, switched))
+
+        question = tr("Energise this output for {seconds:g} s?", seconds=ENERGISE_S)
+        caution = tr("No zone is guarded during the test. Keep everybody away from the machine.")
+        if output.lets_run:
+            caution = MAY_START
+        dialogs.ask(self, question, caution, [(tr("Energise"), energise), dialogs.CANCEL])
+
+    def _test_input(self, wiring: WiringTest, wire: Input) -> None:
+        def read_after(instruction: Words, then: Callable[[bool], None]) -> None:
+            read = partial(self._run, wiring, partial(wiring.read_input, wire), then)
+            dialogs.ask(self, instruction, wire.label, [dialogs.CANCEL, (tr("OK"), read)])
+
+        def hold(released: bool) -> None:
+            read_after(tr("Now hold this input on."), partial(judge, released))
+
+        def judge(released: bool, held: bool) -> None:
+            self._show_verdict(wiring.judge_input(wire, released, held))
+
+        read_after(tr("Leave this input off."), hold)
+
+    def _run(
+        self, wiring: WiringTest, job: Callable[[], Any], done: Callable[[Any], object]
+    ) -> None:
+        """Run a slow part of the test. Its result is dropped if the wires have changed since."""
+
+        def finish(result: Any) -> None:
+            if wiring is self._wiring.current:
+                done(result)
+
+        def fail(error: Exception) -> None:
+            if wiring is self._wiring.current:
+                self._testing, self.refused = None, translate(error)
+
+        self.session.devices.run(job, finish, fail)
+
+    def _show_verdict(self, verdict: Verdict) -> None:
+        if not verdict.passed:
+            dialogs.tell(self, tr("This wire failed its test"), translate(verdict.words))
 
 
 def _describe(wire: Output | Input) -> tuple[Words, Words, Words]:
     signal, subject = SIGNALS.get(wire.signal, tr("Gesture")), wire.name.partition(":")[2]
     place = [f"{KEYS[key]} {value}" for key, value in wire.place.items()]
-    place += [str(tr("Active low"))] * wire.active_low
+    if wire.active_low:
+        place.append(str(tr("Active low")))
     return labelled(signal, subject) if subject else signal, DRIVERS[wire.driver], " · ".join(place)

@@ -6,8 +6,7 @@ from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QColor
 from PyQt6.QtWidgets import QListWidget
 
-from handtracker.cameras.sources.names import is_file
-from handtracker.commissioning.proving import LEAST_S, Proof
+from handtracker.commissioning.proving import Proving, replay_objection
 from handtracker.config import Zone, revise
 from handtracker_gui import theme
 from handtracker_gui.language import Words, tr, translate
@@ -36,13 +35,13 @@ class ProveStep(Step):
             "into each one from every side that an operator can."
         )
         self.tighten = Button("", self._tighten)
-        self._age_ms = 0
+        self._age_ms: int | None = None
         parts = self.list, self.tighten, self.wall.sides
         self.setLayout(row(self.wall, panel(tr("Prove each zone"), advice, *parts)))
 
     def lacking(self) -> Words:
-        if any(is_file(settings.source) for settings in self.draft.cameras.values()):
-            return tr("A replay proves nothing. Choose a camera.")
+        if objection := replay_objection(self.draft.cameras):
+            return translate(objection)
         proof = self.draft.proof
         if not (proof and proof.complete):
             return tr("Reach into each zone.")
@@ -55,7 +54,8 @@ class ProveStep(Step):
         self.session.start_monitor(withhold_permit=True)
         if self.draft.proof is None:
             self.session.files.run(
-                partial(Proof, self.draft.path), partial(setattr, self.draft, "proof")
+                partial(Proving, self.draft.path, self.session.drive_outputs),
+                partial(setattr, self.draft, "proof"),
             )
 
     def leave(self) -> None:
@@ -67,9 +67,8 @@ class ProveStep(Step):
         self.wall.follow(session)
         if proof:
             proof.observe(status)
-        response = status.response if status.time_s > LEAST_S else None
-        self._age_ms = response.tightest_age_ms if response else 0
-        self.tighten.setVisible(0 < self._age_ms < self.draft.config.safety.max_frame_age_ms)
+        self._age_ms = proof.shorter_frame_age_ms if proof else None
+        self.tighten.setVisible(self._age_ms is not None)
         self.tighten.say(
             tr("Shorten the oldest usable picture to {age_ms} ms", age_ms=self._age_ms)
         )
