@@ -1,13 +1,15 @@
 from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
 
+import av
 import numpy as np
 import pytest
 
 from handtracker.drawing import colour_depth, draw_label, draw_skeleton
 from handtracker.drawing.overlay import KEYS, Overlay
 from handtracker.drawing.saving import PictureFile
-from handtracker.errors import InputError
+from handtracker.errors import HandTrackerError, InputError
 from tests.support.media import pattern, read_all, tracked_hand_frame
 
 
@@ -73,7 +75,8 @@ def test_depth_is_red_near_blue_far_and_black_only_where_unknown():
 
 
 @pytest.mark.parametrize(
-    ("name", "count"), [("結果.MP4", 3), ("a.avi", 3), ("a.mkv", 3), ("a.mov", 3), ("結果.PNG", 1)]
+    ("name", "count"),
+    [("結果.MP4", 3), ("a.avi", 3), ("a.mkv", 3), ("a.webm", 3), ("a.mov", 3), ("結果.PNG", 1)],
 )
 def test_pictures_are_saved_as_a_clip_or_a_photo(tmp_path, name, count):
     with closing(PictureFile(tmp_path / name, "rgb")) as file:
@@ -91,3 +94,23 @@ def test_a_bad_place_to_save_is_refused_at_once(tmp_path, name, expected):
     (tmp_path / "in.mp4").touch()
     with pytest.raises(InputError, match=expected):
         PictureFile(tmp_path / name, str(tmp_path / "in.mp4"))
+
+
+def test_a_video_of_any_size_has_a_codec_that_browsers_play(tmp_path):
+    path = tmp_path / "a%d.mp4"
+    with closing(PictureFile(path, "rgb")) as file:
+        for size in ((37, 65, 3), (90, 160, 3)):
+            file.write(np.full(size, (200, 100, 30), np.uint8), fps=30)
+    with av.open(str(path)) as video:
+        assert video.streams.video[0].codec_context.name == "vp9"
+        pictures = [frame.to_ndarray(format="bgr24") for frame in video.decode()]
+    assert [picture.shape for picture in pictures] == [(37, 65, 3)] * 2
+    assert pictures[1][18, 30].tolist() == pytest.approx((200, 100, 30), abs=4)
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="it needs a disk that is always full")
+def test_a_full_disk_is_named(tmp_path):
+    (tmp_path / "a.mp4").symlink_to("/dev/full")
+    file = PictureFile(tmp_path / "a.mp4", "rgb")
+    with pytest.raises(HandTrackerError, match="No space left"), closing(file):
+        file.write(pattern(0), fps=30)

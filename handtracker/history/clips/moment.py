@@ -71,6 +71,6 @@ class Moment(BaseModel):
             draw_joints(picture, np.multiply(hand, size_px))
 
     def draw_origin(self, picture: Picture, say: Callable[[str], str] = str) -> None:
-        marks = [say("SIMULATED")] * self.simulated + [say("REPLAY")] * self.replay
-        if marks:
+        origins = {"SIMULATED": self.simulated, "REPLAY": self.replay}
+        if marks := [say(word) for word, holds in origins.items() if holds]:
             draw_label(picture, marks, (0, 0), DARK, VIOLET)

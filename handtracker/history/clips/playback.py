@@ -1,7 +1,6 @@
 """An event's part of a clip, as pictures with the zones, state, cause and clock drawn in."""
 
 import bisect
-import os
 from collections.abc import Callable
 from contextlib import closing
 from itertools import groupby
@@ -11,14 +10,16 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from handtracker.cameras.sources.photo import size_of
 from handtracker.cameras.sources.recording import messages
 from handtracker.cameras.sources.recording.container import DAMAGE, Entry, Reader
 from handtracker.cameras.sources.recording.schemas import FRAME, STATUS
 from handtracker.drawing import colour_depth, draw_label
 from handtracker.drawing.lettering import draw_text, text_width_px
 from handtracker.drawing.marks import DARK, GREEN, RED, WHITE, YELLOW
-from handtracker.drawing.saving import PictureFile
+from handtracker.drawing.saving import VideoWriter
 from handtracker.errors import InputError
+from handtracker.files import replacing
 from handtracker.frames import Capture, Picture
 from handtracker.history.clips.buffer import AFTER_S, BEFORE_S
 from handtracker.history.clips.moment import Moment
@@ -120,26 +121,25 @@ class Playback:
 
 
 def export_mp4(clip: Path, event_s: float, target: Path, captions: Captions = ENGLISH) -> None:
-    """At its true speed. An older file is replaced only by a whole one."""
-    draft = target.with_name(f".{target.stem}.{os.getpid()}.mp4")
-    try:
-        with closing(Playback(clip, event_s)) as playback, closing(PictureFile(draft, "")) as file:
-            first_s, last_s = playback.times_s[0], playback.times_s[-1]
-            steps = range(round((last_s - first_s) * MP4_FPS) + 1)
-            indexes = (playback.index_at(first_s + (step + 0.5) / MP4_FPS) for step in steps)
+    """Save an event's part of a clip at its true speed, as a video that a browser plays."""
+    with closing(Playback(clip, event_s)) as playback, replacing(target) as draft:
+        first_s, last_s = playback.times_s[0], playback.times_s[-1]
+        steps = range(round((last_s - first_s) * MP4_FPS) + 1)
+        indexes = (playback.index_at(first_s + (step + 0.5) / MP4_FPS) for step in steps)
+        size_px = size_of(playback.picture(0))
+        with closing(VideoWriter(draft, ".mp4", MP4_FPS, size_px)) as video:
             for index, repeats in groupby(indexes):
                 picture = playback.picture(index, captions)
                 for _ in repeats:
-                    file.write(picture, MP4_FPS)
-        draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)
+                    video.write(picture)
 
 
 def _fitted(causes: list[str], room_px: int) -> str:
     """The most urgent that fit, and a count of the rest."""
     for count in range(len(causes), 0, -1):
-        text = "; ".join(causes[:count]) + f"  (+{len(causes) - count})" * (count < len(causes))
+        text = "; ".join(causes[:count])
+        if count < len(causes):
+            text += f"  (+{len(causes) - count})"
         if count == 1 or text_width_px(text, CAUSE_PX) <= room_px:
             return text
     return ""
