@@ -28,6 +28,7 @@ from handtracker.tracking.portable.searching import (
     SECOND_LOOK_SHARE,
 )
 from handtracker.tracking.portable.tracks import (
+    CLEAR_PRESENCE,
     MIN_PRESENCE,
     NEEDED_PROOFS,
     Sighting,
@@ -37,9 +38,8 @@ from handtracker.tracking.portable.tracks import (
 from handtracker.tracking.search import Lead, Search
 from handtracker.tracking.wrists import WristSearch
 
-CLEAR_PRESENCE = 0.8  # at a first look, for the second to wait a frame
+ONE_LOOK_PRESENCE = 0.8  # at a first look, for the second to wait a frame
 QUICK_PRESENCE, QUICK_SPEED_CROPS = 0.7, 0.02
-BEYOND_DOUBT_PRESENCE = 0.88
 DOUBTFUL_LEADS_PER_FRAME = 2
 DOUBTFUL_LEADS_AT_FIRST = 6
 DISMISSED_FRAMES = 6  # a lead that came to nothing is not tried again for this long
@@ -56,7 +56,7 @@ class Findings(NamedTuple):
 
 @dataclass
 class _Memory:
-    right: bool | None
+    right: bool | None = None
     """Where the body shows which hand it is."""
     carrier: Carrier = field(default_factory=Carrier)
 
@@ -82,7 +82,7 @@ class Finder:
     def find(self, frame: Capture, image: Picture) -> Findings:
         self._budget.begin_frame()
         previous = self._tracks.begin_frame()
-        self._memories = {track.id: self._memories[track.id] for track in previous}
+        self._memories = {track.id: self._memory_of(track) for track in previous}
         carried = {
             track.id: sighting
             for track in previous
@@ -130,8 +130,8 @@ class Finder:
         return found
 
     def _follow(self, track: Track, sighting: Sighting, image: Picture) -> None:
-        if self._tracks.follow(track, sighting):
-            self._remember(track, image)
+        if followed := self._tracks.follow(track, sighting):
+            self._remember(followed, image)
 
     def _may_carry(self, track: Track, frame: Capture) -> bool:
         proven = track.proofs >= NEEDED_PROOFS
@@ -161,7 +161,7 @@ class Finder:
         leads = sorted(leads + wider, key=lambda x: (not x.sure, x.scale, -x.palm.score))
         patience = DOUBTFUL_LEADS_AT_FIRST if self._first_frame else DOUBTFUL_LEADS_PER_FRAME
         first_batch = True
-        while self._tracks.room():
+        while self._tracks.is_open():
             leads = [x for x in leads if (x.sure or patience > 0) and not self._explained(x)]
             if not leads:
                 return
@@ -200,7 +200,7 @@ class Finder:
         quick = not self._settings.searches_every_frame
         for lead, first in zip(leads, self._run(image, [], crops, quick)[1], strict=True):
             hurried = not (self._first_frame and self._budget.affords(1))
-            if lead.sure and first.shows_hand(CLEAR_PRESENCE) and hurried:
+            if lead.sure and first.shows_hand(ONE_LOOK_PRESENCE) and hurried:
                 self._admit(first, lead, image)  # the next frame is its second look
             elif first.shows_hand(SECOND_LOOK_SHARE * lead.needed_presence):
                 unsettled.append((lead, first))
@@ -221,10 +221,13 @@ class Finder:
             self._memories[track.id] = _Memory(lead.right)
             self._remember(track, image)
 
+    def _memory_of(self, track: Track) -> _Memory:
+        return self._memories.setdefault(track.id, _Memory())
+
     def _remember(self, track: Track, image: Picture) -> None:
-        memory = self._memories[track.id]
+        memory = self._memory_of(track)
         if memory.right is not None:
-            track.right_probability = track.sighting.handedness = float(memory.right)
+            track.set_side(memory.right)
         memory.carrier.check(track.sighting, image)
 
     def _run(
@@ -260,7 +263,7 @@ def _may_correct(lead: Lead, track: Track) -> bool:
     """Whether a lead on top of a track is worth a look: the track is weak, or covers too little."""
     sighting = track.sighting
     small = sighting.next_crop.side < SLIPPED_SHARE * crop_from_palm(lead.palm).side
-    return lead.sure and lead.scale == 1 and (small or sighting.presence < BEYOND_DOUBT_PRESENCE)
+    return lead.sure and lead.scale == 1 and (small or sighting.presence < CLEAR_PRESENCE)
 
 
 def _covers(track: Track, point: Point) -> bool:

@@ -77,7 +77,7 @@ class Search:
         change = self._motion.change(frame, [track.sighting.points for track in followed])
         if change:
             self._untried = self._round
-        if len(followed) >= tracks.max_hands:
+        if not tracks.is_open(followed):
             return []
         if self._frames == 1:
             return [*self._search_whole(), self._zoomed_out[0]]
@@ -99,7 +99,7 @@ class Search:
     def last_chance(self, tracks: Tracks) -> list[Crop]:
         """The views to add to a file's first picture, which may be a photo."""
         sides_px = [track.sighting.next_crop.side for track in tracks.visible()]
-        if self._frames > 1 or self._budget.live or not tracks.room():
+        if self._frames > 1 or self._budget.live or not tracks.is_open():
             return []
         if not sides_px:
             return [*self._tiles, *self._zoomed_out[1:]]

@@ -87,3 +87,9 @@ def test_thumb_and_index_finger_touching_is_a_pinch(data, capsys):
     pinches = [hand for r in records for hand in r["hands"] if hand["gesture"] == "PINCH"]
     assert len(pinches) >= 0.8 * len(nines) > 0
     assert all(hand["pinch_mm"] < 30 for hand in pinches)
+
+
+def test_a_fast_hand_keeps_its_id_and_side_across_short_gaps(data, capsys):
+    records = track(capsys, *data.glob("video/*/asl_thanks*"))
+    seen = {(hand["id"], hand["handedness"]) for record in records for hand in record["hands"]}
+    assert sorted(side for _, side in seen) == ["left", "right"]

@@ -22,6 +22,7 @@ MIN_CROP_PX = 12
 # A lost hand that turns up again this soon, and this near, is the same hand.
 REMEMBER_FRAMES = 15
 SAME_TRACK_CROPS = 0.75
+COAST_FRAMES = 4  # for this long, a lost hand is also expected farther along its course
 # Landmarks closer than this share of their crop are one hand seen twice.
 SAME_HAND_CROPS = 0.13
 # So are a track and a new sighting of which one lies mostly on the other. The one that covers
@@ -34,7 +35,13 @@ FAST_CROPS = 0.08
 # A thing that comes to rest, and has only ever looked somewhat like a hand, is let go.
 NEEDED_PROOFS, PROVING_PALM_SCORE, PROVING_PRESENCE = 3, 0.5, 0.95
 REST_FRAMES, REST_CROPS, RESTING_PRESENCE = 2, 0.1, 0.85
-VOTE_MEMORY = 0.98
+# When there is no room, a hand with this presence takes the place of a track that has less.
+CLEAR_PRESENCE = 0.88
+PRESENCE_MEMORY = 0.7
+# A track's side is a vote, in which blurred and doubtful sightings count for little.
+VOTE_MEMORY, VOTE_POWER = 0.98, 4
+# Clear sightings of the other side, against this many votes, show that this is another hand.
+SETTLED_VOTES, OTHER_SIDE, OTHER_SIDE_FRAMES = 2.0, 0.7, 3
 PALM_KEYPOINT_LANDMARKS = (0, 5, 9, 13, 17, 1, 2)
 
 
@@ -71,22 +78,25 @@ class Sighting:
 
 
 class Track:
+    """One hand, from frame to frame."""
+
     def __init__(self, track_id: int, sighting: Sighting) -> None:
         self.id = track_id
         self.sighting = sighting
         self.right_probability = sighting.handedness
-        self.votes = 0.0
+        self.usual_presence = sighting.presence
         self.missed_frames = 0
         self.proofs = 0
+        self._votes, self._other_side_frames = 0.0, 0
         self._step_px = (0.0, 0.0)
         self._rests_at, self._rested_frames = sighting.next_crop, 0
 
     def speed_crops(self) -> float:
-        """In sides of its crop, a frame."""
+        """Return how many sides of its crop the hand moved in its last frame."""
         return math.hypot(*self._step_px) / self.sighting.next_crop.side
 
     def next_crop(self, scale: float = 1.0) -> Crop:
-        """Where to look for this hand in the next frame."""
+        """Return where to look for this hand in the next frame."""
         crop, (dx, dy) = self.sighting.next_crop, self._step_px
         if self.speed_crops() < FAST_CROPS:
             dx = dy = 0.0
@@ -102,8 +112,41 @@ class Track:
         self._rested_frames += 1
         if not (followed and self._rests(now)):
             self._rests_at, self._rested_frames = now, 0
-        self.votes = self.votes * VOTE_MEMORY + 1
-        self.right_probability += (sighting.handedness - self.right_probability) / self.votes
+        self.usual_presence += (1 - PRESENCE_MEMORY) * (sighting.presence - self.usual_presence)
+        self._other_side_frames = self._other_side_frames + 1 if self._contradicts(sighting) else 0
+        weight = sighting.presence**VOTE_POWER
+        self._votes = self._votes * VOTE_MEMORY + weight
+        change = sighting.handedness - self.right_probability
+        self.right_probability += change * weight / self._votes
+
+    def set_side(self, right: bool) -> None:
+        """Overrule the vote, where the body shows which hand this is."""
+        self.right_probability = self.sighting.handedness = float(right)
+        self._votes = 0.0
+
+    def is_other_hand(self, sighting: Sighting) -> bool:
+        """Say whether a left hand has taken a right one's place, or the reverse.
+
+        One sighting is enough if a slow hand has changed its shape at a stroke. Otherwise it takes
+        several in a row, because the model can misread a blurred hand or a glove.
+        """
+        sudden = self.speed_crops() < FAST_CROPS and not sighting.repeats(self.sighting)
+        lasting = self._other_side_frames + 1 >= OTHER_SIDE_FRAMES
+        return self._contradicts(sighting) and (sudden or lasting)
+
+    def _contradicts(self, sighting: Sighting) -> bool:
+        opposite = abs(sighting.handedness - self.right_probability) > OTHER_SIDE
+        return opposite and sighting.presence >= CLEAR_PRESENCE and self._votes >= SETTLED_VOTES
+
+    def distance_px(self, sighting: Sighting, coasting: bool) -> float:
+        """Return how far a sighting is from where this lost hand may be by now.
+
+        A `coasting` hand may have stopped, or gone on at up to twice its last speed.
+        """
+        frames = self.missed_frames if coasting and self.missed_frames <= COAST_FRAMES else 0
+        dx, dy = (frames * step for step in self._step_px)
+        ahead = [(x + dx, y + dy) for x, y in self.sighting.points]
+        return mean_distance(ahead, sighting.points) - math.hypot(dx, dy)
 
     def is_clutter(self, sighting: Sighting) -> bool:
         resting = self._rested_frames >= REST_FRAMES and self._rests(sighting.next_crop)
@@ -129,7 +172,7 @@ class Tracks:
         self._unsearched_frames = 0
 
     def begin_frame(self) -> list[Track]:
-        """Returns the tracks of the previous frame: look at each one's `next_crop()`."""
+        """Return the tracks of the previous frame. Look at each one's `next_crop()`."""
         previous = self.visible()
         for track in self.remembered:
             track.missed_frames += 1
@@ -141,46 +184,54 @@ class Tracks:
         return [track for track in self.remembered if track.missed_frames == 0]
 
     def just_lost(self) -> list[Track]:
-        """Seen in the previous frame, and so far not in this one."""
+        """Return the tracks that were seen in the previous frame, and so far not in this one."""
         return [track for track in self.remembered if track.missed_frames == 1]
 
     def room(self) -> int:
         return self.max_hands - len(self.visible())
 
-    def follow(self, track: Track, sighting: Sighting) -> bool:
-        """Continues a track, unless its hand has gone or another track has it already."""
-        if not self.is_new_hand(sighting) or self._lets_go(track, sighting):
-            return False
-        track.see(sighting)
-        return True
+    def is_open(self, tracks: "list[Track] | None" = None) -> bool:
+        """Say whether a clear hand could join these tracks, by default the visible ones."""
+        tracks = self.visible() if tracks is None else tracks
+        doubtful = any(track.usual_presence < CLEAR_PRESENCE for track in tracks)
+        return len(tracks) < self.max_hands or doubtful
+
+    def follow(self, track: Track, sighting: Sighting) -> "Track | None":
+        """Continue a track, or start one if another hand has taken its place.
+
+        Return None if its hand has gone, or if another track has it already.
+        """
+        if self.room() <= 0 or not self.is_new_hand(sighting) or self._lets_go(track, sighting):
+            return None
+        return self._continue(track, sighting)
 
     def search_due(self) -> bool:
-        """Ask once the tracks have been followed."""
+        """Say whether to search this frame. Ask once the tracks have been followed."""
         overdue = self._unsearched_frames >= self.search_every_frames
-        return self.room() > 0 and bool(overdue or self.just_lost() or not self.visible())
+        lacking = self.room() > 0 and bool(self.just_lost() or not self.visible())
+        return lacking or (overdue and self.is_open())
 
     def unclaimed(self, palms: list[Palm]) -> list[Palm]:
-        """Those of a search's palms that belong to no track, best first."""
+        """Return those of a search's palms that belong to no track, best first."""
         self._unsearched_frames = 0
         free = [palm for palm in palms if not any(t.claims(palm) for t in self.visible())]
         return sorted(free, key=lambda palm: -palm.score)
 
     def vouch(self, palms: list[Palm]) -> None:
-        """Call with a search's palms, once its hands have been admitted."""
+        """Count a search's sure palms as proof of their tracks, once its hands are admitted."""
         for track in self.visible():
             if any(palm.score >= PROVING_PALM_SCORE and track.claims(palm) for palm in palms):
                 track.proofs += NEEDED_PROOFS
 
     def admit(self, sighting: Sighting, needed: float = MIN_PRESENCE) -> "Track | None":
-        """Starts a track, takes up the nearest lost one, or corrects one that has slipped."""
+        """Start a track, take up the nearest lost one, or correct one that has slipped."""
         if not sighting.shows_hand(needed):
             return None
         for rival in self.visible():
             gain = sighting.presence - rival.sighting.presence
             inside, around = sighting.lies_on(rival.sighting), rival.sighting.lies_on(sighting)
             if (inside or around) and gain >= (1 if inside else -1) * TAKE_OVER_PRESENCE:
-                rival.see(sighting)
-                return rival
+                return self._continue(rival, sighting)
             nearer = sighting.next_crop.side > NEARER_HAND_SCALE * rival.sighting.next_crop.side
             if inside or (around and not nearer):
                 return None
@@ -189,17 +240,31 @@ class Tracks:
         track = self._lost_near(sighting)
         if track and self._lets_go(track, sighting):
             return None
-        if track is None:
+        if self.room() <= 0 and not self._make_room(sighting):
+            return None
+        return self._continue(track, sighting)
+
+    def is_new_hand(self, sighting: Sighting, needed: float = MIN_PRESENCE) -> bool:
+        repeated = any(sighting.repeats(track.sighting) for track in self.visible())
+        return sighting.shows_hand(needed) and not repeated
+
+    def _continue(self, track: "Track | None", sighting: Sighting) -> Track:
+        if track is None or track.is_other_hand(sighting):
+            if track is not None:
+                self.remembered.remove(track)
             self._last_id += 1
             track = Track(self._last_id, sighting)
             self.remembered.append(track)
         track.see(sighting)
         return track
 
-    def is_new_hand(self, sighting: Sighting, needed: float = MIN_PRESENCE) -> bool:
-        if self.room() <= 0 or not sighting.shows_hand(needed):
+    def _make_room(self, sighting: Sighting) -> bool:
+        """Give up the most doubtful track for this sighting, if the sighting is much clearer."""
+        weakest = min(self.visible(), key=lambda track: track.usual_presence)
+        if sighting.presence < max(CLEAR_PRESENCE, weakest.usual_presence + TAKE_OVER_PRESENCE):
             return False
-        return not any(sighting.repeats(track.sighting) for track in self.visible())
+        weakest.missed_frames = 1
+        return True
 
     def _lets_go(self, track: Track, sighting: Sighting) -> bool:
         return not self.guarding and track.is_clutter(sighting)
@@ -207,7 +272,8 @@ class Tracks:
     def _lost_near(self, sighting: Sighting) -> "Track | None":
         nearest, limit_px = None, SAME_TRACK_CROPS * sighting.next_crop.side
         for track in self.remembered:
-            distance_px = mean_distance(track.sighting.points, sighting.points)
+            # In a zone with no other guard, a hand seen elsewhere must not pass for a hidden one.
+            distance_px = track.distance_px(sighting, coasting=not self.guarding)
             if track.missed_frames and distance_px < limit_px:
                 nearest, limit_px = track, distance_px
         return nearest

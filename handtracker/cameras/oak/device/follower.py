@@ -58,7 +58,8 @@ class Follower:
             return Result(sequence, SEARCHED, [], _sure(self._palm_rows(self._ask_palms(cutter))))
         self._started_s = time.monotonic()
         # A search that is sure to come runs beside the hands that are followed.
-        early = self._ask_palms(cutter) if self._must_search() and self._tracks.room() else None
+        certain = self._must_search() and self._tracks.is_open()
+        early = self._ask_palms(cutter) if certain else None
         self._follow(cutter)
         if early is None and not self._search_due(sequence):
             return Result(sequence, FOLLOWED, self._tracks.visible(), [])
@@ -104,12 +105,12 @@ class Follower:
 
     def _examine(self, cutter: Cutter, leads: list[tuple[Palm, float]]) -> bool:
         """Whether there was time for all that mattered."""
-        while leads and self._tracks.room():
+        while leads and self._tracks.is_open():
             self._confirm(cutter, leads[:CROPS_IN_FLIGHT])
             leads = leads[CROPS_IN_FLIGHT:]
             if not self._has_time():
                 break
-        return not (leads and self._tracks.room())
+        return not (leads and self._tracks.is_open())
 
     def _confirm(self, cutter: Cutter, leads: list[tuple[Palm, float]]) -> None:
         asked_s = time.monotonic()
@@ -139,7 +140,7 @@ class Follower:
     def _search_due(self, sequence: int) -> bool:
         """Only a fresh word from the computer that nothing has moved can spare a search."""
         if self._must_search():
-            return self._tracks.room() > 0
+            return self._tracks.is_open()
         still = sequence - self._still_at <= HINT_LASTS_FRAMES and not self._tracks.just_lost()
         recent = sequence - self._searched_at < self._options["search_every_frames"]
         return self._tracks.search_due() and not (still and recent)
