@@ -39,6 +39,13 @@ class StereoSetup(NamedTuple):
     """A hash of the calibration that is stored in the camera. None in older scenes."""
 
 
+class SimRod(NamedTuple):
+    """The daily test's rod in a simulation, and how far above the surface it must be."""
+
+    thickness_mm: float
+    clearance_mm: float
+
+
 @dataclass(frozen=True, kw_only=True)
 class TrackerSettings:
     """How hands are found. `HandTracker` and `stream` also take each field as a keyword.
@@ -144,6 +151,8 @@ class CameraSettings:
     """Show a simulated scene's bench with nobody at it, for teaching."""
     machine_runs: bool = False
     """With `empty_scene`, a simulated machine goes through its cycle by itself."""
+    sim_rod: SimRod | None = None
+    """The simulated press rests, and this rod is swept across it, for the daily test."""
     sim_wires: Path | None = None
     """The file through which a simulated machine is wired to a monitor's outputs and inputs."""
     device: str | None = None

@@ -9,7 +9,8 @@ from PyQt6.QtCore import QRectF
 from PyQt6.QtGui import QColor, QPainter
 from PyQt6.QtWidgets import QLineEdit, QWidget
 
-from handtracker.commissioning.daily_test import DailyTest, Sweep
+from handtracker.commissioning.daily_test import DailyTest, with_simulated_rod
+from handtracker.commissioning.sweep import Sweep
 from handtracker.history.daily_results import Result, save_result
 from handtracker.station.loading import prepare
 from handtracker.station.status import Status
@@ -73,7 +74,9 @@ class DailyTestPage(QWidget):
         )
         parts = form((tr("Tested by"), self.by)), row(self.start, self.give_up), self.progress
         self.setLayout(row(self.view, panel(TITLE, advice, *parts, STRETCH, self.back)))
-        session.start_monitor(withhold_permit=True, on_status=self._statuses.append)
+        session.start_monitor(
+            withhold_permit=True, on_status=self._statuses.append, adapt=with_simulated_rod
+        )
 
     def tick(self) -> None:
         session, test = self._session, self._test
@@ -86,8 +89,8 @@ class DailyTestPage(QWidget):
         if test and self._testing:
             test.see({camera: view} if view else {})
             self.progress.say(*(_progress(sweep, test) for sweep in test.sweeps))
-            if session.status.can_reset and test.phase == "emptying":
-                session.reset()  # of a hand that vanished; the permit stays off
+            if test.wants_reset:
+                session.reset()
             if test.outcome or session.ended:
                 self._conclude()
         self.view.sweep = test.sweep if test else None

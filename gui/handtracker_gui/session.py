@@ -100,11 +100,18 @@ class Session:
             self.monitor.current.record(path)
 
     def start_monitor(
-        self, withhold_permit: bool = False, on_status: Callable[[Status], object] | None = None
+        self,
+        withhold_permit: bool = False,
+        on_status: Callable[[Status], object] | None = None,
+        adapt: Callable[[Config, Cameras], Cameras] | None = None,
     ) -> None:
-        """`on_status` gets every status, from another thread."""
+        """`on_status` gets every status, from another thread. `adapt` changes the cameras."""
+
+        def cameras() -> Cameras:
+            return adapt(self.config, self.cameras) if adapt else self.cameras
+
         self.replaying = None
-        self._start(lambda: self.cameras, self.drive_outputs, withhold_permit, on_status)
+        self._start(cameras, self.drive_outputs, withhold_permit, on_status)
 
     def replay(self, recording: Path, start_s: float = 0.0) -> None:
         """With the zones and scene of the camera that made it."""

@@ -8,7 +8,7 @@ from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QCloseEvent, QKeyEvent
 from PyQt6.QtWidgets import QApplication, QLineEdit, QStackedWidget, QWidget
 
-from handtracker.cameras.sources.names import is_file, is_simulated
+from handtracker.cameras.sources.names import is_file, is_real, is_simulated
 from handtracker.config.recipes import recipe_name, recipes_of, remove_recipe
 from handtracker.history.clips import new_recording_path, recordings_folder
 from handtracker.history.sign_off import latest_record
@@ -160,6 +160,12 @@ class MonitorWindow(QWidget):
             self._if_it_may_stop(tr("Start again"), self._start_monitor)
 
     def _ask_for_recipe(self) -> None:
+        if self.session.config.window.pin_hash:
+            self._unlock(tr("Recipes are locked"), "", self._offer_recipes)
+        else:
+            self._offer_recipes()
+
+    def _offer_recipes(self) -> None:
         names = recipes_of(self.session.path)
         choice, new = Choice({None: tr("No recipe"), **{name: name for name in names}}), QLineEdit()
         choice.value = name if (name := recipe_name(self.session.path)) in names else None
@@ -175,7 +181,9 @@ class MonitorWindow(QWidget):
         advice = tr(
             "The machine stops. A new recipe starts with the present zones: teach it in Set-up."
         )
-        answers = [(tr("Remove"), remove)] * bool(names) + [dialogs.CANCEL, (tr("OK"), choose)]
+        answers = [dialogs.CANCEL, (tr("OK"), choose)]
+        if names:
+            answers.insert(0, (tr("Remove"), remove))
         dialogs.ask(self, tr("Recipe"), advice, answers, [choice, new])
 
     def _remove_recipe(self, name: str) -> None:
@@ -193,24 +201,30 @@ class MonitorWindow(QWidget):
         if self.setup:
             return
         if self.session.config.window.pin_hash:
-            pin = dialogs.pin_field(tr("PIN"))
-            answers = dialogs.CANCEL, (tr("Unlock"), lambda: self._check_pin(pin.text()))
-            dialogs.ask(self, tr("Set-up is locked"), _STOPS_THE_MACHINE, answers, [pin])
+            self._unlock(tr("Set-up is locked"), _STOPS_THE_MACHINE, self._enter_setup)
         else:
             self._if_it_may_stop(tr("Enter set-up?"), self._enter_setup)
 
-    def _check_pin(self, pin: str) -> None:
+    def _unlock(self, heading: Words, detail: Words, then: Callable[[], None]) -> None:
+        """Ask for the PIN, and go on only if it is right."""
+        pin = dialogs.pin_field(tr("PIN"))
+
+        def check() -> None:
+            self.session.files.run(partial(self.session.config.window.accepts, pin.text()), answer)
+
         def answer(accepted: bool) -> None:
             if accepted:
-                self._enter_setup()
+                then()
             else:
                 dialogs.tell(self, tr("Wrong PIN"), tr("Ask the person who set up this machine."))
 
-        self.session.files.run(partial(self.session.config.window.accepts, pin), answer)
+        dialogs.ask(self, heading, detail, [dialogs.CANCEL, (tr("Unlock"), check)], [pin])
 
     def _if_it_may_stop(self, question: Words, then: Callable[[], None]) -> None:
-        status = self.session.status
-        if status.permit and not (status.simulated or status.replay):
+        """Ask first while a real machine is guarded. Its permit is also off at each loading."""
+        session = self.session
+        real = all(is_real(settings.source) for settings in session.cameras.values())
+        if real and not (session.ended or session.replaying):
             dialogs.ask(self, question, _STOPS_THE_MACHINE, [dialogs.CANCEL, (tr("OK"), then)])
         else:
             then()
@@ -227,7 +241,9 @@ class MonitorWindow(QWidget):
             self._enter_task(self.test)
 
         if not self._task:
-            self._if_it_may_stop(tr("Daily test"), enter)
+            detail = tr("The machine stops, and gets no permit until you leave the test.")
+            answers = [(tr("Stop the machine"), enter), dialogs.CANCEL]
+            dialogs.ask(self, tr("Begin the daily test?"), detail, answers)
 
     def _enter_task(self, task: QWidget) -> None:
         self._pages.setCurrentIndex(self._pages.addWidget(task))

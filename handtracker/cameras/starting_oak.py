@@ -56,6 +56,7 @@ def simulate(
             machine_runs=settings.machine_runs,
             wires=settings.sim_wires,
             optics=optics,
+            rod=settings.sim_rod,
         )
 
     tracker = settings.tracker

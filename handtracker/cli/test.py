@@ -10,7 +10,7 @@ from handtracker.cameras.watchdog.unattended import on_stop_signal
 from handtracker.cli.exits import FAILED
 from handtracker.cli.options import add_config_arguments, config_path, positive_number
 from handtracker.cli.station import add_station_arguments, station_cameras
-from handtracker.commissioning.daily_test import DailyTest
+from handtracker.commissioning.daily_test import DailyTest, with_simulated_rod
 from handtracker.config import load_config
 from handtracker.errors import HandTrackerError, InputError
 from handtracker.history.daily_results import SEEN, UNSEEN, save_result
@@ -33,7 +33,8 @@ def run(args: argparse.Namespace) -> int:
     if not args.by.strip():
         raise InputError("Say who tests: --by needs a name.")
     path = config_path(args)
-    cameras = station_cameras(args, load_config(path))
+    config = load_config(path)
+    cameras = with_simulated_rod(config, station_cameras(args, config))
     test, console = DailyTest(prepare(path, cameras)), Console(highlight=False)
     told = ""
 
@@ -41,13 +42,16 @@ def run(args: argparse.Namespace) -> int:
         nonlocal told
         test.observe(status)
         test.see(monitor.views)
-        if status.can_reset and test.phase == "emptying":
-            monitor.reset()  # of a hand that vanished; the permit stays off
+        if test.wants_reset:
+            monitor.reset()
         words = status.causes[0].describe() if status.state == "fault" else test.instruction
         if test.outcome:
             monitor.stop()
         elif words != told:
-            console.print(Text("SIMULATED  " * status.simulated + (told := words)), soft_wrap=True)
+            told = words
+            console.print(
+                Text(f"SIMULATED  {words}" if status.simulated else words), soft_wrap=True
+            )
 
     monitor = Monitor(path, cameras, withhold_permit=True, on_status=follow)
     print("Isolate the machine. The permit stays off. Ctrl+C gives up.", flush=True)
@@ -63,7 +67,7 @@ def run(args: argparse.Namespace) -> int:
         raise HandTrackerError("Nothing was tested, as no rod was seen to enter a clear zone.")
     for zone, rows in result.maps.items():
         console.print(Text(f"{zone}\n") + _drawn(rows))
-    print(f"{'SIMULATED. ' * result.simulated}{result.words}.")
+    print(f"SIMULATED. {result.words}." if result.simulated else f"{result.words}.")
     return 0 if result.outcome == "passed" else FAILED
 
 

@@ -9,7 +9,9 @@ import numpy as np
 import pytest
 
 from handtracker.cli.main import main
-from handtracker.commissioning.daily_test import DailyTest
+from handtracker.commissioning.daily_test import DailyTest, with_simulated_rod
+from handtracker.commissioning.example import example_config
+from handtracker.config.recipes import recipe_name, recipe_path
 from handtracker.detectors.depth.detector import DepthDetector
 from handtracker.errors import InputError
 from handtracker.history.daily_results import Result, read_results, save_result
@@ -17,7 +19,11 @@ from handtracker.history.journal import Event, journal_path, store
 from handtracker.monitor import Status, View, demand
 from handtracker.monitor.demand import Demand
 from handtracker.safety.evidence import Finding
+from handtracker.settings import CameraSettings
+from handtracker.simulation.scenes import HandPose, open_scene
 from handtracker.simulation.scenes.bench import YELLOW, Solid, block
+from handtracker.simulation.scenes.press import PRESS as PRESS_STAGE
+from handtracker.simulation.scenes.press import Press
 from handtracker.station.loading import prepare
 from tests.support import deciding
 from tests.support.monitor import HANDS_ONLY, LEFT_EDGE, PATIENT, PRESS, bench, write_config
@@ -40,9 +46,13 @@ class Sweeper:
         self._depth = DepthDetector(report) if report else None
         self.show(None)
 
-    def show(self, *places_mm, size_mm=(20, 900), **changes):
+    def show(self, *places_mm, size_mm=(20, 900), base_mm=45, **changes):
         for x_mm in places_mm:
-            things = [] if x_mm is None else [Solid(block(x_mm, 0, *size_mm), 45, 65, YELLOW)]
+            things = (
+                []
+                if x_mm is None
+                else [Solid(block(x_mm, 0, *size_mm), base_mm, base_mm + 20, YELLOW)]
+            )
             frame, seen = bench().render(self._index, things).frame(self._index), False
             if self._depth:
                 seen = self._depth.examine(frame, 0).about("press") is Finding.OCCUPIED
@@ -82,9 +92,55 @@ def test_a_flicker_on_the_way_in_is_no_result(station):
     assert Sweeper(station).show(-190, None, -190, None).result("Line 1") is None
 
 
-def test_something_thick_fills_nothing(station):
-    test = Sweeper(station).show(-100, 0, 100, size_mm=(150, 900))
+@pytest.mark.parametrize(
+    ("thing", "advice"),
+    [
+        ({"size_mm": (150, 900)}, "too thick"),
+        ({"size_mm": (44, 900)}, "too thick"),
+        ({"base_mm": 200}, "lower"),
+        ({"base_mm": 700}, "lower"),
+    ],
+)
+def test_something_thick_or_high_fills_nothing(station, thing, advice):
+    test = Sweeper(station).show(-40, 0, 40, **thing)
     assert (test.phase, test.sweep.share) == ("sweeping", 0)
+    assert advice in test.instruction
+
+
+@pytest.fixture(scope="module")
+def press(tmp_path_factory):
+    return prepare(example_config("sim:press", tmp_path_factory.mktemp("press")), "sim:press")
+
+
+def sweep_press(press, frames):
+    """Returns the map that real depth detection fills from these frames."""
+    viewpoint = press.viewpoints[""]
+    depth = DepthDetector(viewpoint.survey.report)
+    sweep = DailyTest(press).sweep
+    for frame in frames:
+        depth.examine(frame, 0)
+        sweep.add(View(frame, depth.mask))
+    return sweep
+
+
+def test_the_simulated_press_offers_a_rod_that_fills_the_map(press):
+    rod = with_simulated_rod(press.config, {"": CameraSettings()})[""].sim_rod
+    scene = open_scene("press", rod=rod)
+    frames = (scene.render(time_s).frame() for time_s in np.arange(2, 16, 0.4))
+    assert sweep_press(press, frames).share == 1
+
+
+@pytest.mark.parametrize("gloved", [False, True])
+def test_an_arm_is_no_rod_although_its_wrist_is_as_thin(press, gloved):
+    scene = open_scene("press", empty=True)
+    at_rest = Press().things()
+    arms = (
+        HandPose((x_mm, y_mm, PRESS_STAGE.bench_mm - 60), gloved=gloved).body()
+        for x_mm in (-600, 0, 500)
+        for y_mm in (-100, 200)
+    )
+    frames = (scene.render(1, [*at_rest, arm]).frame() for arm in arms)
+    assert sweep_press(press, frames).share == 0
 
 
 def test_after_a_fault_the_zone_begins_again_from_empty(station):
@@ -156,7 +212,7 @@ def journalled(tmp_path, history, **safety):
         ([(2, "passed"), (1, "missed simulated")], "valid", "valid"),
         ([(1, "passed elsewhere")], "overdue", "valid"),
         ([(2, "passed"), (1, "passed elsewhere")], "valid", "valid"),
-        ([(2, "passed"), (1, "missed elsewhere")], "failed", "valid"),
+        ([(2, "passed"), (1, "missed elsewhere")], "failed", "failed"),
         ([(2, "passed"), (1, "unfinished")], "failed", "valid"),
         ([(3, "passed"), (2, "missed"), (1, "unfinished")], "failed", "failed"),
         ([(2, "missed"), (1, "passed")], "valid", "valid"),
@@ -185,6 +241,51 @@ def test_a_failure_that_the_journal_cannot_take_still_counts(tmp_path, monkeypat
     assert Demand(station).standing() == "failed"
     save_result(station, passed)
     assert Demand(station).standing() == "valid"
+
+
+def result_of(station, outcome):
+    facts = {"by": "Line 1", "rod_mm": 20, "zone": "press", "maps": {}, "simulated": False}
+    recipe = recipe_name(station.config_path)
+    return Result(outcome=outcome, checksums=station.checksums, recipe=recipe, **facts)
+
+
+@pytest.mark.parametrize("stored_by_0_2", [False, True])
+@pytest.mark.parametrize("change", ["delete", "damage", "clip_days = 7", 'path = "other.sqlite"'])
+def test_only_a_pass_clears_a_failure(tmp_path, change, stored_by_0_2):
+    station = journalled(tmp_path, [(1, "missed")] if stored_by_0_2 else [])
+    if stored_by_0_2:
+        assert Demand(station).standing() == "failed"
+    else:
+        save_result(station, result_of(station, "missed"))
+    journal = journal_path(station.config_path, station.config)
+    if change == "delete":
+        for path in tmp_path.glob("*.journal.*"):
+            path.unlink()
+    elif change == "damage":
+        journal.write_text("not a journal, at any rate")
+    else:
+        station = station_of(write_config(tmp_path, f"{PRESS}[journal]\n{change}", taught=False))
+    assert Demand(station).standing() == "failed"
+    journal.unlink(missing_ok=True)
+    save_result(station, result_of(station, "unfinished"))
+    assert Demand(station).standing() == "failed"
+    save_result(station, result_of(station, "passed"))
+    assert Demand(station).standing() == "valid"
+
+
+def test_a_failure_stops_every_recipe_and_its_own_until_that_passes(tmp_path):
+    path = write_config(tmp_path, taught=False)
+    for name in "AB":
+        recipe_path(path, name).write_text(f"version = 1{PRESS}")
+    a, b = (station_of(recipe_path(path, name)) for name in "AB")
+
+    def after(station, outcome):
+        save_result(station, result_of(station, outcome))
+        return [Demand(each).standing() for each in (a, b)]
+
+    assert after(a, "missed") == ["failed", "failed"]
+    assert after(b, "passed") == ["failed", "valid"]
+    assert after(a, "passed") == ["valid", "valid"]
 
 
 def test_an_unreadable_journal_proves_nothing_but_the_test_itself_may_run(tmp_path):

@@ -12,10 +12,12 @@ from numpy.typing import NDArray
 from handtracker.errors import InputError
 from handtracker.frames import DepthMap, Frame, Intrinsics, Picture
 from handtracker.outputs.sim_wires import SimWires
+from handtracker.settings import SimRod
 from handtracker.simulation.scenes import layers
 from handtracker.simulation.scenes.bench import BENCH, Solid, Stage
 from handtracker.simulation.scenes.bodies import Body
 from handtracker.simulation.scenes.press import PRESS, Press
+from handtracker.simulation.scenes.rod_sweep import RodSweep
 from handtracker.simulation.scenes.scripts import SCENES, Script
 from handtracker.simulation.scenes.shared_press import PLACES_MM, SharedPress, is_shared, seen_from
 from handtracker.simulation.scenes.stereo import NOISES, Optics, Stereo, StereoSensor
@@ -117,6 +119,7 @@ def open_scene(
     machine_runs: bool = False,
     wires: Path | None = None,
     optics: Optics | None = None,
+    rod: SimRod | None = None,
 ) -> Scene:
     """One of `SCENES` or "press", perhaps with "/" and one of `NOISES`. `empty`: with nobody.
 
@@ -134,6 +137,11 @@ def open_scene(
         press = Press(manned=not empty, wires=SimWires(wires) if wires else None, seed=seed)
         script: Script = (lambda _: press.things()) if empty and not machine_runs else press
         script = SharedPress(wires) if wires and is_shared(wires) else script
+        if rod:
+            lens = Intrinsics.guess(*size_px)
+            corner_mm = lens.to_camera(np.array(size_px, float), PRESS.bench_mm)[:2]
+            half_view_mm = corner_mm[0] + abs(x_mm), corner_mm[1]
+            script = RodSweep(rod, SimWires(wires) if wires else None, half_view_mm)
         script, stage = seen_from(x_mm, script, PRESS)
         return Scene(script, size_px, depth_size_px, seed, stereo, stage)
     return Scene(SCENES["empty" if empty else name], size_px, depth_size_px, seed, stereo)

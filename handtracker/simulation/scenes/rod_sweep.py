@@ -1,0 +1,55 @@
+"""The daily test on the simulated press: the ram rests, and a rod is drawn across the table."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+import numpy as np
+
+from handtracker.outputs.sim_wires import SimWires
+from handtracker.settings import SimRod
+from handtracker.simulation.scenes.bench import YELLOW, Solid, block
+from handtracker.simulation.scenes.press import PRESS, Press
+
+SPEED_MM_S = 160
+PAUSE_S = 2.0  # before each pass, so that the zones are seen empty
+LIFT_MM = 15  # above the surface or its clearance
+STEP_MM = 40  # along the rod
+
+
+class RodSweep:
+    """A script. The rod is in pieces, so that it can follow the tooling's height."""
+
+    def __init__(self, rod: SimRod, wires: SimWires | None, half_view_mm: Sequence[float]) -> None:
+        """`half_view_mm` is how far the rod must go from the table's middle, in x and in y."""
+        self._rod, self._wires, self._press = rod, wires, Press(manned=False)
+        self._half_width_mm, self._half_length_mm = half_view_mm
+        self._machine = [thing for thing in self._press.things() if isinstance(thing, Solid)]
+        solids = [*PRESS.solids, *self._machine]
+        self._least_mm = np.array([solid.outline_mm.min(axis=0) for solid in solids])
+        self._most_mm = np.array([solid.outline_mm.max(axis=0) for solid in solids])
+        self._tops_mm = np.array([solid.top_mm for solid in solids])
+
+    def __call__(self, time_s: float) -> list[Solid]:
+        if self._wires:
+            for name, on in self._press.signals.items():
+                self._wires[name] = on
+        pass_s = 2 * self._half_width_mm / SPEED_MM_S
+        moving_s = time_s % (PAUSE_S + pass_s) - PAUSE_S
+        if moving_s < 0:
+            return self._machine
+        return [*self._machine, *self._pieces(SPEED_MM_S * moving_s - self._half_width_mm)]
+
+    def _pieces(self, x_mm: float) -> Iterator[Solid]:
+        """Yield a straight piece of rod for each stretch that has one height."""
+        thickness_mm = self._rod.thickness_mm
+        places_mm = np.arange(-self._half_length_mm, self._half_length_mm + STEP_MM, STEP_MM)
+        for base_mm, stretch in groupby(places_mm, lambda y_mm: self._base_mm(x_mm, y_mm)):
+            ys_mm = list(stretch)
+            outline_mm = block(x_mm, float(np.mean(ys_mm)), thickness_mm, STEP_MM * len(ys_mm))
+            yield Solid(outline_mm, base_mm, base_mm + thickness_mm, YELLOW)
+
+    def _base_mm(self, x_mm: float, y_mm: float) -> float:
+        centre_mm, half_mm = np.array([x_mm, y_mm]), np.array([self._rod.thickness_mm, STEP_MM]) / 2
+        beneath = (self._least_mm < centre_mm + half_mm) & (self._most_mm > centre_mm - half_mm)
+        surface_mm = float(self._tops_mm[beneath.all(axis=1)].max(initial=0))
+        return surface_mm + self._rod.clearance_mm + LIFT_MM
