@@ -1,160 +1,116 @@
-"""The journal as a table, with filters, clips, snapshots and export."""
+"""The events page: the journal's incidents, each with its clip and note, and the exports."""
 
 import io
+import time
 from collections.abc import Callable
 from datetime import datetime, timedelta
 from functools import partial
+from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import cv2
 import numpy as np
-from PyQt6.QtCore import QAbstractTableModel, QModelIndex, Qt, pyqtSlot
-from PyQt6.QtGui import QColor, QShowEvent
+from PyQt6.QtCore import QModelIndex, Qt, pyqtSlot
+from PyQt6.QtGui import QHideEvent, QImage, QShowEvent
 from PyQt6.QtWidgets import QHeaderView, QLineEdit, QTableView, QWidget
 
 from handtracker.files import write_atomically
 from handtracker.frames import Picture
 from handtracker.history.clips import clip_marks
 from handtracker.history.journal import (
-    Event,
-    iter_events,
+    EVENT_COLUMNS,
+    INCIDENT_COLUMNS,
+    MAX_NOTE_LENGTH,
     journal_path,
-    read_events,
     read_snapshot,
+    set_note,
     write_csv,
 )
 from handtracker.history.report import write_report
-from handtracker.safety.causes import Cause
-from handtracker.wording import from_json
 from handtracker_gui import dialogs, language, theme
 from handtracker_gui.background import JobQueue
-from handtracker_gui.banner import COLOURS
 from handtracker_gui.clip_player import ClipPlayer
-from handtracker_gui.language import Words, tr, translate
+from handtracker_gui.event_filters import FilterBar, Query
+from handtracker_gui.event_table import (
+    COLUMN_WIDTHS_PX,
+    THUMBNAIL_PX,
+    WHAT_COLUMN,
+    EventTable,
+    Row,
+)
+from handtracker_gui.language import tr, translate
 from handtracker_gui.picture import PictureView
 from handtracker_gui.qt import repeat
 from handtracker_gui.session import Session
-from handtracker_gui.widgets import Button, Choice, Line, Text, card, column, row
-from handtracker_gui.wording import (
-    MODES,
-    cause_and_cure,
-    labelled,
-    look_and_word,
-    of_camera,
-    sentences,
-)
+from handtracker_gui.widgets import Button, Line, Text, card, column, row
 
 SHOWN = 1000
 REFRESH_MS = 1000
-COLUMNS = (tr("Time"), tr("State"), tr("What happened"), tr("Clip"), tr("Source"))
-WIDTHS_PX = (145, 125, 0, 55, 90)
-STATE_COLUMN, WHAT_COLUMN = 1, 2
-REPORTED_H = 168  # where no period is chosen
-KINDS = {
-    "start": tr("The monitor started"),
-    "state": tr("All zones are clear"),
-    "reset": tr("Reset"),
-    "camera": tr("Camera"),
-    "notice": tr("Notice"),
-    "end": tr("The monitor ended"),
-}
-FILTERS: dict[Words, dict[str, list[str]]] = {
-    tr("All events"): {},
-    tr("Stops"): {"kinds": ["state"], "states": ["stop"]},
-    tr("Warnings"): {"kinds": ["state"], "states": ["warning"]},
-    tr("Faults"): {"kinds": ["state"], "states": ["fault"]},
-    tr("Muting"): {"kinds": ["state"], "states": ["muted"]},
-    tr("Resets"): {"kinds": ["reset"]},
-    tr("Camera"): {"kinds": ["camera"]},
-    tr("Daily tests"): {"kinds": ["test"]},
-}
-PERIODS_H = {None: tr("Any time"), 1: tr("Last hour"), 24: tr("Last day"), 168: tr("Last week")}
+REREAD_S = 60  # an unchanged journal is read this often, as "the last hour" moves on
+REPORTED = timedelta(days=7)  # where no period is chosen
 
 
-class EventTable(QAbstractTableModel):
-    def __init__(self) -> None:
-        super().__init__()
-        self.events: list[Event] = []
-        self.clips: dict[str, bool] = {}
-        """Whether each clip that is still there is marked."""
+class _Reading(NamedTuple):
+    """The rows that a query gave, and what the files were like then."""
 
-    def replace(self, events: list[Event], clips: dict[str, bool]) -> None:
-        self.beginResetModel()
-        self.events, self.clips = events, clips
-        self.endResetModel()
-
-    def rowCount(self, parent: QModelIndex | None = None) -> int:
-        return len(self.events)
-
-    def columnCount(self, parent: QModelIndex | None = None) -> int:
-        return len(COLUMNS)
-
-    def headerData(self, section: int, orientation: Qt.Orientation, role: int = 0) -> Any:
-        shown = role == Qt.ItemDataRole.DisplayRole and orientation == Qt.Orientation.Horizontal
-        return str(COLUMNS[section]) if shown else None
-
-    def data(self, index: QModelIndex, role: int = 0) -> Any:
-        event, roles = self.events[index.row()], Qt.ItemDataRole
-        look, word = _look_and_word(event)
-        if role == roles.DisplayRole:
-            time = f"{event.at:%Y-%m-%d %H:%M:%S}"
-            clip = {None: "", False: "▶", True: "▶ ★"}[self.clips.get(event.clip)]
-            return str((time, word, _story(event)[0], clip, _origin(event))[index.column()])
-        if index.column() == STATE_COLUMN and role in (roles.BackgroundRole, roles.ForegroundRole):
-            return QColor(COLOURS[look][role == roles.ForegroundRole])
-        return None
+    journal: Path
+    query: Query
+    version: object
+    rows: list[Row]
 
 
 class EventsPage(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session = session
-        self._reading = False
-        self._selected: Event | None = None
-        self.model, self.table = EventTable(), QTableView()
-        self.kind, self.period = Choice(dict(enumerate(FILTERS))), Choice(PERIODS_H)
-        self.search = QLineEdit()
+        self._is_reading = False
+        self._newest: _Reading | None = None
+        self._selected: Row | None = None
+        self.model, self.table = EventTable(self._load_thumbnail), QTableView()
+        self.filters = FilterBar()
+        self.newer = Button("", self._show_newest, role="primary")
         self.export = Button(tr("Export CSV…"), self._ask_where)
-        self.snapshot, self.details = PictureView(theme.PANEL), Text(wrap=True)
         self.report = Button(tr("Save report…"), self._ask_where_to_report)
+        self.snapshot, self.details = PictureView(theme.PANEL), Text(wrap=True)
+        self.note, self.summary = QLineEdit(), Line(role="caption")
         self._exports = JobQueue()  # they take seconds, which nothing else is to wait for
         self._exports.failed.connect(session.files.failed)
         theme.application().aboutToQuit.connect(self._exports.close)
         self.player = ClipPlayer(self.snapshot, session.files, self._exports)
-        self.summary = Line(role="caption")
-        self._set_up_table()
-        for signal in (self.kind.activated, self.period.activated, self.search.textChanged):
-            signal.connect(self.refresh)
+        self.note.setMaxLength(MAX_NOTE_LENGTH)
+        self.note.editingFinished.connect(self._save_note)
+        self.filters.changed.connect(self.refresh)
         language.changed.connect(self._redraw)
         repeat(self.refresh, REFRESH_MS, self)
-
-        filters = row(self.kind, self.period, Text(tr("Zone name"), "caption"), self.search)
-        foot = row(self.summary, self.export, self.report)
-        foot.setStretch(0, 1)
-        self.details.setAlignment(Qt.AlignmentFlag.AlignTop)
-        details = column()
-        details.addWidget(self.player, 1)
-        details.addWidget(self.details)
-        layout = row()
-        layout.addLayout(column(filters, self.table, foot), 8)
-        layout.addWidget(card(details), 7)
-        self.setLayout(layout)
+        self._set_up_table()
+        self._lay_out()
 
     def showEvent(self, event: QShowEvent | None) -> None:
         self.refresh()
         self._select(self._selected)
 
+    def hideEvent(self, event: QHideEvent | None) -> None:
+        self._save_note()
+
     @pyqtSlot()
     def refresh(self) -> None:
-        if self.isVisible() and not self._reading:
-            self._reading = True
-            path, query = self._path(), self._query()
-            self._session.files.run(
-                lambda: (read_events(path, limit=SHOWN, **query), clip_marks(path)),
-                lambda found: self._show(*found),
-                self._show_error,
-            )
+        if self.isVisible() and not self._is_reading:
+            self._is_reading = True
+            read = partial(_read, self._path(), self.filters.query, self._newest)
+            self._session.files.run(read, self._show, self._show_error)
+
+    def _lay_out(self) -> None:
+        foot = row(self.summary, self.newer, self.export, self.report)
+        foot.setStretch(0, 1)
+        self.newer.hide()
+        self.details.setAlignment(Qt.AlignmentFlag.AlignTop)
+        details = column(self.player, self.details, row(Text(tr("Note"), "caption"), self.note))
+        details.setStretch(0, 1)
+        layout = row()
+        layout.addLayout(column(self.filters, self.table, foot), 3)
+        layout.addWidget(card(details), 2)
+        self.setLayout(layout)
 
     def _set_up_table(self) -> None:
         table = self.table
@@ -167,73 +123,129 @@ class EventsPage(QWidget):
         selection = table.selectionModel()
         assert header is not None and numbers is not None and selection
         numbers.hide()
+        numbers.setDefaultSectionSize(THUMBNAIL_PX.height() + 4)
         header.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
-        for section, width_px in enumerate(WIDTHS_PX):
+        for section, width_px in enumerate(COLUMN_WIDTHS_PX.values()):
             header.resizeSection(section, width_px)
         header.setSectionResizeMode(WHAT_COLUMN, QHeaderView.ResizeMode.Stretch)
-        selection.currentRowChanged.connect(
-            lambda index: self._select(self.model.events[index.row()] if index.isValid() else None)
-        )
+        selection.currentRowChanged.connect(self._row_chosen)
 
     def _path(self) -> Path:
         return journal_path(self._session.path, self._session.config)
 
-    def _query(self) -> dict[str, Any]:
-        hours = self.period.value
-        return {
-            "since": hours and datetime.now().astimezone() - timedelta(hours=hours),
-            "text": self.search.text().strip(),
-            **list(FILTERS.values())[self.kind.value],
-        }
+    def _show(self, reading: _Reading) -> None:
+        """While the user points at the list or has scrolled it, no row comes, goes or moves."""
+        self._is_reading = False
+        before, self._newest = self._newest, reading
+        if before is None or (before.journal, before.query) != (reading.journal, reading.query):
+            self._select(None)
+            self.model.replace(reading.rows, same_journal=False)
+            self.table.scrollToTop()
+        elif self.table.underMouse() or self.table.rowAt(0) > 0:
+            self.model.update_in_place(reading.rows)
+        elif reading.rows != self.model.rows:
+            self.model.replace(reading.rows)
+        self._follow_selection()
+        self._summarise(reading)
+        if reading.query != self.filters.query:
+            self.refresh()
 
-    def _show(self, events: list[Event], clips: dict[str, bool]) -> None:
-        self._reading = False
-        more = tr("The newest {count} events. The export has them all.", count=SHOWN)
-        self.summary.say(more if len(events) == SHOWN else tr("Events: {count}", count=len(events)))
-        if (events, clips) != (self.model.events, self.model.clips):
-            self._fill(events, clips)
+    def _show_newest(self) -> None:
+        if self._newest:
+            self.model.replace(self._newest.rows)
+            self.table.scrollToTop()
+            self._follow_selection()
+            self._summarise(self._newest)
 
-    def _fill(self, events: list[Event], clips: dict[str, bool]) -> None:
-        self.model.replace(events, clips)
-        if self._selected in events and (selection := self.table.selectionModel()):
-            # Selected but not made current, which would scroll the table back to it.
-            flags = selection.SelectionFlag.Select | selection.SelectionFlag.Rows
-            selection.select(self.model.index(events.index(self._selected), 0), flags)
+    def _summarise(self, reading: _Reading) -> None:
+        count = len(self.model.rows)
+        if count == SHOWN:
+            self.summary.say(tr("The newest {count}. The export has them all.", count=count))
+        elif reading.query.listing.incidents:
+            self.summary.say(tr("Incidents: {count}", count=count))
+        else:
+            self.summary.say(tr("Events: {count}", count=count))
+        shown = {event.id for event in self.model.events}
+        waiting = sum(each.event.id not in shown for each in reading.rows)
+        self.newer.say(tr("Show {count} new", count=waiting))
+        self.newer.setVisible(waiting > 0)
 
     def _show_error(self, error: Exception) -> None:
-        self._reading = False
+        self._is_reading = False
         self.summary.say(translate(error))
 
-    def _select(self, event: Event | None) -> None:
-        self._selected = event
-        self.player.clear()
-        self.snapshot.show_notice("" if event and event.has_snapshot else str(tr("No snapshot")))
-        self.details.say(*_details(event) if event else [tr("Choose an event to see more.")])
-        if event and event.clip in self.model.clips:
-            self.player.show_clip(self._path(), event)
-        elif event and event.has_snapshot:
-            read = partial(_snapshot, self._path(), event)
-            self._session.files.run(read, partial(self._show_snapshot, event))
+    def _follow_selection(self) -> None:
+        """Keep the chosen row chosen, wherever it is now, and show what is new about it."""
+        ids = [event.id for event in self.model.events]
+        if self._selected and self._selected.event.id in ids:
+            index = ids.index(self._selected.event.id)
+            self.table.setAutoScroll(False)
+            self.table.selectRow(index)
+            self.table.setAutoScroll(True)
+            self._update_selected(self.model.rows[index])
 
-    def _show_snapshot(self, event: Event, picture: Picture | None) -> None:
-        if event is self._selected:
-            self.snapshot.show_picture(picture)
+    def _row_chosen(self, index: QModelIndex) -> None:
+        chosen = self.model.rows[index.row()] if index.isValid() else None
+        if not (chosen and self._selected and chosen.event.id == self._selected.event.id):
+            self._select(chosen)
+
+    def _select(self, chosen: Row | None) -> None:
+        self._save_note()
+        self._selected = chosen
+        self.note.setEnabled(chosen is not None)
+        self.note.setText(chosen.event.note if chosen else "")
+        self.details.say(*chosen.details if chosen else [tr("Choose a row to see more.")])
+        self._show_pictures(chosen)
+
+    def _update_selected(self, chosen: Row) -> None:
+        before, self._selected = self._selected, chosen
+        self.details.say(*chosen.details)
+        if not self.note.hasFocus():
+            self.note.setText(chosen.event.note)
+        if before and (before.filmed is None) != (chosen.filmed is None):
+            self._show_pictures(chosen)
+
+    def _show_pictures(self, chosen: Row | None) -> None:
+        def show(picture: Picture | None) -> None:
+            if self._selected and self._selected.pictured == pictured:
+                self.snapshot.show_picture(picture)
+
+        self.player.clear()
+        if chosen and chosen.filmed:
+            self.player.show_clip(self._path(), chosen.filmed)
+        elif chosen and (pictured := chosen.pictured):
+            self._session.files.run(partial(_snapshot, self._path(), pictured.id), show)
+        elif chosen:
+            self.snapshot.show_notice(str(tr("No snapshot")))
+
+    def _load_thumbnail(self, event_id: int) -> None:
+        show = partial(self.model.show_thumbnail, event_id)
+        self._session.files.run(partial(_thumbnail, self._path(), event_id), show, lambda _: None)
+
+    def _save_note(self) -> None:
+        if self._selected and self._newest and self.note.isModified():
+            self.note.setModified(False)
+            save = partial(set_note, self._newest.journal, self._selected.event.id)
+            self._session.files.run(partial(save, self.note.text()), lambda _: self.refresh())
 
     @pyqtSlot()
     def _redraw(self) -> None:
-        self._fill(self.model.events, self.model.clips)
-        self._select(self._selected)
+        self.model.replace(self.model.rows)
+        self._follow_selection()
+        self._show_pictures(self._selected)
 
     def _ask_where(self) -> None:
-        offered = self._session.path.with_name(f"events-{datetime.now():%Y%m%d}.csv")
+        name = "incidents" if self.filters.query.listing.incidents else "events"
+        offered = self._session.path.with_name(f"{name}-{datetime.now():%Y%m%d}.csv")
         dialogs.choose_file(self, tr("Export CSV…"), offered, self._export, save=True)
 
     def _export(self, target: Path) -> None:
-        path, query = self._path(), self._query()
+        path, query = self._path(), self.filters.query
 
         def export() -> None:
             text = io.StringIO(newline="")
-            write_csv(iter_events(path, **query), text)
+            columns = INCIDENT_COLUMNS if query.listing.incidents else EVENT_COLUMNS
+            write_csv(query.entries(path), text, columns)
             write_atomically(target, text.getvalue().encode("utf-8-sig"))
 
         self._save(export, target)
@@ -243,55 +255,35 @@ class EventsPage(QWidget):
         dialogs.choose_file(self, tr("Save report…"), offered, self._report, save=True)
 
     def _report(self, target: Path) -> None:
-        since = datetime.now().astimezone() - timedelta(hours=self.period.value or REPORTED_H)
+        since, until = self.filters.query.period()
+        since = since or datetime.now().astimezone() - REPORTED
         path, code = self._session.path, language.current_language()
-        self._save(partial(write_report, path, target, since=since, language=code), target)
+        write = partial(write_report, path, target, since=since, until=until, language=code)
+        self._save(write, target)
 
     def _save(self, write: Callable[[], object], target: Path) -> None:
         self._exports.run(write, lambda _: dialogs.tell(self, tr("Saved"), str(target)))
 
 
-def _look_and_word(event: Event) -> tuple[str, Words]:
-    if event.kind == "test":
-        return (event.state, tr("PASSED")) if event.state == "clear" else ("fault", tr("FAILED"))
-    if event.kind in ("end", "tally", "config"):
-        return "idle", ""
-    return look_and_word(event.state, event.causes)
+def _read(journal: Path, query: Query, last: _Reading | None) -> _Reading:
+    """Read the rows, unless nothing has changed since the last reading."""
+    marks = clip_marks(journal)
+    written_ns = journal.stat().st_mtime_ns if journal.exists() else None
+    version = written_ns, marks, time.monotonic() // REREAD_S
+    if last and (last.journal, last.query, last.version) == (journal, query, version):
+        return last
+    rows = [Row.of(entry, marks) for entry in islice(query.entries(journal), SHOWN)]
+    return _Reading(journal, query, version, rows)
 
 
-def _story(event: Event) -> list[Words]:
-    """What happened, the main thing first, and then what to do."""
-    if event.kind not in KINDS:
-        return [translate(event.summary)]
-    if event.kind == "camera" and event.report:
-        text = from_json(event.report.get("wording")) or event.report["text"]
-        return [of_camera(event.camera, translate(text)), translate(event.report["advice"])]
-    # A later version may have written causes that this one does not know.
-    told = [cause_and_cure(known) if (known := Cause.parse(c)) else (c, "") for c in event.causes]
-    if event.kind not in ("state", "notice") or not told:
-        return [KINDS[event.kind]]
-    return [*told[0], *(sentences(*other) for other in told[1:])]
-
-
-def _origin(event: Event) -> Words:
-    return tr("Replay") if event.replay else tr("Simulation") if event.simulated else tr("Camera")
-
-
-def _details(event: Event) -> list[Words]:
-    # By the device, in its own words.
-    said = event.report["detail"] if event.kind == "camera" and event.report else ""
-    if event.kind == "end" or "output_failed" in event.causes:
-        said = event.detail
-    distance = "—" if event.nearest_mm is None else f"{event.nearest_mm:.0f} mm"
-    return [
-        *_story(event),
-        labelled(tr("Nearest distance"), distance),
-        labelled(tr("Mode"), MODES.get(event.mode, event.mode)),
-        labelled(tr("Config checksum"), event.config_checksum),
-        translate(said[:200]),
-    ]
-
-
-def _snapshot(path: Path, event: Event) -> Picture | None:
-    jpeg = read_snapshot(path, event.id)
+def _snapshot(journal: Path, event_id: int) -> Picture | None:
+    jpeg = read_snapshot(journal, event_id)
     return cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR) if jpeg else None
+
+
+def _thumbnail(journal: Path, event_id: int) -> QImage | None:
+    image = QImage.fromData(read_snapshot(journal, event_id) or b"")
+    if image.isNull():
+        return None
+    smoothly = Qt.TransformationMode.SmoothTransformation
+    return image.scaled(THUMBNAIL_PX, Qt.AspectRatioMode.KeepAspectRatio, smoothly)

@@ -1,15 +1,15 @@
-"""`handtracker events`: list the journal, or export it."""
+"""`handtracker events`: list the journal's incidents or events, or export them."""
 
 import argparse
 import json
 import logging
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, time, timedelta, timezone
-from functools import partial
+from itertools import islice
 from pathlib import Path
-from typing import get_args
+from typing import Any, get_args
 
 from rich.console import Console
 from rich.table import Table
@@ -22,11 +22,18 @@ from handtracker.config.reading import MAX_BYTES
 from handtracker.errors import ConfigError, InputError
 from handtracker.history.clips import clip_files, clip_marks, export_mp4, mark
 from handtracker.history.journal import (
+    EVENT_COLUMNS,
+    INCIDENT_COLUMNS,
     KINDS,
+    STOPPED_STATES,
     Event,
+    Incident,
+    format_duration,
     iter_events,
+    iter_incidents,
     journal_path,
     read_snapshot,
+    set_note,
     write_csv,
 )
 from handtracker.safety.causes import State
@@ -41,12 +48,15 @@ _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days"}
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("config", type=Path, metavar="CONFIG", help="the monitor's config, or the journal itself")
+    listed = parser.add_mutually_exclusive_group().add_argument
+    listed("--all", action="store_true", help="list every event, not only the incidents")
+    listed("--incidents", action="store_true", help="export incidents, not every event")
     add("--since", type=moment, metavar="WHEN", help="2026-03-01, '2026-03-01 14:30', 8h or 7d")
     add("--until", type=lambda text: moment(text, time.max), metavar="WHEN", help="likewise")
     add("--state", action="append", default=[], type=str.lower, choices=get_args(State))
     add("--kind", action="append", default=[], type=str.lower, choices=KINDS)
     add("--camera", action="append", default=[], metavar="NAME", help="only that camera's events")
-    add("--cause", metavar="TEXT", help="only events with this in their causes or detail")
+    add("--cause", metavar="TEXT", help="only those with this in their causes, detail or note")
     add(
         "--limit",
         type=positive_integer,
@@ -57,67 +67,110 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     formats.add_argument(
         "--csv", nargs="?", const="-", metavar="FILE", help="export CSV; default: to stdout"
     )
-    formats.add_argument("--jsonl", action="store_true", help="print a line of JSON an event")
+    formats.add_argument("--jsonl", action="store_true", help="print each as a line of JSON")
     add("--snapshots", type=Path, metavar="FOLDER", help="also save each snapshot as ID.jpg")
     add("--clips", type=Path, metavar="FOLDER", help="also save each clip as ID.mp4")
-    marks = parser.add_mutually_exclusive_group().add_argument
-    marks("--keep", type=positive_integer, metavar="ID", help="never delete this event's clip")
-    marks("--release", type=positive_integer, metavar="ID", help="undo --keep")
+    edits = parser.add_mutually_exclusive_group().add_argument
+    edits("--note", nargs=2, metavar=("ID", "TEXT"), help='write a note on it; "" removes the note')
+    edits("--keep", type=positive_integer, metavar="ID", help="never delete its clip")
+    edits("--release", type=positive_integer, metavar="ID", help="undo --keep")
 
 
 def run(args: argparse.Namespace) -> int:
-    path = _find_journal(args.config)
+    journal = _find_journal(args.config)
+    if args.note:
+        return _write_note(journal, *args.note)
     if args.keep or args.release:
-        return _mark(path, args.keep or args.release, keep=bool(args.keep))
-    exporting = args.csv or args.jsonl or args.snapshots or args.clips
-    limit = args.limit or (None if exporting else LISTED_BY_DEFAULT)
-    events = partial(
-        iter_events,
-        path,
-        since=args.since,
-        until=args.until,
-        states=args.state,
-        kinds=args.kind,
-        cameras=args.camera,
-        text=args.cause,
-        limit=limit,
-        oldest_first=True,
-    )
+        return _mark(journal, args.keep or args.release, keep=bool(args.keep))
+    only_in_events = args.kind or not set(args.state) <= set(STOPPED_STATES)
+    if args.incidents and only_in_events:
+        raise InputError("Incidents are stops and faults: leave out --kind and any other --state.")
     if args.csv:
-        _export(events(), args.csv, (path, args.config))
+        columns = INCIDENT_COLUMNS if args.incidents else EVENT_COLUMNS
+        _write_csv(_exported(journal, args), columns, args.csv, (journal, args.config))
     elif args.jsonl:
-        for event in events():
-            print(json.dumps(event.to_json()))
+        for entry in _exported(journal, args):
+            print(json.dumps(entry.to_json()))
+    elif args.all or only_in_events:
+        _list_events(journal, args)
     else:
-        listed = list(events(limit=args.limit or LISTED_BY_DEFAULT))
-        _show(listed, path, cut_short=len(listed) == (args.limit or LISTED_BY_DEFAULT))
+        _list_incidents(journal, args)
     if args.snapshots:
-        args.snapshots.mkdir(parents=True, exist_ok=True)
-        for event in events():
-            if event.has_snapshot and (jpeg := read_snapshot(path, event.id)):
-                (args.snapshots / f"{event.id}.jpg").write_bytes(jpeg)
-    return _save_clips(events(), path, args.clips) if args.clips else 0
+        _save_snapshots(_exported(journal, args), journal, args.snapshots)
+    return _save_clips(_exported(journal, args), journal, args.clips) if args.clips else 0
 
 
-def _save_clips(events: Iterable[Event], journal: Path, folder: Path) -> int:
+def _filters(args: argparse.Namespace) -> dict[str, Any]:
+    times = {"since": args.since, "until": args.until}
+    return times | {"states": args.state, "cameras": args.camera, "text": args.cause}
+
+
+def _events(journal: Path, args: argparse.Namespace, limit: int | None) -> Iterator[Event]:
+    return iter_events(journal, kinds=args.kind, limit=limit, oldest_first=True, **_filters(args))
+
+
+def _incidents(journal: Path, args: argparse.Namespace, limit: int | None) -> list[Incident]:
+    newest = islice(iter_incidents(journal, **_filters(args)), limit and min(limit, sys.maxsize))
+    return list(newest)[::-1]
+
+
+def _exported(journal: Path, args: argparse.Namespace) -> Iterable[Event | Incident]:
+    read = _incidents if args.incidents else _events
+    return read(journal, args, args.limit)
+
+
+def _save_snapshots(entries: Iterable[Event | Incident], journal: Path, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    kept, saved, code = clip_marks(journal), 0, 0
-    for event in (event for event in events if event.clip in kept):
-        for camera, clip in clip_files(journal, event.clip).items():
+    for entry in entries:
+        named, shown = (
+            (entry.first, entry.pictured) if isinstance(entry, Incident) else (entry, entry)
+        )
+        if shown and shown.has_snapshot and (jpeg := read_snapshot(journal, shown.id)):
+            (folder / f"{named.id}.jpg").write_bytes(jpeg)
+
+
+def _save_clips(entries: Iterable[Event | Incident], journal: Path, folder: Path) -> int:
+    folder.mkdir(parents=True, exist_ok=True)
+    present, saved, code = clip_marks(journal), 0, 0
+    for name, event in _video_names(entries):
+        clips = clip_files(journal, event.clip) if event.clip in present else {}
+        for camera, clip in clips.items():
             try:
-                export_mp4(clip, event.time_s, camera_file(folder / f"{event.id}.mp4", camera))
+                export_mp4(clip, event.time_s, camera_file(folder / f"{name}.mp4", camera))
                 saved += 1
             except InputError as error:  # one that a power cut spoilt must not cost the others
                 code = report(error)
-    print(f"Wrote {saved} {'clip' if saved == 1 else 'clips'} to {folder}.", file=sys.stderr)
+    print(f"Wrote {saved} {'clip' if saved == 1 else 'clips'} to {folder}", file=sys.stderr)
     return code
 
 
+def _video_names(entries: Iterable[Event | Incident]) -> Iterator[tuple[str, Event]]:
+    """Name each video by its ID. The later clips of a long incident are ID-2, ID-3 and so on."""
+    for entry in entries:
+        if isinstance(entry, Event):
+            yield str(entry.id), entry
+            continue
+        for number, event in enumerate(entry.filmed, 1):
+            yield f"{entry.first.id}-{number}" if number > 1 else str(entry.first.id), event
+
+
+def _write_note(journal: Path, event_id: str, note: str) -> int:
+    if not event_id.isdecimal():
+        raise InputError(f"{event_id!r} is no ID: give the number first, as in --note 12 'Jam'.")
+    set_note(journal, int(event_id), note)
+    print(f"The note on {event_id} is {'saved' if note.strip() else 'removed'}.")
+    return 0
+
+
 def _mark(journal: Path, event_id: int, keep: bool) -> int:
-    event = next((event for event in iter_events(journal) if event.id == event_id), None)
-    if not (event and (clips := clip_files(journal, event.clip).values())):
+    """Mark the clip of an event, and any others of its incident."""
+    events = list(iter_events(journal, first_id=event_id, last_id=event_id))
+    for incident in iter_incidents(journal, first_id=event_id, last_id=event_id):
+        events += incident.filmed
+    clips = {path for event in events for path in clip_files(journal, event.clip).values()}
+    if not clips:
         raise InputError(f"Event {event_id} has no clip: choose one that the list gives a clip.")
-    for clip in clips:
+    for clip in sorted(clips):
         mark(clip, keep)
         print(f"{clip} {'is kept for good' if keep else 'will go when it is old or in the way'}.")
     return 0
@@ -145,42 +198,86 @@ def _find_journal(path: Path) -> Path:
         return found
 
 
-def _export(events: Iterable[Event], target: str, sources: tuple[Path, ...]) -> None:
+def _write_csv(
+    entries: Iterable[Event | Incident],
+    columns: Sequence[str],
+    target: str,
+    sources: tuple[Path, ...],
+) -> None:
     if target == "-":
         sys.stdout.reconfigure(encoding="utf-8", newline="")  # type: ignore[union-attr]
-        write_csv(events, sys.stdout)
+        write_csv(entries, sys.stdout, columns)
         return
     if Path(target).resolve() in (source.resolve() for source in sources):
         raise InputError(f"The export would overwrite {target}: choose another file.")
     with Path(target).open("w", encoding="utf-8-sig", newline="") as file:
-        count = write_csv(events, file)
-    print(f"Wrote {count} events to {target}.", file=sys.stderr)
+        count = write_csv(entries, file, columns)
+    print(f"Wrote {count} {'row' if count == 1 else 'rows'} to {target}", file=sys.stderr)
 
 
-def _show(events: list[Event], path: Path, cut_short: bool) -> None:
-    if not events:
-        print(f"No events found in {path}.")
-        return
-    table = Table("ID", "Time", "Event", "Why", "Config", "Clip", box=None, pad_edge=False)
-    for column in table.columns:
-        column.overflow, column.no_wrap = "fold", column.header != "Why"
-    kept = clip_marks(path)
-    for event in events:
-        marks = {"SIMULATED": event.simulated, "REPLAY": event.replay}
-        detail = about(event.camera * (event.kind == "camera"), event.summary)
-        why = [", ".join(event.causes), detail, *(word for word in marks if marks[word])]
-        cells = (
-            str(event.id),
-            f"{event.at:%Y-%m-%d %H:%M:%S}",
-            event.state if event.kind == "state" else event.kind,
-            " ".join(filter(None, why)),
-            event.config_checksum,
-            "kept" if kept.get(event.clip) else "yes" * (event.clip in kept),
+def _list_incidents(journal: Path, args: argparse.Namespace) -> None:
+    limit, marks, rows = args.limit or LISTED_BY_DEFAULT, clip_marks(journal), []
+    for incident in _incidents(journal, args, limit):
+        first = incident.first
+        rows.append(
+            {
+                "ID": str(first.id),
+                "Time": f"{first.at:%Y-%m-%d %H:%M:%S}",
+                "Duration": "ongoing" if incident.ongoing else format_duration(incident.duration_s),
+                "State": first.state,
+                "Why": _why(first, incident.causes),
+                "Picture": "yes" if incident.pictured else "",
+                "Clip": _clip_word(incident.filmed, marks),
+                "Note": first.note,
+            }
         )
-        table.add_row(*map(Text, cells))
+    _print_table(rows, limit, f"No incidents found in {journal}. --all lists every event.")
+
+
+def _list_events(journal: Path, args: argparse.Namespace) -> None:
+    limit, marks, rows = args.limit or LISTED_BY_DEFAULT, clip_marks(journal), []
+    for event in _events(journal, args, limit):
+        state = "checking" if event.is_clearing else event.state
+        summary = about(event.camera, event.summary) if event.kind == "camera" else event.summary
+        rows.append(
+            {
+                "ID": str(event.id),
+                "Time": f"{event.at:%Y-%m-%d %H:%M:%S}",
+                "Event": state if event.kind == "state" else event.kind,
+                "Why": _why(event, event.causes, summary),
+                "Config": event.config_checksum,
+                "Clip": _clip_word([event], marks),
+                "Note": event.note,
+            }
+        )
+    _print_table(rows, limit, f"No events found in {journal}.")
+
+
+def _why(event: Event, causes: Sequence[str], summary: str = "") -> str:
+    origins = {"SIMULATED": event.simulated, "REPLAY": event.replay}
+    parts = [", ".join(causes), summary, *(word for word, holds in origins.items() if holds)]
+    return " ".join(filter(None, parts))
+
+
+def _clip_word(events: Iterable[Event], marks: dict[str, bool]) -> str:
+    present = [marks[event.clip] for event in events if event.clip in marks]
+    if not present:
+        return ""
+    return "kept" if any(present) else "yes"
+
+
+def _print_table(rows: list[dict[str, str]], limit: int, if_empty: str) -> None:
+    if not rows:
+        print(if_empty)
+        return
+    table = Table(box=None, pad_edge=False)
+    for header in rows[0]:
+        table.add_column(header, overflow="fold", no_wrap=header not in ("Why", "Note"))
+    for row in rows:
+        table.add_row(*map(Text, row.values()))
     Console(width=None if sys.stdout.isatty() else 200).print(table)
-    if cut_short:
-        print(f"These are the newest {len(events)}; --limit gives more.", file=sys.stderr)
+    if len(rows) == limit:
+        print(f"These are the newest {limit}; --limit gives more.", file=sys.stderr)
 
 
 def moment(text: str, time_of_day: time = time.min) -> datetime:

@@ -92,7 +92,7 @@ def test_a_full_disk_warns_and_loses_no_event(tmp_path, monkeypatch, caplog):
 
 @pytest.mark.parametrize(
     ("spoil", "message"),
-    [("PRAGMA user_version = 3", "upgrade"), ("PRAGMA application_id = 1", "not a handtracker")],
+    [("PRAGMA user_version = 99", "upgrade"), ("PRAGMA application_id = 1", "not a handtracker")],
 )
 def test_a_newer_or_foreign_file_is_refused_and_left_alone(journal, spoil, message):
     with closing(sqlite3.connect(journal)) as database:
@@ -115,7 +115,7 @@ def test_a_version_1_journal_opens_whole():
     assert all(cv2.imdecode(np.frombuffer(jpeg, np.uint8), 1).ndim == 3 for jpeg in jpegs)
 
 
-@pytest.mark.parametrize("version", ["v1", "v2"])
+@pytest.mark.parametrize("version", ["v1", "v2", "v3"])
 def test_reading_changes_no_journal_and_writing_loses_nothing_of_it(tmp_path, version):
     def contents():
         events = read_events(path, kinds=KINDS)

@@ -1,6 +1,7 @@
 from contextlib import closing
 
 import pytest
+from handtracker_gui.event_table import CLIP_COLUMN
 from handtracker_gui.events import EventsPage
 from handtracker_gui.seeking import ReplayBar
 from handtracker_gui.session import Session
@@ -45,7 +46,7 @@ def test_a_stop_is_watched_step_by_step_kept_exported_and_reported(qtbot, sessio
     until(lambda: shows(11) and player.play.text() == "Play")
 
     click(player.keep)
-    until(lambda: page.refresh() or "★" in page.model.index(0, 3).data())
+    until(lambda: page.refresh() or "★" in page.model.index(0, CLIP_COLUMN).data())
     for button, name in ((player.export, "stop.mp4"), (page.report, "week.html")):
         click(button)
         name_file(page, tmp_path / name)

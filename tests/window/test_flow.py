@@ -208,11 +208,8 @@ def test_saving_keeps_a_zone_that_was_added_by_hand(open_window, tmp_path):
 def check_events(window, export):
     events = window.events
     click(window.header.events)
-    choose(events.kind, 1)
-    until(lambda: {event.state for event in events.model.events} == {"stop"})
-    # On a busy computer, a fault may split a stop into several rows.
-    causes = [events.model.index(row, 2).data() for row in range(events.model.rowCount())]
-    assert f'Something is in "{NAME}"' in causes
+    choose(events.filters.kind, 1)
+    until(lambda: any(f"intrusion:{NAME}" in row.incident.causes for row in events.model.rows))
     click_first_row(events.table)
     until(lambda: events.snapshot.picture is not None)
 
@@ -220,9 +217,9 @@ def check_events(window, export):
     name_file(window, export)
     answer(window, "OK")
     with export.open(encoding="utf-8-sig", newline="") as file:
-        assert {row["state"] for row in csv.DictReader(file)} == {"stop"}
+        assert any(NAME in row["causes"] for row in csv.DictReader(file))
 
-    fill(events.search, "no such zone")
+    fill(events.filters.search, "no such zone")
     until(lambda: not events.model.events)
 
 

@@ -1,12 +1,13 @@
 """One entry of the journal, and its export."""
 
 import csv
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
 from datetime import datetime
-from typing import Any, Literal, TextIO, get_args
+from typing import Any, Literal, Protocol, TextIO, get_args
 
 from handtracker.files import spreadsheet_text
+from handtracker.safety.causes import Reason
 from handtracker.wording import Wording, from_json
 
 Kind = Literal["start", "state", "reset", "camera", "notice", "end", "tally", "test", "config"]
@@ -40,6 +41,13 @@ class Event:
     """The name of the incident that shows it."""
     cycles: int = 0
     """Of a tally: the routine cycles that were counted, and have no events of their own."""
+    note: str = ""
+    """What the user has written about it."""
+
+    @property
+    def is_clearing(self) -> bool:
+        """Its state is "stop" only until the zones have stayed clear for long enough."""
+        return self.causes[:1] == (Reason.CLEARING,)
 
     @property
     def summary(self) -> str:
@@ -55,13 +63,25 @@ class Event:
         return vars(self) | {"at": at, "causes": list(self.causes)}
 
 
-def write_csv(events: Iterable[Event], file: TextIO) -> int:
-    """Returns their number. Open `file` with newline=""; with "utf-8-sig", Excel reads it too."""
-    columns = [field.name for field in fields(Event) if field.name != "report"]
+EVENT_COLUMNS = tuple(field.name for field in fields(Event) if field.name != "report")
+
+
+class _Entry(Protocol):
+    def to_json(self) -> dict[str, Any]: ...
+
+
+def write_csv(
+    entries: Iterable[_Entry], file: TextIO, columns: Sequence[str] = EVENT_COLUMNS
+) -> int:
+    """Write events or incidents, and return their number.
+
+    Open `file` with newline="". With the encoding "utf-8-sig", Excel reads it too.
+    """
     writer, count = csv.writer(file), 0
     writer.writerow(columns)
-    for event in events:
-        row = event.to_json() | {"causes": "; ".join(event.causes)}
+    for entry in entries:
+        row = entry.to_json()
+        row["causes"] = "; ".join(row["causes"])
         writer.writerow(spreadsheet_text(row[column]) for column in columns)
         count += 1
     return count

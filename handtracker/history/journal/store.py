@@ -17,14 +17,16 @@ from pydantic import TypeAdapter
 from handtracker.config import Config
 from handtracker.config.recipes import station_path
 from handtracker.errors import InputError
-from handtracker.history.journal.events import Event
+from handtracker.history.journal.events import KINDS, Event
 
 log = logging.getLogger(__name__)
 
-VERSION = 2
+VERSION = 3
 APPLICATION_ID = int.from_bytes(b"HTrk", "big")
 SNAPSHOT_SHARE = 0.25  # that pictures keep of a full journal: they go first, and then events
 BATCH_ROWS = 2000  # between batches, a reader lets the monitor write
+FIRST_BATCH_ROWS = 50  # many readers want only the next few
+MAX_NOTE_LENGTH = 1000
 BUSY_S = 2.0
 PAGE_BYTES = 4096
 MAX_ID = 2**32
@@ -56,10 +58,15 @@ CREATE UNIQUE INDEX tallies ON events (at) WHERE kind = 'tally';
 PRAGMA user_version = 2;
 COMMIT;
 """
-_AS_FORMAT_2 = """
-CREATE TEMP VIEW events AS SELECT *, '' AS camera, '' AS clip, 0 AS cycles FROM main.events
+_TO_FORMAT_3 = """
+BEGIN IMMEDIATE;
+ALTER TABLE events ADD COLUMN note TEXT NOT NULL DEFAULT '';
+PRAGMA user_version = 3;
+COMMIT;
 """
-_SCHEMA = _FORMAT_1 + _TO_FORMAT_2
+_UPGRADES = (_FORMAT_1, _TO_FORMAT_2, _TO_FORMAT_3)  # each from the version that is its index
+_SCHEMA = "".join(_UPGRADES)
+_MISSING_COLUMNS = {1: "'' AS camera, '' AS clip, 0 AS cycles, '' AS note", 2: "'' AS note"}
 _RECOUNT = """
 ON CONFLICT (at) WHERE kind = 'tally'
 DO UPDATE SET (cycles, detail, report, time_s) = (:cycles, :detail, :report, :time_s)
@@ -76,7 +83,7 @@ def journal_path(config_path: Path | str, config: Config) -> Path:
 def append(path: Path, entries: Collection[tuple[Event, bytes | None]], max_bytes: float) -> None:
     """Store all of these events, each with its JPEG, or none. The oldest make room.
 
-    A tally replaces the one that began at the same time. A config that is no news is left out.
+    A tally replaces the one that began at the same time. An unchanged config is left out.
     """
     path.parent.mkdir(parents=True, exist_ok=True)
     try:
@@ -92,7 +99,7 @@ def append(path: Path, entries: Collection[tuple[Event, bytes | None]], max_byte
 
 def _append(path: Path, entries: Collection[tuple[Event, bytes | None]], max_bytes: float) -> None:
     with _connect(path) as database:
-        database.executescript("".join((_FORMAT_1, _TO_FORMAT_2)[_version(database, path) :]))
+        _upgrade(database, path)
         with database:
             for event, jpeg in entries:
                 row = _to_row(event)
@@ -103,6 +110,23 @@ def _append(path: Path, entries: Collection[tuple[Event, bytes | None]], max_byt
                 if jpeg:
                     database.execute("INSERT INTO snapshots VALUES (?, ?)", (event_id, jpeg))
             _make_room(database, max_bytes)
+
+
+def set_note(path: Path, event_id: int, note: str) -> None:
+    """Store the user's note on an event, in place of any earlier one. "" removes it."""
+    if len(note) > MAX_NOTE_LENGTH:
+        raise InputError(f"The note has {len(note)} characters: write at most {MAX_NOTE_LENGTH}.")
+    if not read_events(path, kinds=KINDS, first_id=event_id, last_id=event_id):
+        raise InputError(f"There is no event {event_id} in {path}: choose an ID from its list.")
+    with _connect(path) as database:
+        _upgrade(database, path)
+        with database:
+            statement = "UPDATE events SET note = ? WHERE id = ?"
+            database.execute(statement, (_encodable(note.strip()), event_id))
+
+
+def _upgrade(database: sqlite3.Connection, path: Path) -> None:
+    database.executescript("".join(_UPGRADES[_version(database, path) :]))
 
 
 def _newest_config(database: sqlite3.Connection) -> str | None:
@@ -124,47 +148,74 @@ def iter_events(
     kinds: Collection[str] = (),
     cameras: Collection[str] = (),
     text: str | None = None,
+    first_id: int = 0,
+    last_id: int | None = None,
     limit: int | None = None,
     oldest_first: bool = False,
 ) -> Iterator[Event]:
-    """The newest `limit` events that pass every filter. `text` is sought in causes and detail.
+    """Yield the newest `limit` events that pass every filter.
 
-    A tally that counted no cycle is given only if `kinds` asks for tallies.
+    `text` is sought in the causes, the detail and the note. The state "stop" does not match
+    `clearing`. A tally that counted no cycle is given only if `kinds` asks for tallies.
     """
-    sought = [*map(_encodable, (json.dumps(text, ensure_ascii=False)[1:-1], text))] if text else []
-    filters: dict[str, list[Any]] = {
-        "at >= ?": [since.timestamp()] if since else [],
-        "at <= ?": [until.timestamp()] if until else [],
-        f"state IN ({', '.join('?' * len(states))})": list(states),
-        f"kind IN ({', '.join('?' * len(kinds))})": list(kinds),
-        "(kind != ? OR cycles)": [] if kinds else ["tally"],
-        f"camera IN ({', '.join('?' * len(cameras))})": list(cameras),
-        "(instr(lower(causes), lower(?)) OR instr(lower(detail), lower(?)))": sought,
-    }
-    passing = " AND ".join(sql for sql, values in filters.items() if values)
-    values = [value for values in filters.values() for value in values]
+    passing, values = _condition(since, until, states, kinds, cameras, text)
+    passing += " AND id BETWEEN ? AND ?"
     query = (
         "SELECT *, id IN (SELECT id FROM snapshots) AS has_snapshot FROM events"
-        f" WHERE {passing} AND id BETWEEN ? AND ? ORDER BY id {'' if oldest_first else 'DESC'}"
-        " LIMIT ?"
+        f" WHERE {passing} ORDER BY id {'' if oldest_first else 'DESC'} LIMIT ?"
     )
-    first_id, last_id, left, damaged = 0, MAX_ID, min(limit, MAX_ID) if limit else MAX_ID, 0
+    first_id, last_id = min(first_id, MAX_ID), MAX_ID if last_id is None else min(last_id, MAX_ID)
+    left, batch, damaged = min(limit or MAX_ID, MAX_ID), min(FIRST_BATCH_ROWS, BATCH_ROWS), 0
     with _Reader(Path(path)) as reader:
         if limit and oldest_first:
-            newest = f"SELECT id FROM events WHERE {passing} ORDER BY id DESC LIMIT 1 OFFSET ?"
-            first_id = sum(row["id"] for row in reader.select(newest, [*values, left - 1]))
-        while rows := reader.select(query, [*values, first_id, last_id, min(left, BATCH_ROWS)]):
-            events = [event for row in rows if (event := _from_row(row))]
-            yield from events
-            left, damaged = left - len(rows), damaged + len(rows) - len(events)
-            if len(rows) < BATCH_ROWS:
+            oldest = f"SELECT id FROM events WHERE {passing} ORDER BY id DESC LIMIT 1 OFFSET ?"
+            for row in reader.select(oldest, [*values, first_id, last_id, left - 1]):
+                first_id = row["id"]
+        while rows := reader.select(query, [*values, first_id, last_id, min(left, batch)]):
+            for row in rows:
+                if event := _from_row(row):
+                    yield event
+                else:
+                    damaged += 1
+            if len(rows) < batch:
                 break
+            left, batch = left - len(rows), min(4 * batch, BATCH_ROWS)
             if oldest_first:  # a damaged id must not lead back
                 first_id = max(first_id, rows[-1]["id"]) + 1
             else:
                 last_id = min(last_id, rows[-1]["id"]) - 1
     if damaged:
         log.warning("%d events in %s are damaged, and left out.", damaged, path)
+
+
+def _condition(
+    since: datetime | None,
+    until: datetime | None,
+    states: Collection[str],
+    kinds: Collection[str],
+    cameras: Collection[str],
+    text: str | None,
+) -> tuple[str, list[Any]]:
+    """Return the filters of `iter_events` as SQL, and the values for its question marks."""
+    filters: dict[str, list[Any]] = {}
+    if since:
+        filters["at >= ?"] = [since.timestamp()]
+    if until:
+        filters["at <= ?"] = [until.timestamp()]
+    for column, wanted in (("state", states), ("kind", kinds), ("camera", cameras)):
+        if wanted:
+            filters[f"{column} IN ({', '.join('?' * len(wanted))})"] = list(wanted)
+    if states:
+        filters["causes NOT LIKE ?"] = ['["clearing"%']
+    if not kinds:
+        filters["(kind != 'tally' OR cycles)"] = []
+    if text:
+        sought = " OR ".join(
+            f"instr(lower({column}), lower(?))" for column in ("causes", "detail", "note")
+        )
+        as_json = json.dumps(text, ensure_ascii=False)[1:-1]
+        filters[f"({sought})"] = [_encodable(each) for each in (as_json, text, text)]
+    return " AND ".join(filters), [value for values in filters.values() for value in values]
 
 
 def read_snapshot(path: Path | str, event_id: int) -> bytes | None:
@@ -189,8 +240,10 @@ class _Reader(ExitStack):
             return []
         try:
             with _connect(self._path) as database:
-                if (version := _version(database, self._path)) == 1:
-                    database.execute(_AS_FORMAT_2)
+                version = _version(database, self._path)
+                if missing := _MISSING_COLUMNS.get(version):
+                    view = f"SELECT *, {missing} FROM main.events"
+                    database.execute(f"CREATE TEMP VIEW events AS {view}")
                 return database.execute(query, values).fetchall() if version else []
         except _DamageError:
             log.warning(
