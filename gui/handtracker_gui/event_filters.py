@@ -5,7 +5,8 @@ from datetime import datetime, time, timedelta
 from pathlib import Path
 from typing import NamedTuple
 
-from PyQt6.QtCore import QDate, QLocale, pyqtSlot
+from PyQt6.QtCore import QDate, QLocale, Qt, pyqtSlot
+from PyQt6.QtGui import QTextCharFormat
 from PyQt6.QtWidgets import QDateEdit, QLineEdit, QWidget
 
 from handtracker.history.journal import Event, Incident, iter_events, iter_incidents
@@ -55,7 +56,7 @@ class Query(NamedTuple):
             return datetime.now().astimezone() - timedelta(hours=self.last_hours), None
         return self.days or (None, None)
 
-    def entries(self, journal: Path) -> Iterator[Incident] | Iterator[Event]:
+    def entries(self, journal: Path) -> Iterator[Incident | Event]:
         """Read those that it matches, the newest first."""
         (since, until), (incidents, states, kinds) = self.period(), self.listing
         if incidents:
@@ -121,4 +122,10 @@ def _date_field() -> QDateEdit:
     field.setMinimumDate(QDate(1970, 1, 3))  # Windows has no local time before that
     field.setMaximumDate(QDate(2999, 12, 31))
     field.setKeyboardTracking(False)
+    if calendar := field.calendarWidget():
+        calendar.setMinimumSize(360, 230)  # its own hint leaves out the padding of our theme
+        for day in (Qt.DayOfWeek.Saturday, Qt.DayOfWeek.Sunday):
+            calendar.setWeekdayTextFormat(
+                day, QTextCharFormat()
+            )  # red means stop, and nothing else
     return field

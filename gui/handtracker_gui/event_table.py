@@ -171,7 +171,8 @@ def _cells(row: Row) -> tuple[str, ...]:
     event = row.event
     state, what, clip = [_look_and_word(event)[1]], [row.story[0]], ""
     if event.replay or event.simulated:
-        state.append(tr("Replay") if event.replay else tr("Simulation"))
+        origin = tr("Replay") if event.replay else tr("Simulation")
+        state.append(f"({origin})")
     if event.note:
         what.append(labelled(tr("Note"), " ".join(event.note.split())))
     if row.filmed:

@@ -282,8 +282,8 @@ def _snapshot(journal: Path, event_id: int) -> Picture | None:
 
 
 def _thumbnail(journal: Path, event_id: int) -> QImage | None:
-    image = QImage.fromData(read_snapshot(journal, event_id) or b"")
-    if image.isNull():
+    image = QImage()
+    if not image.loadFromData(read_snapshot(journal, event_id) or b""):
         return None
     smoothly = Qt.TransformationMode.SmoothTransformation
     return image.scaled(THUMBNAIL_PX, Qt.AspectRatioMode.KeepAspectRatio, smoothly)

@@ -43,7 +43,9 @@ class VideoWriter:
         container, codec = VIDEO_FORMATS[suffix]
         self._container = av.open(f"file:{path}", "w", format=container)
         rate = Fraction(round(fps * 100), 100)
-        self._stream: av.VideoStream = self._container.add_stream(codec, rate, CODEC_OPTIONS[codec])
+        stream = self._container.add_stream(codec, rate, CODEC_OPTIONS[codec])
+        assert isinstance(stream, av.VideoStream)
+        self._stream = stream
         self._stream.width, self._stream.height = size_px
         self._stream.codec_context.colorspace = BT_601
         self._stream.codec_context.gop_size = max(round(2 * fps), 1)  # so that seeking is quick
