@@ -8,12 +8,13 @@ from handtracker.config.plant import Metrics, ModbusServer, Mqtt
 from handtracker.config.reading import load_config, parse_config, revise
 from handtracker.config.wires import DRIVER_KEYS, Input, Output
 from handtracker.config.writing import merge, save_config
-from handtracker.config.zones import Hazard, Zone
+from handtracker.config.zones import Guard, Hazard, Zone
 
 __all__ = [
     "DRIVER_KEYS",
     "Camera",
     "Config",
+    "Guard",
     "Hazard",
     "Input",
     "Journal",

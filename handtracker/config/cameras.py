@@ -8,12 +8,12 @@ from pydantic import AfterValidator
 
 from handtracker.config.camera import Camera
 from handtracker.config.fields import BadKeyError, Name, first_repeat
-from handtracker.config.zones import Hazard, Zone
+from handtracker.config.zones import Guard, Hazard, Zone
 from handtracker.wording import Wording
 
 MAX_CAMERAS = 4
 
-Row = TypeVar("Row", Zone, Hazard)
+Row = TypeVar("Row", Zone, Hazard, Guard)
 
 
 def _fit_for_files(name: str) -> str:
@@ -46,7 +46,16 @@ def check_cameras(cameras: Sequence[NamedCamera]) -> None:
             raise BadKeyError("cameras", repeat, key, problem="is used twice: change one of them")
 
 
-def check_belonging(table: str, rows: Sequence[Zone | Hazard], names: Sequence[str]) -> None:
+def check_neighbours(guards: Sequence[Guard], names: Sequence[str]) -> None:
+    """A boundary must be covered by one of the other cameras."""
+    for index, guard in enumerate(guards):
+        others = [name for name in names if guard.camera not in (name, None)]
+        if guard.covered_by not in (None, *others):
+            problem = "must name another of the [[cameras]]: correct it, or remove it"
+            raise BadKeyError("guards", index, "covered_by", problem=problem)
+
+
+def check_belonging(table: str, rows: Sequence[Row], names: Sequence[str]) -> None:
     """Each row must belong to one of the cameras. Where there is only one, it need not say so."""
     for index, row in enumerate(rows):
         if row.camera in names or (row.camera is None and len(names) < 2):

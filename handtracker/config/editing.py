@@ -10,15 +10,15 @@ from handtracker.config.reading import revise
 
 
 def with_own(config: Config, name: str, **tables: Any) -> Config:
-    """The reverse of `for_camera`: with that camera's `camera`, `zones` or `hazard` replaced."""
+    """Replace that camera's `camera`, `zones`, `hazard` or `guards`: `for_camera` in reverse."""
     if not config.cameras:
         return revise(config, **tables)
     changes: dict[str, Any] = {}
     if "camera" in tables:
         row = NamedCamera(**dict(tables["camera"]), name=name)
         changes["cameras"] = [row if old.name == name else old for old in config.cameras]
-    if "zones" in tables:
-        changes["zones"] = _swapped(config.zones, name, tables["zones"])
+    for table in tables.keys() & {"zones", "guards"}:
+        changes[table] = _swapped(getattr(config, table), name, tables[table])
     if "hazard" in tables:
         changes["hazards"] = _swapped(config.hazards, name, filter(None, [tables["hazard"]]))
     return revise(config, **changes)
@@ -28,14 +28,14 @@ def with_renamed(config: Config, old: str, new: str) -> Config:
     """Naming the one `[camera]` makes it the first of `[[cameras]]`."""
     own = config.for_camera(old)
     row = revise(NamedCamera(**dict(own.camera), name="_"), name=new)
-    zones, hazards = (
+    zones, hazards, guards = (
         [revise(each, camera=row.name) if each.camera in (old, None) else each for each in rows]
-        for rows in (config.zones, (*config.hazards, *filter(None, [config.hazard])))
+        for rows in (config.zones, (*config.hazards, *filter(None, [config.hazard])), config.guards)
     )
+    guards = [revise(g, covered_by=row.name) if dict(g)["covered_by"] == old else g for g in guards]
     cameras = [row if each.name == old else each for each in config.cameras] or [row]
-    return revise(
-        config, camera=Camera(), cameras=cameras, zones=zones, hazard=None, hazards=hazards
-    )
+    tables = {"zones": zones, "hazard": None, "hazards": hazards, "guards": guards}
+    return revise(config, camera=Camera(), cameras=cameras, **tables)
 
 
 def with_camera(config: Config, name: str, source: str) -> Config:
@@ -46,9 +46,11 @@ def with_camera(config: Config, name: str, source: str) -> Config:
 
 
 def without_camera(config: Config, name: str) -> Config:
-    """Its zones and hazard go with it."""
+    """Its zones, hazard and guards go with it, and so do the boundaries that it covered."""
+    config = with_own(config, name, zones=(), hazard=None, guards=())
     cameras = [row for row in config.cameras if row.name != name]
-    return revise(with_own(config, name, zones=(), hazard=None), cameras=cameras)
+    guards = [guard for guard in config.guards if guard.covered_by != name]
+    return revise(config, cameras=cameras, guards=guards)
 
 
 def _swapped(rows: Iterable[Row], camera: str, own: Iterable[Row]) -> list[Row]:

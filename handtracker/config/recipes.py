@@ -1,19 +1,37 @@
-"""A recipe is a small file beside its station's config, with zones and a hazard of its own.
+"""A recipe is a small file beside its station's config, with zones of its own.
 
-Its path stands for the station with that recipe, so it has its own scene and records as well.
+It has the station's hazard and guards unless it gives its own. Its path stands for the station
+with that recipe, so it has its own scene and records as well.
 """
 
 import re
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 from handtracker.errors import ConfigError
 from handtracker.wording import Wording
 
-RECIPE_TABLES = ("zones", "hazard", "hazards")
+RECIPE_TABLES = ("zones", "hazard", "hazards", "guards")
 
 _STEM = re.compile(r"(.+)@([^@]+)\.recipe")
 _NAME = re.compile(r'[^\s@/\\:*?"<>|](?:[^\x00-\x1f@/\\:*?"<>|]{0,63})')
+
+
+def with_recipe(station: dict[str, Any], recipe: dict[str, Any]) -> dict[str, Any]:
+    """Return a station's TOML values with those of a recipe in their place."""
+    values = {**station, "zones": [], **recipe}
+    own, inherited = recipe.get("hazards"), station.get("hazards")
+    if isinstance(own, list) and isinstance(inherited, list):
+        # Each camera keeps the station's hazard unless the recipe has one for that camera.
+        replaced = {_camera_of(row) for row in own}
+        kept = [row for row in inherited if not replaced & {_camera_of(row), None}]
+        values["hazards"] = own + kept
+    return values
+
+
+def _camera_of(row: Any) -> str | None:
+    return str(row["camera"]) if isinstance(row, dict) and "camera" in row else None
 
 
 def station_path(path: Path) -> Path:

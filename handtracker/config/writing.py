@@ -16,17 +16,19 @@ from handtracker.config.reading import (
     AnyTable,
     load_config,
     parse_config,
+    parse_toml,
     read_text,
     revise,
 )
 from handtracker.config.recipes import RECIPE_TABLES, station_path
 from handtracker.config.statements import split_statements
-from handtracker.config.zones import Hazard
+from handtracker.config.zones import Guard, Hazard
 from handtracker.errors import ConfigError
 from handtracker.files import write_atomically
 from handtracker.wording import Wording
 
 _SPELT_OUT = {"version", "level", "detect"}  # in a new table, even if default
+_TELLING_KEYS = {"name", "signal", "polygon", "outline_mm", "line_mm", "pin", "address"}
 
 
 @dataclass
@@ -67,6 +69,8 @@ def _merged(base: Any, ours: Any, theirs: Any) -> Any:
 
 
 def _identity(row: Any) -> tuple[str | None, str]:
+    if isinstance(row, Guard):
+        return row.camera, str(row.line_mm)
     return row.camera if isinstance(row, Hazard) else row.name, getattr(row, "label", "")
 
 
@@ -78,14 +82,35 @@ def save_config(path: str | Path, config: Config) -> None:
     else:
         stored = load_config(station)
         shared = revise(config, **{table: getattr(stored, table) for table in RECIPE_TABLES})
-        own = Config().model_copy(update={table: getattr(config, table) for table in RECIPE_TABLES})
-        texts = {station: _new_text(station, shared), path: _new_text(path, own)}
+        texts = {station: _new_text(station, shared), path: _recipe_text(path, config, stored)}
     recipe = None if path == station else (texts[path], str(path))
     too_long = any(len(text.encode()) > MAX_BYTES for text in texts.values())
     if too_long or parse_config(texts[station], str(station), recipe) != config:
         raise ConfigError(f"{path} was not saved, as it would not read back: simplify the config.")
     for each, text in texts.items():
         _write(each, text.encode())
+
+
+def _recipe_text(path: Path, config: Config, station: Config) -> str:
+    """What the recipe inherits stays out of its file, so that it follows the station's changes."""
+    hazards, inherited = ((each.hazard, *each.hazards) for each in (config, station))
+    if {row.camera for row in inherited if row} - {row.camera for row in hazards if row}:
+        raise ConfigError(
+            Wording(
+                "A recipe without a hazard has the station's. Mark this recipe's own hazard, or "
+                "remove the station's."
+            )
+        )
+    written = parse_toml(read_text(path), str(path)) if path.exists() else {}
+    own = {
+        table: getattr(config, table)
+        for table in RECIPE_TABLES
+        if table == "zones" or table in written or getattr(config, table) != getattr(station, table)
+    }
+    text = _new_text(path, Config().model_copy(update=own))
+    if station.guards and not config.guards and "guards" not in tomlkit.parse(text):
+        return f"guards = []\n{text}"
+    return text
 
 
 def _new_text(path: Path, config: Config) -> str:
@@ -168,7 +193,7 @@ def _match(old: list[_Block], rows: tuple[Table, ...], header: str) -> list[_Blo
         for row_index, row in enumerate(rows):
             values = row.model_dump(mode="json")
             same = {key for key in written if written[key] == values.get(key)}
-            if telling := same & {"name", "signal", "polygon", "outline_mm", "pin", "address"}:
+            if telling := same & _TELLING_KEYS:
                 pairs.append(("name" in same, len(telling), len(same), -row_index, -block_index))
     found: dict[int, int] = {}
     for *_, row_index, block_index in sorted(pairs, reverse=True):

@@ -1,7 +1,8 @@
-"""The `[[zones]]` and `[hazard]` tables."""
+"""The `[[zones]]`, `[hazard]` and `[[guards]]` tables."""
 
-from itertools import combinations
-from typing import Annotated, Any, Literal, get_args
+import math
+from itertools import combinations, pairwise
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
@@ -10,10 +11,13 @@ from handtracker.wording import Wording
 
 Point = tuple[float, float]
 Corners = tuple[Point, ...]
+Segment = tuple[Point, Point]
 Level = Literal["stop", "slow", "warning", "ignore"]
 Side = Literal["left", "top", "right", "bottom"]  # of the picture
 
 MAX_CORNERS = 64
+REACH_HEIGHT_MM = 600
+_OUTWARDS: dict[Side, Point] = {"left": (-1, 0), "top": (0, -1), "right": (1, 0), "bottom": (0, 1)}
 
 
 def _fractions(corners: Any) -> Any:
@@ -68,6 +72,10 @@ class Zone(Table):
     camera: Name | None = None
     """Which of the `[[cameras]]` sees it."""
 
+    def belongs_to(self, zone_set: str | None) -> bool:
+        """Whether it is in force in this zone set. Without zone sets, every zone is."""
+        return self.sets is None or zone_set in self.sets
+
     @model_validator(mode="after")
     def _check_shape(self) -> "Zone":
         if self.polygon is None and self.outline_mm is None:
@@ -93,13 +101,50 @@ class Hazard(Table):
     outline_mm: _Outline
     """On the bench, as for a zone. It may lie outside the picture."""
     closed: tuple[Annotated[Side, ANY_CASE], ...] = ()
-    """The sides that fixed guards close: "left", "top", "right", "bottom"."""
+    """The edges of the outline along which a guard runs: "left", "top", "right", "bottom"."""
+    reach_height_mm: Annotated[Number, Field(ge=100, le=2500)] = REACH_HEIGHT_MM
+    """How high above the bench a hand can come."""
     camera: Name | None = None
     """In `[[hazards]]`: which of the `[[cameras]]` sees it so."""
 
     @property
-    def open_sides(self) -> list[Side]:
-        return [side for side in get_args(Side) if side not in self.closed]
+    def closed_edges_mm(self) -> list[Segment]:
+        """The edges that face a closed side. One that faces a corner needs both sides closed."""
+        edges = list(pairwise((*self.outline_mm, self.outline_mm[0])))
+        winding = math.copysign(1, sum(_turn((0, 0), start, end) for start, end in edges))
+        closed = []
+        for start, end in edges:
+            out_x, out_y = winding * (end[1] - start[1]), winding * (start[0] - end[0])
+            facing = {side: out_x * x + out_y * y for side, (x, y) in _OUTWARDS.items()}
+            most = max(facing.values())
+            if all(side in self.closed for side in facing if math.isclose(facing[side], most)):
+                closed.append((start, end))
+        return closed
+
+
+class Guard(Table):
+    """A fixed guard that is too high to reach over, or the boundary to another camera's zones."""
+
+    line_mm: Annotated[tuple[tuple[_Offset, _Offset], ...], AfterValidator(lambda p: _line(p))]
+    """Its corners on the bench, in order. Repeat the first one to close it."""
+    camera: Name | None = None
+    """Which of the `[[cameras]]` sees it so."""
+    covered_by: Name | None = None
+    """No guard stands here: this other camera watches what lies beyond the line."""
+
+    @property
+    def segments_mm(self) -> list[Segment]:
+        return list(pairwise(self.line_mm))
+
+
+def _line(points: Corners) -> Corners:
+    if not 2 <= len(points) <= MAX_CORNERS:
+        raise ValueError(
+            Wording("has {count} points: give 2 to {most}", count=len(points), most=MAX_CORNERS)
+        )
+    if any(start == end for start, end in pairwise(points)):
+        raise ValueError("has the same corner twice: remove one")
+    return points
 
 
 def check_polygon(corners: Corners, min_area: float) -> Corners:

@@ -121,11 +121,17 @@ class Volume:
                 leaves[rows, columns] = np.maximum(leaves[rows, columns], z_mm)
         return enters, leaves
 
+    def front_pixels(self, lens: Intrinsics) -> NDArray[Any]:
+        """Return the pixels of this view whose rays enter through the near face."""
+        return self._pixels_of(self._faces_px[0][0], lens)
+
     def back_pixels(self, lens: Intrinsics) -> NDArray[Any]:
-        """The pixels of this view whose rays leave through the far face."""
+        """Return the pixels of this view whose rays leave through the far face."""
+        return self._pixels_of(self._faces_px[0][1], lens)
+
+    def _pixels_of(self, face_px: NDArray[Any], lens: Intrinsics) -> NDArray[Any]:
         scale = (lens.width / self._lens.width, lens.height / self._lens.height)
-        blank = np.zeros((lens.height, lens.width), np.uint8)
-        face = fill_polygon(blank, self._faces_px[0][1] * scale)
+        face = fill_polygon(np.zeros((lens.height, lens.width), np.uint8), face_px * scale)
         return cv2.erode(face, np.ones((3, 3), np.uint8)) > 0
 
     def _beyond_mm(self, points_mm: NDArray[Any]) -> NDArray[Any]:

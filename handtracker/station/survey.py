@@ -1,5 +1,7 @@
-"""A config set against its taught scene: whether it may arm, and whether its distance fits."""
+"""A config set against its taught scene: how near a hand can get, and whether it may arm."""
 
+import math
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -7,43 +9,73 @@ import numpy as np
 
 from handtracker.config import Config
 from handtracker.config.models import Risk
-from handtracker.config.zones import Side
-from handtracker.detectors.depth import approach
 from handtracker.detectors.depth.coverage import RIM
-from handtracker.detectors.depth.teaching import Report
+from handtracker.detectors.depth.teaching import Adjustment, Report, Trouble
 from handtracker.detectors.picture.health import UNMARKED, PictureHealth
 from handtracker.detectors.scene import TaughtScene
 from handtracker.errors import ConfigError
 from handtracker.geometry.volume import nearest_mm
 from handtracker.safety.arming import check_risks, misplaced
 from handtracker.safety.distance import ResponseTime, SafetyDistance, indicative_distance
-from handtracker.wording import Wording
+from handtracker.station.detection import Detection
+from handtracker.station.watched_space import WatchedSpace
+from handtracker.wording import Wording, joined
 
 UNCERTAIN_SIGMAS = 3
-SIDES: dict[Side, Wording] = {
-    "left": Wording("left"),
-    "top": Wording("top"),
-    "right": Wording("right"),
-    "bottom": Wording("bottom"),
-}
+_NOTABLE_LOSS = 0.1  # of the detection distance
+
+
+@dataclass(frozen=True)
+class Cure:
+    """Values with which a refused station passes the check."""
+
+    adjustment: Adjustment
+    zones: frozenset[str]
+    """Those whose clearance it raises, if it has one."""
+    survey: "Survey"
+    """Of the config with these values."""
+
+    @property
+    def words(self) -> str:
+        works = Wording("It works with {values}.", values=str(self.adjustment))
+        return joined(works, *self.survey.figures)
 
 
 class Survey:
     """Teaching, set-up, arming and sign-off all ask this, so that they cannot disagree."""
 
     def __init__(self, config: Config, scene: TaughtScene | None) -> None:
+        """`config` has one camera, as `Config.for_camera` gives it."""
         self.config, self.scene = config, scene
         self.report = Report(config, scene) if scene else None
+        self.set_reports = {
+            name: Report(config, scene, name)
+            for name in config.set_names
+            if scene and config.ignored_in(name) != config.ignored_in(None)
+        }
+        """For the zone sets that have `ignore` zones of their own."""
         placed = self.report.rays if self.report else {}
         self._stops = [z.name for z in config.zones if z.level == "stop" and z.name in placed]
 
     def check(self) -> None:
-        """Raises ConfigError, with the cure, unless the monitor may arm on this scene."""
-        if why := misplaced(self.config) or self.unguarded_way:
-            raise ConfigError(why)
-        if self.report:
-            self.report.check()
+        """Raise ConfigError, with the cure, unless the monitor may arm on this scene."""
+        if self.refusal:
+            raise ConfigError(joined(self.refusal, *(cure.words for cure in self.cures)))
         check_risks(self.config, self.risks)
+
+    @cached_property
+    def refusal(self) -> str | None:
+        """What keeps the station from arming, whatever risks are accepted."""
+        if why := misplaced(self.config):
+            return why
+        for report in (self.report, *self.set_reports.values()):
+            if report and report.refusal:
+                return report.refusal
+        if self.config.hazard and not (self.scene and self.scene.bench):
+            return Wording("The distance cannot be checked without a flat bench: teach one.")
+        if self.detection and self.detection.distance_mm == 0:
+            return self._unguarded_way(self.detection)
+        return None
 
     @cached_property
     def risks(self) -> dict[Risk, Wording]:
@@ -52,57 +84,133 @@ class Survey:
         drives = any(wire.lets_run for wire in self.config.outputs)
         if self.scene and drives and not PictureHealth(self.scene).notices_a_move:
             found["unmarked_scene"] = UNMARKED
+        if why := self.too_near(self.distance()):
+            found["too_near"] = why
         return found
 
     @cached_property
-    def unguarded_way(self) -> Wording | None:
-        if not (self.report and approach.opens_a_way(self.report)):
-            return None
-        return Wording(
-            "The machine's own space leaves an unguarded way from an open side to the hazard. "
-            "Enlarge the stop zone around it, or close that side with a fixed guard, and mark the "
-            "hazard with its closed sides."
-        )
+    def cures(self) -> list[Cure]:
+        """The changes of object size or clearance with which this refused station would pass."""
+        troubles = self._blinding_troubles if self.refusal else []
+        zones = frozenset(trouble.zone for trouble in troubles)
+        adjustments = dict.fromkeys(each for t in troubles for each in t.find_adjustments())
+        cures = []
+        for adjustment in adjustments:
+            survey = Survey(adjustment.applied(self.config, zones), self.scene)
+            if not survey.refusal and not survey.too_near(survey.distance()):
+                cures.append(Cure(adjustment, zones, survey))
+        return cures[:2]
 
     @cached_property
-    def margins_mm(self) -> dict[Side, float]:
-        """From the hazard to where a hand is first seen, on each open side."""
-        return approach.margins_mm(self.report) if self.report else {}
+    def detection(self) -> Detection | None:
+        """The search in the worst zone set. None if there is no hazard, marked or taught."""
+        return self._search(with_cycle=True)
+
+    @cached_property
+    def distance_without_cycle_mm(self) -> float | None:
+        """The detection distance but for the taught cycle, if that takes over a tenth off it."""
+        if not (self.scene and self.scene.cycle and self.config.hazard and self.detection):
+            return None
+        without = self._search(with_cycle=False)
+        if without and self.detection.distance_mm < (1 - _NOTABLE_LOSS) * without.distance_mm:
+            return without.distance_mm
+        return None
 
     def distance(
         self, response: ResponseTime | None = None, fps: float = 0
     ) -> SafetyDistance | None:
+        """Return the safety distance, or None without the machine's stopping time."""
         return indicative_distance(self.config, response, fps, *self._gap_and_uncertainty_mm)
 
     def too_near(self, distance: SafetyDistance | None) -> Wording | None:
-        """Why the hazard is not far enough inside the stop zones, or cannot be wherever it is."""
-        if self.config.hazard is None:
-            room_mm = self._room_mm if distance else None
-            if distance is None or room_mm is None or room_mm >= distance.distance_mm:
-                return None
-            return Wording(
-                "No place is more than {room_mm:.0f} mm inside the stop zones, but "
-                "{distance_mm:.0f} mm are needed. Mark the hazard and its closed sides.",
-                room_mm=room_mm,
-                distance_mm=distance.distance_mm,
-            )
-        if not self.config.hazard.open_sides:
-            return None
-        if not self.margins_mm:
-            return Wording("The distance cannot be checked without a flat bench: teach one.")
-        if distance is None:
-            return Wording("Measure the machine's stopping time: there is no distance without it.")
-        side = min(self.margins_mm, key=self.margins_mm.__getitem__)
-        if self.margins_mm[side] >= distance.distance_mm:
+        """Say, with both figures, if a hand gets nearer than this safety distance unseen."""
+        if not (distance and self.detection) or self.detection.distance_mm >= distance.distance_mm:
             return None
         return Wording(
-            "On the {side}, a hand is seen only {margin_mm:.0f} mm from the hazard, but "
-            "{distance_mm:.0f} mm are needed. Enlarge the stop zone, close that side with a fixed "
-            "guard, or shorten the times.",
-            side=SIDES[side],
-            margin_mm=self.margins_mm[side],
+            "A hand can get within {detection_mm:.0f} mm of the hazard before it is seen, but the "
+            "machine needs {distance_mm:.0f} mm to stop in time. Enlarge the stop zone, add fixed "
+            "guards, mount the camera higher, or shorten the times.",
+            detection_mm=self.detection.distance_mm,
             distance_mm=distance.distance_mm,
         )
+
+    def objection(self, distance: SafetyDistance | None) -> Wording | None:
+        """Say why the distances cannot be signed off, given the measured safety distance."""
+        if self.config.hazard and distance is None and not self._is_enclosed:
+            return Wording("Measure the machine's stopping time: there is no distance without it.")
+        if "too_near" in self.config.safety.accept:
+            return None
+        if distance and self.detection is None:
+            return Wording("Mark the hazard: without it, the safety distance cannot be checked.")
+        return self.too_near(distance)
+
+    @property
+    def figures(self) -> list[Wording]:
+        """A sentence for the detection distance, and one for the safety distance."""
+        if self.detection is None:
+            detection = Wording("There is no detection distance, as no hazard is marked.")
+        elif self._is_enclosed:
+            detection = Wording("Guards enclose the hazard, so no hand can get to it.")
+        else:
+            detection = Wording(
+                "The detection distance is {distance_mm:.0f} mm.",
+                distance_mm=self.detection.distance_mm,
+            )
+        if distance := self.distance():
+            safety = Wording(
+                "The safety distance is {distance_mm:.0f} mm.", distance_mm=distance.distance_mm
+            )
+        else:
+            safety = Wording("There is no safety distance without the machine's stopping time.")
+        return [detection, safety]
+
+    @property
+    def _is_enclosed(self) -> bool:
+        return self.detection is not None and math.isinf(self.detection.distance_mm)
+
+    @property
+    def _blinding_troubles(self) -> list[Trouble]:
+        """Those that are refused or, if there are none, the blind places of the stop zones."""
+        if self.report is None:
+            return []
+        islands = [t for t in self.report.warnings if t.blinds and t.zone in self._stops]
+        return self.report.refusals or [t for t in islands if t.kind != "out_of_view"]
+
+    def _search(self, with_cycle: bool) -> Detection | None:
+        if self.report is None or (self.config.hazard and not self.report.scene.bench):
+            return None
+        found, searched = [], []
+        for name in self.config.set_names or (None,):
+            report = self.set_reports.get(name or "", self.report)
+            zones = [z for z in self.config.zones if z.name in self._stops and z.belongs_to(name)]
+            # A set with no stop zone guards nothing by design, and only for a limited time.
+            if (self._stops and not zones) or (report, zones) in searched:
+                continue
+            searched.append((report, zones))
+            if self.config.hazard or report.background.given_up.any():
+                found.append(Detection(WatchedSpace(report, zones, with_cycle), name))
+        found = [detection for detection in found if detection.hazard_mm.any()]
+        return min(found, key=lambda detection: detection.distance_mm, default=None)
+
+    def _unguarded_way(self, detection: Detection) -> str:
+        said: list[str] = []
+        if self.config.hazard:
+            said.append(
+                Wording(
+                    "A hand can get to the hazard without being seen. Close that way in with a "
+                    "fixed guard, enlarge the stop zone, or mount the camera higher."
+                )
+            )
+        else:
+            said.append(
+                Wording(
+                    "A hand can get into the machine's own space without being seen. Enlarge the "
+                    "stop zone around that space, or mark the hazard and its guards."
+                )
+            )
+        if detection.zone_set:
+            said.append(Wording("This is so in the zone set {name!r}.", name=detection.zone_set))
+        return joined(*said, *(trouble.words for trouble in self._blinding_troubles[:1]))
 
     @cached_property
     def sight_mm(self) -> float:
@@ -116,17 +224,13 @@ class Survey:
             "top": (along, 0),
             "bottom": (along, 1),
         }
-        sides = self.config.hazard.open_sides if self.config.hazard else SIDES
+        sides = edges.keys() - set(self.config.hazard.closed if self.config.hazard else ())
         if not sides:
             return np.inf
         places = np.vstack([np.column_stack(np.broadcast_arrays(*edges[side])) for side in sides])
         under_mm = bench.under(places * (lens.width, lens.height), lens)
         points_mm = bench.to_camera(np.insert(under_mm, 2, 0, axis=1))
         return nearest_mm(points_mm, [self.report.rays[name].volume for name in self._stops]) or 0.0
-
-    @cached_property
-    def _room_mm(self) -> float | None:
-        return approach.room_mm(self.report) if self.report else None
 
     @cached_property
     def _gap_and_uncertainty_mm(self) -> tuple[float, float]:

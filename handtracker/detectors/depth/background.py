@@ -52,8 +52,12 @@ class Background:
         """Where the machine or its workpieces may take the depth away."""
         if scene.cycle:
             self._own_what_moved()
+        self.ignored_near_mm = np.full(usual.shape, np.inf, np.float32)
+        """Where each ray enters an `ignored` volume."""
         for volume in ignored:
-            self._own(*volume.depth_range_mm(scene.lens), shaded=True)
+            near_mm, far_mm = volume.depth_range_mm(scene.lens)
+            self._own(near_mm, far_mm, shaded=True)
+            np.minimum(self.ignored_near_mm, near_mm, out=self.ignored_near_mm)
 
     @cached_property
     def given_up(self) -> Mask:

@@ -21,6 +21,8 @@ from handtracker.geometry.faces import disc
 from handtracker.geometry.volume import Volume
 
 AGREEING = 0.85  # of a disc's voters
+COARSEST_OBJECT_MM = 70  # a forearm: an object size above this may miss a whole arm
+THIN_ARM_MM = 55  # what is thinner is allowed for by C, in the safety distance
 
 _DISC = 0.9  # of an object's width: pixels on its rim are half background
 _SHOULDER = 0.8  # of a ball's height, at which most of it stands
@@ -39,8 +41,14 @@ _IMPOSSIBLY_FAR = 1.25  # times the taught distance
 RIM = 0.4  # of an object's width: depth makes things fatter, so this much may overlap a zone
 _HIDING_ROOM = 0.6  # of an object's width
 _MIN_OVERLAP_PX = 3
+_ROUNDING_MM = 0.5
 
 Box = tuple[slice, slice]
+
+
+def arm_width_mm(size_mm: float) -> float:
+    """Return the width of the arm that the detection distance is stated for."""
+    return max(THIN_ARM_MM, size_mm)
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,6 +144,8 @@ class Coverage:
         self.hidden = self.inside & (usual_mm < rays.enters_mm[box]) & ~scene.patchy[box]
         self.given_up = background.given_up[box]
         self._background, self._sieves = background, list[Sieve]()
+        self._size_mm, self._object_px, self._lift_mm = size_mm, object_px, lift_mm
+        self._able = np.zeros(usual_mm.shape, bool)
         self._set_far_limit(leaves_mm, clearance_mm + size_mm)
         self.reasons: dict[str, Mask] = {}
         """For each kind of trouble, the pixels that it keeps from voting."""
@@ -177,6 +187,29 @@ class Coverage:
             return False
         mask[self.box] |= found * np.uint8(255)
         return True
+
+    def trip_depth_mm(self, with_cycle: bool = True) -> NDArray[Any]:
+        """Return, for each pixel, how far away an arm's centre can be and still surely trip.
+
+        It is 0 where no arm is sure to. Without `with_cycle`, the space that the machine swept in
+        teaching counts as watched.
+        """
+        box, background, size_mm = self.box, self._background, self._size_mm
+        if size_mm > COARSEST_OBJECT_MM:
+            return np.zeros(self.inside.shape, np.float32)
+        radius_mm = arm_width_mm(size_mm) / 2
+        # The sieves are set for the shoulder of the smallest ball. An arm's stands higher.
+        shoulder_mm = math.sqrt(radius_mm**2 - (0.4 * size_mm) ** 2)
+        depth_mm = background.usual_mm[box] - self._lift_mm - _SHOULDER * size_mm + shoulder_mm
+        own_mm = np.where(self.given_up, background.own_near_mm[box], np.inf)
+        own_mm = own_mm if with_cycle else background.ignored_near_mm[box]
+        depth_mm = np.minimum(depth_mm + _ROUNDING_MM, own_mm - radius_mm - _ROUNDING_MM)
+        # Above its own space, the machine's shadows do not matter: `mark` finds whole objects.
+        able = (self._able | self.given_up).view(np.uint8)
+        # An arm sticks out of a blind strip that is narrower than itself.
+        spare_px = self._object_px * (2 * radius_mm - size_mm) / size_mm
+        able = cv2.morphologyEx(able, cv2.MORPH_CLOSE, disc(spare_px))
+        return np.where((able > 0) & self.inside & ~self.hidden, depth_mm, 0).astype(np.float32)
 
     def _is_enough(self, found: Mask) -> bool:
         """Lone pixels on the rim of an object that passes outside must not add up."""
@@ -221,12 +254,13 @@ class Coverage:
         coarse = (height_mm < least_mm) | (object_px < PATCH_PX)
         reasons = {
             "no_depth": self._holes(width_px),
-            "moving": (reached & ~coarse & ~self.given_up) | self._sank,
+            "flickering": (reached & ~coarse & ~self.given_up) | self._sank,
             "too_coarse": coarse & ~background.scene.patchy[box],
         }
         voters = ~np.logical_or.reduce([*reasons.values(), self.hidden])
         self._sieves.append(sieve := Sieve(width_px, centres, voters, as_depth(low_mm)))
         self.blind_spots &= ~sieve.able
+        self._able |= sieve.able
         self._low_mm = np.where(centres, as_depth(low_mm), self._low_mm)
         sigmas = (height_mm + _AGREEING_SIGMAS * own_mm[box]) / (shared_mm[box] + 1e-3)
         chance = np.exp(-np.square(np.clip(sigmas, 0, 12)) / 2) / (2 + 2.5 * np.abs(sigmas))

@@ -12,6 +12,7 @@ from handtracker.detectors.depth.background import PATCH_PX, Corrector, Mask, as
 from handtracker.detectors.depth.crossing import Sample, crossed
 from handtracker.detectors.depth.teaching import Report
 from handtracker.detectors.scene import on_grid
+from handtracker.errors import ConfigError
 from handtracker.frames import Capture, DepthMap
 from handtracker.geometry.volume import nearest_mm
 from handtracker.safety.causes import Reason
@@ -28,12 +29,14 @@ class DepthDetector:
 
     def __init__(self, report: Report) -> None:
         config, scene = report.config, report.scene
-        report.check()
+        if report.refusal:
+            raise ConfigError(report.refusal)
         self.mask: Mask | None = None
         """255 for each pixel that intruded in the last frame, at the size of the scene's maps."""
         background, self._lens = report.background, scene.lens
         self._rays, self._coverages = report.rays, report.coverages
         unsure = {trouble.zone for trouble in report.warnings if trouble.blinds}
+        unsure = {name for name in unsure if not report.may_have_islands(name)}
         self._otherwise = {
             name: Finding.UNKNOWN if name in unsure else Finding.CLEAR for name in self._coverages
         }

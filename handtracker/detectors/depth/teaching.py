@@ -3,7 +3,7 @@
 import json
 import math
 from bisect import bisect_left
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -15,9 +15,13 @@ from numpy.typing import NDArray
 from handtracker.config import Config, Zone, revise
 from handtracker.config.models import Risk
 from handtracker.detectors.depth.background import Background, Mask, square
-from handtracker.detectors.depth.coverage import Coverage, Rays
+from handtracker.detectors.depth.coverage import (
+    COARSEST_OBJECT_MM,
+    Coverage,
+    Rays,
+    arm_width_mm,
+)
 from handtracker.detectors.scene import TaughtScene
-from handtracker.errors import ConfigError
 from handtracker.geometry.volume import place_zone
 from handtracker.safety.arming import likely_unit
 from handtracker.wording import Wording, joined
@@ -34,19 +38,31 @@ TEXTS = {
     "check near_mm, and the unit of the depth.",
     "gap": "Zone {zone} ends up to {gap_mm:.0f} mm above the taught surface, so a hand can pass "
     "under it: extend it to the surface, or check the unit of the depth.",
-    "moving": f"Zone {{zone}} is partly blind, as something moves or flickers {_WHERE}: "
-    "teach with everything still, teach the machine's cycle, or leave that part out of the zone.",
+    "moving": f"Zone {{zone}} is partly blind, as something moved {_WHERE}. If that was the "
+    "machine, teach its cycle (teach --cycle). Otherwise teach again with everything still.",
+    "flickering": f"Zone {{zone}} is partly blind, as the depth flickers {_WHERE}. If a part of "
+    "the machine moves there, teach its cycle (teach --cycle). Otherwise make that surface matt.",
+    "object_too_large": "Zone {zone} could miss a whole arm, as it looks only for objects of "
+    "{wanted_mm:g} mm. Set min_object_mm to {most_mm} or less.",
+    "clearance_too_high": "Zone {zone} cannot see an arm, as its clearance of {clearance_mm:g} mm "
+    "reaches up to its top. Lower the clearance, or make the zone higher.",
+    "no_arm": "Depth can see no arm anywhere in zone {zone}. Move the zone to where the camera "
+    "has a clear view, outside the machine's own space.",
     "no_depth": f"Zone {{zone}} is partly blind, as there is no depth {_WHERE}: "
     "make that surface matt and textured, or leave it out of the zone.",
     "hidden": f"Zone {{zone}} is partly blind, as something stands in front of it {_WHERE}: "
     "take that away, extend the zone towards the camera, or leave that part out.",
     "too_coarse": f"Zone {{zone}} cannot resolve {{wanted_mm:g}} mm {_WHERE}: "
     "mount the camera nearer.",
+    "too_noisy": f"Zone {{zone}} would stop all the time for objects of {{wanted_mm:g}} mm, as the "
+    f"depth is too noisy {_WHERE}: mount the camera nearer.",
     "specks": f"Zone {{zone}} has a blind spot {_WHERE}. "
     "It could hold a ball of {wanted_mm:g} mm, but no finger.",
     "noisy": f"Zone {{zone}} may stop for nothing, as the depth is noisy {_WHERE}.",
 }
-SIZES_MM = (8, 10, 12, 14, 17, 20, 25, 30, 35, 40, 50, 60, 70, 85, 100, 150, 200, 300)
+# The troubles that only leave a part of a zone unwatched.
+_ISLANDS = ("out_of_view", "flickering", "no_depth", "hidden", "too_coarse")
+SIZES_MM: tuple[float, ...] = (8, 10, 12, 14, 17, 20, 25, 30, 35, 40, 50, 60, 70, 85, 100, 150, 200, 300)
 _CLEARANCES_MM = (0, 5, 10, 15, 20, 30, 40, 50, 70, 100, 150, 200, 300, 400, 600)
 _LARGEST_OBJECT_MM = 400
 # False stops a frame, by the noise that teaching measured.
@@ -55,17 +71,20 @@ _USELESS = 0.2
 
 
 @dataclass(frozen=True)
-class Cure:
-    """Values with which a zone can be guarded."""
+class Adjustment:
+    """Values that would end a zone's trouble. The survey says whether the station arms with them."""
 
     min_object_mm: float | None = None
     clearance_mm: float | None = None
 
-    def applied(self, config: Config, name: str) -> Config:
+    def applied(self, config: Config, names: Collection[str]) -> Config:
+        """Return the config with this object size, and with this clearance in the named zones."""
         size_mm = self.min_object_mm or config.safety.min_object_mm
         zones = [
-            revise(z, clearance_mm=self.clearance_mm) if self.clearance_mm and z.name == name else z
-            for z in config.zones
+            revise(zone, clearance_mm=max(zone.clearance_mm, self.clearance_mm or 0))
+            if zone.name in names
+            else zone
+            for zone in config.zones
         ]
         return revise(config, zones=zones, safety=revise(config.safety, min_object_mm=size_mm))
 
@@ -81,11 +100,7 @@ class Trouble:
     """A key of `TEXTS`."""
     zone: str
     values: Mapping[str, Any] = field(default_factory=dict)
-    find_cures: Callable[[], list[Cure]] = field(default=list, compare=False)
-
-    @cached_property
-    def cures(self) -> list[Cure]:
-        return self.find_cures()
+    find_adjustments: Callable[[], list[Adjustment]] = field(default=list, compare=False)
 
     @property
     def blinds(self) -> bool:
@@ -101,23 +116,17 @@ class Trouble:
     def words(self) -> Wording:
         return Wording(TEXTS[self.kind], zone=Wording('"{name}"', name=self.zone), **self.values)
 
-    @property
-    def advice(self) -> str:
-        """The words, and the values that would work."""
-        cures = [Wording("It works with {values}.", values=str(cure)) for cure in self.cures]
-        return joined(self.words, *cures)
-
 
 class Report:
     """A config's zones, set against a taught scene. Editing a zone needs no new teaching."""
 
-    def __init__(self, config: Config, scene: TaughtScene) -> None:
+    def __init__(self, config: Config, scene: TaughtScene, zone_set: str | None = None) -> None:
+        """With no `zone_set`, only the `ignore` zones that belong to every set are cut out."""
         self.scene, self.config = scene, config
         placed = [z for z in config.zones if z.height_mm is None or scene.bench]
         volumes = {z.name: place_zone(z, scene.intrinsics, scene.bench) for z in placed}
-        self.background = Background(
-            scene, [volumes[z.name] for z in placed if z.level == "ignore"]
-        )
+        ignored = [volumes[z.name] for z in config.ignored_in(zone_set) if z.name in volumes]
+        self.background = Background(scene, ignored)
         self._zones = {z.name: z for z in placed if z.level != "ignore"}
         self.rays = {name: Rays.of(volumes[name], self.background) for name in self._zones}
         self.coverages = {
@@ -126,7 +135,8 @@ class Report:
         self.refusals: list[Trouble] = []
         """The monitor does not arm with any."""
         self.warnings: list[Trouble] = []
-        """The same about zones on which no machine acts, and about risks that are accepted."""
+        """The same about zones on which no machine acts, about risks that are accepted, and about
+        blind places that the detection distance allows for."""
         for zone in config.zones:
             for trouble in self._troubles(zone):
                 (self.refusals if self._is_vital(zone, trouble) else self.warnings).append(trouble)
@@ -139,15 +149,20 @@ class Report:
         gap = next((t for t in troubles if t.kind == "gap" and t.zone in stops), None)
         return {"gap_under_zone": gap.words} if gap else {}
 
-    def check(self) -> None:
-        said = [trouble.advice for trouble in self.refusals]
+    @property
+    def refusal(self) -> str | None:
+        """Why depth cannot guard these zones, or None if it can."""
+        said = [trouble.words for trouble in self.refusals]
         if any(trouble.kind == "gap" for trouble in self.refusals):
             line = f"accept = {json.dumps([*self.config.safety.accept, 'gap_under_zone'])}"
             said.append(
                 Wording("To take that risk, put this line under [safety]: {line}", line=line)
             )
-        if said:
-            raise ConfigError(joined(*said))
+        return joined(*said) if said else None
+
+    def may_have_islands(self, name: str) -> bool:
+        """Whether the detection distance allows for the blind places of this zone."""
+        return self.config.hazard is not None and self._zones[name].level == "stop"
 
     def smallest_object_mm(self, name: str) -> float | None:
         """That is seen everywhere in this zone, above its clearance; None if none is."""
@@ -210,6 +225,8 @@ class Report:
         ):
             return False
         misplaced = trouble.kind in ("wrong_unit", "behind", "gap") or not self._is_seen(zone)
+        if not misplaced and trouble.kind in _ISLANDS and self.may_have_islands(zone.name):
+            return zone.detect == "anything" and not self._sees_an_arm(zone)
         return self.config.acts_on(zone) and (zone.detect == "anything" or misplaced)
 
     def _troubles(self, zone: Zone) -> Iterator[Trouble]:
@@ -230,41 +247,89 @@ class Report:
             yield Trouble("behind", zone.name, {"surface_mm": surface_mm})
         else:
             if (gap_mm := self.gap_mm(zone.name)) > zone.clearance_mm:
-                cure = Cure(clearance_mm=5 * math.ceil(gap_mm / 5))
-                yield Trouble("gap", zone.name, {"gap_mm": gap_mm}, lambda: [cure])
-            if not _is_sound(cover):
-                yield self._blind_spot(zone, cover)
+                raised = Adjustment(clearance_mm=5 * math.ceil(gap_mm / 5))
+                yield Trouble("gap", zone.name, {"gap_mm": gap_mm}, lambda: [raised])
+            yield from self._troubles_in_seeing(zone, cover)
+
+    def _troubles_in_seeing(self, zone: Zone, cover: Coverage) -> Iterator[Trouble]:
+        wanted_mm = self.config.safety.min_object_mm
+        needs_arm = (zone.level, zone.detect) == ("stop", "anything")
+        if needs_arm and wanted_mm > COARSEST_OBJECT_MM:
+            values = {"wanted_mm": wanted_mm, "most_mm": COARSEST_OBJECT_MM}
+            yield Trouble("object_too_large", zone.name, values)
+        elif needs_arm and self._clearance_reaches_top(zone, cover):
+            yield Trouble("clearance_too_high", zone.name, {"clearance_mm": zone.clearance_mm})
+        elif (moved := self._moved(cover)).any():
+            yield Trouble("moving", zone.name, self._place(cover, moved))
+        elif needs_arm and not cover.blind.any() and not self._sees_an_arm(zone):
+            yield Trouble("no_arm", zone.name)
+        elif not _is_sound(cover):
+            yield self._blind_spot(zone, cover)
+
+    def _sees_an_arm(self, zone: Zone) -> bool:
+        cover = self.coverages[zone.name]
+        enters_mm = self.rays[zone.name].enters_mm[cover.box]
+        return bool(_wide(cover.trip_depth_mm() >= enters_mm).any())
+
+    def _clearance_reaches_top(self, zone: Zone, cover: Coverage) -> bool:
+        """Whether, somewhere, an arm can lie under the clearance but has no room above it."""
+        size_mm = self.config.safety.min_object_mm
+        seen_from_mm = zone.clearance_mm + size_mm
+        if seen_from_mm <= arm_width_mm(size_mm):
+            return False
+        rays = self.rays[zone.name]
+        room_mm = (self.background.usual_mm - rays.enters_mm)[cover.box]
+        under_top = rays.volume.front_pixels(self.scene.lens)[cover.box]
+        under_top &= ~cover.hidden & ~cover.given_up
+        too_low = under_top & (room_mm < seen_from_mm)
+        if self.may_have_islands(zone.name):
+            return bool(too_low.any() and (too_low == under_top).all())
+        return bool(self._with_room_for_an_arm(too_low).any())
+
+    def _moved(self, cover: Coverage) -> Mask:
+        """Return where something large moved in teaching. A flickering edge is narrow."""
+        return self._with_room_for_an_arm(cover.blind & cover.reasons.get("flickering", False))
+
+    def _with_room_for_an_arm(self, mask: Mask) -> Mask:
+        distance_mm = float(np.median(self.background.usual_mm[::8, ::8]))
+        arm = square(math.ceil(COARSEST_OBJECT_MM * self.scene.lens.fx / distance_mm))
+        return cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_OPEN, arm, borderValue=(0,)) > 0
 
     def _blind_spot(self, zone: Zone, cover: Coverage) -> Trouble:
         false_stops = cover.false_stops.sum()
         kind, bad = "noisy", cover.false_stops >= cover.false_stops.max() / 100
-        if cover.blind.any():
+        if false_stops > _USELESS:
+            kind = "too_noisy"
+        elif cover.blind.any():
             worst = _largest(bad := cover.blind)
             kind = max(cover.reasons, key=lambda k: np.count_nonzero(cover.reasons[k] & worst))
-        elif false_stops > _USELESS:
-            kind = "too_coarse"
         elif false_stops < _QUIET:
             kind, bad = "specks", cover.blind_spots
+        return Trouble(kind, zone.name, self._place(cover, bad), lambda: self._adjustments(zone))
+
+    def _place(self, cover: Coverage, bad: Mask) -> dict[str, float]:
+        """Return the values with which a text names the largest of these places."""
         spot = np.zeros(self.scene.surface_mm.shape, bool)
         spot[cover.box] = _largest(bad)
-        values = _bounds(spot) | {"wanted_mm": self.config.safety.min_object_mm}
-        return Trouble(kind, zone.name, values, lambda: self._cures(zone))
+        return _bounds(spot) | {"wanted_mm": self.config.safety.min_object_mm}
 
-    def _cures(self, zone: Zone) -> list[Cure]:
-        """A larger object; and the smallest one that a clearance allows, with the least of that."""
+    def _adjustments(self, zone: Zone) -> list[Adjustment]:
+        """Return a larger object size; and the smallest one that works with some clearance."""
 
         def works(size_mm: float, clearance_mm: float) -> bool:
             return _is_sound(self._cover(zone, size_mm, clearance_mm))
 
-        wanted_mm, larger_mm = self.config.safety.min_object_mm, self.smallest_object_mm(zone.name)
-        cures = [Cure(min_object_mm=larger_mm)] if larger_mm else []
-        reach_mm = float(np.median(self.background.usual_mm[self.rays[zone.name].inside])) / 4
-        lifts_mm = [mm for mm in _CLEARANCES_MM if zone.clearance_mm < mm <= reach_mm]
-        sizes_mm = [wanted_mm, *(mm for mm in SIZES_MM if wanted_mm < mm < (larger_mm or math.inf))]
+        wanted_mm = self.config.safety.min_object_mm
+        larger_mm = self.smallest_object_mm(zone.name) or math.inf
+        found = [Adjustment(min_object_mm=larger_mm)] if larger_mm <= COARSEST_OBJECT_MM else []
+        highest_mm = float(np.median(self.background.usual_mm[self.rays[zone.name].inside])) / 4
+        lifts_mm = [mm for mm in _CLEARANCES_MM if zone.clearance_mm < mm <= highest_mm]
+        sizes_mm = [mm for mm in SIZES_MM if wanted_mm < mm < larger_mm and mm <= COARSEST_OBJECT_MM]
+        sizes_mm.insert(0, wanted_mm)
         if lifts_mm and (size_mm := _first(sizes_mm, lambda mm: works(mm, lifts_mm[-1]))):
             lift_mm = _first(lifts_mm, lambda mm: works(size_mm, mm))
-            cures.append(Cure(size_mm if size_mm != wanted_mm else None, lift_mm))
-        return cures
+            found.append(Adjustment(size_mm if size_mm != wanted_mm else None, lift_mm))
+        return found
 
 
 def _is_sound(cover: Coverage) -> bool:
@@ -272,7 +337,7 @@ def _is_sound(cover: Coverage) -> bool:
 
 
 def _first(values: Any, holds: Callable[[float], bool]) -> float | None:
-    """The least for which it holds, if it does for those above. It is never one that fails."""
+    """Return the smallest value that passes, by bisection, or None if none does."""
     index = bisect_left(values, True, key=holds)
     return float(values[index]) if index < len(values) else None
 
