@@ -17,6 +17,7 @@ COMMANDS = {
     "track": "Find the hands in files or a camera: as JSON, a table or drawn in.",
     "monitor": "Guard zones and drive the outputs.",
     "teach": "Learn the empty scene for a config.",
+    "check": "State how near a hand can get unseen, and whether the monitor would arm.",
     "view": "Save the camera's view with a grid and the zones, with no screen.",
     "outputs": "Walk through the wiring of the outputs.",
     "prove": "Test the wiring, prove each zone, and sign off.",

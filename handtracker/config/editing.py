@@ -32,7 +32,7 @@ def with_renamed(config: Config, old: str, new: str) -> Config:
         [revise(each, camera=row.name) if each.camera in (old, None) else each for each in rows]
         for rows in (config.zones, (*config.hazards, *filter(None, [config.hazard])), config.guards)
     )
-    guards = [revise(g, covered_by=row.name) if dict(g)["covered_by"] == old else g for g in guards]
+    guards = [revise(g, covered_by=row.name) if g.covered_by == old else g for g in guards]
     cameras = [row if each.name == old else each for each in config.cameras] or [row]
     tables = {"zones": zones, "hazard": None, "hazards": hazards, "guards": guards}
     return revise(config, camera=Camera(), cameras=cameras, **tables)

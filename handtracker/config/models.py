@@ -9,7 +9,13 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, model_validator
 
 from handtracker.config.camera import Camera
-from handtracker.config.cameras import NamedCamera, check_belonging, check_cameras, own_rows
+from handtracker.config.cameras import (
+    NamedCamera,
+    check_belonging,
+    check_cameras,
+    check_neighbours,
+    own_rows,
+)
 from handtracker.config.fields import (
     ANY_CASE,
     BadKeyError,
@@ -24,7 +30,7 @@ from handtracker.config.fields import (
 from handtracker.config.journal import Journal
 from handtracker.config.plant import Metrics, ModbusServer, Mqtt
 from handtracker.config.wires import Input, Output
-from handtracker.config.zones import Hazard, Zone
+from handtracker.config.zones import REACH_HEIGHT_MM, Guard, Hazard, Segment, Zone
 from handtracker.settings import CameraSettings, TrackerSettings
 from handtracker.tracking.gestures import ALIASES, GESTURES
 from handtracker.tracking.triggers import GestureRule, Side, When
@@ -32,12 +38,14 @@ from handtracker.wording import Wording
 
 VERSION = 1
 MAX_ZONES = 32
+MAX_GUARDS = 32
 _PIN_ROUNDS = 200_000
 
 Risk = Literal[
     "no_heartbeat",
     "hands_only",
     "gap_under_zone",
+    "too_near",
     "unmarked_scene",
     "hand_during_muting",
     "slow_frames",
@@ -140,6 +148,7 @@ class Config(Table):
     zones: Annotated[tuple[Zone, ...], Field(max_length=MAX_ZONES)] = ()
     hazard: Hazard | None = None
     hazards: tuple[Hazard, ...] = ()
+    guards: Annotated[tuple[Guard, ...], Field(max_length=MAX_GUARDS)] = ()
     robot: Robot | None = None
     outputs: tuple[Output, ...] = ()
     inputs: tuple[Input, ...] = ()
@@ -165,6 +174,27 @@ class Config(Table):
         """That of `[camera]` is ""."""
         return tuple(camera.name for camera in self.cameras) or ("",)
 
+    @property
+    def set_names(self) -> tuple[str, ...]:
+        """The zone sets that the inputs can select."""
+        return tuple(wire.set for wire in self.inputs if wire.set)
+
+    @property
+    def reach_height_mm(self) -> float:
+        """How high above the bench a hand can come."""
+        return self.hazard.reach_height_mm if self.hazard else REACH_HEIGHT_MM
+
+    @property
+    def barriers_mm(self) -> list[Segment]:
+        """The straight pieces of all guards and boundaries, and the hazard's closed edges."""
+        closed = self.hazard.closed_edges_mm if self.hazard else []
+        return closed + [segment for guard in self.guards for segment in guard.segments_mm]
+
+    def ignored_in(self, zone_set: str | None) -> list[Zone]:
+        """Return the `ignore` zones of this zone set or, for None, those that every set has."""
+        sets = [zone_set] if zone_set else self.set_names
+        return [z for z in self.zones if z.level == "ignore" and all(map(z.belongs_to, sets))]
+
     def acts_on(self, zone: Zone) -> bool:
         """Whether the machine stops, slows or is told because of this zone."""
         wired = any(output.zone == zone.name for output in self.outputs)
@@ -181,6 +211,7 @@ class Config(Table):
             "camera": Camera(**row.model_dump(exclude={"name"})),
             "zones": zones,
             "hazard": next(iter(hazards), None),
+            "guards": own_rows(self.guards, name),
             "outputs": tuple(output for output in self.outputs if output.zone in names),
         }
         return self.model_copy(update={**own, "cameras": (), "hazards": ()})
@@ -224,6 +255,8 @@ class Config(Table):
         names = [camera.name for camera in self.cameras]
         check_belonging("zones", self.zones, names)
         check_belonging("hazards", self.hazards, names)
+        check_belonging("guards", self.guards, names)
+        check_neighbours(self.guards, names)
         if (repeat := first_repeat(row.camera or names[0] for row in self.hazards)) is not None:
             problem = "is used twice: give each camera one outline around all that can hurt"
             raise BadKeyError("hazards", repeat, "camera", problem=problem)

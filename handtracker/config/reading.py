@@ -12,7 +12,7 @@ from tomlkit.exceptions import TOMLKitError
 
 from handtracker.config.fields import BadKeyError, KeyPath, Table
 from handtracker.config.models import Config
-from handtracker.config.recipes import RECIPE_TABLES, station_path
+from handtracker.config.recipes import RECIPE_TABLES, station_path, with_recipe
 from handtracker.config.statements import line_of, line_of_error
 from handtracker.errors import ConfigError
 from handtracker.wording import Wording, as_wording, words_of
@@ -58,24 +58,24 @@ def read_text(path: Path) -> str:
 
 def parse_config(text: str, name: str = "config", recipe: tuple[str, str] | None = None) -> Config:
     """Check a config's text. `name` is for messages, and `recipe` is a recipe's text and name."""
-    values = _parse_toml(text, name)
+    values = parse_toml(text, name)
     if recipe:
-        own = _parse_toml(*recipe)
+        own = parse_toml(*recipe)
         if stray := own.keys() - {"version", *RECIPE_TABLES}:
             raise ConfigError(
-                f"{recipe[1]} holds {min(stray)!r}, but a recipe has only [[zones]] and [hazard]: "
-                f"move that to {name}."
+                f"{recipe[1]} holds {min(stray)!r}, but a recipe has only [[zones]], [hazard] and "
+                f"[[guards]]: move that to {name}."
             )
-        values = {key: value for key, value in values.items() if key not in RECIPE_TABLES} | own
+        values = with_recipe(values, own)
     try:
         return Config.model_validate(values)
     except ValidationError as error:
         key, problem = _explain(error, Config)
-        text, name = recipe if recipe and key and key[0] in RECIPE_TABLES else (text, name)
+        text, name = recipe if recipe and key and key[0] in own else (text, name)
         raise ConfigError(f"{name}, line {line_of(text, key)}: {problem}") from None
 
 
-def _parse_toml(text: str, name: str) -> dict[str, Any]:
+def parse_toml(text: str, name: str) -> dict[str, Any]:
     try:
         return tomlkit.parse(text).unwrap()
     except (TOMLKitError, RecursionError) as error:

@@ -47,6 +47,11 @@ class FloorPlan:
         stretch = np.maximum(radius_mm / distance_mm - 1, 0)
         return self.centres_mm + stretch[..., None] * self._from_guard_mm
 
+    def columns_at(self, places_mm: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+        """Return the rows and the columns that are nearest to these places (N, 2)."""
+        x, y = np.rint((places_mm - self.centres_mm[0, 0]) / self.cell_mm).astype(int).T
+        return y.clip(0, self.shape[0] - 1), x.clip(0, self.shape[1] - 1)
+
     def columns_in(self, outline_mm: NDArray[Any]) -> NDArray[Any]:
         """Return the columns that an outline touches, but none on the far side of a guard."""
         x_mm, y_mm = self.centres_mm.reshape(-1, 2).T

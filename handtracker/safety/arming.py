@@ -97,6 +97,26 @@ def miswired(config: Config) -> Wording | None:
     return None
 
 
+def uncovered_boundary(config: Config) -> Wording | None:
+    """Say if a camera relies on a neighbour that does not guard in its turn."""
+    for guard in (guard for guard in config.guards if guard.covered_by):
+        assert guard.camera and guard.covered_by
+        own, neighbour = config.for_camera(guard.camera), config.for_camera(guard.covered_by)
+        if neighbour.hazard is None or not _guarded_sets(own) <= _guarded_sets(neighbour):
+            return Wording(
+                'Camera "{camera}" relies on "{neighbour}" at a boundary. Mark the hazard for '
+                '"{neighbour}" too, and give it a stop zone in the same zone sets.',
+                camera=guard.camera,
+                neighbour=guard.covered_by,
+            )
+    return None
+
+
+def _guarded_sets(config: Config) -> set[str | None]:
+    stops = [zone for zone in config.zones if zone.level == "stop"]
+    return {name for name in config.set_names or (None,) if any(z.belongs_to(name) for z in stops)}
+
+
 def likely_unit(length: float, expected_mm: float) -> Wording | None:
     """The unit in which a length would be about what is expected, if millimetres are far off."""
     unit_mm = min(UNITS_MM, key=lambda unit_mm: abs(math.log(length * unit_mm / expected_mm)))
@@ -138,7 +158,7 @@ def check_config(config: Config) -> None:
                 'Add [[inputs]] with signal = "at_rest".'
             )
         )
-    if why := misplaced(config) or miswired(config):
+    if why := misplaced(config) or miswired(config) or uncovered_boundary(config):
         raise ConfigError(Wording("Not armed: {why}", why=why))
     check_risks(config, risks(config))
 

@@ -134,7 +134,7 @@ def prepare(config_path: Path, choice: CameraChoice) -> Station:
 def _viewpoint(config_path: Path, name: str, own: Config, camera: CameraSettings) -> Viewpoint:
     _check_camera_settings(camera, own)
     _check_blobs(camera)
-    scene = _load_scene(config_path, name, own, camera.source)
+    scene = load_scene(config_path, name, own, camera.source)
     survey = Survey(own, scene)
     survey.check()
     outlines = {zone.name: _outline(zone, scene) for zone in own.zones}
@@ -176,7 +176,8 @@ def _check_blobs(settings: CameraSettings) -> None:
             )
 
 
-def _load_scene(config_path: Path, name: str, config: Config, source: str) -> TaughtScene | None:
+def load_scene(config_path: Path, name: str, config: Config, source: str) -> TaughtScene | None:
+    """Return this camera's taught scene, or None if it has none and its zones need none."""
     path = scene_path(config_path, name)
     if path.exists():
         return TaughtScene.load(path)

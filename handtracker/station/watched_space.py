@@ -48,7 +48,7 @@ class WatchedSpace:
         surface_at_cells_mm = self._at_cells(cv2.medianBlur(self._usual_mm, PATCH_PX))
         self._hidden = self._in_view & (self._depths_mm >= surface_at_cells_mm + self._radius_mm)
         # A ball that would cut into the taught surface lies on it instead.
-        resting_mm = self._at_cells(self._usual_mm) - self._radius_mm
+        resting_mm = self._at_cells(self._least_in_cell(self._usual_mm)) - self._radius_mm
         self._depths_mm = np.minimum(self._depths_mm, resting_mm)
 
     @cached_property
@@ -83,7 +83,10 @@ class WatchedSpace:
             if zone.detect == "anything" and (cover := self.report.coverages.get(zone.name)):
                 own_mm = cover.trip_depth_mm(self._with_cycle)
                 depth_mm[cover.box] = np.maximum(depth_mm[cover.box], own_mm)
-        # A passage that is narrower than a cell must not slip between two of them.
+        return self._least_in_cell(depth_mm)
+
+    def _least_in_cell(self, depth_mm: NDArray[Any]) -> NDArray[Any]:
+        """A passage that is narrower than a cell must not slip between two of them."""
         cell_px = self.plan.cell_mm * self.report.scene.lens.fx / self.bench.distance_mm
         return cv2.erode(depth_mm, disc(cell_px + 1))
 

@@ -4,9 +4,9 @@ from copy import deepcopy
 
 import numpy as np
 import pytest
+from handtracker.detectors.depth.approach import outline_around
 
 from handtracker.config import Config
-from handtracker.detectors.depth.approach import outline_around
 from handtracker.detectors.depth.learning import Learner
 from handtracker.errors import ConfigError
 from handtracker.station.survey import Survey

@@ -4,10 +4,10 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from handtracker.detectors.depth.approach import outline_around
 
 from handtracker.config import Hazard, Zone, revise
 from handtracker.config.zones import Corners
-from handtracker.detectors.depth.approach import outline_around
 from handtracker.settings import Outline
 from handtracker_gui.language import Words, tr, translate
 from handtracker_gui.session import Session

@@ -144,7 +144,8 @@ class Coverage:
         self.hidden = self.inside & (usual_mm < rays.enters_mm[box]) & ~scene.patchy[box]
         self.given_up = background.given_up[box]
         self._background, self._sieves = background, list[Sieve]()
-        self._size_mm, self._object_px, self._lift_mm = size_mm, object_px, lift_mm
+        self._size_mm, self._object_px = size_mm, object_px
+        self._sure_mm = usual_mm - lift_mm - _SHOULDER * size_mm
         self._able = np.zeros(usual_mm.shape, bool)
         self._set_far_limit(leaves_mm, clearance_mm + size_mm)
         self.reasons: dict[str, Mask] = {}
@@ -200,7 +201,7 @@ class Coverage:
         radius_mm = arm_width_mm(size_mm) / 2
         # The sieves are set for the shoulder of the smallest ball. An arm's stands higher.
         shoulder_mm = math.sqrt(radius_mm**2 - (0.4 * size_mm) ** 2)
-        depth_mm = background.usual_mm[box] - self._lift_mm - _SHOULDER * size_mm + shoulder_mm
+        depth_mm = self._sure_mm + shoulder_mm
         own_mm = np.where(self.given_up, background.own_near_mm[box], np.inf)
         own_mm = own_mm if with_cycle else background.ignored_near_mm[box]
         depth_mm = np.minimum(depth_mm + _ROUNDING_MM, own_mm - radius_mm - _ROUNDING_MM)
@@ -247,6 +248,7 @@ class Coverage:
         low_mm = (
             usual_mm - lift_mm - _SHOULDER * size_mm + np.maximum(doubt_mm * nearness, size_mm / 5)
         )
+        self._sure_mm = np.where(centres, low_mm - doubt_mm * nearness, self._sure_mm)
         height_mm, least_mm = usual_mm - low_mm, background.least_mm[box]
         # An edge that wanders by a pixel has not moved.
         wander_mm = cv2.erode(cv2.medianBlur(usual_mm, PATCH_PX), square(3)) - least_mm

@@ -62,7 +62,7 @@ TEXTS = {
 }
 # The troubles that only leave a part of a zone unwatched.
 _ISLANDS = ("out_of_view", "flickering", "no_depth", "hidden", "too_coarse")
-SIZES_MM: tuple[float, ...] = (8, 10, 12, 14, 17, 20, 25, 30, 35, 40, 50, 60, 70, 85, 100, 150, 200, 300)
+SIZES_MM = (8, 10, 12, 14, 17, 20, 25, 30, 35, 40, 50, 60, 70, 85, 100, 150, 200, 300)
 _CLEARANCES_MM = (0, 5, 10, 15, 20, 30, 40, 50, 70, 100, 150, 200, 300, 400, 600)
 _LARGEST_OBJECT_MM = 400
 # False stops a frame, by the noise that teaching measured.
@@ -72,7 +72,7 @@ _USELESS = 0.2
 
 @dataclass(frozen=True)
 class Adjustment:
-    """Values that would end a zone's trouble. The survey says whether the station arms with them."""
+    """Values that would end a zone's trouble. The survey says if the station then arms."""
 
     min_object_mm: float | None = None
     clearance_mm: float | None = None
@@ -324,8 +324,8 @@ class Report:
         found = [Adjustment(min_object_mm=larger_mm)] if larger_mm <= COARSEST_OBJECT_MM else []
         highest_mm = float(np.median(self.background.usual_mm[self.rays[zone.name].inside])) / 4
         lifts_mm = [mm for mm in _CLEARANCES_MM if zone.clearance_mm < mm <= highest_mm]
-        sizes_mm = [mm for mm in SIZES_MM if wanted_mm < mm < larger_mm and mm <= COARSEST_OBJECT_MM]
-        sizes_mm.insert(0, wanted_mm)
+        finer_mm = (mm for mm in SIZES_MM if mm < larger_mm and mm <= COARSEST_OBJECT_MM)
+        sizes_mm = [wanted_mm, *(mm for mm in finer_mm if mm > wanted_mm)]
         if lifts_mm and (size_mm := _first(sizes_mm, lambda mm: works(mm, lifts_mm[-1]))):
             lift_mm = _first(lifts_mm, lambda mm: works(size_mm, mm))
             found.append(Adjustment(size_mm if size_mm != wanted_mm else None, lift_mm))

@@ -1,0 +1,126 @@
+"""Is the stated detection distance true? python -m scripts.benchmarks.detection [--stations N]
+
+Into each random station, an arm that the hand model cannot see reaches along the worst way in and
+along random ways. It exits with 1 if the monitor ever trips later than stated, or if the worst way
+is more than 150 mm better than stated.
+"""
+
+import argparse
+import sys
+import time
+from bisect import bisect_left
+from dataclasses import dataclass
+
+import numpy as np
+
+from handtracker.detectors.depth.detector import DepthDetector
+from handtracker.safety.evidence import Finding
+from handtracker.station.survey import Survey
+from scripts.benchmarks.random_stations import (
+    Points,
+    Station,
+    length_mm,
+    point_along,
+    random_station,
+)
+
+TOLERANCE_MM = 150
+STEP_MM = 8
+ARM_WIDTHS_MM = (55, 90)
+FOREARM_MM = 70
+
+
+class Trial:
+    """Sends arms into a station, in one zone set, and says where the monitor trips."""
+
+    def __init__(self, station: Station, survey: Survey, zone_set: str | None = None) -> None:
+        report = survey.set_reports.get(zone_set or "", survey.report)
+        assert report
+        self._station, self._detector = station, DepthDetector(report)
+        zones = station.config.zones
+        self._stops = [z.name for z in zones if z.level == "stop" and z.belongs_to(zone_set)]
+
+    def trip_distance_mm(self, way_mm: Points, width_mm: float = FOREARM_MM) -> float:
+        """Return how far the arm's tip is from the hazard when a stop zone trips; 0 if none does.
+
+        Bisection finds a place at which the arm comes into sight. The first such place is no
+        nearer to the hazard along the way, so no late trip can be overlooked.
+        """
+        steps_mm = np.arange(0, length_mm(way_mm), STEP_MM)
+        first = bisect_left(steps_mm, True, key=lambda mm: self._trips(way_mm, mm, width_mm))
+        if first == len(steps_mm):
+            return 0.0
+        centre_mm = point_along(way_mm, steps_mm[first])
+        return max(self._station.true_distance_mm(centre_mm) - width_mm / 2, 0)
+
+    def _trips(self, way_mm: Points, along_mm: float, width_mm: float) -> bool:
+        workshop = self._station.workshop
+        arm = workshop.arm(way_mm, along_mm, width_mm)
+        # Doubtful evidence may wait for a second frame, which the response time allows for.
+        for _ in range(2):
+            evidence = self._detector.examine(workshop.frame(arm=arm), 0.0)
+            if any(evidence.about(zone) is not Finding.CLEAR for zone in self._stops):
+                return True
+        return False
+
+
+@dataclass(frozen=True)
+class Outcome:
+    stated_mm: float
+    on_worst_way_mm: float
+    nearest_mm: float
+    """Of all the ways."""
+    search_s: float
+    """Of CPU time, with the way in."""
+
+
+def examine(seed: int, ways: int) -> Outcome | None:
+    """Return None if depth cannot guard this station at all, or no hand can reach its hazard."""
+    station = random_station(seed)
+    start_s = time.process_time()
+    survey = Survey(station.config, station.scene)
+    detection = survey.detection
+    reports = filter(None, (survey.report, *survey.set_reports.values()))
+    if any(report.refusal for report in reports) or not (detection and detection.path_mm):
+        return None
+    search_s = time.process_time() - start_s
+    trials = {name: Trial(station, survey, name) for name in station.config.set_names or (None,)}
+    worst_mm = trials[detection.zone_set].trip_distance_mm(np.array(detection.path_mm, float))
+    rng, others_mm = np.random.default_rng(seed), []
+    while len(others_mm) < ways:
+        if (way_mm := station.random_way_mm(rng)) is not None:
+            trial = [*trials.values()][len(others_mm) % len(trials)]
+            others_mm.append(trial.trip_distance_mm(way_mm, rng.uniform(*ARM_WIDTHS_MM)))
+    return Outcome(detection.distance_mm, worst_mm, min([worst_mm, *others_mm]), search_s)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--stations", type=int, default=200)
+    parser.add_argument("--ways", type=int, default=20, help="random ones, for each station")
+    parser.add_argument("--seed", type=int, default=0, help="of the first station")
+    args = parser.parse_args()
+    outcomes: list[Outcome] = []
+    seed = args.seed
+    while len(outcomes) < args.stations:
+        outcome = examine(seed, args.ways)
+        print(seed, outcome or "refused", flush=True)
+        outcomes += filter(None, [outcome])
+        seed += 1
+    late = sum(each.nearest_mm < each.stated_mm for each in outcomes)
+    spare_mm = np.array([each.on_worst_way_mm - each.stated_mm for each in outcomes])
+    print(
+        f"{len(outcomes)} stations; depth could not guard {seed - args.seed - len(outcomes)} more"
+    )
+    print(f"Stated as 0: {sum(each.stated_mm == 0 for each in outcomes)}")
+    print(f"Tripped later than stated: {late}")
+    print(
+        f"True less stated, on the worst way: median {np.median(spare_mm):.0f} mm, most "
+        f"{spare_mm.max():.0f} mm, over {TOLERANCE_MM} mm in {np.sum(spare_mm > TOLERANCE_MM)}"
+    )
+    print(f"The longest search took {max(each.search_s for each in outcomes):.2f} s of CPU time")
+    return int(late > 0 or spare_mm.max() > TOLERANCE_MM)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
