@@ -28,11 +28,12 @@ def with_renamed(config: Config, old: str, new: str) -> Config:
     """Naming the one `[camera]` makes it the first of `[[cameras]]`."""
     own = config.for_camera(old)
     row = revise(NamedCamera(**dict(own.camera), name="_"), name=new)
-    zones, hazards, guards = (
-        [revise(each, camera=row.name) if each.camera in (old, None) else each for each in rows]
-        for rows in (config.zones, (*config.hazards, *filter(None, [config.hazard])), config.guards)
-    )
-    guards = [revise(g, covered_by=row.name) if g.covered_by == old else g for g in guards]
+    zones = _renamed(config.zones, old, row.name)
+    hazards = _renamed((*config.hazards, *filter(None, [config.hazard])), old, row.name)
+    guards = [
+        revise(guard, covered_by=row.name) if guard.covered_by == old else guard
+        for guard in _renamed(config.guards, old, row.name)
+    ]
     cameras = [row if each.name == old else each for each in config.cameras] or [row]
     tables = {"zones": zones, "hazard": None, "hazards": hazards, "guards": guards}
     return revise(config, camera=Camera(), cameras=cameras, **tables)
@@ -51,6 +52,10 @@ def without_camera(config: Config, name: str) -> Config:
     cameras = [row for row in config.cameras if row.name != name]
     guards = [guard for guard in config.guards if guard.covered_by != name]
     return revise(config, cameras=cameras, guards=guards)
+
+
+def _renamed(rows: Iterable[Row], old: str, new: str) -> list[Row]:
+    return [revise(row, camera=new) if row.camera in (old, None) else row for row in rows]
 
 
 def _swapped(rows: Iterable[Row], camera: str, own: Iterable[Row]) -> list[Row]:

@@ -20,6 +20,7 @@ BenchPoint = tuple[float, float, float]  # x, y and height
 
 _ROUNDING_CELLS = 1.5  # a hand and the hazard may each lie half a diagonal from a cell's centre
 _HAZARD_STEP_MM = 100  # the machine's own space is rounded up to such heights
+_SEEN_WIDTH = 0.8  # of the smallest object: less than this may show without a trip
 _ROOM_MM = 80  # the way in keeps this far from watched cells where it can
 _NEIGHBOURS = np.ones((3, 3, 3), bool)
 
@@ -53,8 +54,8 @@ class Detection:
         for top_mm in self._routes:
             np.minimum(self._to_hazard_mm, self._distances_mm(top_mm), out=self._to_hazard_mm)
         self._to_hazard_mm[~self.flooded] = np.inf
-        # An object is seen once its centre is in a watched cell, and its tip is ahead of that.
-        ahead_mm = space.size_mm / 2 + _ROUNDING_CELLS * space.plan.cell_mm
+        # An arm is seen once its centre is in a watched cell, and its tip is ahead of that.
+        ahead_mm = space.radius_mm + _ROUNDING_CELLS * space.plan.cell_mm
         self.distance_mm = float(np.floor(max(self._to_hazard_mm.min() - ahead_mm, 0)))
         """It is infinite if guards enclose the hazard on all sides."""
 
@@ -91,7 +92,7 @@ class Detection:
         cells = np.argwhere(self.flooded)
         outside = np.flatnonzero(_outside(self.flooded.shape)[self.flooded])
         effort, previous, _ = csgraph.dijkstra(
-            _graph(self.flooded, self._spacing_mm),
+            _graph(self.flooded, self.space.watched, self._spacing_mm),
             directed=False,
             indices=outside,
             min_only=True,
@@ -108,20 +109,20 @@ class Detection:
 
     def _points_mm(self, cells: NDArray[Any]) -> list[BenchPoint]:
         layers, rows, columns = cells.T
-        plan = self.space.plan
-        points_mm = np.column_stack([plan.centres_mm[rows, columns], self.space.heights_mm[layers]])
-        return _corners(points_mm, plan.cell_mm)
+        space = self.space
+        points_mm = np.column_stack([space.places_mm[rows, columns], space.heights_mm[layers]])
+        return _corners(points_mm, space.plan.cell_mm / 2)
 
 
 def _flood(space: WatchedSpace) -> NDArray[Any]:
     outside = _outside(space.watched.shape) & space.passable
     unwatched = (space.passable & ~space.watched) | outside
-    # An object is seen only once all of it has come out of hiding. Until then it can slip into
+    # An object is seen only once most of it has come out of hiding. Until then it can slip into
     # the next hiding place.
     unwatched = ndimage.binary_dilation(
         unwatched,
         _NEIGHBOURS[:1],
-        iterations=math.ceil(space.size_mm / 2 / space.plan.cell_mm),
+        iterations=math.ceil(_SEEN_WIDTH * space.size_mm / 2 / space.plan.cell_mm),
         mask=space.passable,
     )
     labels, _ = ndimage.label(unwatched, _NEIGHBOURS)
@@ -135,10 +136,12 @@ def _outside(shape: tuple[int, ...]) -> NDArray[Any]:
     return outside
 
 
-def _graph(cells: NDArray[Any], spacing_mm: tuple[float, ...]) -> sparse.csr_matrix:
-    """Join each of the cells to its neighbours. A step costs more where there is little room."""
-    room_mm = ndimage.distance_transform_edt(cells, spacing_mm)[cells]
-    costs = np.square(_ROOM_MM / np.minimum(room_mm, _ROOM_MM)).astype(np.float32)
+def _graph(
+    cells: NDArray[Any], watched: NDArray[Any], spacing_mm: tuple[float, ...]
+) -> sparse.csr_matrix:
+    """Join each of the cells to its neighbours. A step costs more the nearer watched cells are."""
+    room_mm = ndimage.distance_transform_edt(~watched, spacing_mm)[cells]
+    costs = np.square(_ROOM_MM / np.clip(room_mm, 2, _ROOM_MM)).astype(np.float32)
     padded = np.pad(cells, 1)
     places = np.flatnonzero(padded)
     numbers = np.full(padded.size, -1, np.int32)

@@ -33,7 +33,7 @@ class WatchedSpace:
         self.report, self.zones, self._with_cycle = report, zones, with_cycle
         config, scene = report.config, report.scene
         self.size_mm = config.safety.min_object_mm
-        self._radius_mm = arm_width_mm(self.size_mm) / 2
+        self.radius_mm = arm_width_mm(self.size_mm) / 2
         self._usual_mm = report.background.usual_mm
         # With no flat bench, a plane that faces the camera serves to lay the cells out.
         facing = BenchPlane((0, 0, float(np.median(self._usual_mm))), (0, 0, -1))
@@ -43,18 +43,20 @@ class WatchedSpace:
             self._inside |= report.rays[zone.name].inside
         surface_mm = self._surface_in_zones_mm()
         self.plan = self._lay_out(surface_mm)
+        self.places_mm = self.plan.clear_of_guards_mm(self.radius_mm)
+        """Where the ball's centre is in each column. Beside a guard, it lies against the guard."""
         self.heights_mm = self._layers_mm(surface_mm)
         self._pixels, self._depths_mm, self._in_view = self._project()
         surface_at_cells_mm = self._at_cells(cv2.medianBlur(self._usual_mm, PATCH_PX))
-        self._hidden = self._in_view & (self._depths_mm >= surface_at_cells_mm + self._radius_mm)
+        self._hidden = self._in_view & (self._depths_mm >= surface_at_cells_mm + self.radius_mm)
         # A ball that would cut into the taught surface lies on it instead.
-        resting_mm = self._at_cells(self._least_in_cell(self._usual_mm)) - self._radius_mm
+        resting_mm = self._at_cells(self._least_in_cell(self._usual_mm)) - self.radius_mm
         self._depths_mm = np.minimum(self._depths_mm, resting_mm)
 
     @cached_property
     def passable(self) -> NDArray[Any]:
         """The cells that hold neither a guard nor the bench. A fixture on it may be hollow."""
-        under_bench = (self.heights_mm < self._radius_mm)[:, None, None]
+        under_bench = (self.heights_mm < self.radius_mm)[:, None, None]
         return self.plan.open & ~(self._hidden & under_bench)
 
     @cached_property
@@ -73,7 +75,7 @@ class WatchedSpace:
         """The cells of the machine's own space, as far as it lies in the zones."""
         background = self.report.background
         near_mm = np.where(background.given_up & self._inside, background.own_near_mm, np.inf)
-        touches = self._depths_mm + self._radius_mm >= self._at_cells(near_mm)
+        touches = self._depths_mm + self.radius_mm >= self._at_cells(near_mm)
         return touches & self._in_view & self.passable
 
     def _trip_depth_mm(self) -> NDArray[Any]:
@@ -116,8 +118,7 @@ class WatchedSpace:
     def _project(self) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
         """Return each cell's flat pixel index, its depth, and whether it is in the picture."""
         lens = self.report.scene.lens
-        places_mm = self.plan.clear_of_guards_mm(self._radius_mm)
-        on_bench_mm = self.bench.to_camera(np.insert(places_mm, 2, 0, axis=2)).astype(np.float32)
+        on_bench_mm = self.bench.to_camera(np.insert(self.places_mm, 2, 0, axis=2)).astype("f4")
         heights_mm = self.heights_mm.astype(np.float32)[:, None, None]
         x_mm, y_mm, z_mm = (
             on_bench_mm[..., axis] + heights_mm * self.bench.up[axis] for axis in range(3)

@@ -26,8 +26,7 @@ from scripts.benchmarks.random_stations import (
 
 TOLERANCE_MM = 150
 STEP_MM = 8
-ARM_WIDTHS_MM = (55, 90)
-FOREARM_MM = 70
+WIDEST_MM = 90  # of an arm
 
 
 class Trial:
@@ -40,7 +39,7 @@ class Trial:
         zones = station.config.zones
         self._stops = [z.name for z in zones if z.level == "stop" and z.belongs_to(zone_set)]
 
-    def trip_distance_mm(self, way_mm: Points, width_mm: float = FOREARM_MM) -> float:
+    def trip_distance_mm(self, way_mm: Points, width_mm: float) -> float:
         """Return how far the arm's tip is from the hazard when a stop zone trips; 0 if none does.
 
         Bisection finds a place at which the arm comes into sight. The first such place is no
@@ -85,12 +84,13 @@ def examine(seed: int, ways: int) -> Outcome | None:
         return None
     search_s = time.process_time() - start_s
     trials = {name: Trial(station, survey, name) for name in station.config.set_names or (None,)}
-    worst_mm = trials[detection.zone_set].trip_distance_mm(np.array(detection.path_mm, float))
+    path_mm, thinnest_mm = np.array(detection.path_mm, float), 2 * detection.space.radius_mm
+    worst_mm = trials[detection.zone_set].trip_distance_mm(path_mm, thinnest_mm)
     rng, others_mm = np.random.default_rng(seed), []
     while len(others_mm) < ways:
         if (way_mm := station.random_way_mm(rng)) is not None:
             trial = [*trials.values()][len(others_mm) % len(trials)]
-            others_mm.append(trial.trip_distance_mm(way_mm, rng.uniform(*ARM_WIDTHS_MM)))
+            others_mm.append(trial.trip_distance_mm(way_mm, rng.uniform(thinnest_mm, WIDEST_MM)))
     return Outcome(detection.distance_mm, worst_mm, min([worst_mm, *others_mm]), search_s)
 
 

@@ -205,7 +205,9 @@ def random_station(seed: int) -> Station:
     x, y = rng.uniform(-100, 100), rng.uniform(-330, -50) if marked else rng.uniform(-40, 40)
     half_x, half_y = rng.uniform(60, 140), rng.uniform(50, 90)
     die = x - half_x, y - half_y, x + half_x, y + half_y
-    tables: dict[str, Any] = {"safety": {"min_object_mm": float(rng.choice([45, 50, 60, 70]))}}
+    tables: dict[str, Any] = {
+        "safety": {"min_object_mm": float(rng.choice([40, 45, 45, 50, 55, 70]))}
+    }
     moments: list[list[Block]] = [[]]
     if not marked or rng.random() < 0.4:
         moments = [[Block.on_bench(*die, height_mm)] for height_mm in (40, 90, 140)]
@@ -231,7 +233,7 @@ def random_station(seed: int) -> Station:
 def _hazard_and_guards(rng: Any, workshop: Workshop, die: Sequence[float]) -> dict[str, Any]:
     left, right = die[0] - rng.uniform(30, 260), die[2] + rng.uniform(30, 260)
     back = die[1] - rng.uniform(30, 120)
-    left_end, right_end = rng.uniform(die[1], 900, 2)
+    left_end, right_end = rng.uniform(0, 900, 2)
     line_mm = [[left, left_end], [left, back], [right, back], [right, right_end]]
     hazard = {"outline_mm": rectangle(*die), "reach_height_mm": rng.choice([600, 600, 600, 400])}
     if rng.random() < 0.2:
@@ -256,7 +258,7 @@ def _zones(rng: Any, die: Sequence[float]) -> dict[str, Any]:
         return {
             "name": name,
             "outline_mm": rectangle(-half_mm, die[1] - 150, half_mm, front_mm),
-            "height_mm": rng.choice([200, 400, 600, 600]),
+            "height_mm": rng.choice([200, 400, 600, 600, 600, 600]),
             "clearance_mm": rng.choice([0] * 8 + [5, 60]),
         }
 

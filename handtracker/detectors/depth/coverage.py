@@ -206,11 +206,10 @@ class Coverage:
         own_mm = own_mm if with_cycle else background.ignored_near_mm[box]
         depth_mm = np.minimum(depth_mm + _ROUNDING_MM, own_mm - radius_mm - _ROUNDING_MM)
         # Above its own space, the machine's shadows do not matter: `mark` finds whole objects.
-        able = (self._able | self.given_up).view(np.uint8)
-        # An arm sticks out of a blind strip that is narrower than itself.
+        able = (self._able | self.given_up) & self.inside & ~self.hidden
+        # An arm is seen as soon as any part of it that is as wide as an object is.
         spare_px = self._object_px * (2 * radius_mm - size_mm) / size_mm
-        able = cv2.morphologyEx(able, cv2.MORPH_CLOSE, disc(spare_px))
-        return np.where((able > 0) & self.inside & ~self.hidden, depth_mm, 0).astype(np.float32)
+        return cv2.dilate(np.where(able, depth_mm, 0).astype(np.float32), disc(spare_px))
 
     def _is_enough(self, found: Mask) -> bool:
         """Lone pixels on the rim of an object that passes outside must not add up."""
