@@ -75,5 +75,4 @@ def _print_figures(proving: Proving) -> None:
         print(f"This station held max_frame_age_ms = {age_ms}, which is shorter.")
     print(proving.distance or "There is no distance until you measure machine_stop_ms.")
     for name, survey in proving.surveys.items():
-        for side, mm in survey.margins_mm.items():
-            print(about(name, f"On the {side}, a hand is seen {mm:.0f} mm from the hazard."))
+        print(about(name, survey.figures[0]))

@@ -245,6 +245,6 @@ def _print(report: Report, map_path: Path | None) -> None:
     if map_path:
         save_photo(map_path, resolution_picture(scene.thumbnail, report.resolution_mm, wanted_mm))
     for trouble in report.warnings:
-        log.warning("Warning: %s", trouble.advice)
+        log.warning("Warning: %s", trouble.words)
     for warning in warnings_about(scene):
         log.warning("Warning: %s", warning)

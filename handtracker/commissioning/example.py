@@ -50,19 +50,22 @@ min_object_mm = 45
 max_frame_age_ms = 140
 max_hands_age_ms = 1000
 machine_stop_ms = 60
+accept = ["too_near"]
 
 [camera]
 source = "sim:press"
 
 [hazard]
 outline_mm = [[-150, -480], [150, -480], [150, -300], [-150, -300]]
-closed = ["top"]
+
+[[guards]]
+line_mm = [[-600, 700], [-600, -560], [600, -560], [600, 700]]
 
 [[zones]]
 name = "front"
 sets = ["closing"]  # on the way up, nothing can be crushed
 outline_mm = [[-880, -490], [880, -490], [880, 430], [-880, 430]]
-height_mm = 200
+height_mm = 600
 
 [[zones]]
 name = "bin"

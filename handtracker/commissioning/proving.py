@@ -122,7 +122,7 @@ class Proving:
         if untested := [wire for wire in self.wires if wire not in tested]:
             return _not_passed(untested[0])
         for name, distance in self._distances.items():
-            if why := self.surveys[name].too_near(distance):
+            if why := self.surveys[name].objection(distance):
                 return about(name, why)
         return None
 
@@ -145,11 +145,6 @@ class Proving:
             fps=status.fps,
             response=status.response,
             safety_distance=self.distance,
-            margins_mm={
-                f"{name}:{side}" if name else side: round(mm)
-                for name, survey in self.surveys.items()
-                for side, mm in survey.margins_mm.items()
-            },
             machine_stop_ms=self.config.safety.machine_stop_ms,
             zones=dict(self.proven),
             outputs_tested={

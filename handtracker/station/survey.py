@@ -38,7 +38,7 @@ class Cure:
     @property
     def words(self) -> str:
         works = Wording("It works with {values}.", values=str(self.adjustment))
-        return joined(works, *self.survey.figures)
+        return joined(works, *self.survey.figures) if self.survey.has_figures else works
 
 
 class Survey:
@@ -143,6 +143,11 @@ class Survey:
         if distance and self.detection is None:
             return Wording("Mark the hazard: without it, the safety distance cannot be checked.")
         return self.too_near(distance)
+
+    @property
+    def has_figures(self) -> bool:
+        """Whether there is a detection distance or a safety distance to state."""
+        return bool(self.detection or self.distance())
 
     @property
     def figures(self) -> list[Wording]:

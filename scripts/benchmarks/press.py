@@ -57,7 +57,7 @@ def main() -> int:
     survey = Survey(config, learner.scene())
     survey.check()
     assert survey.report
-    print(survey.distance(), {side: round(mm) for side, mm in survey.margins_mm.items()})
+    print(*survey.figures)
 
     press = Press(seed=args.seed, reach_every=1 + args.cycles // args.reaches)
     scene = Scene(press, SIZE_PX, SIZE_PX, args.seed, NOISES[args.noise], PRESS)

@@ -31,7 +31,7 @@ def test_the_bench_resolves_the_default_object():
     [
         ("no_depth", lambda index: 0),
         ("no_depth", lambda index: 0 if index == 7 else 1000),
-        ("moving", lambda index: 950 if index % 10 < 5 else 1000),
+        ("flickering", lambda index: 950 if index % 10 < 5 else 1000),
         ("moving", lambda index: 800 if index == 7 else 1000),
         ("hidden", lambda index: 500),
     ],
@@ -44,7 +44,7 @@ def test_a_partly_blind_stop_zone_is_refused_saying_where(kind, depth_at):
     assert (refusal.kind, refusal.zone) == (kind, "press")
     assert refusal.box == pytest.approx((0.4, 0.4, 0.5, 0.5), abs=0.02)
     with pytest.raises(ConfigError, match=r'"press" is partly blind.*x 0\.40-0\.(49|50), y 0\.40'):
-        report.check()
+        Survey(config_of(), scene).check()
 
 
 def test_a_blind_spot_matters_only_to_the_zones_over_it():
@@ -62,20 +62,19 @@ def test_a_blind_spot_matters_only_to_the_zones_over_it():
 def test_too_much_noise_or_distance_is_refused_with_the_size_that_would_do(sensor):
     zone = {"name": "press", "polygon": PRESS["polygon"]}
     scene = Table(**sensor).learn()
-    report = Report(config_of(zone), scene)
-    (refusal,) = report.refusals
-    assert refusal.cures[0].min_object_mm == report.smallest_object_mm("press")
-    for cure in refusal.cures:
-        cured = Report(cure.applied(report.config, "press"), scene)
-        assert str(cure) in refusal.advice
-        assert not cured.refusals + cured.warnings
+    survey = Survey(config_of(zone), scene)
+    assert survey.cures[0].adjustment.min_object_mm == survey.report.smallest_object_mm("press")
+    for cure in survey.cures:
+        cure.survey.check()
+        assert not cure.survey.report.warnings
+        with pytest.raises(ConfigError, match=str(cure.adjustment)):
+            survey.check()
 
 
 def test_a_gap_under_a_zone_must_be_its_clearance_or_an_accepted_risk():
     scene, floating = Table().learn(), PRESS | {"far_mm": 950}
-    report = Report(config_of(floating), scene)
-    with pytest.raises(ConfigError, match=r"5\d mm above.*clearance_mm = 55.*gap_under_zone"):
-        report.check()
+    with pytest.raises(ConfigError, match=r"5\d mm above.*gap_under_zone.*clearance_mm = 55"):
+        Survey(config_of(floating), scene).check()
     assert not Report(config_of(floating | {"clearance_mm": 50}), scene).refusals
     accepted = Report(config_of(floating, accept=["gap_under_zone"]), scene)
     assert (accepted.refusals, round(accepted.gap_mm("press"), -1)) == ([], 50)

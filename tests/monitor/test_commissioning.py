@@ -73,12 +73,11 @@ def test_the_record_has_the_distance_and_needs_it_to_fit(path, tmp_path):
         proof_after(write_config(tmp_path, machine_stop_ms=100), CLEAR, HAND).record("day shift")
     hazard = """[hazard]
     outline_mm = [[-900, -50], [-1100, -50], [-1100, 50], [-900, 50]]
-    closed = ["left", "top", "bottom"]
+    closed = ["left", "top", "right", "bottom"]
     """
     path = write_config(tmp_path, PRESS + hazard, machine_stop_ms=100)
     record = proof_after(path, CLEAR, HAND).record("day shift")
     assert record.safety_distance.time_s == pytest.approx(0.250 + 0.100)
-    assert record.safety_distance.distance_mm < record.margins_mm["right"]
     assert load_record(save_record(path, record)) == record
 
 

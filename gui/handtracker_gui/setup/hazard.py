@@ -4,8 +4,8 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from handtracker.detectors.depth.approach import outline_around
 
+from handtracker.commissioning.stop_zone import outline_around
 from handtracker.config import Hazard, Zone, revise
 from handtracker.config.zones import Corners
 from handtracker.settings import Outline
@@ -16,7 +16,6 @@ from handtracker_gui.setup.draft import Draft
 from handtracker_gui.setup.preview import Preview
 from handtracker_gui.setup.step import Step, panel
 from handtracker_gui.setup.survey import LiveSurvey
-from handtracker_gui.setup.zone_form import DEFAULT_HEIGHT_MM
 from handtracker_gui.views.sight import Sight
 from handtracker_gui.widgets import STRETCH, Amount, Button, Check, Line, Text, column, form, row
 from handtracker_gui.wording import LEVELS, SIDES, labelled
@@ -96,11 +95,9 @@ class HazardStep(Step):
                 labelled(tr("Indicative safety distance"), f"{distance.distance_mm:.0f} mm")
             ]
             if any(zone.level == "stop" for zone in survey.config.zones) and survey.config.hazard:
-                said += [
-                    labelled(SIDES[side], f"{mm:.0f} mm") for side, mm in survey.margins_mm.items()
-                ]
+                said.append(translate(survey.figures[0]))
                 said.append(
-                    translate(survey.too_near(distance) or "")
+                    translate(survey.refusal or survey.too_near(distance) or "")
                     or tr("Every open side is far enough.")
                 )
             self.result.say(*said)
@@ -147,8 +144,8 @@ class HazardStep(Step):
         distance = survey.distance() if survey else None
         assert survey and survey.report and distance
         old = next((z for z in zones if (z.level, z.detect) == ("stop", "anything")), None)
-        height_mm = (old and old.height_mm) or DEFAULT_HEIGHT_MM
-        outline_mm = outline_around(survey.report, distance.distance_mm, height_mm)
+        height_mm = survey.config.reach_height_mm
+        outline_mm = outline_around(survey.config, distance.distance_mm)
         shape = {"outline_mm": outline_mm, "height_mm": height_mm}
         name = f"{LEVELS['stop']} {self.draft.camera}".strip()
         blank = old or Zone(name=name, outline_mm=_SQUARE, height_mm=height_mm)

@@ -63,9 +63,9 @@ class LiveSurvey:
             self._detector, self._judged, self.occupied, self.details = None, None, (), None
             self._surveying = True
             self._jobs.run(lambda: _survey(config, scene), self._surveyed)
-        elif self._detailed and self.details is None and (report := self.report):
+        elif self._detailed and self.details is None and (survey := self.survey) and survey.report:
             self._detailing = True
-            self._jobs.run(lambda: _detail(report), self._keep_details)
+            self._jobs.run(lambda: _detail(survey), self._keep_details)
 
     def marked(self, view: View | None) -> View | None:
         """The same view, with the pixels that would intrude."""
@@ -87,11 +87,12 @@ class LiveSurvey:
 
 def _survey(config: Config, scene: TaughtScene | None) -> tuple[Survey, DepthDetector | None]:
     survey = Survey(config, scene)
-    _ = survey.unguarded_way, survey.margins_mm, survey.risks, survey.distance()  # cached
+    _ = survey.refusal, survey.risks, survey.distance()  # cached
     usable = survey.report and survey.report.coverages and not survey.report.refusals
     return survey, DepthDetector(survey.report) if survey.report and usable else None
 
 
-def _detail(report: Report) -> Details:
-    _ = [trouble.cures for trouble in (*report.refusals, *report.warnings)]  # cached
+def _detail(survey: Survey) -> Details:
+    report, _ = survey.report, survey.cures  # cached
+    assert report
     return Details({z: report.smallest_object_mm(z) for z in report.rays}, report.resolution_mm)

@@ -9,9 +9,10 @@ from PyQt6.QtGui import QKeySequence, QShortcut
 from PyQt6.QtWidgets import QListWidget
 
 from handtracker.config import Zone, revise
-from handtracker.detectors.depth.teaching import Cure
+from handtracker.detectors.depth.teaching import Adjustment
 from handtracker.safety.arming import depth_zones, misplaced
 from handtracker.settings import Outline
+from handtracker.station.survey import Cure
 from handtracker_gui.language import Words, tr, translate
 from handtracker_gui.session import Session
 from handtracker_gui.setup.canvas import Canvas
@@ -73,7 +74,7 @@ class ZonesStep(Step):
         if self.survey.report and self.survey.report.refusals:
             name = self.survey.report.refusals[0].zone
             return tr("Depth cannot guard {zone} yet. Select it to see why.", zone=quoted(name))
-        return translate((self.survey.survey and self.survey.survey.unguarded_way) or "")
+        return translate((self.survey.survey and self.survey.survey.refusal) or "")
 
     def enter(self) -> None:
         super().enter()
@@ -167,13 +168,14 @@ class ZonesStep(Step):
         if details and report and name in report.rays and (gap_mm := report.gap_mm(name)):
             said.append(tr("A gap of {gap_mm:.0f} mm under it is not guarded.", gap_mm=gap_mm))
         self.findings.say(*said, *(translate(trouble.words) for trouble in found[:1]))
-        self._cures = found[0].cures if found and details and self.survey.current else []
+        survey = self.survey.survey
+        self._cures = survey.cures if survey and details and self.survey.current else []
         for index, button in enumerate(self.cures):
             button.setVisible(index < len(self._cures))
-            button.say(_offer(self._cures[index]) if index < len(self._cures) else "")
+            button.say(_offer(self._cures[index].adjustment) if index < len(self._cures) else "")
 
     def _cure(self, index: int) -> None:
-        config = self._cures[index].applied(self.draft.own, self._zones[self._index].name)
+        config = self._cures[index].survey.config
         self.draft.edit(safety=config.safety)
         self._commit(config.zones)
         self._select(self._index)
@@ -237,7 +239,7 @@ class ZonesStep(Step):
         self.tick()
 
 
-def _offer(cure: Cure) -> Words:
+def _offer(cure: Adjustment) -> Words:
     if cure.clearance_mm is None:
         return tr("Use objects of {size_mm:g} mm", size_mm=cure.min_object_mm)
     if cure.min_object_mm is None:
