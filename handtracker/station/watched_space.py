@@ -67,7 +67,8 @@ class WatchedSpace:
             if zone.detect == "hands":  # its risk has been accepted
                 rays = self.report.rays[zone.name]
                 enters_mm, leaves_mm = map(self._at_cells, (rays.enters_mm, rays.leaves_mm))
-                trips |= (enters_mm <= self._depths_mm) & (self._depths_mm <= leaves_mm)
+                touches = enters_mm - self.radius_mm <= self._depths_mm
+                trips |= touches & (self._depths_mm <= leaves_mm)
         return trips & self._in_view & ~self._hidden
 
     @cached_property

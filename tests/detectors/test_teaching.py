@@ -32,7 +32,7 @@ def test_the_bench_resolves_the_default_object():
         ("no_depth", lambda index: 0),
         ("no_depth", lambda index: 0 if index == 7 else 1000),
         ("flickering", lambda index: 950 if index % 10 < 5 else 1000),
-        ("moving", lambda index: 800 if index == 7 else 1000),
+        ("flickering", lambda index: 800 if index == 7 else 1000),
         ("hidden", lambda index: 500),
     ],
 )
