@@ -123,5 +123,5 @@ def _draw_from_the_side(detection: Detection, picture: Picture) -> None:
     pane.fill(np.ascontiguousarray(colours[::-1]))
     pane.line([(0, 0), (length_mm, 0)], _GUARD, 2)
     pane.line([(0, reach_mm), (length_mm, reach_mm)], _GUARD, 1)
-    pane.label(reach_mm, (length_mm, reach_mm), _GUARD)
+    pane.label(reach_mm, (0, reach_mm), _GUARD)
     pane.way(np.column_stack([along_mm, path_mm[:, 2]]), detection)

@@ -14,6 +14,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from handtracker.detectors.depth.detector import DepthDetector
+from handtracker.frames import Frame
 from handtracker.safety.evidence import Finding
 from handtracker.station.survey import Survey
 from scripts.benchmarks.random_stations import (
@@ -55,12 +56,14 @@ class Trial:
     def _trips(self, way_mm: Points, along_mm: float, width_mm: float) -> bool:
         workshop = self._station.workshop
         arm = workshop.arm(way_mm, along_mm, width_mm)
-        # Doubtful evidence may wait for a second frame, which the response time allows for.
-        for _ in range(2):
-            evidence = self._detector.examine(workshop.frame(arm=arm), 0.0)
-            if any(evidence.about(zone) is not Finding.CLEAR for zone in self._stops):
-                return True
-        return False
+        # Doubtful evidence may wait for a second frame, which the response time allows for. The
+        # third frame keeps a false stop from passing for a detection.
+        self._detector.examine(workshop.frame(arm=arm), 0.0)
+        return all(self._is_tripped_by(workshop.frame(arm=arm)) for _ in range(2))
+
+    def _is_tripped_by(self, frame: Frame) -> bool:
+        evidence = self._detector.examine(frame, 0.0)
+        return any(evidence.about(zone) is not Finding.CLEAR for zone in self._stops)
 
 
 @dataclass(frozen=True)
