@@ -43,7 +43,7 @@ def templates():
     yield LIMITS
     yield from (text for reason in Reason for text in (reason.text, reason.cure))
     yield from (text for pair in events.TEXTS.values() for text in pair if text)
-    yield from teaching.TEXTS.values()
+    yield from (teaching.PLACE, *teaching.TEXTS.values())
     yield from (text for name, text in vars(notices).items() if name.isupper())
 
 

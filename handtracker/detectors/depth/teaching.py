@@ -26,7 +26,8 @@ from handtracker.geometry.volume import place_zone
 from handtracker.safety.arming import likely_unit
 from handtracker.wording import Wording, joined
 
-_WHERE = "at x {left:.2f}-{right:.2f}, y {top:.2f}-{bottom:.2f} of the picture"
+PLACE = "at x {left:.2f}-{right:.2f}, y {top:.2f}-{bottom:.2f} of the picture"
+"""Where a trouble is. A window says this in its own way, as it can point at the place."""
 TEXTS = {
     "no_bench": "Zone {zone} has a height, but no flat bench was found: "
     "show more of the bench, or give the zone near_mm and far_mm instead.",
@@ -38,9 +39,9 @@ TEXTS = {
     "check near_mm, and the unit of the depth.",
     "gap": "Zone {zone} ends up to {gap_mm:.0f} mm above the taught surface, so a hand can pass "
     "under it: extend it to the surface, or check the unit of the depth.",
-    "moving": f"Zone {{zone}} is partly blind, as something moved {_WHERE}. If that was the "
+    "moving": "Zone {zone} is partly blind, as something moved {place}. If that was the "
     "machine, teach its cycle (teach --cycle). Otherwise teach again with everything still.",
-    "flickering": f"Zone {{zone}} is partly blind, as the depth flickers {_WHERE}. If a part of "
+    "flickering": "Zone {zone} is partly blind, as the depth flickers {place}. If a part of "
     "the machine moves there, teach its cycle (teach --cycle). Otherwise make that surface matt.",
     "object_too_large": "Zone {zone} could miss a whole arm, as it looks only for objects of "
     "{wanted_mm:g} mm. Set min_object_mm to {most_mm} or less.",
@@ -48,17 +49,16 @@ TEXTS = {
     "reaches up to its top. Lower the clearance, or make the zone higher.",
     "no_arm": "Depth can see no arm anywhere in zone {zone}. Move the zone to where the camera "
     "has a clear view, outside the machine's own space.",
-    "no_depth": f"Zone {{zone}} is partly blind, as there is no depth {_WHERE}: "
+    "no_depth": "Zone {zone} is partly blind, as there is no depth {place}: "
     "make that surface matt and textured, or leave it out of the zone.",
-    "hidden": f"Zone {{zone}} is partly blind, as something stands in front of it {_WHERE}: "
+    "hidden": "Zone {zone} is partly blind, as something stands in front of it {place}: "
     "take that away, extend the zone towards the camera, or leave that part out.",
-    "too_coarse": f"Zone {{zone}} cannot resolve {{wanted_mm:g}} mm {_WHERE}: "
-    "mount the camera nearer.",
-    "too_noisy": f"Zone {{zone}} would stop all the time for objects of {{wanted_mm:g}} mm, as the "
-    f"depth is too noisy {_WHERE}: mount the camera nearer.",
-    "specks": f"Zone {{zone}} has a blind spot {_WHERE}. "
+    "too_coarse": "Zone {zone} cannot resolve {wanted_mm:g} mm {place}: mount the camera nearer.",
+    "too_noisy": "Zone {zone} would stop all the time for objects of {wanted_mm:g} mm, as the "
+    "depth is too noisy {place}: mount the camera nearer.",
+    "specks": "Zone {zone} has a blind spot {place}. "
     "It could hold a ball of {wanted_mm:g} mm, but no finger.",
-    "noisy": f"Zone {{zone}} may stop for nothing, as the depth is noisy {_WHERE}.",
+    "noisy": "Zone {zone} may stop for nothing, as the depth is noisy {place}.",
 }
 # The troubles that only leave a part of a zone unwatched.
 _ISLANDS = ("out_of_view", "flickering", "no_depth", "hidden", "too_coarse")
@@ -114,7 +114,10 @@ class Trouble:
 
     @property
     def words(self) -> Wording:
-        return Wording(TEXTS[self.kind], zone=Wording('"{name}"', name=self.zone), **self.values)
+        values = {**self.values, "zone": Wording('"{name}"', name=self.zone)}
+        if self.box:
+            values["place"] = Wording(PLACE, **self.values)
+        return Wording(TEXTS[self.kind], **values)
 
 
 class Report:
