@@ -9,7 +9,7 @@ from pathlib import Path
 
 from handtracker.config import Config, load_config, revise, save_config
 from handtracker.config.paths import new_config_path
-from handtracker.config.recipes import recipe_path
+from handtracker.config.recipes import recipe_name, recipe_path
 from handtracker.detectors.scene import TaughtScene, scene_path
 from handtracker.errors import ConfigError
 from handtracker.monitor import MonitorProcess
@@ -180,6 +180,7 @@ class Session:
             return MonitorProcess(
                 self.path,
                 cameras,
+                recipe=recipe_name(self.path) or "",
                 drive_outputs=drive_outputs,
                 withhold_permit=withhold_permit,
                 seconds=self.seconds,

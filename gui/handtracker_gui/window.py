@@ -72,7 +72,7 @@ class MonitorWindow(QWidget):
             self.operating.alarm.follow(None if session.replaying else status)
             self.operating.show_status(status, session.ended)
             slows = any(zone.level == "slow" for zone in session.config.zones)
-            self.operating.health.show_speed(slows or session.config.robot is not None)
+            self.operating.show_speed(slows or session.config.robot is not None)
         if page is self.operating:
             notice = tr("End of the replay") if session.replay_ended else ""
             self.operating.wall.follow(session, notice)

@@ -15,14 +15,15 @@ from handtracker.cli.station import add_station_arguments, station_cameras
 from handtracker.commissioning.example import example_config
 from handtracker.config import Config, load_config
 from handtracker.config.paths import default_config_path
-from handtracker.config.recipes import find_recipe, recipe_name
+from handtracker.config.recipes import recipe_name
 from handtracker.drawing.display import can_open_window
 from handtracker.errors import HandTrackerError, InputError
 from handtracker.monitor import Monitor, Status
-from handtracker.monitor.courier import Courier
 from handtracker.monitor.process import favour_response
+from handtracker.monitor.status_queue import StatusQueue
 from handtracker.safety.causes import Reason
 from handtracker.station.cameras import Cameras
+from handtracker.station.loading import recipe_in_force
 
 log = logging.getLogger(__name__)
 
@@ -44,7 +45,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     windowed = not args.headless and can_open_window()
-    config_path, cameras = _choose(args, windowed)
+    config_path, cameras = _choose(args)
     with rotating_log(args.log_file), closing(_Printer(args.jsonl, not windowed)) as printer:
         if windowed:
             from handtracker_gui import run_monitor
@@ -62,8 +63,14 @@ def run(args: argparse.Namespace) -> int:
                 "To try it on the simulation instead, add -i sim:bench."
             )
         monitor = Monitor(
-            config_path, cameras, drive_outputs=args.drive_outputs, on_status=printer.tell
+            config_path,
+            cameras,
+            recipe=recipe_name(config_path) or "",
+            drive_outputs=args.drive_outputs,
+            on_status=printer.tell,
         )
+        if monitor.status.recipe:
+            log.warning('Guarding with the recipe "%s".', monitor.status.recipe)
         with monitor, on_stop_signal(monitor.stop):
             printer.reset_advice = _reset_advice(monitor.config)
             favour_response()
@@ -87,14 +94,14 @@ def _log_response(monitor: Monitor) -> None:
     if response := monitor.status.response:
         log.warning(
             "%sCapture to output: median %.0f ms, worst %.0f ms. Indicative distance: %s.",
-            "SIMULATED. " * monitor.status.simulated,
+            "SIMULATED. " if monitor.status.simulated else "",
             response.median_ms,
             response.worst_ms,
             monitor.safety_distance or "none, until you measure machine_stop_ms",
         )
 
 
-def _choose(args: argparse.Namespace, windowed: bool) -> tuple[Path | None, Cameras]:
+def _choose(args: argparse.Namespace) -> tuple[Path | None, Cameras]:
     """The config, if there is one yet, and the cameras."""
     path, settings = args.config, camera_settings(args)
     if path is None and is_simulated(settings.source):
@@ -102,8 +109,7 @@ def _choose(args: argparse.Namespace, windowed: bool) -> tuple[Path | None, Came
     if path is None and not (path := default_config_path()).exists():
         return None, station_cameras(args, Config())
     config = load_config(path)
-    last_chosen = config.window.recipe if windowed and not recipe_name(path) else None
-    return find_recipe(path, args.recipe or last_chosen), station_cameras(args, config)
+    return recipe_in_force(path, args.recipe), station_cameras(args, config)
 
 
 class _Printer:
@@ -111,7 +117,7 @@ class _Printer:
 
     def __init__(self, jsonl: bool, words: bool) -> None:
         self._systemd, self._jsonl, self._words = Systemd(), jsonl, words
-        self._lines = Courier(self._print)
+        self._lines = StatusQueue(self._print)
         if sys.platform == "linux" and sys.stdout:
             import fcntl
 
@@ -151,8 +157,11 @@ class _Printer:
             self._tell_changes(status)
 
     def _tell_changes(self, status: Status) -> None:
-        start = f"{status.time_s:7.2f} s  " + "SIMULATED  " * status.simulated
-        start += "REPLAY  " * status.replay
+        start = f"{status.time_s:7.2f} s  "
+        if status.simulated:
+            start += "SIMULATED  "
+        if status.replay:
+            start += "REPLAY  "
         if (status.state, status.causes[:1]) != (self._last.state, self._last.causes[:1]):
             why = status.causes[0].describe() if status.causes else ""
             why += f" ({status.detail})" if Reason.OUTPUT_FAILED in status.causes else ""
@@ -161,6 +170,10 @@ class _Printer:
         for notice in status.notices:
             if notice not in self._last.notices:
                 _write(f"{start}{notice.describe()}")
+        limit, before = status.speed_limit, self._last.speed_limit
+        # The state's own line has told of a stop or a slow zone already.
+        if limit and limit.reason not in ("no_permit", "slow_zone", before and before.reason):
+            _write(f"{start}{limit.words}")
         self._last = status
 
 

@@ -22,7 +22,9 @@ def add_config_arguments(
     parser.add_argument(
         "config", nargs="?" if optional else None, type=Path, metavar="CONFIG", help=help
     )
-    parser.add_argument("--recipe", metavar="NAME", help="use that recipe's zones and scene")
+    parser.add_argument(
+        "--recipe", metavar="NAME", help='use that recipe\'s zones and scene; "" for none'
+    )
 
 
 def config_path(args: argparse.Namespace) -> Path:

@@ -8,7 +8,7 @@ from rich.text import Text
 
 from handtracker.cameras.watchdog.unattended import on_stop_signal
 from handtracker.cli.exits import FAILED
-from handtracker.cli.options import add_config_arguments, config_path, positive_number
+from handtracker.cli.options import add_config_arguments, positive_number
 from handtracker.cli.station import add_station_arguments, station_cameras
 from handtracker.commissioning.daily_test import DailyTest, with_simulated_rod
 from handtracker.config import load_config
@@ -16,7 +16,7 @@ from handtracker.errors import HandTrackerError, InputError
 from handtracker.history.daily_results import SEEN, UNSEEN, save_result
 from handtracker.monitor import Monitor, Status
 from handtracker.monitor.process import favour_response
-from handtracker.station.loading import prepare
+from handtracker.station.loading import prepare, recipe_in_force
 
 PATIENCE_S = 600
 
@@ -32,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     if not args.by.strip():
         raise InputError("Say who tests: --by needs a name.")
-    path = config_path(args)
+    path = recipe_in_force(args.config, args.recipe)
     config = load_config(path)
     cameras = with_simulated_rod(config, station_cameras(args, config))
     test, console = DailyTest(prepare(path, cameras)), Console(highlight=False)

@@ -58,12 +58,14 @@ Risk = Literal[
 class Safety(Table):
     reset: Annotated[Literal["manual", "auto", "cycle"], ANY_CASE] = "manual"
     """ "manual", "auto", or "cycle": by itself only after loading at rest."""
+    loadings_per_stroke: Annotated[Whole, Field(ge=1, le=10)] = 1
+    """With "cycle": how often the permit may return by itself between two strokes."""
     clear_ms: Milliseconds = 500
     """How long the stop zones must be clear before the permit returns."""
     max_frame_age_ms: Annotated[Number, Field(ge=10, le=60_000)] = 250
-    """A fault if the newest judged frame was captured longer ago."""
+    """A fault if the newest judged frame, or reading of an input, is older."""
     max_hands_age_ms: Annotated[Number, Field(ge=10, le=60_000)] = 500
-    """The same for tracking, where depth guards every stop zone."""
+    """The same for tracking, where depth guards every stop zone. Up to 1000 with muting."""
     min_object_mm: Millimetres = 20
     """The smallest object that must trip a zone."""
     accept: tuple[Annotated[Risk, ANY_CASE], ...] = ()
@@ -78,6 +80,8 @@ class Safety(Table):
     """How long the contactor may take to follow the permit."""
     heartbeat_ms: Annotated[Number, Field(ge=10, le=5000)] = 100
     """The length of a heartbeat pulse, and the least pause after it."""
+    pulse_timer_ms: Annotated[Milliseconds, Field(gt=0)] = 400
+    """How long the external timer, or the PLC, waits for the next pulse before it stops."""
     set_switch_ms: Annotated[Milliseconds, Field(le=1000)] = 150
     """How long the inputs may select no zone set, or several, while they change."""
     unguarded_max_s: Annotated[Number, Field(gt=0, le=60)] = 5
@@ -95,6 +99,8 @@ class Robot(Table):
     """How far that point goes on while it stops from there, in `machine_stop_ms`."""
     uncertainty_mm: Annotated[Number, Field(ge=0, le=65_535)] = 0
     """Of its position."""
+    slow_mm_s: Annotated[Number, Field(ge=0, le=20_000)] = 250
+    """The speed that it may keep while a slow zone is not clear."""
 
 
 class Trigger(Table):

@@ -4,7 +4,16 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
-from handtracker.config.fields import BadKeyError, Flag, Name, Port, Table, Text, Whole
+from handtracker.config.fields import (
+    BadKeyError,
+    Flag,
+    Milliseconds,
+    Name,
+    Port,
+    Table,
+    Text,
+    Whole,
+)
 from handtracker.wording import Wording
 
 
@@ -79,3 +88,9 @@ class ModbusServer(Table):
     host: Host = "127.0.0.1"
     """This computer's address on the PLC's network. Anyone there may read, and nobody write."""
     port: Port = 5020
+    poll_ms: Annotated[Milliseconds, Field(gt=0)] = 50
+    """How often the PLC reads, with its own scan time. It counts in the safety distance."""
+    timer_ms: Annotated[Milliseconds, Field(gt=0)] = 300
+    """How long the PLC keeps the permit while the counter stands still. It counts too."""
+    reports_only: Flag = False
+    """No machine stops or slows by these registers, so neither time counts."""

@@ -73,9 +73,14 @@ def remove_recipe(path: Path, name: str) -> None:
 
 
 def find_recipe(path: Path, name: str | None) -> Path:
-    """As `recipe_path`, for one that must exist. With no name, the path is left as it is."""
+    """As `recipe_path`, for one that must exist.
+
+    With None the path is left as it is, and "" stands for the station's own zones.
+    """
     if name is None:
         return path
+    if name == "":
+        return station_path(path)
     if name not in (known := recipes_of(path)):
         cure = f"choose one of {', '.join(known)}" if known else "make it in the window"
         wanted = recipe_path(path, name)

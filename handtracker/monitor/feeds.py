@@ -12,7 +12,7 @@ from handtracker.settings import CameraSettings
 from handtracker.station.cameras import blaming
 
 
-class Feeds:
+class CameraFeeds:
     """Each camera has a process of its own, which fails and restarts alone."""
 
     def __init__(self, cameras: Mapping[str, CameraSettings]) -> None:
@@ -29,9 +29,9 @@ class Feeds:
             self.close = stack.pop_all().close
 
     def poll(self, timeout_s: float) -> Iterator[tuple[str, CameraUpdate]]:
-        """What has happened, by camera. A camera is asked only once the news before is dealt with.
+        """Yield each camera's name with its update, or an empty update if none comes in time.
 
-        If nothing happens in time, that is the news.
+        A camera is asked only once the update before has been dealt with.
         """
         return self._in_time_order(timeout_s) if self._files else self._as_it_comes(timeout_s)
 
@@ -42,11 +42,11 @@ class Feeds:
             self._bell.clear()
             for name, watchdog in self.watchdogs.items():
                 with blaming(name):
-                    news = watchdog.poll(0)
-                self.ended |= news.ended
-                if news.capture or news.tracking or news.events:
+                    update = watchdog.poll(0)
+                self.ended |= update.ended
+                if update.capture or update.tracking or update.events:
                     heard = True
-                    yield name, news
+                    yield name, update
         if not heard:
             yield name, CameraUpdate()
 
@@ -55,12 +55,12 @@ class Feeds:
         for name, watchdog in self.watchdogs.items():
             if name not in self._waiting and name not in self._over:
                 with blaming(name):
-                    news = watchdog.poll(timeout_s)
-                if news.ended:
+                    update = watchdog.poll(timeout_s)
+                if update.ended:
                     self._over.add(name)
-                if news.capture:
-                    self._waiting[name] = replace(news, events=())
-                yield name, CameraUpdate(events=news.events)
+                if update.capture:
+                    self._waiting[name] = replace(update, events=())
+                yield name, CameraUpdate(events=update.events)
         if self._files <= self._over - self._waiting.keys():
             self.ended = True
         elif self._waiting.keys() | self._over == self.watchdogs.keys():

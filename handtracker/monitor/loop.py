@@ -11,15 +11,16 @@ from pathlib import Path
 
 from handtracker.cameras.sources.names import has_machine, is_file
 from handtracker.cameras.watchdog import CameraUpdate
-from handtracker.config.recipes import recipe_name
+from handtracker.config.recipes import find_recipe, recipe_name
 from handtracker.errors import CameraError, ConfigError, HandTrackerError
 from handtracker.history.writer import HistoryWriter
+from handtracker.monitor.camera_detectors import CameraDetectors
 from handtracker.monitor.clocks import Clock, FileClock, LiveClock
-from handtracker.monitor.courier import Courier
 from handtracker.monitor.demand import Demand
-from handtracker.monitor.feeds import Feeds
-from handtracker.monitor.gauges import CameraGauges, Gauges
-from handtracker.monitor.lookout import Lookout
+from handtracker.monitor.feeds import CameraFeeds
+from handtracker.monitor.response import ResponseMeter
+from handtracker.monitor.status_builder import RunningCamera, StatusBuilder
+from handtracker.monitor.status_queue import StatusQueue
 from handtracker.outputs import Outputs, OutputState
 from handtracker.outputs.sim_wires import new_wires
 from handtracker.safety.causes import Cause, Reason
@@ -28,7 +29,7 @@ from handtracker.safety.distance import SafetyDistance
 from handtracker.safety.evidence import DetectorId, Evidence, Finding
 from handtracker.safety.rules import Rules
 from handtracker.station.cameras import CameraChoice, about, blaming, camera_file
-from handtracker.station.loading import prepare
+from handtracker.station.loading import Station, prepare, recipe_in_force
 from handtracker.station.status import Status, View
 from handtracker.tracking.triggers import GestureTriggers
 
@@ -39,12 +40,24 @@ STATUS_EVERY_S = 0.06
 class Monitor:
     """Guards the zones of a config, and drives its outputs.
 
-    `camera` is a source such as "sim:bench", or full settings; by default the config's own.
-    For [[cameras]] it maps names to those; a camera that it leaves out is not judged.
-    A simulation or a file drives no real output without `drive_outputs`. `withhold_permit` does
-    all but give the permit, for proving zones by hand. `pace` plays a file at its own speed.
-    Without `report`, the journal and the plant hear nothing of this run.
-    `on_status` gets every status, from another thread. Raises ConfigError if it must not arm.
+    Args:
+        config_path: The station's config.
+        camera: A source such as "sim:bench", or full settings; by default the config's own. For
+            `[[cameras]]` it maps names to those, and a camera that it leaves out is not judged.
+        recipe: The recipe to guard with, or "" for the station's own zones. By default it is the
+            one that was last chosen in the window, unless the permit is withheld.
+        drive_outputs: Let a simulation or a file drive real outputs.
+        withhold_permit: Do everything but give the permit, as for proving the zones by hand.
+        pace: Play a file at its own speed.
+        report: Tell the journal and the plant of this run.
+        on_status: Is called with every status, from another thread.
+
+    Raises:
+        ConfigError: If the monitor must not arm with this config.
+
+    Example:
+        >>> with Monitor("press.toml", on_status=print) as monitor:
+        ...     monitor.run(seconds=10)
     """
 
     def __init__(
@@ -52,66 +65,46 @@ class Monitor:
         config_path: str | os.PathLike[str],
         camera: CameraChoice = None,
         *,
+        recipe: str | None = None,
         drive_outputs: bool = False,
         withhold_permit: bool = False,
         pace: bool = False,
         report: bool = True,
         on_status: Callable[[Status], object] | None = None,
     ) -> None:
-        self.status = Status()
-        """The newest."""
+        choose_recipe = find_recipe if withhold_permit else recipe_in_force
+        self._station = prepare(choose_recipe(Path(config_path), recipe), camera)
+        self.config = self._station.config
+        self._drives = _may_drive_outputs(self._station, drive_outputs)
+        self._clock = self._choose_clock(pace)
+        self._prepare_deciding(withhold_permit)
+        self._prepare_telling(withhold_permit)
+        self.status = Status(recipe=recipe_name(self._station.config_path))
+        """The newest status."""
         self.views: Mapping[str, View] = {}
-        """Each camera's newest, by its name."""
-        self._station = station = prepare(Path(config_path), camera)
-        self.config = config = station.config
-        sources = station.sources
-        drives = drive_outputs or station.real
-        if drives and not station.whole:
-            raise ConfigError(
-                "Not armed: the other cameras' zones would be unguarded. "
-                "Only a file or a simulation can be judged alone, and it drives no outputs."
-            )
-        paced = pace or (drives and bool(config.outputs))
-        self._clock: Clock = FileClock(paced) if any(map(is_file, sources)) else LiveClock()
-        machine = any(map(has_machine, sources))
-        self._rules = Rules.of(config, wired=drives or machine, withheld=withhold_permit)
-        self._memory, self._demand = Memory(), Demand(station, withhold_permit)
-        self._newest: dict[DetectorId, Evidence] = {}
-        of_recipe = recipe_name(station.config_path) is not None
-        self._lookouts = {
-            name: Lookout(viewpoint, self._clock, of_recipe)
-            for name, viewpoint in station.viewpoints.items()
-        }
-        self._gestures = {
-            name: GestureTriggers(trigger.rule() for trigger in config.triggers)
-            for name in station.viewpoints
-        }
-        self._stopping, self._reset_asked = False, threading.Event()
+        """Each camera's newest view, by its name."""
         self._recording_path: Path | None = None
-        self._told_at_s = -math.inf
-        self._notices = [Reason.PERMIT_WITHHELD] * withhold_permit
-        self._notices += [Reason.OUTPUTS_IDLE] * bool(config.outputs and not drives)
-        self._open(drives, machine and not drives, report and station.whole, on_status)
+        self._open(report and self._station.whole, on_status)
 
     @property
     def safety_distance(self) -> SafetyDistance | None:
-        """Behind `status.safety_distance_mm`."""
-        return self._gauges.safety_distance
+        """The terms behind `status.safety_distance_mm`."""
+        return self._status_builder.safety_distance
 
     def run(self, seconds: float | None = None) -> None:
         """Guard until `stop`, the end of a file, or `seconds` after the first frame. Then close."""
         try:
             self._outputs.wait_until_ready()
             self._run(math.inf if seconds is None else seconds)
-            if self._courier.error:
-                raise self._courier.error
+            if self._listener.error:
+                raise self._listener.error
         except HandTrackerError as error:
             self.status = replace(self.status, detail=str(error))
             raise
         finally:
             self.close()
-        if self._courier.error:
-            raise self._courier.error
+        if self._listener.error:
+            raise self._listener.error
 
     def reset(self) -> None:
         """Ask for the permit, from any thread. Unless `status.can_reset`, nothing happens."""
@@ -138,115 +131,169 @@ class Monitor:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _open(
-        self,
-        drives: bool,
-        simulates_machine: bool,
-        report: bool,
-        on_status: Callable[[Status], object] | None,
-    ) -> None:
-        station, viewpoints = self._station, self._station.viewpoints
-        with ExitStack() as rest, ExitStack() as first:
-            folder = station.config_path.parent
-            wires = rest.enter_context(new_wires()) if simulates_machine else None
-            if wires and self._clock.runs_by_itself and sum(map(has_machine, station.sources)) > 1:
-                from handtracker.simulation.scenes.shared_press import run_press  # slow to load
+    def _choose_clock(self, pace: bool) -> Clock:
+        if not any(map(is_file, self._station.sources)):
+            return LiveClock()
+        drives_wires = self._drives and bool(self.config.outputs)
+        return FileClock(paced=pace or drives_wires)
 
-                rest.enter_context(run_press(wires))
+    def _prepare_deciding(self, withhold_permit: bool) -> None:
+        station = self._station
+        has_inputs = self._drives or any(map(has_machine, station.sources))
+        self._rules = Rules.of(self.config, wired=has_inputs, withheld=withhold_permit)
+        self._memory = Memory()
+        self._demand = Demand(station, withhold_permit)
+        self._newest: dict[DetectorId, Evidence] = {}
+        of_recipe = recipe_name(station.config_path) is not None
+        self._detectors = {
+            name: CameraDetectors(camera, self._clock, of_recipe)
+            for name, camera in station.viewpoints.items()
+        }
+        self._gestures = {
+            name: GestureTriggers(trigger.rule() for trigger in self.config.triggers)
+            for name in station.viewpoints
+        }
+        self._reset_asked = threading.Event()
+        self._stopping = False
+
+    def _prepare_telling(self, withhold_permit: bool) -> None:
+        self._meter = ResponseMeter()
+        self._told_at_s = -math.inf
+        self._lasting_notices = []
+        if withhold_permit:
+            self._lasting_notices.append(Reason.PERMIT_WITHHELD)
+        if self.config.outputs and not self._drives:
+            self._lasting_notices.append(Reason.OUTPUTS_IDLE)
+
+    def _open(self, report: bool, on_status: Callable[[Status], object] | None) -> None:
+        """Start the processes and threads. If one fails to start, the others are ended."""
+        station = self._station
+        with ExitStack() as closed_last, ExitStack() as closed_first:
+            wires = self._open_simulated_machine(closed_last)
+            folder = station.config_path.parent
             outputs = Outputs(
-                self.config, drive=drives, folder=folder, sim_wires=wires, serve=report
+                self.config, drive=self._drives, folder=folder, sim_wires=wires, serve=report
             )
-            self._outputs = first.enter_context(outputs)
-            self._courier = Courier(on_status)
-            rest.callback(self._courier.close)
-            self._records = HistoryWriter(station, report)
-            rest.callback(lambda: self._records.close(self.status))
-            self._feeds = feeds = Feeds(
-                {name: replace(view.settings, sim_wires=wires) for name, view in viewpoints.items()}
-            )
-            rest.callback(feeds.close)
-            cameras = {
-                name: CameraGauges(viewpoint, feeds.watchdogs[name], self._lookouts[name])
-                for name, viewpoint in viewpoints.items()
-            }
-            self._gauges = Gauges(station, cameras, self._clock)
-            self._parts = rest.pop_all()
-            self._parts.push(first.pop_all())  # the outputs go off before anything else ends
+            self._outputs = closed_first.enter_context(outputs)
+            self._listener = StatusQueue(on_status)
+            closed_last.callback(self._listener.close)
+            self._history = HistoryWriter(station, report)
+            closed_last.callback(lambda: self._history.close(self.status))
+            self._open_cameras(closed_last, wires)
+            self._status_builder = StatusBuilder(station, self._cameras, self._meter, self._clock)
+            self._parts = closed_last.pop_all()
+            self._parts.push(closed_first.pop_all())  # the outputs go off before anything else ends
+
+    def _open_simulated_machine(self, stack: ExitStack) -> Path | None:
+        """Return the wires to a simulated machine, if one stands in for the real outputs."""
+        machines = sum(map(has_machine, self._station.sources))
+        if self._drives or not machines:
+            return None
+        wires = stack.enter_context(new_wires())
+        if machines > 1 and self._clock.runs_by_itself:
+            from handtracker.simulation.scenes.shared_press import run_press  # slow to load
+
+            stack.enter_context(run_press(wires))
+        return wires
+
+    def _open_cameras(self, stack: ExitStack, wires: Path | None) -> None:
+        cameras = self._station.viewpoints
+        self._feeds = CameraFeeds(
+            {name: replace(camera.settings, sim_wires=wires) for name, camera in cameras.items()}
+        )
+        stack.callback(self._feeds.close)
+        self._cameras = {
+            name: RunningCamera(camera, self._feeds.watchdogs[name], self._detectors[name])
+            for name, camera in cameras.items()
+        }
 
     def _run(self, seconds: float) -> None:
-        end_s, feeds = math.inf, self._feeds
-        while not (self._stopping or self._courier.error or feeds.ended):
+        end_s = math.inf
+        while not (self._stopping or self._listener.error or self._feeds.ended):
             if time.monotonic() >= end_s:
                 break
-            for camera, news in feeds.poll(TURN_S):
-                self._gauges.cameras[camera].note(news)
+            for name, update in self._feeds.poll(TURN_S):
+                camera = self._cameras[name]
+                camera.note(update)
                 if self._clock.runs_by_itself:
-                    if news.capture or self._gauges.crashes:
+                    if update.capture or camera.crash:
                         end_s = min(end_s, time.monotonic() + seconds)
-                    self._turn(camera, news)
-                elif news.capture and news.capture.time_s >= seconds:
+                    self._turn(camera, update)
+                elif update.capture and update.capture.time_s >= seconds:
                     end_s = -math.inf
                 else:
-                    self._turn_of_file(camera, news)
-                for event in news.events:
-                    self._records.camera(camera, event, self.status, self.views.get(camera))
-        for camera, crash in self._gauges.crashes.items():
-            if camera not in self.views:
-                raise CameraError(about(camera, str(crash)))
+                    self._turn_of_file(camera, update)
+                for event in update.events:
+                    self._history.camera(name, event, self.status, self.views.get(name))
+        for name, camera in self._cameras.items():
+            if camera.crash and name not in self.views:
+                raise CameraError(about(name, str(camera.crash)))
 
-    def _turn_of_file(self, camera: str, news: CameraUpdate) -> None:
+    def _turn_of_file(self, camera: RunningCamera, update: CameraUpdate) -> None:
         """Time stands still between a file's frames, and waits for the listener."""
-        if news.capture or any(event.kind == "crashed" for event in news.events):
-            self._turn(camera, news)
-        while not (self._courier.wait_until_delivered(TURN_S) or self._stopping):
+        if update.capture or any(event.kind == "crashed" for event in update.events):
+            self._turn(camera, update)
+        while not (self._listener.wait_until_delivered(TURN_S) or self._stopping):
             pass
 
-    def _turn(self, camera: str, news: CameraUpdate) -> None:
-        if news.capture and (info := self._feeds.watchdogs[camera].info):
-            with blaming(camera):
-                self._station.viewpoints[camera].check_camera(news.capture, info)
-            self._clock.advance(news.capture)
-        outputs, resets = self._outputs.poll(), self._memory.resets
-        inputs = self._gather(camera, news, outputs)
-        for evidence in self._lookouts[camera].examine(news):
+    def _turn(self, camera: RunningCamera, update: CameraUpdate) -> None:
+        """Examine one update, decide, command the outputs, and then tell everybody else."""
+        if update.capture and (info := camera.watchdog.info):
+            with blaming(camera.name):
+                self._station.viewpoints[camera.name].check_camera(update.capture, info)
+            self._clock.advance(update.capture)
+        resets, faults = self._memory.resets, self._find_faults(camera, update)
+        for evidence in camera.detectors.examine(update):
             self._newest[evidence.detector] = evidence
             if self._memory.last.permit and Finding.OCCUPIED in evidence.zones.values():
-                self._decide(camera, inputs, beat=False)  # a stop waits for no slower detector
-        frozen = frozenset(
-            name
-            for name, lookout in self._lookouts.items()
-            if lookout.frozen or self._feeds.watchdogs[name].frozen
-        )
-        decision = self._decide(camera, replace(inputs, frozen=frozen), beat=bool(news.capture))
+                self._decide(camera.name, faults, beat=False)  # a stop waits for no slower detector
+        decision, outputs = self._decide(camera.name, faults, beat=bool(update.capture))
         # The outputs have been told. From here on, nothing is urgent.
-        self._tell(camera, news, decision, outputs, was_reset=self._memory.resets > resets)
-        self._follow_gestures(camera, news, decision)
+        self._keep_pictures(camera, update)
+        self._tell(update, decision, outputs, was_reset=self._memory.resets > resets)
+        self._follow_gestures(camera.name, update, decision)
 
-    def _gather(self, camera: str, news: CameraUpdate, outputs: OutputState) -> Inputs:
-        events = *((camera, event) for event in news.events), *self._gauges.crashes.items()
-        faults = {
-            Cause(Reason.CAMERA_FAILED, event.name, camera=name)
-            for name, event in events
-            if event.kind == "crashed"
-        }
-        faults |= outputs.faults | ({Cause(Reason.INTERRUPTED)} if self._clock.stalled() else set())
+    def _find_faults(self, camera: RunningCamera, update: CameraUpdate) -> set[Cause]:
+        """Return the faults of the cameras and of the computer."""
+        crashes = [(camera.name, event) for event in update.events if event.kind == "crashed"]
+        crashes += [(each.name, each.crash) for each in self._cameras.values() if each.crash]
+        faults = {Cause(Reason.CAMERA_FAILED, crash.name, camera=name) for name, crash in crashes}
+        if self._clock.stalled():
+            faults.add(Cause(Reason.INTERRUPTED))
+        return faults
+
+    def _decide(self, camera: str, faults: set[Cause], beat: bool) -> tuple[Decision, OutputState]:
+        outputs = self._outputs.poll()  # only now, so that the inputs are as fresh as can be
+        inputs = self._gather_inputs(outputs, faults)
+        self._memory, decision = decide(
+            self._rules, self._memory, self._newest, inputs, self._clock.now_s()
+        )
+        self._command_outputs(camera, decision, beat)
+        self._meter.add(outputs.writes)
+        if inputs.pins and decision.state != "fault":
+            self._meter.note_inputs(self._clock.real_s(outputs.inputs_read_at_s))
+        return decision, outputs
+
+    def _gather_inputs(self, outputs: OutputState, faults: set[Cause]) -> Inputs:
         if reset := self._reset_asked.is_set():
             self._reset_asked.clear()
+        pins, age_s = outputs.inputs if self._rules.inputs else {}, 0.0
+        if pins and outputs.inputs_read_at_s is not None and self._clock.in_real_time:
+            age_s = time.monotonic() - outputs.inputs_read_at_s
         return Inputs(
-            pins=outputs.inputs if self._rules.inputs else {},
-            faults=frozenset(faults),
+            pins=pins,
+            pins_age_s=age_s,
+            faults=frozenset(faults | outputs.faults),
             reset=reset,
+            frozen=frozenset(name for name, camera in self._cameras.items() if camera.frozen),
             lapsed=outputs.lapsed and self._clock.in_real_time,
             test=self._demand.standing(),
         )
 
-    def _decide(self, camera: str, inputs: Inputs, beat: bool) -> Decision:
-        clock, meter = self._clock, self._gauges.meter
-        self._memory, decision = decide(
-            self._rules, self._memory, self._newest, inputs, clock.now_s()
-        )
-        if fault := decision.state == "fault":
-            meter.pause()
+    def _command_outputs(self, camera: str, decision: Decision, beat: bool) -> None:
+        clock, fault = self._clock, decision.state == "fault"
+        if fault:
+            self._meter.pause()
         time_s = clock.since_first_frame_s()
         triggers = {name for each in self._gestures.values() for name in each.active(time_s)}
         self._outputs.set(
@@ -258,49 +305,63 @@ class Monitor:
             fault=fault,
             state=decision.state,
             beat=beat and decision.healthy,
-            stamp=meter.stamp(camera, clock.real_s(decision.captured_s.get(camera))),
+            stamp=self._meter.stamp(camera, clock.real_s(decision.captured_s.get(camera))),
             triggers=() if fault else triggers,
         )
-        return decision
+
+    def _keep_pictures(self, camera: RunningCamera, update: CameraUpdate) -> None:
+        if (update.capture or update.tracking) and (view := camera.detectors.view):
+            self.views = {**self.views, camera.name: view}  # anew, as other threads read it
+        if update.capture and (info := camera.watchdog.info):
+            wanted = self._recording_path
+            path = camera_file(wanted, camera.name) if wanted else None
+            wait = not self._clock.in_real_time
+            self._history.record(camera.name, update.capture, path, info.fps, wait=wait)
 
     def _tell(
-        self,
-        camera: str,
-        news: CameraUpdate,
-        decision: Decision,
-        outputs: OutputState,
-        was_reset: bool,
+        self, update: CameraUpdate, decision: Decision, outputs: OutputState, was_reset: bool
     ) -> None:
-        capture, records = news.capture, self._records
-        self._gauges.meter.add(outputs.writes)
-        if (capture or news.tracking) and (view := self._lookouts[camera].view):
-            self.views = {**self.views, camera: view}  # anew, as other threads read it
-        if capture and (info := self._feeds.watchdogs[camera].info):
-            path = (path := self._recording_path) and camera_file(path, camera)
-            records.record(camera, capture, path, info.fps, wait=not self._clock.in_real_time)
-        changed = decision.causes != self.status.causes or news.events or was_reset
-        if capture or changed or time.monotonic() - self._told_at_s >= STATUS_EVERY_S:
-            self._told_at_s = time.monotonic()
-            notices = *self._notices, *records.notices, *[Reason.BROKER_DOWN] * outputs.server_down
-            self.status = replace(
-                self._gauges.status(decision, outputs, notices),
-                frame=capture.index if capture else None,
-                recording=records.recording,
-            )
-            self._outputs.show(
-                judged=capture is not None,
-                speed_percent=self.status.speed_percent,
-                nearest_mm=self._gauges.nearest_mm(decision),
-            )
-            self._courier.send(self.status)
-            records.status(self.status, self.views, was_reset)
+        """Make a status for each frame and each change, and now and then to show life."""
+        changed = decision.causes != self.status.causes or update.events or was_reset
+        due = time.monotonic() - self._told_at_s >= STATUS_EVERY_S
+        if not (update.capture or changed or due):
+            return
+        self._told_at_s = time.monotonic()
+        notices = [*self._lasting_notices, *self._history.notices]
+        if outputs.server_down:
+            notices.append(Reason.BROKER_DOWN)
+        self.status = replace(
+            self._status_builder.status(decision, outputs, notices),
+            frame=update.capture.index if update.capture else None,
+            recording=self._history.recording,
+        )
+        self._outputs.show(
+            judged=update.capture is not None,
+            speed_percent=self.status.speed_percent,
+            nearest_mm=self._status_builder.nearest_mm(decision),
+        )
+        self._listener.send(self.status)
+        self._history.status(self.status, self.views, was_reset)
 
-    def _follow_gestures(self, camera: str, news: CameraUpdate, decision: Decision) -> None:
+    def _follow_gestures(self, camera: str, update: CameraUpdate, decision: Decision) -> None:
         if decision.state == "fault":
             for gestures in self._gestures.values():
                 gestures.clear()
-        elif news.tracking:
+        elif update.tracking:
             time_s = self._clock.since_first_frame_s()
-            marks = {"simulated": self.status.simulated, **({"camera": camera} if camera else {})}
-            for gesture in self._gestures[camera].update(news.tracking.hands, time_s):
-                self._records.plant.event(gesture.to_json() | marks)
+            marks: dict[str, object] = {"simulated": self.status.simulated}
+            if camera:
+                marks["camera"] = camera
+            for gesture in self._gestures[camera].update(update.tracking.hands, time_s):
+                self._history.plant.event(gesture.to_json() | marks)
+
+
+def _may_drive_outputs(station: Station, asked: bool) -> bool:
+    """Real cameras always drive the outputs, and a simulation or a file only if asked to."""
+    drives = asked or station.real
+    if drives and not station.whole:
+        raise ConfigError(
+            "Not armed: the other cameras' zones would be unguarded. "
+            "Only a file or a simulation can be judged alone, and it drives no outputs."
+        )
+    return drives

@@ -14,8 +14,8 @@ import cv2
 from handtracker.cameras.sources.names import is_file
 from handtracker.config import load_config
 from handtracker.errors import HandTrackerError
-from handtracker.monitor.courier import Courier
 from handtracker.monitor.loop import Monitor
+from handtracker.monitor.status_queue import StatusQueue
 from handtracker.processes import Channel, Child, PeerGoneError
 from handtracker.processes.channel import start_thread
 from handtracker.processes.priority import raise_priority
@@ -36,6 +36,7 @@ class MonitorProcess:
         config_path: Path,
         camera: CameraChoice = None,
         *,
+        recipe: str | None = None,
         drive_outputs: bool = False,
         withhold_permit: bool = False,
         seconds: float | None = None,
@@ -47,10 +48,14 @@ class MonitorProcess:
         self._heard_at_s = math.inf
         self._views: dict[str, View] = {}
         self._closing = False
-        options = {"drive_outputs": drive_outputs, "withhold_permit": withhold_permit}
+        options = {
+            "recipe": recipe,
+            "drive_outputs": drive_outputs,
+            "withhold_permit": withhold_permit,
+        }
         self._child = Child(f"{__name__}:serve", config_path, camera, options, seconds, frames=True)
         self.pid = self._child.pid
-        self._listener = start_thread(self._listen, Courier(on_status))
+        self._listener = start_thread(self._listen, StatusQueue(on_status))
 
     @property
     def running(self) -> bool:
@@ -84,11 +89,11 @@ class MonitorProcess:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _listen(self, courier: Courier) -> None:
+    def _listen(self, queue: StatusQueue) -> None:
         try:
             while True:
-                self._accept(self._child.receive(SILENCE_S), courier)
-                if courier.error:
+                self._accept(self._child.receive(SILENCE_S), queue)
+                if queue.error:
                     self._child.hang_up()
         except PeerGoneError:
             self._child.wait(CLOSE_S)
@@ -101,14 +106,14 @@ class MonitorProcess:
             self.error = error
         finally:
             self._status = self._status.stopped()
-            courier.close()
+            queue.close()
 
-    def _accept(self, message: Status | View | None, courier: Courier) -> None:
+    def _accept(self, message: Status | View | None, queue: StatusQueue) -> None:
         if isinstance(message, View):
             self._views[message.camera] = message
         elif message:
             self._status, self._heard_at_s = message, time.monotonic()
-            courier.send(message)
+            queue.send(message)
 
 
 def favour_response() -> bool:

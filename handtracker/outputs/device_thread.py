@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from handtracker.outputs.drivers import KINDS, Driver, open_driver
-from handtracker.outputs.messages import PROVEN, Command, Device, Failure, Line, Written
+from handtracker.outputs.messages import PROVEN, Command, Device, Failure, Line, Readings, Written
 from handtracker.processes.priority import raise_priority
 from handtracker.wording import Wording, words_of
 
@@ -31,7 +31,7 @@ class Wanted(NamedTuple):
 class DeviceThread(threading.Thread):
     """Keeps one device open and its lines as `wanted` says. A stop waits for one call at most.
 
-    It calls `changed` when its readiness, failure, inputs or `has_permit` do, and `written` to
+    It calls `changed` when its readiness, failure, readings or `has_permit` do, and `written` to
     time a command.
     """
 
@@ -44,7 +44,7 @@ class DeviceThread(threading.Thread):
     ) -> None:
         super().__init__(daemon=True)
         self.ready = False
-        self.inputs: dict[str, bool] = {}
+        self.readings = Readings({}, math.inf)
         self._device, self._wanted, self._changed, self._written = device, wanted, changed, written
         self._proven = [line for signal in PROVEN for line in device.lines if line.signal == signal]
         self._permits = [line for line in self._proven if line.signal == "permit"]
@@ -132,15 +132,17 @@ class DeviceThread(threading.Thread):
             if on != was_on or time.monotonic() >= written_at_s + driver.repeat_every_s:
                 self._write(driver, line, on)
         if self._input_lines and time.monotonic() >= self._read_at_s + READ_EVERY_S:
-            self._read_at_s = time.monotonic()
-            inputs = {}
-            for line in self._input_lines:
-                self._write_stops(driver)
-                inputs[line.name] = self._exchange(driver.read, line) != line.active_low
-            if inputs != self.inputs:
-                self.inputs = inputs
-                self._changed()
+            self._read_inputs(driver)
         self._write_stops(driver)
+
+    def _read_inputs(self, driver: Driver) -> None:
+        self._read_at_s = time.monotonic()
+        levels = {}
+        for line in self._input_lines:
+            self._write_stops(driver)
+            levels[line.name] = self._exchange(driver.read, line) != line.active_low
+        self.readings = Readings(levels, self._read_at_s)
+        self._changed()
 
     def _write_stops(self, driver: Driver) -> frozenset[int]:
         """Switch off whatever has lost its proof, the permit first. Return what may be on."""

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from handtracker.errors import ConfigError
 from handtracker.extras import require
-from handtracker.outputs.drivers import KINDS
+from handtracker.outputs.drivers import kind_of
 from handtracker.outputs.messages import Device, Line
 from handtracker.wording import Wording
 
@@ -27,7 +27,7 @@ def plan_devices(config: "Config", drive: bool, sim_wires: Path | None = None) -
         return [Device("dry", "dry", tuple(Line(name, index, place) for _, name, index in wires))]
     groups: dict[tuple[str, str], list[Line]] = {}
     for wire, name, index in wires:
-        kind = KINDS[wire.driver]
+        kind = kind_of(wire.driver)
         if kind.module:
             require(kind.module, kind.extra)
         label = " ".join([wire.driver, *(str(wire.place[key]) for key in kind.device_keys)])
@@ -65,17 +65,5 @@ def lock_devices(devices: list[Device], folder: str | None) -> ExitStack:
 
 def _claims(device: Device, folder: str | None) -> set[str]:
     """What no other instance may use: a whole port or USB board, but single pins and coils."""
-    places = [line.place for line in device.lines]
-    match device.driver:
-        case "serial_relay":
-            port = places[0]["port"]
-            return {port.upper() if os.name == "nt" else os.path.realpath(port)}
-        case "blinka":
-            return {os.environ.get("BLINKA_FT232H", "1")}
-        case "gpiozero":
-            return {place["pin"] for place in places}
-        case "modbus":
-            return {str(line.place).lower() for line in device.lines if line.index is not None}
-        case "callback":
-            return {f"{folder} {places[0]['function']}"}
-    return set()
+    claims = (kind_of(device.driver).claim(line, folder) for line in device.lines)
+    return {claim for claim in claims if claim is not None}

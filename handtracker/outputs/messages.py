@@ -1,8 +1,9 @@
 """What passes between the monitor and the output process. Times are `time.monotonic()`."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from handtracker.outputs.registers import Reading
 from handtracker.wording import Wording
@@ -50,7 +51,7 @@ class Command:
     proof_until_s: float = 0.0
     """When the `PROVEN` signals go off."""
     drops_seen: int | None = None
-    """The `Report.drops` that the monitor knew of when it decided."""
+    """The `ProcessState.drops` that the monitor knew of when it decided."""
     permit: bool = False
     stops: int = 0
     """How often the monitor has taken the permit away, so that even the shortest stop is sent."""
@@ -76,7 +77,7 @@ class Failure:
 
 
 @dataclass(frozen=True)
-class Report:
+class ProcessState:
     """How the output process stands. It is sent on each change, and often enough to show life."""
 
     ready: bool = False
@@ -86,6 +87,15 @@ class Report:
     lapses: int = 0
     """How many of those were because the lease ran out."""
     inputs: Mapping[str, bool] = field(default_factory=dict)
+    inputs_read_at_s: float = math.inf
+    """When the oldest of those readings began."""
+
+
+class Readings(NamedTuple):
+    """One device's inputs, by name, and when reading them began."""
+
+    levels: Mapping[str, bool]
+    began_at_s: float
 
 
 @dataclass(frozen=True)

@@ -13,9 +13,9 @@ from typing import TYPE_CHECKING
 
 from handtracker.errors import OutputError
 from handtracker.outputs.devices import lock_devices, plan_devices
-from handtracker.outputs.messages import Command, Failure, Report, Written
+from handtracker.outputs.messages import Command, Failure, ProcessState, Written
+from handtracker.outputs.modbus_supervisor import ModbusSupervisor
 from handtracker.outputs.registers import Reading
-from handtracker.outputs.serving import Serving
 from handtracker.processes import Child, PeerGoneError
 from handtracker.safety.causes import Cause, Reason
 from handtracker.wording import Wording
@@ -48,6 +48,8 @@ class OutputState:
     """The lease ran out under a permit since the last poll."""
     inputs: Mapping[str, bool] = field(default_factory=dict)
     """Whether each input is on, by its `Input.name`. Empty unless ready."""
+    inputs_read_at_s: float | None = None
+    """The `time.monotonic()` at which the oldest of those readings began."""
     writes: tuple[tuple[float, float], ...] = ()
     """Since the last poll: each stamp, and when the stop decided with it was on the wire.
 
@@ -123,7 +125,7 @@ class Outputs:
         self._devices = plan_devices(config, drive, sim_wires)
         self._lock = threading.Lock()
         self._closing = threading.Event()
-        self._report = Report()
+        self._state = ProcessState()
         self._drops_seen: int | None = None
         self._new_failure: Failure | None = None
         self._standing_failure: Failure | None = None
@@ -135,10 +137,10 @@ class Outputs:
             device.label: deque(maxlen=MAX_STAMPS) for device in self._devices if device.timed
         }
         with lock_devices(self._devices, self._folder) as held:
-            self._serving: Serving | None = None
+            self._server: ModbusSupervisor | None = None
             if serve and (server := config.modbus_server):
-                serving = Serving(server.host if drive else LOOPBACK, server.port)
-                self._serving = held.enter_context(closing(serving))
+                supervisor = ModbusSupervisor(server.host if drive else LOOPBACK, server.port)
+                self._server = held.enter_context(closing(supervisor))
             self._child = self._start()
             self._held = held.pop_all()
         self._thread = threading.Thread(target=self._supervise, name="outputs", daemon=True)
@@ -148,21 +150,23 @@ class Outputs:
         """After a lapse or a failure, the permit is refused until this has reported it."""
         with self._lock:
             failure = self._new_failure or self._standing_failure
-            ready = self._report.ready and failure is None
+            ready = self._state.ready and failure is None
+            inputs = self._state.inputs if ready else {}
             state = OutputState(
                 ready=ready,
                 failure=failure.words if failure else None,
                 replaced=failure is not None and failure.kind != "device",
                 lapsed=self._lapsed,
-                inputs=self._report.inputs if ready else {},
+                inputs=inputs,
+                inputs_read_at_s=self._state.inputs_read_at_s if inputs else None,
                 writes=tuple(self._writes),
                 heartbeat=self._heartbeat.on and ready,
                 pid=self._child.pid,
-                server_down=bool(self._serving and self._serving.down),
+                server_down=bool(self._server and self._server.down),
             )
             self._new_failure, self._lapsed = None, False
             self._writes.clear()
-            self._drops_seen = self._report.drops if ready else None
+            self._drops_seen = self._state.drops if ready else None
         return state
 
     def set(
@@ -191,7 +195,7 @@ class Outputs:
         levels["heartbeat"] = self._heartbeat.advance(beat, now_s)
         levels["permit_pulse"] = self._permit_pulse.advance(beat and permit, now_s) and permit
         on = [index for index, name in enumerate(self._names) if levels.get(name)]
-        if self._serving and not self._idle:
+        if self._server and not self._idle:
             bits = sum(self._zone_bits[name] for name in zones)
             self._reading = replace(self._reading, permit=permit, state=state, clear_zones=bits)
         self.command(on, permit, until_s, stamp)
@@ -201,7 +205,7 @@ class Outputs:
 
         `nearest_mm` is 0 if inside or unknown, and infinite if nothing is near.
         """
-        if not self._serving:
+        if not self._server:
             return
         reading = replace(self._reading, frames=self._reading.frames + judged)
         if not self._idle:
@@ -228,9 +232,9 @@ class Outputs:
                 permit=permit,
                 stops=before.stops + (before.permit and not permit),
                 number=before.number + 1,
-                reading=self._reading if self._serving else None,
+                reading=self._reading if self._server else None,
             )
-            if stamp is not None and self._report.ready:
+            if stamp is not None and self._state.ready:
                 for stamps in self._stamps.values():
                     stamps.append((self._command.number, stamp))
             self._child.send(self._command, topic="command")
@@ -252,8 +256,8 @@ class Outputs:
         self.close()
 
     def _start(self) -> Child:
-        memory = self._serving.handle if self._serving else None
-        target = "handtracker.outputs.keeper:keep"
+        memory = self._server.handle if self._server else None
+        target = "handtracker.outputs.output_process:serve"
         return Child(target, self._devices, self._folder, memory, memory=memory)
 
     def _supervise(self) -> None:
@@ -262,11 +266,11 @@ class Outputs:
             if self._closing.is_set():
                 break
             self._child.kill()
-            if self._serving:  # a pin goes off with its process
-                self._serving.registers.withdraw()
+            if self._server:  # a pin goes off with its process
+                self._server.registers.withdraw()
             with self._lock:
                 self._fail(self._new_failure or self._standing_failure or reason)
-                self._report, self._drops_seen = Report(), None
+                self._state, self._drops_seen = ProcessState(), None
             self._child.wait(SILENCE_LIMIT_S)  # for it to let go of the ports
             self._closing.wait(0 if was_ready else RESTART_PAUSE_S)
             self._replace()
@@ -297,10 +301,10 @@ class Outputs:
             silent_s = silent_s + SLICE_S if message is None else 0.0
             if message is not None:
                 self._accept(message)
-            was_ready |= self._report.ready
+            was_ready |= self._state.ready
         return Failure("hung"), was_ready
 
-    def _accept(self, message: Report | Written) -> None:
+    def _accept(self, message: ProcessState | Written) -> None:
         with self._lock:
             if isinstance(message, Written):
                 stamps = self._stamps[message.device]
@@ -311,8 +315,8 @@ class Outputs:
                 self._fail(message.failure)
             elif message.ready:
                 self._standing_failure = None
-            self._lapsed |= message.lapses > self._report.lapses
-            self._report = message
+            self._lapsed |= message.lapses > self._state.lapses
+            self._state = message
 
     def _fail(self, failure: Failure) -> None:
         self._standing_failure = self._new_failure = failure

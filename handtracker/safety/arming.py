@@ -54,7 +54,7 @@ def risks(config: Config) -> dict[Risk, Wording]:
             "There is no heartbeat output, so the permit may stay on if this computer fails. "
             "Add a permit pulse."
         )
-    if zones := hands_only_zones(config):
+    if zones := [zone for zone in config.zones if zone.detect == "hands" and config.acts_on(zone)]:
         found["hands_only"] = Wording(
             'Only the hand model guards "{zone}", and it misses gloves and tools.',
             zone=zones[0].name,
@@ -112,6 +112,25 @@ def uncovered_boundary(config: Config) -> Wording | None:
     return None
 
 
+def slow_tracking(config: Config) -> Wording | None:
+    """Say why tracking may not be as old as the config allows: it is some zone's only guard."""
+    safety = config.safety
+    limit_ms = max(safety.max_frame_age_ms, MAX_FRAME_AGE_MS)
+    if safety.max_hands_age_ms <= limit_ms:
+        return None
+    for own in map(config.for_camera, config.camera_names):
+        # Beside a hands-only stop zone, tracking has the limit of the frames.
+        if (zones := tracker_guarded_zones(own)) and not hands_only_zones(own):
+            return Wording(
+                'Only the hand model guards "{zone}", always or during muting, and it may be '
+                "{age_ms:g} ms late. Set max_hands_age_ms to {limit_ms:g} or less.",
+                zone=zones[0].name,
+                age_ms=safety.max_hands_age_ms,
+                limit_ms=limit_ms,
+            )
+    return None
+
+
 def _guarded_sets(config: Config) -> set[str | None]:
     stops = [zone for zone in config.zones if zone.level == "stop"]
     return {name for name in config.set_names or (None,) if any(z.belongs_to(name) for z in stops)}
@@ -158,8 +177,9 @@ def check_config(config: Config) -> None:
                 'Add [[inputs]] with signal = "at_rest".'
             )
         )
-    if why := misplaced(config) or miswired(config) or uncovered_boundary(config):
-        raise ConfigError(Wording("Not armed: {why}", why=why))
+    for check in (misplaced, miswired, uncovered_boundary, slow_tracking):
+        if why := check(config):
+            raise ConfigError(Wording("Not armed: {why}", why=why))
     check_risks(config, risks(config))
 
 

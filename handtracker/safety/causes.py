@@ -73,6 +73,9 @@ class Reason(str, Enum):
     OUTPUTS_STARTING = _Row(
         "outputs_starting", "fault", "Waiting for the outputs",
         "Wait for them to open.")
+    INPUTS_LATE = _Row(
+        "inputs_late", "fault", "The inputs are read too slowly",
+        "Use a quicker device or fewer inputs on it, and close other programs.")
     ZONE_SET_INVALID = _Row(
         "zone_set_invalid", "fault", "The inputs select no zone set, or several",
         "Check the machine's signals and their wiring.")
@@ -127,6 +130,9 @@ class Reason(str, Enum):
     RESTART_INTERLOCK = _Row(
         "restart_interlock", "await_reset", "The zones are clear again",
         "Make sure that the zones are empty, then reset.")
+    REST_UNPROVEN = _Row(
+        "rest_unproven", "await_reset", "The machine is not proven to have been at rest",
+        "Make sure that the zones are empty, then reset. If it had made a stroke, check at_rest.")
     MUTING = _Row(
         "muting", "muted", "Muted: only a tracked hand stops the machine",
         "Keep out of the zones.")

@@ -3,18 +3,17 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Literal, cast
+from typing import cast
 
 from handtracker.safety.causes import PERMITTING, Cause, Reason, State, by_urgency
+from handtracker.safety.daily_test import Validity
 from handtracker.safety.evidence import DetectorId, Evidence, Finding, Kind
 from handtracker.safety.knowledge import Knowledge
+from handtracker.safety.proof import is_proven
 from handtracker.safety.rules import Rules
-from handtracker.safety.switches import Feedback, Muting, Pins, ResetButton, Selector
+from handtracker.safety.switches import Feedback, Muting, Pins, ResetButton, Rest, Selector
 
 STARTING, START_INTERLOCK = Cause(Reason.STARTING), Cause(Reason.START_INTERLOCK)
-
-Standing = Literal["valid", "ending", "expired", "overdue", "failed"]
-"""Of the daily test. Once "expired", a stroke may still be finished; once "overdue", not."""
 
 
 @dataclass(frozen=True)
@@ -24,13 +23,15 @@ class Inputs:
     pins: Pins = field(default_factory=dict)
     faults: frozenset[Cause] = frozenset()
     """Of the camera, the outputs and the computer."""
+    pins_age_s: float = 0.0
+    """How long ago the oldest of the pins was read."""
     reset: bool = False
     """Asked for by a caller or in the window."""
     frozen: frozenset[str] = frozenset()
     """The cameras whose captures come, but repeat."""
     lapsed: bool = False
     """The outputs have dropped the permit by themselves, for want of word from us."""
-    test: Standing = "valid"
+    test: Validity = "valid"
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ class Decision:
     healthy: bool = False
     """The heartbeat may go on. A timer behind it must open where the permit's contact may stick."""
     valid_until_s: float = -math.inf
-    """When the proof behind all this runs out."""
+    """When the evidence or the readings of the pins become too old."""
     seeing: frozenset[str] = frozenset()
     """The cameras whose evidence is fresh."""
     captured_s: Mapping[str, float] = field(default_factory=dict)
@@ -77,16 +78,20 @@ class Memory:
 
     last: Decision = field(default_factory=Decision)
     known: Knowledge = field(default_factory=Knowledge)
+    pins_valid_until_s: float = math.inf
     button: ResetButton = field(default_factory=ResetButton)
     muting: Muting = field(default_factory=Muting)
     feedback: Feedback = field(default_factory=Feedback)
     selector: Selector = field(default_factory=Selector)
+    rest: Rest = field(default_factory=Rest)
     latched: frozenset[Cause] = frozenset()
     interlock: Cause | None = START_INTERLOCK
     """Why a person must reset, unless the reset is automatic."""
     clear_since_s: float | None = None
     intruded: bool = False
+    """Something was in a stop zone, and the zones have not yet stayed clear for long enough."""
     slowed_s: float = -math.inf
+    """When a slow zone was last not clear."""
     resets: int = 0
 
     @property
@@ -101,50 +106,46 @@ def decide(
     inputs: Inputs,
     now_s: float,
 ) -> tuple[Memory, Decision]:
-    """The permit is on only if every stop zone of the active set has fresh CLEAR evidence from
-    each detector that it needs, nothing reports it OCCUPIED, and no interlock holds.
+    """Decide on the permit. Call it with every piece of evidence, and whenever time has passed.
 
-    Call it with every piece of evidence, and whenever time has passed.
+    The permit is on only if every stop zone of the active set has fresh CLEAR evidence from each
+    detector that it needs, nothing reports it OCCUPIED, and no interlock holds.
+
+    Args:
+        rules: What the config demands.
+        before: The memory that the call before returned, or `Memory()` at the start.
+        newest: The newest evidence of each detector.
+        inputs: The pins, and the faults that are known from elsewhere.
+        now_s: The time, on the clock by which the evidence is dated.
+
+    Returns:
+        The memory for the next call, and the decision.
     """
+    inputs = _without_old_pins(rules, inputs)
     memory, faults = _take_in(rules, before, newest, inputs, now_s)
-    known, stops = memory.known, rules.zones_at("stop", memory.selector.guarded)
-    occupied = [zone for zone in stops if known.finding(zone) is Finding.OCCUPIED]
-    lost = [zone for zone in stops if known.is_lost_in(zone)]
-    faults = faults or {
-        Cause(Reason.ZONE_UNKNOWN, z.name) for z in stops if not known.is_vouched_for(z)
-    }
-
-    # Muting only ever keeps a permit. It begins from clear zones, and a possible hand ends it.
-    no_hand = all(map(known.is_free_of_hands, stops))
-    if before.muting.until_s is None:
-        tolerable = not (occupied or lost)
+    memory = replace(memory, muting=_follow_muting(rules, memory, inputs.pins, bool(faults)))
+    if memory.muting.until_s is None:
+        memory, causes, can_reset = _guard(rules, memory, inputs.pins, faults)
     else:
-        tolerable = no_hand or "hand_during_muting" in rules.safety.accept
-    allowed = before.running and tolerable and not faults
-    memory = replace(memory, muting=before.muting.after(rules, inputs.pins, now_s, allowed))
-    if memory.muting.until_s is not None:
-        button = before.button.after(inputs.pins, now_s, possible=False)
-        return _conclude(rules, replace(memory, button=button), inputs, {Cause(Reason.MUTING)})
+        causes, can_reset = {Cause(Reason.MUTING)}, False
 
-    # No reset lifts a block. What is only held, a reset does.
-    blocks = faults | {Cause(Reason.INTRUSION, zone.name) for zone in occupied}
-    blocks |= {Cause(Reason.HAND_LOST, zone.name) for zone in lost if known.seen_by(zone)}
-    held = memory.latched | {Cause(Reason.HAND_LOST, zone.name) for zone in lost}
-    if blocks or held or not before.running:
-        memory = _lock(rules, memory, loading=not faults and inputs.pins.get("at_rest") is True)
-    memory, waits = _wait(rules, memory, blocked=bool(blocks), intruded=bool(blocks - faults))
-    if not before.running and inputs.pins.get("feedback") is False:
-        waits = waits or {Cause(Reason.SETTLING)}  # never restart before the contactor has dropped
-    blocks = blocks or waits
-    if memory.interlock and not (blocks or held):
-        held = frozenset({memory.interlock})
+    offered = can_reset and before.last.can_reset  # whoever resets must have seen that they can
+    memory = replace(memory, button=memory.button.after(inputs.pins, now_s, offered))
+    if memory.button.released or (inputs.reset and offered):
+        memory, causes, can_reset = _reset(memory), set(), False
 
-    can_reset = bool(held or known.missing) and not blocks
-    possible = can_reset and before.last.can_reset  # whoever resets must have seen that they can
-    memory = replace(memory, button=before.button.after(inputs.pins, now_s, possible))
-    if memory.button.released or (inputs.reset and possible):
-        return _conclude(rules, _reset(memory), inputs, set())
-    return _conclude(rules, memory, inputs, blocks | held, can_reset)
+    if all(cause.reason.effect in PERMITTING for cause in causes):
+        causes |= _unproven_zones(rules, memory)
+    return _conclude(rules, memory, inputs, causes, can_reset)
+
+
+def _without_old_pins(rules: Rules, inputs: Inputs) -> Inputs:
+    """An old reading is unknown, and a wired input that is unknown is a fault."""
+    if not inputs.pins_age_s <= rules.max_input_age_s:  # so that NaN is old too
+        return replace(inputs, pins={}, faults=inputs.faults | {Cause(Reason.INPUTS_LATE)})
+    if not inputs.faults and rules.inputs - inputs.pins.keys():
+        return replace(inputs, faults=frozenset({Cause(Reason.OUTPUTS_STARTING)}))
+    return inputs
 
 
 def _take_in(
@@ -155,24 +156,47 @@ def _take_in(
     now_s: float,
 ) -> tuple[Memory, set[Cause]]:
     """Bring what is known up to now, and name the faults."""
-    faults, proof_ran_out = set(inputs.faults), now_s > before.last.valid_until_s
+    faults, pins, running = set(inputs.faults), inputs.pins, before.running
+    proof_ran_out = now_s > before.last.valid_until_s
     # A lease that lapsed while its proof was still fresh means that we were held up.
-    if now_s < before.known.now_s or (inputs.lapsed and before.running and not proof_ran_out):
+    if now_s < before.known.now_s or (inputs.lapsed and running and not proof_ran_out):
         faults.add(Cause(Reason.INTERRUPTED))
-    blinding = {fault.camera for fault in faults if fault.reason.blinding}
-    blinded = set(rules.max_age_s) if "" in blinding else blinding
+
+    blinded = {fault.camera for fault in faults if fault.reason.blinding}
+    if "" in blinded:  # it is no one camera's fault
+        blinded = set(rules.max_age_s)
     known = before.known.after(rules, newest, now_s, blinded)
-    feedback = before.feedback.after(rules, inputs.pins, now_s, before.running)
-    selector = before.selector.after(rules, inputs.pins, now_s, before.running)
-    faults |= known.faults(rules, inputs.frozen) | {*filter(None, (feedback.fault, selector.fault))}
-    if before.running and proof_ran_out and not faults:  # the outputs have dropped by themselves
-        until_s = before.known.valid_until_s(rules)
-        faults = {Cause(Reason.FRAMES_LATE, camera=min(until_s, key=until_s.__getitem__))}
+    feedback = before.feedback.after(rules, pins, now_s, running)
+    selector = before.selector.after(rules, pins, now_s, running)
+
+    faults |= known.faults(rules, inputs.frozen)
+    faults |= {fault for fault in (feedback.fault, selector.fault) if fault}
+    if running and proof_ran_out and not faults:  # the outputs have dropped by themselves
+        faults.add(_what_ran_out(rules, before))
     faults |= _untested(before, inputs)
-    latched = before.latched | {fault for fault in faults if fault.reason.latched}
-    return replace(
-        before, known=known, feedback=feedback, selector=selector, latched=latched
-    ), faults
+    if not faults:
+        stops = rules.zones_at("stop", selector.guarded)
+        faults = {Cause(Reason.ZONE_UNKNOWN, z.name) for z in stops if not known.is_vouched_for(z)}
+
+    memory = replace(
+        before,
+        known=known,
+        pins_valid_until_s=now_s - inputs.pins_age_s + rules.max_input_age_s if pins else math.inf,
+        feedback=feedback,
+        selector=selector,
+        rest=before.rest.after(rules, pins, now_s, selector.chosen, running),
+        latched=before.latched | {fault for fault in faults if fault.reason.latched},
+    )
+    return memory, faults
+
+
+def _what_ran_out(rules: Rules, before: Memory) -> Cause:
+    """Name the proof that became too old between two decisions, though it is fresh again now."""
+    until_s = before.known.valid_until_s(rules)
+    camera = min(until_s, key=until_s.__getitem__)
+    if before.pins_valid_until_s < until_s[camera]:
+        return Cause(Reason.INPUTS_LATE)
+    return Cause(Reason.FRAMES_LATE, camera=camera)
 
 
 def _untested(before: Memory, inputs: Inputs) -> set[Cause]:
@@ -185,31 +209,75 @@ def _untested(before: Memory, inputs: Inputs) -> set[Cause]:
     return {Cause(Reason.TEST_FAILED)} if inputs.test == "failed" else set()
 
 
-def _lock(rules: Rules, memory: Memory, loading: bool) -> Memory:
-    """The permit is off. Note whether it will take a person to bring it back."""
+def _follow_muting(rules: Rules, memory: Memory, pins: Pins, faulty: bool) -> Muting:
+    """Muting only ever keeps a permit. It covers no zone that was not clear when it began."""
+    known = memory.known
+    clear = frozenset(z.name for z in rules.zones_at("stop") if known.finding(z) is Finding.CLEAR)
+    muting = memory.muting.after(rules, pins, known.now_s, clear)
+    if muting.until_s is None:
+        return muting
+    if faulty or not memory.running or not muting.zones:
+        return Muting(refused=True)
+    hands_may_pass = "hand_during_muting" in rules.safety.accept
+    for zone in rules.zones_at("stop", memory.selector.guarded):
+        tolerated = zone.name in muting.zones and (hands_may_pass or known.is_free_of_hands(zone))
+        if not (zone.name in clear or tolerated):
+            return Muting(refused=True)
+    return muting
+
+
+def _guard(
+    rules: Rules, memory: Memory, pins: Pins, faults: set[Cause]
+) -> tuple[Memory, set[Cause], bool]:
+    """Return why the permit is off, if it is, and whether a reset would bring it back."""
+    known = memory.known
+    blocks = set(faults)  # no reset lifts these
+    held = set(memory.latched)  # only a reset lifts these
+    for zone in rules.zones_at("stop", memory.selector.guarded):
+        if known.finding(zone) is Finding.OCCUPIED:
+            blocks.add(Cause(Reason.INTRUSION, zone.name))
+        if known.is_lost_in(zone):
+            still_seen = known.seen_by(zone)
+            (blocks if still_seen else held).add(Cause(Reason.HAND_LOST, zone.name))
+    if blocks or held or not memory.running:
+        memory = replace(memory, interlock=_interlock(rules, memory, bool(faults)))
+    if blocks:
+        intruded = memory.intruded or bool(blocks - faults)
+        return replace(memory, clear_since_s=None, intruded=intruded), blocks | held, False
+    if memory.running:
+        return replace(memory, clear_since_s=None), held, bool(held or known.missing)
+
+    memory, wait = _wait_until_settled(rules, memory, pins)
+    if wait:
+        return memory, held | {wait}, False
+    if memory.interlock and not held:
+        held = {memory.interlock}
+    return memory, held, bool(held or known.missing)
+
+
+def _interlock(rules: Rules, memory: Memory, faulty: bool) -> Cause | None:
+    """The permit is off. Say why it will take a person to bring it back, if it will."""
     if rules.safety.reset == "auto":
-        return replace(memory, interlock=None)
-    if rules.safety.reset == "cycle" and loading:
-        return memory
-    return replace(memory, interlock=memory.interlock or Cause(Reason.RESTART_INTERLOCK))
+        return None
+    if memory.interlock:
+        return memory.interlock
+    if rules.safety.reset == "cycle" and memory.rest.level and not faulty:
+        return None if memory.rest.proven else Cause(Reason.REST_UNPROVEN)
+    return Cause(Reason.RESTART_INTERLOCK)
 
 
-def _wait(rules: Rules, memory: Memory, blocked: bool, intruded: bool) -> tuple[Memory, set[Cause]]:
+def _wait_until_settled(rules: Rules, memory: Memory, pins: Pins) -> tuple[Memory, Cause | None]:
     """The zones must stay clear a while after an intrusion, and before any restart by itself."""
     now_s = memory.known.now_s
-    if blocked or memory.running:
-        return replace(memory, clear_since_s=None, intruded=memory.intruded or intruded), set()
     since_s = now_s if memory.clear_since_s is None else memory.clear_since_s
-    if now_s - since_s >= rules.safety.clear_ms / 1000:
-        return replace(memory, clear_since_s=since_s, intruded=False), set()
-    waits = (
-        {Cause(Reason.CLEARING)}
-        if memory.intruded
-        else set()
-        if memory.interlock
-        else {Cause(Reason.SETTLING)}
-    )
-    return replace(memory, clear_since_s=since_s), waits
+    waited = now_s - since_s >= rules.safety.clear_ms / 1000
+    memory = replace(memory, clear_since_s=since_s, intruded=memory.intruded and not waited)
+    if memory.intruded:
+        return memory, Cause(Reason.CLEARING)
+    contactor_is_in = pins.get("feedback") is False  # never restart before it has dropped
+    if contactor_is_in or not (waited or memory.interlock):
+        return memory, Cause(Reason.SETTLING)
+    return memory, None
 
 
 def _reset(memory: Memory) -> Memory:
@@ -218,44 +286,50 @@ def _reset(memory: Memory) -> Memory:
     return replace(memory, known=known, latched=frozenset(), interlock=None, resets=resets)
 
 
+def _unproven_zones(rules: Rules, memory: Memory) -> set[Cause]:
+    """Nothing speaks against the permit. Now every active stop zone must speak for it."""
+    known = memory.known
+    return {
+        Cause(Reason.ZONE_UNKNOWN, zone.name)
+        for zone in rules.zones_at("stop", memory.selector.guarded)
+        if not is_proven(rules, zone, known.usable, memory.muting.zones, known.now_s)
+    }
+
+
 def _conclude(
-    rules: Rules, memory: Memory, inputs: Inputs, causes: set[Cause], can_reset: bool = False
+    rules: Rules, memory: Memory, inputs: Inputs, causes: set[Cause], can_reset: bool
 ) -> tuple[Memory, Decision]:
     """Add what does not touch the permit: slow and warning zones, and notices."""
     known, sets, now_s = memory.known, memory.selector.guarded, memory.known.now_s
-    until_s, findings = known.valid_until_s(rules), {z: known.finding(z) for z in rules.zones}
-    valid_until_s = min(until_s.values())
-    slow = [z for z in rules.zones_at("slow", sets) if findings[z] is not Finding.CLEAR]
-    near = [z for z in rules.zones_at("warning", sets) if findings[z] is Finding.OCCUPIED]
     effects = {cause.reason.effect for cause in causes}
-    permit = effects <= set(PERMITTING) and not rules.withheld
-    if "fault" in effects:  # then no zone is proven clear
-        findings = {z: Finding.UNKNOWN if f is Finding.CLEAR else f for z, f in findings.items()}
+    may_run, faulty = effects <= set(PERMITTING), "fault" in effects
+    permit = may_run and not rules.withheld
+
+    findings = {zone.name: known.finding(zone) for zone in rules.zones}
+    slow = [z.name for z in rules.zones_at("slow", sets) if findings[z.name] is not Finding.CLEAR]
+    near = [z.name for z in rules.zones_at("warning", sets) if findings[z.name] is Finding.OCCUPIED]
+    clear = frozenset(name for name, finding in findings.items() if finding is Finding.CLEAR)
+    warnings = {Cause(Reason.APPROACH, name) for name in near}
+    if faulty:  # then no zone is proven clear
+        findings |= dict.fromkeys(clear, Finding.UNKNOWN)
     else:
-        causes = causes | {Cause(Reason.SLOWED, zone.name) for zone in slow}
+        warnings |= {Cause(Reason.SLOWED, name) for name in slow}
     slowed_s = now_s if slow else memory.slowed_s
-    notices = {
-        Reason.MUTING_REFUSED: memory.muting.refused,
-        Reason.RESET_STUCK: memory.button.stuck,
-    }
-    notices[Reason.TEST_DUE] = (
-        inputs.test in ("ending", "expired") and Reason.TEST_OVERDUE not in causes
-    )
-    at_rest, by_itself = inputs.pins.get("at_rest"), not (memory.interlock or can_reset)
-    halted = "fault" not in effects and not effects <= set(PERMITTING)
+
+    until_s = known.valid_until_s(rules)
+    valid_until_s = min(memory.pins_valid_until_s, *until_s.values())
+    returns_by_itself = not (may_run or faulty or memory.interlock or can_reset)
     decision = Decision(
-        causes=by_urgency(causes | {Cause(Reason.APPROACH, zone.name) for zone in near}),
-        notices=tuple(Cause(reason) for reason, holds in notices.items() if holds),
+        causes=by_urgency(causes | warnings),
+        notices=_notices(memory, inputs, causes),
         permit=permit,
         full_speed=permit and not slow and now_s - slowed_s >= rules.safety.clear_ms / 1000,
         healthy=now_s <= valid_until_s and not memory.latched,
         valid_until_s=valid_until_s,
         seeing=frozenset(camera for camera in until_s if now_s <= until_s[camera]),
-        captured_s={} if "fault" in effects else known.captured_s(rules.zones_at("stop")),
-        zones={zone.name: finding for zone, finding in findings.items()},
-        cleared=frozenset(
-            zone.name for zone, f in findings.items() if f is Finding.CLEAR and not rules.withheld
-        ),
+        captured_s={} if faulty else known.captured_s(rules.zones_at("stop")),
+        zones=findings,
+        cleared=frozenset() if faulty or rules.withheld else clear,
         seen_by={
             zone.name: frozenset(who.kind for who in known.seen_by(zone) & zone.heeds)
             for zone in rules.zones
@@ -263,7 +337,16 @@ def _conclude(
         zone_set=memory.selector.chosen,
         can_reset=can_reset,
         muted_until_s=memory.muting.until_s,
-        at_rest=at_rest,
-        loading=rules.safety.reset == "cycle" and at_rest is True and halted and by_itself,
+        at_rest=memory.rest.level,
+        loading=rules.safety.reset == "cycle" and returns_by_itself,
     )
     return replace(memory, last=decision, slowed_s=slowed_s), decision
+
+
+def _notices(memory: Memory, inputs: Inputs, causes: set[Cause]) -> tuple[Cause, ...]:
+    holds = {
+        Reason.MUTING_REFUSED: memory.muting.refused,
+        Reason.RESET_STUCK: memory.button.stuck,
+        Reason.TEST_DUE: inputs.test in ("ending", "expired") and Reason.TEST_OVERDUE not in causes,
+    }
+    return tuple(Cause(reason) for reason in holds if holds[reason])

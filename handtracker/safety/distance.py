@@ -1,4 +1,4 @@
-"""An indicative distance after ISO 13855:2024, S = K * T + C + Z; and a robot's allowed speed.
+"""An indicative distance after ISO 13855:2024, S = K * T + C + Z.
 
 The standards assume a device with a rated resolution and response time. This one has neither.
 """
@@ -6,7 +6,7 @@ The standards assume a device with a rated resolution and response time. This on
 import math
 from dataclasses import dataclass
 
-from handtracker.config import Config, Robot
+from handtracker.config import Config
 from handtracker.safety.arming import hands_only_zones
 
 HAND_SPEED_MM_S = 2000
@@ -15,6 +15,7 @@ SLOWER_BEYOND_MM = 500
 LEAST_REACH_MM = 300  # that a maker of rated 3D cameras asks for an arm across the view
 ARM_REACH_MM = 850
 AGE_MARGIN = 1.25
+MAX_INPUT_AGE_MS = 500
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ class ResponseTime:
     write_ms: float = 0.0
     """The worst of its last part alone: from the decision to the wire."""
     age_ms: float = 0.0
-    """The oldest that a frame became before the next was decided on."""
+    """The oldest that a frame, or a reading of inputs, became before the next was decided on."""
     recent_worst_ms: float = 0.0
     """Of the recent frames."""
 
@@ -69,6 +70,34 @@ def own_time_ms(max_frame_age_ms: float, response: ResponseTime | None, fps: flo
     return max(by_next_frame_ms, max_frame_age_ms + response.write_ms)
 
 
+def max_input_age_ms(config: Config) -> float:
+    """Return the age beyond which a reading of an input is unknown."""
+    return min(config.safety.max_frame_age_ms, MAX_INPUT_AGE_MS)
+
+
+def input_time_ms(config: Config, response: ResponseTime | None) -> float:
+    """Return how long a stop may take that an input calls for, as when the zone set changes."""
+    if not config.inputs:
+        return 0.0
+    time_ms = max_input_age_ms(config) + (response.write_ms if response else 0.0)
+    if sum(wire.signal == "set" for wire in config.inputs) > 2:
+        time_ms += config.safety.set_switch_ms  # while no input is on, the next set is not known
+    return time_ms
+
+
+def external_time_ms(config: Config) -> float:
+    """Return how long a PLC or a watchdog timer may hold a permit that has been taken away."""
+    times_ms = [0.0]
+    if (server := config.modbus_server) and not server.reports_only:
+        times_ms.append(server.poll_ms + server.timer_ms)
+    permits = [wire for wire in config.outputs if wire.signal in ("permit", "permit_pulse")]
+    # A PLC's coil keeps its level when the network fails, so there too the timer does the stopping.
+    direct = any(wire.signal == "permit" and wire.driver != "modbus" for wire in permits)
+    if permits and not direct:
+        times_ms.append(config.safety.pulse_timer_ms)
+    return max(times_ms)
+
+
 def reach_mm(opening_mm: float | None) -> float:
     """Through, or under, what is not seen below this size. With no size, a whole arm's."""
     if opening_mm is None or opening_mm > 55:
@@ -99,21 +128,9 @@ def indicative_distance(
     safety = config.safety
     if not safety.machine_stop_ms:
         return None
-    time_ms = own_time_ms(safety.max_frame_age_ms, response, fps) + safety.machine_stop_ms
+    # Every zone is judged in every frame, so frames and inputs are waited for side by side.
+    by_frame_ms = own_time_ms(safety.max_frame_age_ms, response, fps)
+    time_ms = max(by_frame_ms, input_time_ms(config, response))
+    time_ms += external_time_ms(config) + safety.machine_stop_ms
     opening_mm = None if hands_only_zones(config) else safety.min_object_mm + gap_mm
     return safety_distance(time_ms, opening_mm, uncertainty_mm)
-
-
-def allowed_speed_percent(
-    robot: Robot, distance: SafetyDistance, machine_stop_ms: float, nearest_mm: float | None
-) -> int:
-    """By speed and separation: S = vh * (Tr + Ts) + vr * Tr + Ss + C + Zd + Zr.
-
-    The robot's own travel shrinks with its speed. The person's is taken not to.
-    """
-    if nearest_mm is None:
-        return 0
-    person_mm = WALKING_SPEED_MM_S * distance.time_s + distance.reach_mm + distance.uncertainty_mm
-    robot_mm = robot.speed_mm_s * (distance.time_s - machine_stop_ms / 1000) + robot.braking_mm
-    share = (nearest_mm - person_mm - robot.uncertainty_mm) / robot_mm
-    return math.floor(100 * min(max(share, 0), 1))

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from handtracker.config import Config, Safety, Zone
 from handtracker.config.zones import Level
 from handtracker.safety.arming import depth_zones, hands_only_zones
+from handtracker.safety.distance import max_input_age_ms
 from handtracker.safety.evidence import DetectorId
 
 DEPTH, HANDS, PICTURE = DetectorId("depth"), DetectorId("hands"), DetectorId("picture")
@@ -16,6 +17,7 @@ class ZoneRule:
     """Whose word counts for one zone."""
 
     name: str
+    camera: str
     level: Level
     sets: tuple[str, ...] | None
     needs: frozenset[DetectorId]
@@ -30,7 +32,9 @@ class ZoneRule:
         camera = zone.camera or config.camera_names[0]
         hands = DetectorId("hands", camera)
         needs = frozenset({DetectorId("depth", camera) if zone.detect == "anything" else hands})
-        return cls(zone.name, zone.level, zone.sets, needs, needs | {hands}, config.acts_on(zone))
+        return cls(
+            zone.name, camera, zone.level, zone.sets, needs, needs | {hands}, config.acts_on(zone)
+        )
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,8 @@ class Rules:
     zones: tuple[ZoneRule, ...]
     max_age_s: Mapping[str, Mapping[DetectorId, float]]
     """For each camera, the detectors that must keep reporting. The first late one is the cause."""
+    max_input_age_s: float
+    """An older reading of an input is unknown."""
     inputs: frozenset[str]
     """The names of those that are wired."""
     sets: tuple[str, ...]
@@ -60,13 +66,14 @@ class Rules:
             max_age_s={
                 name: _max_ages_s(name, config.for_camera(name)) for name in config.camera_names
             },
+            max_input_age_s=max_input_age_ms(config) / 1000,
             inputs=frozenset(wire.name for wire in inputs),
             sets=tuple(wire.set for wire in inputs if wire.set),
             withheld=withheld,
         )
 
     def zones_at(self, level: Level, sets: Collection[str] | None = None) -> list[ZoneRule]:
-        """Those that belong to any of these sets; by default, all."""
+        """Return the zones of this level that belong to any of these sets, or else all."""
         return [
             zone
             for zone in self.zones

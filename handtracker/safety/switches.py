@@ -5,7 +5,7 @@ A pin that is left out of `Pins` is unknown.
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from handtracker.safety.causes import Cause, Reason
 from handtracker.safety.rules import Rules
@@ -22,42 +22,50 @@ class ResetButton:
 
     down_since_s: float | None = None
     counts: bool = False
-    """Not until it is seen up, so that one held from the start does nothing."""
+    """It counts only once it has been seen up, so one that is held from the start does nothing."""
     stuck: bool = False
     released: bool = False
 
-    def after(self, pins: Pins, now_s: float, possible: bool) -> "ResetButton":
-        down, counts = pins.get("reset"), self.counts and possible
+    def after(self, pins: Pins, now_s: float, can_reset: bool) -> "ResetButton":
+        down = pins.get("reset")
+        if down is None:
+            return ResetButton()
+        counts = self.counts and can_reset
         since_s = now_s if self.down_since_s is None else self.down_since_s
         if down:
             return ResetButton(since_s, counts, stuck=now_s - since_s > LONGEST_PRESS_S)
-        pressed = SHORTEST_PRESS_S <= now_s - since_s <= LONGEST_PRESS_S
-        return ResetButton(counts=down is False, released=counts and pressed and down is False)
+        was_pressed = SHORTEST_PRESS_S <= now_s - since_s <= LONGEST_PRESS_S
+        return ResetButton(counts=True, released=counts and was_pressed)
 
 
 @dataclass(frozen=True)
 class Muting:
     """Begins when both inputs come on, from both off, within a window. It is timed."""
 
-    all_off: bool = False
+    both_off: bool = False
     first_on_s: float = -math.inf
     until_s: float | None = None
-    """When it ends at the latest; None while not muted."""
+    """When it ends at the latest. It is None while nothing is muted."""
+    zones: frozenset[str] = frozenset()
+    """The stop zones that it covers: those that were proven clear when it began."""
     refused: bool = False
     """Both inputs are on, to no effect."""
 
-    def after(self, rules: Rules, pins: Pins, now_s: float, allowed: bool) -> "Muting":
+    def after(self, rules: Rules, pins: Pins, now_s: float, clear: frozenset[str]) -> "Muting":
+        """Follow the inputs. `clear` are the stop zones that are proven clear now."""
         a, b = pins.get("muting_a"), pins.get("muting_b")
         if a is None or b is None:
             return Muting()
-        first_on_s = now_s if self.all_off and (a or b) else self.first_on_s
+        if not (a or b):
+            return Muting(both_off=True)
+        first_on_s = now_s if self.both_off else self.first_on_s
         if not (a and b):
-            return Muting(not (a or b), first_on_s)
-        in_time = now_s - first_on_s <= rules.safety.muting_window_s
-        until_s = now_s + rules.safety.muting_max_s if in_time else self.until_s
-        # `first_on_s` is forgotten: there is one try, until both have been off again.
-        if allowed and until_s is not None and now_s < until_s:
-            return Muting(until_s=until_s)
+            return Muting(first_on_s=first_on_s)
+        # From here `first_on_s` is forgotten: there is one try, until both have been off again.
+        if now_s - first_on_s <= rules.safety.muting_window_s:
+            return Muting(until_s=now_s + rules.safety.muting_max_s, zones=clear)
+        if self.until_s is not None and now_s < self.until_s:
+            return self
         return Muting(refused=True)
 
 
@@ -71,11 +79,9 @@ class Feedback:
 
     def after(self, rules: Rules, pins: Pins, now_s: float, permit: bool) -> "Feedback":
         dropped = pins.get("feedback")
-        if dropped is None and "feedback" in rules.inputs:
-            return Feedback(fault=Cause(Reason.OUTPUTS_STARTING))
-        if dropped is not permit:
+        if dropped is None or dropped != permit:
             return Feedback()
-        since_s = self.wrong_since_s if self.wrong_for_permit is permit else now_s
+        since_s = self.wrong_since_s if self.wrong_for_permit == permit else now_s
         overdue = now_s - since_s > rules.safety.feedback_ms / 1000
         return Feedback(permit, since_s, Cause(Reason.CONTACTOR) if overdue else None)
 
@@ -91,27 +97,65 @@ class Selector:
     chosen: str | None = None
     chosen_s: float = -math.inf
     """When the inputs last said so."""
-    unguarded_until_s: float | None = None
     guarded: frozenset[str] | None = None
-    """The sets whose zones count; None for all."""
+    """The sets whose zones count, or None for all."""
+    unguarded_until_s: float | None = None
+    """When a set with no stop zone must end. It is None outside such a set."""
+    may_go_unguarded: bool = False
     fault: Cause | None = None
 
     def after(self, rules: Rules, pins: Pins, now_s: float, permit: bool) -> "Selector":
-        if not rules.sets:
-            return self
         levels = {name: pins.get(f"set:{name}") for name in rules.sets}
-        if None in levels.values():
-            return Selector(unguarded_until_s=-math.inf, fault=Cause(Reason.OUTPUTS_STARTING))
+        if not levels or None in levels.values():
+            return Selector()
         on = [name for name, level in levels.items() if level]
         chosen, chosen_s = (on[0], now_s) if len(on) == 1 else (self.chosen, self.chosen_s)
         if chosen is None or now_s - chosen_s > rules.safety.set_switch_ms / 1000:
-            return Selector(unguarded_until_s=-math.inf, fault=Cause(Reason.ZONE_SET_INVALID))
-        guarded = frozenset({chosen, *on})  # while the inputs change, the old and the new
+            return Selector(fault=Cause(Reason.ZONE_SET_INVALID))
+
+        # While the inputs change, the old set counts, and the new one as soon as it is known.
+        guarded = frozenset(rules.sets if not on and len(rules.sets) == 2 else [chosen, *on])
         if rules.zones_at("stop", [chosen]):
-            return Selector(chosen, chosen_s, None, guarded)
-        until_s = self.unguarded_until_s if permit else -math.inf
-        until_s = now_s + rules.safety.unguarded_max_s if until_s is None else until_s
+            return Selector(chosen, chosen_s, guarded, may_go_unguarded=True)
+        until_s = self.unguarded_until_s
+        if self.may_go_unguarded:
+            until_s = now_s + rules.safety.unguarded_max_s
+        if until_s is None or not permit:
+            return Selector(chosen, chosen_s)
         if now_s < until_s:
-            return Selector(chosen, chosen_s, until_s, guarded)
-        overdue = None if until_s == -math.inf else Cause(Reason.ZONE_SET_OVERDUE, chosen)
-        return Selector(chosen, chosen_s, -math.inf, None, overdue)
+            return Selector(chosen, chosen_s, guarded, unguarded_until_s=until_s)
+        return Selector(chosen, chosen_s, fault=Cause(Reason.ZONE_SET_OVERDUE, chosen))
+
+
+@dataclass(frozen=True)
+class Rest:
+    """Whether the `at_rest` input can be believed. One that is stuck on looks just like rest.
+
+    So each stroke that the input shows earns a number of loadings, and each restart spends one.
+    A zone set that changes during the rest shows that the machine moves, and forfeits them.
+    """
+
+    level: bool | None = None
+    on_since_s: float = -math.inf
+    loadings_left: int = 0
+    zone_set: str | None = None
+    permit: bool = False
+
+    @property
+    def proven(self) -> bool:
+        return self.loadings_left > 0
+
+    def after(
+        self, rules: Rules, pins: Pins, now_s: float, zone_set: str | None, permit: bool
+    ) -> "Rest":
+        rest = Rest(pins.get("at_rest"), self.on_since_s, 0, zone_set, permit)
+        if not rest.level:
+            return rest
+        if self.level is False:
+            return replace(rest, on_since_s=now_s, loadings_left=rules.safety.loadings_per_stroke)
+        # The set that follows a stroke may be chosen a moment after the stroke has ended.
+        settled = now_s - self.on_since_s > rules.safety.set_switch_ms / 1000
+        if settled and zone_set != self.zone_set:
+            return rest
+        restarted = permit and not self.permit
+        return replace(rest, loadings_left=self.loadings_left - int(restarted))

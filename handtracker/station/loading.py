@@ -9,7 +9,7 @@ from pathlib import Path
 from handtracker.cameras.sources.names import is_file, is_laconic, is_real
 from handtracker.cameras.sources.source import SourceInfo
 from handtracker.config import Config, Zone, load_config
-from handtracker.config.recipes import station_path
+from handtracker.config.recipes import find_recipe, recipe_name, station_path
 from handtracker.detectors.scene import TaughtScene, scene_path
 from handtracker.errors import ConfigError
 from handtracker.frames import Capture
@@ -46,6 +46,11 @@ class Viewpoint:
             raise ConfigError(
                 f'Not armed: zone "{needy[0].name}" needs depth, and {info.name} gives none. '
                 'Use a stereo camera, or give the zone a polygon and detect = "hands".'
+            )
+        if info.live and is_file(self.settings.source):  # its frames would never be found late
+            raise ConfigError(
+                f"Not armed: {info.name} is live, but of no kind that the monitor knows. "
+                "Use an OAK or a webcam."
             )
         if self.scene and info.has_depth:
             self.scene.check_camera(frame, info.device_id, info.stereo)
@@ -96,9 +101,16 @@ class FileWatch:
             try:
                 times = [path.exists() and path.stat().st_mtime_ns for path in paths]
                 if times != seen:  # parsing would hold up the loop, so it is done seldom
-                    seen, self.changed = times, checksums(station.config_path) != station.checksums
+                    seen, self.changed = times, _differs_from_files(station)
             except (ConfigError, OSError):
                 self.changed = True
+
+
+def _differs_from_files(station: Station) -> bool:
+    path = station.config_path
+    chosen = load_config(path).window.recipe
+    newly_chosen = chosen not in (station.config.window.recipe, recipe_name(path))
+    return newly_chosen or checksums(path) != station.checksums
 
 
 def checksums(config_path: Path) -> tuple[str, str | None]:
@@ -107,6 +119,17 @@ def checksums(config_path: Path) -> tuple[str, str | None]:
     paths = (scene_path(config_path, name) for name in config.camera_names)
     scenes = b"".join(path.read_bytes() for path in paths if path.exists())
     return config.checksum, hashlib.sha256(scenes).hexdigest()[:12] if scenes else None
+
+
+def recipe_in_force(config_path: Path, name: str | None = None) -> Path:
+    """Return the path of the recipe to guard with, or of the config if there is none.
+
+    A `name` comes first, with "" for the station's own zones. Next comes the recipe that the path
+    names, and last the one that was chosen in the window. Raises ConfigError if it is gone.
+    """
+    if name is None and recipe_name(config_path) is None:
+        name = load_config(config_path).window.recipe
+    return find_recipe(config_path, name)
 
 
 def prepare(config_path: Path, choice: CameraChoice) -> Station:

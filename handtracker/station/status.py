@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from handtracker.frames import Frame, Mode
 from handtracker.safety.causes import Cause, Reason, State
 from handtracker.safety.distance import ResponseTime
+from handtracker.safety.speed import NO_PERMIT, SpeedLimit
 
 ZoneState = Literal["clear", "hand", "object", "unknown"]
 CameraHealth = Literal["starting", "running", "failed"]
@@ -77,6 +78,8 @@ class Status:
     """Indicative, after ISO 13855: see `safety.distance`."""
     speed_percent: int = 0
     """That the machine may move at: by `[robot]`, or else 100 with `full_speed`."""
+    speed_limit: SpeedLimit | None = NO_PERMIT
+    """Why that is under 100, or None."""
     recipe: str | None = None
     camera: CameraHealth = "starting"
     restarts: int = 0
@@ -100,6 +103,7 @@ class Status:
             zones=dict.fromkeys(self.zones, "unknown"),
             seen_by={},
             speed_percent=0,
+            speed_limit=NO_PERMIT,
             can_reset=False,
             loading=False,
             muting_left_s=None,

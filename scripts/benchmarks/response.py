@@ -28,8 +28,8 @@ from handtracker.commissioning.example import example_config
 from handtracker.config import load_config, revise, save_config
 from handtracker.frames import Capture
 from handtracker.monitor import Monitor, Status
-from handtracker.monitor.gauges import ResponseMeter
 from handtracker.monitor.process import favour_response
+from handtracker.monitor.response import ResponseMeter
 from handtracker.processes import Channel
 from handtracker.settings import CameraSettings
 

@@ -14,13 +14,14 @@ import pytest
 
 from handtracker.cameras.sources.recording import Recorder
 from handtracker.cli.main import main
+from handtracker.config.recipes import recipe_path
 from handtracker.errors import ConfigError
 from handtracker.history.journal import read_events
 from handtracker.monitor import Monitor, MonitorProcess
 from handtracker.settings import CameraSettings
 from handtracker.simulation.scenes import open_scene
 from tests.support.children import eventually, is_gone
-from tests.support.monitor import GLOVE, PATIENT, PRESS, Command, bench, write_config
+from tests.support.monitor import GLOVE, HANDS_ONLY, PATIENT, PRESS, Command, bench, write_config
 from tests.support.relay import Relay
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
@@ -116,6 +117,22 @@ def test_a_recipe_has_its_own_zones_and_scene_and_is_journalled(tmp_path, capsys
         recipe.write_text(PRESS)
         command.wait_for(permit=True, notices=["files_changed"], zones={"wide die": "clear"})
     assert "die B" in str(read_events(config.with_suffix(".journal.sqlite")))
+
+
+def test_the_recipe_that_the_window_chose_is_guarded_without_the_window_too(tmp_path, recording):
+    config = write_config(
+        tmp_path, HANDS_ONLY + "[window]\nrecipe = 'B'", False, accept=["hands_only"]
+    )
+    recipe_path(config, "B").write_text(HANDS_ONLY.replace("press", "wide die"))
+    for flags, zone in (([], "wide die"), (["--recipe", ""], "press")):
+        with Command(tmp_path, config, "-i", recording, "--seconds", 0.1, *flags) as command:
+            assert command.finish() == 0
+            assert list(command.lines[-1]["zones"]) == [zone]
+    with Monitor(config, str(recording)) as monitor:
+        assert monitor.status.recipe == "B"
+    recipe_path(config, "B").unlink()
+    with pytest.raises(ConfigError, match="no recipe 'B'"):
+        Monitor(config, str(recording))
 
 
 def test_a_replay_always_gives_the_same_lines_and_events(tmp_path, recording):

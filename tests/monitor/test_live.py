@@ -24,6 +24,7 @@ from tests.support.monitor import (
     wait_for_cause,
     write_config,
 )
+from tests.support.outputs import wire
 from tests.support.relay import Relay
 
 PERMIT, HEARTBEAT, FAULT = 1, 2, 3
@@ -155,7 +156,8 @@ def test_pins_reset_mute_and_show_a_welded_contactor(tmp_path, show):
         f'[[{table}]]\nsignal = "{signal}"\ndriver = "callback"\nfunction = "panel:pin"\n'
         for table, signal in wires
     )
-    config = write_config(tmp_path, PRESS + tables, **PATIENT, feedback_ms=1000, muting_max_s=600)
+    safety = PATIENT | {"max_hands_age_ms": 5000, "feedback_ms": 1000, "muting_max_s": 600}
+    config = write_config(tmp_path, PRESS + tables, **safety)
 
     def pulse(*names):
         for name in names:
@@ -250,3 +252,30 @@ def test_a_relay_that_is_not_there_is_named(tmp_path, show, relay):
     relay.unplug()
     with pytest.raises(OutputError, match="relay"):
         Monitor(wired(tmp_path, relay), "sim:bench", drive_outputs=True).run()
+
+
+SLOW_INPUTS = """
+import pathlib, time
+
+def read(signal):
+    time.sleep(0.2 if pathlib.Path(__file__).with_name("slow").exists() else 0)
+    return signal == "set:a"
+"""
+
+
+def test_inputs_that_are_read_too_slowly_drop_the_permit(tmp_path, show, relay):
+    (tmp_path / "slow_inputs.py").write_text(SLOW_INPUTS)
+    inputs = [wire("inputs", "set", "callback", set=n, function="slow_inputs:read") for n in "abcd"]
+    with running(wired(tmp_path, relay, "".join(inputs)), drive_outputs=True) as monitor:
+        reset_until_permit(monitor)
+        relay.wait_for(PERMIT, True)
+        (tmp_path / "slow").touch()
+        assert wait_for_cause(monitor, "inputs_late").zone_set is None
+        relay.wait_for(PERMIT, False)
+        (tmp_path / "slow").unlink()
+        reset_until_permit(monitor)
+
+
+def test_a_live_source_of_an_unknown_kind_is_not_judged_as_a_file(tmp_path, show):
+    with pytest.raises(ConfigError, match="live, but of no kind"):
+        Monitor(write_config(tmp_path), "realsense:0").run(1)

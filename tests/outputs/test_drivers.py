@@ -10,8 +10,9 @@ import serial
 from handtracker.config import parse_config
 from handtracker.errors import ConfigError
 from handtracker.outputs import Outputs
+from handtracker.outputs.devices import lock_devices
 from handtracker.outputs.drivers.serial_relay import SerialRelay
-from handtracker.outputs.messages import Line
+from handtracker.outputs.messages import Device, Line
 from tests.support import pins as pins_module
 from tests.support.children import eventually
 from tests.support.outputs import Loop, failure_of, wire
@@ -156,3 +157,9 @@ def test_a_missing_extra_is_named_with_its_command(monkeypatch):
     with pytest.raises(ConfigError, match=r'pip install "oak-handtracker\[serial\]"'):
         Outputs(config)
     Outputs(config, drive=False).close()
+
+
+def test_a_driver_that_nobody_has_described_gets_no_outputs():
+    device = Device("ethercat", "ethercat", (Line("permit", 0, {}),))
+    with pytest.raises(ConfigError, match="no driver 'ethercat'"):
+        lock_devices([device], None)

@@ -2,14 +2,14 @@ import pytest
 
 from handtracker.cli.main import main
 from handtracker.commissioning.plan import Job, Layout, plan
-from handtracker.config import Robot
+from handtracker.config import parse_config
 from handtracker.safety.distance import (
     ResponseTime,
-    allowed_speed_percent,
     indicative_distance,
     own_time_ms,
     safety_distance,
 )
+from tests.support.outputs import wire
 from tests.support.stations import config_of
 
 
@@ -45,12 +45,42 @@ def test_there_is_no_distance_without_a_stopping_time_and_a_gap_lengthens_it():
     ]
 
 
-@pytest.mark.parametrize(("nearest_mm", "percent"), [(None, 0), (900, 0), (1150, 50), (1e9, 100)])
-def test_a_robots_allowed_speed(nearest_mm, percent):
-    """The person takes 640 + 300 mm, the robot 100 + 300 at full speed, and doubt 10."""
-    robot = Robot(speed_mm_s=1000, braking_mm=300, uncertainty_mm=10)
-    speed = allowed_speed_percent(robot, safety_distance(400, 20, 0), 300, nearest_mm)
-    assert speed == pytest.approx(percent, abs=1)
+def time_ms(tables, response=None):
+    config = parse_config(f"[safety]\nmachine_stop_ms = 60\n{tables}")
+    return round(indicative_distance(config, response, fps=25).time_s * 1000, 3)
+
+
+def outputs(driver, *signals):
+    places = [{"pin": 17 + n} for n in range(len(signals))]
+    if driver == "modbus":
+        places = [{"host": "plc", "address": n} for n in range(len(signals))]
+    return "".join(wire("outputs", s, driver, **at) for s, at in zip(signals, places, strict=True))
+
+
+@pytest.mark.parametrize(
+    ("tables", "added_ms"),
+    [
+        ("[modbus_server]", 350),
+        ("[modbus_server]\npoll_ms = 10\ntimer_ms = 120", 130),
+        ("[modbus_server]\nreports_only = true", 0),
+        (outputs("gpiozero", "permit", "permit_pulse"), 0),
+        (outputs("gpiozero", "warning"), 0),
+        (outputs("gpiozero", "permit_pulse"), 400),
+        ("pulse_timer_ms = 300" + outputs("modbus", "permit", "permit_pulse"), 300),
+        (outputs("modbus", "permit", "heartbeat"), 400),
+        (outputs("modbus", "permit_pulse") + "[modbus_server]", 400),
+    ],
+)
+def test_whatever_can_hold_the_permit_after_we_drop_it_counts(tables, added_ms):
+    assert time_ms(tables) == 250 + 60 + added_ms
+
+
+@pytest.mark.parametrize(("sets", "switch_ms"), [("ab", 0), ("abc", 150)])
+def test_a_change_of_zone_set_counts(sets, switch_ms):
+    inputs = "".join(wire("inputs", "set", "gpiozero", pin=n, set=s) for n, s in enumerate(sets))
+    inputs += wire("inputs", "reset", "gpiozero", pin=9)
+    assert time_ms(inputs) == 250 + switch_ms + 60
+    assert time_ms(inputs, ResponseTime(40, 70, write_ms=5)) == 250 + switch_ms + 5 + 60
 
 
 def test_the_plan_is_the_lowest_mounting_that_fits():

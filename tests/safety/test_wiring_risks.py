@@ -51,3 +51,35 @@ def test_no_risk_lets_a_permit_be_on_d4_of_an_ft232h():
 def test_what_lets_a_machine_run_is_not_active_low_where_a_permit_may_not_be(signal):
     with pytest.raises(ConfigError, match="unsafe here"):
         parse_config(wire("outputs", signal, "serial_relay", port="COM3", active_low=True))
+
+
+HANDS = '[[zones]]\nname = "aisle"\ndetect = "hands"\npolygon = [[0, 0], [1, 0], [0, 1]]\n'
+MUTING = "".join(wire("inputs", f"muting_{x}", "gpiozero", pin=n) for n, x in enumerate("ab"))
+
+
+@pytest.mark.parametrize(
+    "tables",
+    [HANDS + 'level = "slow"', HANDS + 'level = "warning"' + PULSE + pi(17, "zone", zone="aisle")],
+    ids=["slow zone", "zone output"],
+)
+def test_any_hands_only_zone_that_a_machine_acts_on_is_a_risk(tables):
+    with pytest.raises(ConfigError, match=r'hand model guards "aisle".*hands_only'):
+        check_config(parse_config(ZONE + tables))
+    check_config(parse_config(f'[safety]\naccept = ["hands_only"]\n{ZONE}{tables}'))
+
+
+def test_a_hands_only_warning_is_no_risk():
+    check_config(parse_config(ZONE + HANDS + 'level = "warning"'))
+
+
+@pytest.mark.parametrize("tables", [MUTING, HANDS + 'level = "slow"'], ids=["muting", "slow zone"])
+def test_no_risk_lets_tracking_be_slow_where_it_is_the_only_guard(tables):
+    def check(age_ms, tables):
+        safety = f'[safety]\naccept = ["hands_only", "slow_frames"]\nmax_hands_age_ms = {age_ms}\n'
+        check_config(parse_config(safety + ZONE + tables))
+
+    with pytest.raises(ConfigError, match="max_hands_age_ms to 1000 or less"):
+        check(1001, tables)
+    check(1000, tables)
+    check(60_000, "")
+    check(60_000, tables + "\n" + HANDS.replace("aisle", "die"))  # the frames' limit holds instead

@@ -38,6 +38,12 @@ class Station:
         assert station.step(reset=True).permit
         return station
 
+    def stroke(self):
+        """The press leaves its rest and comes back, which earns the next loading."""
+        self.step(pins=self.pins | {"at_rest": False})
+        self.step(pins=self.pins | {"at_rest": True})
+        return self
+
     @property
     def decision(self):
         return self.memory.last

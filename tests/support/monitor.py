@@ -187,7 +187,7 @@ class StagedCamera:
         pass
 
     def diagnostics(self):
-        return SimpleNamespace(log_lines=[], crops=[[0.5, 0.5, 400]], crash_dump=None)
+        return SimpleNamespace(log_lines=[], errors=(), crops=[[0.5, 0.5, 400]], crash_dump=None)
 
     def read(self):
         time.sleep(1 / 30)

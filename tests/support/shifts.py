@@ -45,6 +45,7 @@ class Shift:
             Status, config_checksum=self.station.checksums[0], **marks or {}
         )
         self.run().run(reset=True)
+        self._press.stroke()
 
     def run(self, seconds=0.1, pins=AT_REST, view=None, nearest_mm=None, worst_ms=60, **scene):
         """Four frames, however long that takes."""

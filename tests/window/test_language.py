@@ -24,6 +24,7 @@ from handtracker.history.sign_off import LIMITS
 from handtracker.language import LANGUAGES
 from handtracker.monitor import Status
 from handtracker.outputs.devices import lock_devices, plan_devices
+from handtracker.safety import speed
 from handtracker.safety.causes import Cause, Reason
 from handtracker.station.loading import prepare
 from handtracker.wording import Wording
@@ -41,6 +42,7 @@ def templates():
             if called == "tr" or (called == "Wording" and isinstance(node.args[0], ast.Constant)):
                 yield ast.literal_eval(node.args[0])
     yield LIMITS
+    yield from speed.TEXTS.values()
     yield from (text for reason in Reason for text in (reason.text, reason.cure))
     yield from (text for pair in events.TEXTS.values() for text in pair if text)
     yield from (teaching.PLACE, *teaching.TEXTS.values())

@@ -7,12 +7,12 @@ from PyQt6.QtWidgets import QFrame, QWidget
 
 from handtracker.safety.causes import Reason
 from handtracker.station.status import Status
-from handtracker_gui.language import tr
+from handtracker_gui.language import tr, translate
 from handtracker_gui.operating.alarm import Alarm
 from handtracker_gui.operating.health import HealthStrip
 from handtracker_gui.operating.history import DistanceHistory, NearestDistance
 from handtracker_gui.views.wall import Wall
-from handtracker_gui.widgets import STRETCH, Button, Check, Text, card, column, row
+from handtracker_gui.widgets import STRETCH, Button, Check, Line, Text, card, column, row
 
 CURED_BY_RESTART = (Reason.FILES_CHANGED, Reason.STEPPED_DOWN)
 
@@ -26,7 +26,7 @@ class OperatingPage(QWidget):
         self.wall = Wall()
         self.alarm = Alarm()
         self.nearest, self.history = NearestDistance(), DistanceHistory()
-        self.health = HealthStrip()
+        self.health, self.speed_limit = HealthStrip(), Line()
         self.reset = Button(tr("Reset"), reset, "primary")
         self.restart = Button(tr("Start again"), restart)
         for button in (self.reset, self.restart):
@@ -47,11 +47,17 @@ class OperatingPage(QWidget):
         self._views = column(self._depth_card, side)
         top.addLayout(self._views, 5)
         top.addLayout(column(self._distance_card(), self.reset, self.restart, alarm), 4)
-        layout = column(top, *bars, self.health)
+        layout = column(top, *bars, self.speed_limit, self.health)
         layout.setStretch(0, 1)
         self.setLayout(layout)
         self._blend(False)
+        self.show_speed(False)
         self.show_status(Status())
+
+    def show_speed(self, shown: bool) -> None:
+        """Show the allowed speed and why it is limited, for a machine that can slow down."""
+        self.health.show_speed(shown)
+        self.speed_limit.setVisible(shown)
 
     def show_status(self, status: Status, ended: bool = False) -> None:
         self.reset.setVisible(not ended)
@@ -62,6 +68,7 @@ class OperatingPage(QWidget):
         self.nearest.show_distance(status.nearest_mm)
         self.history.add(status)
         self.health.show_status(status, ended)
+        self.speed_limit.say(translate(status.speed_limit.words) if status.speed_limit else "")
         self.reset.setEnabled(status.can_reset)
         self.silence.setEnabled(self.alarm.sounding)
 

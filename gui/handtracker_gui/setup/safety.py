@@ -6,9 +6,9 @@ from typing import Any, get_args
 
 from PyQt6.QtWidgets import QFrame, QScrollArea, QWidget
 
-from handtracker.config import Window, revise
+from handtracker.config import Robot, Window, revise
 from handtracker.config.models import Risk
-from handtracker.safety.arming import risks
+from handtracker.safety.arming import risks, slow_tracking
 from handtracker.wording import Wording
 from handtracker_gui import dialogs
 from handtracker_gui.language import Words, tr, translate
@@ -50,15 +50,18 @@ class SafetyStep(Step):
         self.robot = {
             "speed_mm_s": Amount("mm/s", 0, 20_000, 100, tr("No robot")),
             "braking_mm": Amount("mm", 0, 65_535, 10),
+            "slow_mm_s": Amount("mm/s", 0, 20_000, 50),
         }
         for amount in self.robot.values():
             amount.valueChanged.connect(self._edit_robot)
         self.amounts = {
+            "loadings_per_stroke": Amount("", 1, 10, 1),
             "clear_ms": Amount("ms", 0, 3_600_000, 100),
             "max_frame_age_ms": Amount("ms", 10, 60_000, 50),
             "max_hands_age_ms": Amount("ms", 10, 60_000, 50),
             "min_object_mm": Amount("mm", 1, 65_535, 5),
             "machine_stop_ms": Amount("ms", 0, 3_600_000, 10, tr("Not measured")),
+            "pulse_timer_ms": Amount("ms", 1, 3_600_000, 50),
         }
         self.risks = {
             name: (Text(wrap=True), Check(tr("I accept this risk"))) for name in get_args(Risk)
@@ -83,6 +86,8 @@ class SafetyStep(Step):
             return tr("Checking the zones…")
         if config.safety.reset == "cycle" and all(w.signal != "at_rest" for w in config.inputs):
             return tr("Add the input that says when the machine is at rest.")
+        if why := slow_tracking(config):
+            return translate(why)
         refused = self._risks().keys() - set(config.safety.accept)
         return tr("Accept each risk, or go back and remove it.") if refused else ""
 
@@ -96,6 +101,8 @@ class SafetyStep(Step):
             amount.show_value(getattr(config.safety, key))
         for key, amount in self.robot.items():
             amount.show_value(getattr(config.robot, key, 0))
+        if config.robot is None:
+            self.robot["slow_mm_s"].show_value(Robot.model_fields["slow_mm_s"].default)
 
     def tick(self) -> None:
         for survey in self._surveys():
@@ -110,15 +117,17 @@ class SafetyStep(Step):
 
     def _lay_out(self) -> None:
         captions = (
+            tr("Loadings for each stroke"),
             tr("Clear before a reset"),
             tr("Oldest usable picture"),
             tr("Oldest usable tracking"),
             tr("Smallest object"),
             tr("Machine's stopping time"),
+            tr("Delay of the pulse's timer"),
         )
         timing = form((tr("Reset"), self.reset), *zip(captions, self.amounts.values(), strict=True))
         for words, amount in zip(
-            (tr("Robot's full speed"), tr("Robot's braking distance")),
+            (tr("Robot's full speed"), tr("Robot's braking distance"), tr("Robot's slow speed")),
             self.robot.values(),
             strict=True,
         ):

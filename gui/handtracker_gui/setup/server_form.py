@@ -18,14 +18,20 @@ class ServerForm(QWidget):
         super().__init__()
         self.on = Check(tr("Let a PLC read the state and distance (Modbus TCP)"))
         self.host, self.port = QComboBox(), Amount("", 1, 65535, 1)
+        self.poll, self.timer = (Amount("ms", 1, 3_600_000, 10) for _ in range(2))
+        self.reports_only = Check(tr("No machine stops or slows by it"))
         self._hint = Text(role="caption", wrap=True)
         self.host.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         address = Text(tr("This computer's address"), "caption"), self.host
         self._where = QWidget()
         fields = row(*address, Text(tr("Port"), "caption"), self.port, STRETCH)
-        self._where.setLayout(column(fields, self._hint))
+        poll = Text(tr("The PLC reads every"), "caption"), self.poll
+        timer = Text(tr("Its timer"), "caption"), self.timer
+        times = row(*poll, *timer, self.reports_only, STRETCH)
+        self._where.setLayout(column(fields, times, self._hint))
         self.setLayout(column(self.on, self._where))
-        for signal in (self.on.clicked, self.host.activated, self.port.valueChanged):
+        changes = [amount.valueChanged for amount in (self.port, self.poll, self.timer)]
+        for signal in (self.on.clicked, self.reports_only.clicked, self.host.activated, *changes):
             signal.connect(lambda: edited(self._server()))
 
     def show_server(self, server: ModbusServer | None) -> None:
@@ -38,6 +44,11 @@ class ServerForm(QWidget):
         self.host.addItems(dict.fromkeys([*own, server.host]))
         self.host.setCurrentText(server.host)
         self.port.show_value(server.port)
+        self.poll.show_value(server.poll_ms)
+        self.timer.show_value(server.timer_ms)
+        self.reports_only.setChecked(server.reports_only)
+        for amount in (self.poll, self.timer):
+            amount.setEnabled(not server.reports_only)
         hint = tr("Anyone on that network can read registers 0 to 6. Nobody can write.")
         if server.host.startswith("127."):
             hint = tr("Only this computer can read that address: choose one on the PLC's network.")
@@ -46,4 +57,10 @@ class ServerForm(QWidget):
     def _server(self) -> ModbusServer | None:
         if not self.on.isChecked():
             return None
-        return ModbusServer(host=self.host.currentText(), port=self.port.value())
+        return ModbusServer(
+            host=self.host.currentText(),
+            port=self.port.value(),
+            poll_ms=self.poll.value(),
+            timer_ms=self.timer.value(),
+            reports_only=self.reports_only.isChecked(),
+        )

@@ -1,10 +1,13 @@
 """One module for each kind of hardware, imported only in the output process and only if used."""
 
 import math
+import os
 import pkgutil
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import NamedTuple
 
+from handtracker.errors import ConfigError
 from handtracker.outputs.messages import Device, Line
 
 
@@ -26,7 +29,11 @@ class Driver(ABC):
 
 
 class Kind(NamedTuple):
+    """What there is to know of a driver without importing it."""
+
     class_name: str
+    claim: Callable[[Line, str | None], str | None]
+    """Names what no second program may use beside this line, given the config's folder."""
     device_keys: tuple[str, ...] = ()
     """Lines that agree in these keys are on one device."""
     module: str | None = None
@@ -36,17 +43,47 @@ class Kind(NamedTuple):
     """How long to keep reopening a failed device before trying from a new process."""
 
 
+def _claim_board(line: Line, folder: str | None) -> str:
+    return os.environ.get("BLINKA_FT232H", "1")
+
+
+def _claim_pin(line: Line, folder: str | None) -> str:
+    return str(line.place["pin"])
+
+
+def _claim_port(line: Line, folder: str | None) -> str:
+    port = str(line.place["port"])
+    return port.upper() if os.name == "nt" else os.path.realpath(port)
+
+
+def _claim_coil(line: Line, folder: str | None) -> str | None:
+    return None if line.index is None else str(line.place).lower()  # anyone may read an input
+
+
+def _claim_function(line: Line, folder: str | None) -> str:
+    return f"{folder} {line.place['function']}"
+
+
 KINDS = {
     # Blinka holds on to a dead USB handle for as long as its process lives.
-    "blinka": Kind("BlinkaPins", (), "digitalio", "blinka", patience_s=2.0),
-    "gpiozero": Kind("GpiozeroPins", (), "gpiozero", "gpiozero"),
-    "serial_relay": Kind("SerialRelay", ("port",), "serial", "serial"),
-    "modbus": Kind("ModbusTcp", ("host", "port"), "pymodbus", "modbus"),
-    "callback": Kind("Callback", ("function",)),
-    "dry": Kind("Dry"),
+    "blinka": Kind("BlinkaPins", _claim_board, (), "digitalio", "blinka", patience_s=2.0),
+    "gpiozero": Kind("GpiozeroPins", _claim_pin, (), "gpiozero", "gpiozero"),
+    "serial_relay": Kind("SerialRelay", _claim_port, ("port",), "serial", "serial"),
+    "modbus": Kind("ModbusTcp", _claim_coil, ("host", "port"), "pymodbus", "modbus"),
+    "callback": Kind("Callback", _claim_function, ("function",)),
+    "dry": Kind("Dry", lambda line, folder: None),
 }
 
 
+def kind_of(driver: str) -> Kind:
+    """Look a driver up by its name. Raises ConfigError if there is no such driver."""
+    if driver not in KINDS:
+        raise ConfigError(
+            f"There is no driver {driver!r}: enter it in handtracker.outputs.drivers."
+        )
+    return KINDS[driver]
+
+
 def open_driver(device: Device) -> Driver:
-    name = f"{__name__}.{device.driver}:{KINDS[device.driver].class_name}"
+    name = f"{__name__}.{device.driver}:{kind_of(device.driver).class_name}"
     return pkgutil.resolve_name(name)(device.lines)

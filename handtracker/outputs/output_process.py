@@ -1,5 +1,6 @@
 """The output process: it keeps the lease, and gives each device a thread of its own."""
 
+import math
 import sys
 import threading
 import time
@@ -7,7 +8,7 @@ from collections.abc import Sequence
 
 from handtracker.outputs.device_thread import DeviceThread, Wanted
 from handtracker.outputs.lease import Lease
-from handtracker.outputs.messages import Command, Device, Report
+from handtracker.outputs.messages import Command, Device, ProcessState
 from handtracker.outputs.registers import Registers
 from handtracker.processes import Channel
 from handtracker.processes.memory import Handle
@@ -18,24 +19,24 @@ REPORT_EVERY_S = 0.04
 OFF_WITHIN_S = 1.2  # at the end; less than the time after which an orphan is killed
 
 
-def keep(
+def serve(
     parent: Channel, devices: Sequence[Device], folder: str | None, memory: Handle | None
 ) -> None:
     """Serve until the monitor goes, or until only a new process can help. End with all off."""
     if folder:
         sys.path.append(folder)  # where callbacks live
-    keeper = Keeper(parent, devices, None if memory is None else Registers(memory))
+    process = OutputProcess(parent, devices, None if memory is None else Registers(memory))
     if sys.platform == "win32":
         from handtracker.processes.windows import before_session_ends
 
-        before_session_ends(keeper.end)
+        before_session_ends(process.end)
     try:
-        keeper.run()
+        process.run()
     finally:
-        keeper.switch_off()
+        process.switch_off()
 
 
-class Keeper:
+class OutputProcess:
     """Renews the lease with the monitor's commands, and reports what the devices' threads find."""
 
     def __init__(
@@ -44,7 +45,7 @@ class Keeper:
         self._parent, self._registers = parent, registers
         self._lock = threading.RLock()
         self._lease = Lease([line for device in devices for line in device.lines])
-        self._report = Report()
+        self._state = ProcessState()
         self._reported_at_s = self._received_at_s = 0.0
         self._stalls = StallDetector()
         self._switched_off = threading.Event()
@@ -92,7 +93,7 @@ class Keeper:
 
     def wanted(self) -> Wanted:
         with self._lock:
-            on = self._lease.outputs_on(time.monotonic(), self._report.ready)
+            on = self._lease.outputs_on(time.monotonic(), self._state.ready)
             return Wanted(on, self._lease.command, self._received_at_s)
 
     def publish(self) -> None:
@@ -101,18 +102,24 @@ class Keeper:
             now_s = time.monotonic()
             failure = next(filter(None, (thread.failure for thread in self._threads)), None)
             ready = failure is None and all(thread.ready for thread in self._threads)
-            if self._report.ready and not ready:
+            if self._state.ready and not ready:
                 self._lease.withdraw()
                 self._wake_threads()
             self._lease.expire(now_s)
             if self._registers:
                 self._post(self._registers, ready)
-            inputs = {name: on for thread in self._threads for name, on in thread.inputs.items()}
-            counts = self._lease.drops, self._lease.lapses
-            report = Report(ready, failure, *counts, inputs if ready else {})
-            if report != self._report or now_s >= self._reported_at_s + REPORT_EVERY_S:
-                self._report, self._reported_at_s = report, now_s
-                self._parent.send(report)
+            readings = [thread.readings for thread in self._threads] if ready else []
+            state = ProcessState(
+                ready=ready,
+                failure=failure,
+                drops=self._lease.drops,
+                lapses=self._lease.lapses,
+                inputs={name: on for each in readings for name, on in each.levels.items()},
+                inputs_read_at_s=min((each.began_at_s for each in readings), default=math.inf),
+            )
+            if state != self._state or now_s >= self._reported_at_s + REPORT_EVERY_S:
+                self._state, self._reported_at_s = state, now_s
+                self._parent.send(state)
 
     def _post(self, registers: Registers, ready: bool) -> None:
         if (reading := self._lease.command.reading) is None:

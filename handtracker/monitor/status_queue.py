@@ -10,7 +10,9 @@ from handtracker.station.status import Status
 MAX_WAITING = 3000  # statuses; beyond this the oldest is dropped
 
 
-class Courier:
+class StatusQueue:
+    """Takes statuses without ever blocking, and hands them to the listener in order."""
+
     def __init__(self, listener: Callable[[Status], object] | None) -> None:
         self.error: BaseException | None = None
         """What the listener raised. It is not called again."""

@@ -18,7 +18,7 @@ SILENCE_LIMIT_S = 3.0
 RESTART_PAUSE_S = 0.5
 
 
-class Serving:
+class ModbusSupervisor:
     """Keeps a server running. Raises OutputError if the first one cannot listen: on a port that
     is taken, the PLC could be reading another machine's permit."""
 

@@ -1,0 +1,33 @@
+"""The last condition on the permit, which is a positive one.
+
+The rest of `decide` looks for reasons to stop, and a reason that it overlooked would be a permit.
+This looks for the proof instead, from the evidence itself, and shares none of their code.
+"""
+
+from collections.abc import Collection, Mapping
+
+from handtracker.safety.evidence import DetectorId, Evidence, Finding
+from handtracker.safety.rules import Rules, ZoneRule
+
+
+def is_proven(
+    rules: Rules,
+    zone: ZoneRule,
+    evidence: Mapping[DetectorId, Evidence],
+    muted: Collection[str],
+    now_s: float,
+) -> bool:
+    """Say whether the machine may run as far as this stop zone is concerned.
+
+    Every detector of its camera must have given fresh, faultless evidence. Each one that the zone
+    needs must have found it clear, unless the zone is among the `muted`.
+    """
+    for detector, max_age_s in rules.max_age_s[zone.camera].items():
+        said = evidence.get(detector)
+        if said is None or said.faults:
+            return False
+        if not said.captured_s <= now_s <= said.captured_s + max_age_s:
+            return False
+    if zone.name in muted:
+        return True
+    return all(evidence[detector].about(zone.name) is Finding.CLEAR for detector in zone.needs)
