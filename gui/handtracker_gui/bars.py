@@ -37,14 +37,20 @@ class Footer(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.notice, self.commissioned = Line(role="problem"), Text(role="note")
+        self._risks: list[str] = []
         self.limits = Text(Phrase(LIMITS), "note")
         for line in (self.notice, self.limits, self.commissioned):
             line.setFixedHeight(LINE_PX)
         self.setLayout(column(self.notice, row(self.limits, STRETCH, self.commissioned), spacing=2))
 
+    def show_risks(self, risks: list[str]) -> None:
+        """Show these accepted risks after the notices, from now on."""
+        self._risks = risks
+
     def show_notices(self, status: Status, keep_room: bool) -> None:
         """With `keep_room`, the page above does not move when a notice comes."""
         notices = [sentences(*cause_and_cure(notice)) for notice in status.notices]
+        notices += map(translate, self._risks)
         if "output_failed" in status.causes:
             notices.insert(0, translate(status.detail))  # which one
         self.notice.say("     ".join(f"▲ {notice}" for notice in notices))

@@ -18,7 +18,7 @@ CANCEL: Answer = (tr("Cancel"), None)
 
 
 def ask(
-    parent: QWidget,
+    parent: QWidget | None,
     question: Words,
     detail: Words,
     answers: Sequence[Answer],

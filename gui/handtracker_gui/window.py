@@ -11,7 +11,7 @@ from PyQt6.QtWidgets import QApplication, QLineEdit, QStackedWidget, QWidget
 from handtracker.cameras.sources.names import is_file, is_real, is_simulated
 from handtracker.config.recipes import recipe_name, recipes_of, remove_recipe
 from handtracker.history.clips import new_recording_path, recordings_folder
-from handtracker.history.sign_off import latest_record
+from handtracker.history.sign_off import accepted_too_near, latest_record
 from handtracker.station.status import Status
 from handtracker_gui import dialogs, language
 from handtracker_gui.banner import Banner
@@ -146,6 +146,11 @@ class MonitorWindow(QWidget):
         self.session.files.run(
             partial(_commissioning, self.session.path), done, lambda _: done(unreadable)
         )
+        self.session.files.run(
+            partial(accepted_too_near, self.session.path),
+            self.footer.show_risks,
+            lambda _: None,  # the banner tells of a config that cannot be read
+        )
 
     def _show(self, page: QWidget) -> None:
         if self._task:
@@ -234,6 +239,7 @@ class MonitorWindow(QWidget):
             self.setup = SetupFlow(self.session, partial(self._show, self.operating))
             self._enter_task(self.setup)
             self.footer.commissioned.say()
+            self.footer.show_risks([])
 
     def _ask_for_test(self) -> None:
         def enter() -> None:
@@ -313,8 +319,8 @@ def _commissioning(config_path: Path) -> Words:
     record = latest_record(config_path)
     if record is None:
         return tr("Not commissioned")
-    if not record.holds_for(config_path):
-        return tr("Changed since it was commissioned")
+    if lapse := record.lapse(config_path):
+        return translate(lapse)
     return tr(
         "Last proven {date} · {checksum}",
         date=f"{record.at:%Y-%m-%d %H:%M}",

@@ -1,16 +1,16 @@
 """`handtracker prove`: commissioning without a screen."""
 
 import argparse
+from collections.abc import Iterator
 
 from handtracker.cameras.watchdog.unattended import on_stop_signal
 from handtracker.cli.options import add_config_arguments, config_path, positive_number
 from handtracker.cli.outputs import walk_through
 from handtracker.cli.station import add_station_arguments, station_cameras
-from handtracker.commissioning.proving import LEAST_S, Proving, replay_objection
+from handtracker.commissioning.proving import LEAST_S, Proving, for_proving, replay_objection
 from handtracker.commissioning.wiring import Wire, drives_wires
 from handtracker.config import load_config
 from handtracker.errors import InputError
-from handtracker.history.sign_off import save_record
 from handtracker.monitor import Monitor, Status
 from handtracker.monitor.process import favour_response
 from handtracker.station.cameras import about
@@ -31,16 +31,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     path = config_path(args)
     config = load_config(path)
-    cameras = station_cameras(args, config)
+    cameras = for_proving(config, station_cameras(args, config))
     _refuse(replay_objection(cameras))
     proving, drive = Proving(path, args.drive_outputs), drives_wires(cameras, args.drive_outputs)
     print("Isolate the machine. The permit stays off. Leave the zones clear, then reach into each.")
+    if proving.boundaries:
+        print("Then carry a rod across each boundary between two cameras.")
+    told: set[str] = set()
 
     def observe(status: Status) -> None:
-        before = set(proving.proven)
         proving.observe(status)
-        for name in proving.proven.keys() - before:
-            print(f"Zone {name!r} is proven.", flush=True)
+        proving.see(monitor.views)
+        for line in _progress(proving):
+            if line not in told:
+                told.add(line)
+                print(line, flush=True)
         if proving.complete and status.time_s > LEAST_S and not args.seconds:
             monitor.stop()
 
@@ -55,8 +60,21 @@ def run(args: argparse.Namespace) -> int:
         passed, _ = walk_through(config, path.parent, drive=drive)
     _refuse(proving.objection(passed))
     record = proving.record(args.by, args.notes, passed)
-    print(f"Saved {save_record(path, record)}")
+    for words in record.too_near:
+        print(words)
+    saved, page = proving.sign_off(record, config.window.language or "en")
+    print(f"Saved {saved}. To print it, open {page}.")
     return 0
+
+
+def _progress(proving: Proving) -> Iterator[str]:
+    for name in proving.proven:
+        yield f"Zone {name!r} is proven."
+    for boundary in proving.boundaries:
+        if boundary.crossed:
+            yield f"{boundary.name} is proven."
+        elif boundary.gap_s is not None:
+            yield str(boundary.objection)
 
 
 def _refuse(objection: str | None) -> None:

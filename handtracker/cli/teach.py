@@ -23,7 +23,7 @@ from handtracker.cli.options import (
 )
 from handtracker.cli.questions import ask
 from handtracker.cli.station import add_station_arguments, station_cameras
-from handtracker.commissioning.confirming import Question, moved_view, scene_in_use
+from handtracker.commissioning.confirming import Question, large_own_space, moved_view, scene_in_use
 from handtracker.commissioning.teaching import (
     HandSeenError,
     Teaching,
@@ -122,8 +122,9 @@ def _teach(
     assert survey.report
     _print(survey.report, args.map and camera_file(args.map, name))
     _check(survey)
-    if question := moved_view(own, scene_in_use(path, scene.simulated), scene):
-        _put_to_user([question], scene, path)
+    before = scene_in_use(path, scene.simulated)
+    if questions := [q for q in (moved_view(own, before, scene), large_own_space(survey)) if q]:
+        _put_to_user(questions, scene, path)
     _save(scene, path)
 
 

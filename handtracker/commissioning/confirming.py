@@ -16,9 +16,11 @@ from handtracker.drawing.marks import YELLOW, draw_zone
 from handtracker.errors import ConfigError
 from handtracker.frames import Picture
 from handtracker.geometry.volume import place_zone
+from handtracker.station.survey import Survey
+from handtracker.station.way_drawing import KEY, SIZE_PX, draw_way_in
 from handtracker.wording import Wording
 
-PICTURE_WIDTH_PX = 640
+PICTURE_WIDTH_PX = SIZE_PX[0] // 2  # so that all questions' pictures can be stacked
 FEWEST_MARKS = 6
 LEAST_SHARE_IN_PLACE = 0.5  # of the marks; new tooling may hide the others
 MAX_SHIFT_PX = 3  # of the thumbnail: 1% of the picture
@@ -60,10 +62,26 @@ def moved_view(config: Config, before: TaughtScene | None, now: TaughtScene) -> 
         return None
     words = Wording(
         "The camera seems to have moved since the last teaching, and the zones have moved with "
-        "it. The upper picture shows where they were, and the lower one where they are now. "
+        "it. The left picture shows where they were, and the right one where they are now. "
         "Are the zones and the hazard still in their right places?"
     )
-    return Question(words, np.vstack([_with_zones(config, before), _with_zones(config, now)]))
+    return Question(words, np.hstack([_with_zones(config, before), _with_zones(config, now)]))
+
+
+def large_own_space(survey: Survey) -> Question | None:
+    """Ask whether all that moved was the machine, if that takes over a tenth off the distance."""
+    without_mm = survey.distance_without_cycle_mm
+    if without_mm is None or survey.detection is None:
+        return None
+    words = Wording(
+        "What moved during teaching becomes the machine's own space, in which no hand is noticed. "
+        "It shortens the detection distance from {without_mm:.0f} mm to {with_mm:.0f} mm. {key} "
+        "Did only the machine and its parts move along the red line, and no person?",
+        without_mm=without_mm,
+        with_mm=survey.detection.distance_mm,
+        key=KEY,
+    )
+    return Question(words, draw_way_in(survey.detection))
 
 
 def _same_bench(before: TaughtScene, now: TaughtScene) -> bool:

@@ -1,21 +1,24 @@
 """Proving each zone by reaching into it, for the sign-off record."""
 
 import socket
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from datetime import datetime
 from importlib.metadata import version
 from pathlib import Path
 
 from handtracker.cameras.sources.names import is_file
+from handtracker.commissioning.boundaries import BoundaryTest
+from handtracker.commissioning.daily_test import with_simulated_rod
 from handtracker.commissioning.wiring import Wire, wires_to_test
-from handtracker.config import Output, load_config
+from handtracker.config import Config, Output, Zone, load_config
 from handtracker.detectors.scene import TaughtScene, scene_path
 from handtracker.errors import InputError
-from handtracker.history.sign_off import Record, SeenAs
+from handtracker.history.report import write_sign_off_page
+from handtracker.history.sign_off import Record, SeenAs, WayIn, save_record
 from handtracker.safety.distance import SafetyDistance
 from handtracker.station.cameras import Cameras, about
 from handtracker.station.loading import checksums
-from handtracker.station.status import Status
+from handtracker.station.status import Status, View
 from handtracker.station.survey import Survey
 from handtracker.wording import Wording
 
@@ -30,14 +33,21 @@ def replay_objection(cameras: Cameras) -> Wording | None:
     return None
 
 
+def for_proving(config: Config, cameras: Cameras) -> Cameras:
+    """Return the settings to prove with. A simulated press offers a rod for its boundaries."""
+    has_boundaries = any(guard.covered_by for guard in config.guards)
+    return with_simulated_rod(config, cameras) if has_boundaries else cameras
+
+
 class Proving:
     """Follows a monitor that withholds the permit, and makes the sign-off record of what it saw.
 
-    Give `observe` every status. `drive_outputs` says that a simulation uses the real wires.
+    Give `observe` every status, and `see` the views. `drive_outputs` says that a simulation uses
+    the real wires. Making one takes seconds, because it searches for the worst ways in.
     """
 
     def __init__(self, config_path: Path, drive_outputs: bool = False) -> None:
-        self._drive_outputs = drive_outputs
+        self._config_path, self._drive_outputs = config_path, drive_outputs
         self.config = load_config(config_path)
         scenes = {name: scene_path(config_path, name) for name in self.config.camera_names}
         self.surveys = {
@@ -46,6 +56,15 @@ class Proving:
             )
             for name, path in scenes.items()
         }
+        self._ways_in = {
+            name: WayIn.of(survey.detection)
+            for name, survey in self.surveys.items()
+            if survey.detection
+        }
+        self._boundary_test = BoundaryTest(
+            self.config, {name: survey.scene for name, survey in self.surveys.items()}
+        )
+        self.boundaries = self._boundary_test.boundaries
         self.zones = [zone for zone in self.config.zones if zone.level != "ignore"]
         self.proven: dict[str, SeenAs] = {}
         self._checksums = checksums(config_path)
@@ -55,7 +74,9 @@ class Proving:
 
     @property
     def complete(self) -> bool:
-        return self.measured is not None and len(self.proven) == len(self.zones)
+        """Every zone is proven, every boundary crossed, and the response measured."""
+        crossed = all(boundary.crossed for boundary in self.boundaries)
+        return self.measured is not None and len(self.proven) == len(self.zones) and crossed
 
     @property
     def shorter_frame_age_ms(self) -> int | None:
@@ -75,6 +96,7 @@ class Proving:
             return
         if status.state in ("fault", "muted"):
             self._seen_clear.clear()
+            self._boundary_test.interrupt()
             return
         if status.response:
             self.measured = status
@@ -82,12 +104,17 @@ class Proving:
             seen = status.zones.get(zone.name)
             if seen == "clear":
                 self._seen_clear.add(zone.name)
-            elif (seen == "hand" or seen == "object") and zone.name in self._seen_clear:
-                by_depth = seen == "object" or "depth" in status.seen_by.get(zone.name, ())
-                tripped = f"{_CAUSES[zone.level]}:{zone.name}" in status.causes
-                needed = by_depth or zone.detect == "hands"
-                if tripped and needed and self.proven.get(zone.name) != "hand":
-                    self.proven[zone.name] = seen
+            elif zone.name in self._seen_clear and _is_tripped(zone, status):
+                by_hand = "hand" in (seen, self.proven.get(zone.name))
+                self.proven[zone.name] = "hand" if by_hand else "object"
+        stopping = (
+            zone for zone in self.zones if zone.level == "stop" and _is_tripped(zone, status)
+        )
+        self._boundary_test.observe(status.time_s, frozenset(z.camera or "" for z in stopping))
+
+    def see(self, views: Mapping[str, View]) -> None:
+        """Take each camera's newest view, which shows at which boundary a rod is."""
+        self._boundary_test.see(views)
 
     @property
     def distance(self) -> SafetyDistance | None:
@@ -117,6 +144,9 @@ class Proving:
             return Wording(
                 "Zone {zone!r} is not proven: clear it, then reach into it.", zone=unproven[0]
             )
+        for boundary in self.boundaries:
+            if boundary.objection:
+                return boundary.objection
         if self.measured is None:
             return Wording("No response time has been measured: prove the zones on a camera.")
         if untested := [wire for wire in self.wires if wire not in tested]:
@@ -127,11 +157,17 @@ class Proving:
         return None
 
     def record(self, by: str, notes: str = "", tested: Collection[Wire] = ()) -> Record:
-        """Raises InputError with the `objection`, if there is one."""
+        """Return the sign-off record. Raises InputError with the `objection`, if there is one."""
         if objection := self.objection(tested):
             raise InputError(objection)
         status = self.measured
         assert status and status.response
+        distances = self._distances
+        ways_in = {
+            name: way.with_safety_distance(distances.get(name))
+            for name, way in self._ways_in.items()
+        }
+        detections_mm = (way.detection_distance_mm for way in ways_in.values())
         return Record(
             at=datetime.now().astimezone().replace(microsecond=0),
             by=by.strip(),
@@ -145,12 +181,31 @@ class Proving:
             fps=status.fps,
             response=status.response,
             safety_distance=self.distance,
+            detection_distance_mm=min((mm for mm in detections_mm if mm is not None), default=None),
+            ways_in=ways_in,
+            accepted_risks=list(self.config.safety.accept),
             machine_stop_ms=self.config.safety.machine_stop_ms,
             zones=dict(self.proven),
-            outputs_tested={
-                f"{out.name}: {out.label}": out in tested for out in self.config.outputs
-            },
+            outputs_tested={f"{w.name}: {w.label}": w in tested for w in self.config.outputs},
+            inputs_tested={f"{w.name}: {w.label}": w in tested for w in self.config.inputs},
+            boundaries_crossed=[(each.camera, each.neighbour) for each in self.boundaries],
         )
+
+    def sign_off(self, record: Record, language: str) -> tuple[Path, Path]:
+        """Save the record beside the config, and its printable page. Return both paths."""
+        path = save_record(self._config_path, record)
+        page = path.with_suffix(".html")
+        write_sign_off_page(self._config_path, record, page, language)
+        return path, page
+
+
+def _is_tripped(zone: Zone, status: Status) -> bool:
+    """Whether the machine acts on this zone now, by the detector that the zone needs."""
+    seen = status.zones.get(zone.name)
+    if seen not in ("hand", "object") or f"{_CAUSES[zone.level]}:{zone.name}" not in status.causes:
+        return False
+    by_depth = seen == "object" or "depth" in status.seen_by.get(zone.name, ())
+    return by_depth or zone.detect == "hands"
 
 
 def _not_passed(wire: Wire) -> Wording:

@@ -82,7 +82,7 @@ class RodFinder:
         holes = cv2.morphologyEx(
             ((depth_mm == 0) & self._steady).view(np.uint8), cv2.MORPH_OPEN, patch
         )
-        things = cv2.morphologyEx(things | holes, cv2.MORPH_CLOSE, patch)
+        things = cv2.morphologyEx(cv2.bitwise_or(things, holes), cv2.MORPH_CLOSE, patch)
         width_px = 2 * cv2.distanceTransform(things, cv2.DIST_L2, cv2.DIST_MASK_5) - 1
         away_mm = np.where(depth_mm > 0, depth_mm, self._raised_mm)
         thick = (width_px - PATCH_PX) * away_mm / self._focal_px > THICKEST_RODS * self._rod_mm

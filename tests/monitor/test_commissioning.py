@@ -11,6 +11,7 @@ import pytest
 from handtracker.commissioning.proving import Proving
 from handtracker.detectors.scene import scene_path
 from handtracker.errors import InputError
+from handtracker.history.report import write_sign_off_page
 from handtracker.history.sign_off import latest_record, load_record, save_record
 from handtracker.monitor import Status
 from handtracker.safety.distance import ResponseTime
@@ -122,10 +123,19 @@ def test_records_add_up_and_lapse_with_the_config_or_the_scene(path, tmp_path):
     assert not record.holds_for(write_config(tmp_path, PRESS, machine_stop_ms=101))
 
 
-@pytest.mark.parametrize("version", ["v1", "v2"])
+@pytest.mark.parametrize("version", ["v1", "v2", "v3"])
 def test_a_stored_record_opens_whole(version):
     path = FIXTURES / version / "commissioning.json"
     assert holds(json.loads(load_record(path).model_dump_json()), json.loads(path.read_bytes()))
+
+
+@pytest.mark.parametrize("version", ["v1", "v2", "v3"])
+def test_a_stored_record_can_be_printed_and_says_why_it_has_lapsed(version, path, tmp_path):
+    record = load_record(FIXTURES / version / "commissioning.json")
+    write_sign_off_page(path, record, tmp_path / "page.html", "en")
+    page = (tmp_path / "page.html").read_text(encoding="utf-8")
+    assert record.by in page and ("<img" in page) == (version == "v3")
+    assert ("Changed since" if version == "v3" else "earlier version") in page
 
 
 def holds(opened, stored):
@@ -137,7 +147,7 @@ def holds(opened, stored):
 @pytest.mark.parametrize(
     ("text", "problem"),
     [
-        ('{"version": 3}', "upgrade"),
+        ('{"version": 4}', "upgrade"),
         ('{"version": 1}', "damaged"),
         ("[", "damaged"),
         ("7", "damaged"),

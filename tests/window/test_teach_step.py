@@ -1,14 +1,18 @@
-"""What the window asks and shows when it teaches, and its doctor."""
+"""What the window asks and shows when it teaches and signs off, and its doctor."""
 
 from handtracker_gui.picture import PictureView
 from handtracker_gui.setup.checkup import Checkup
 
 from handtracker.cameras import trial
 from handtracker.commissioning.doctor import checks
+from handtracker.detectors.scene import scene_path
+from handtracker.history.sign_off import accepted_too_near
 from handtracker.simulation.scenes import HandPose
+from scripts.benchmarks.random_stations import Workshop
+from tests.support.guarded import STROKE_WITH_AN_ARM, proven, write_guarded
 from tests.support.monitor import write_config
 from tests.support.stations import record_bench
-from tests.support.window import answer, click, dialog_of, until
+from tests.support.window import answer, click, dialog_of, fill, until
 
 
 def set_up(open_window, tmp_path, source):
@@ -55,3 +59,35 @@ def test_the_doctor_tries_every_mode_and_writes_its_report(open_window, tmp_path
         assert all(f"{mode} mode" in text for mode in checks.MODES)
     checkup.close()
     until(lambda: setup.preview.view)
+
+
+def test_a_large_own_space_is_saved_only_once_it_is_confirmed(open_window, tmp_path):
+    path = write_guarded(tmp_path, taught=False)
+    window = open_window(path, "sim:empty")
+    click(window.header.setup)
+    setup = until(lambda: window.setup)
+    setup.draft.teach("", Workshop().teach(STROKE_WITH_AN_ARM, cycle=True))
+    click(setup.save)
+    assert dialog_of(window).findChild(PictureView).picture.any()
+    assert "shortens the detection distance" in answer(window, "Cancel")
+    assert setup.draft.unsaved and not scene_path(path).exists()
+    click(setup.save)
+    answer(window, "Only the machine: save")
+    until(lambda: not setup.draft.unsaved)
+    assert scene_path(path).exists()
+
+
+def test_the_window_gives_both_figures_of_an_accepted_risk(open_window, tmp_path):
+    path = write_guarded(tmp_path, machine_stop_ms=300, accept=["too_near"])
+    (said,) = accepted_too_near(path)
+    window = open_window(path, "sim:empty")
+    until(lambda: said in window.footer.notice.text())
+    click(window.header.setup)
+    setup = until(lambda: window.setup)
+    setup.draft.proof = proven(path)
+    click(setup.tabs[setup.record])
+    assert setup.record.too_near.text() == said and setup.record.drawing.picture.any()
+    fill(setup.record.by, "day shift")
+    click(setup.record.save)
+    until(setup.record.print.isEnabled)
+    assert list(tmp_path.glob("*.commissioning/*.html"))

@@ -2,9 +2,13 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
+from PyQt6.QtWidgets import QWidget
+
 from handtracker.cameras.sources.names import is_file, is_simulated
+from handtracker.commissioning.confirming import Question, large_own_space
 from handtracker.commissioning.example import example_folder
 from handtracker.commissioning.proving import Proving
 from handtracker.commissioning.wiring import Wire, drives_wires, still_passed
@@ -17,15 +21,21 @@ from handtracker.errors import ConfigError
 from handtracker.frames import Mode
 from handtracker.settings import CameraSettings
 from handtracker.station.cameras import choose_cameras
+from handtracker.station.survey import Survey
 from handtracker.wording import Wording
+from handtracker_gui import dialogs
+from handtracker_gui.language import tr, translate
 from handtracker_gui.session import Scenes, Session
+from handtracker_gui.wording import of_camera
 
 
 class Draft:
     """`own`, `scene` and `settings` are those of `camera`, the one that is being worked on."""
 
-    def __init__(self, session: Session) -> None:
-        self._session = session
+    def __init__(self, session: Session, page: QWidget | None = None) -> None:
+        """Questions are put to the user over `page`."""
+        self._session, self._page = session, page
+        self._unconfirmed: set[TaughtScene] = set()  # cycles that were taught in this set-up
         self.config, self.scenes = session.config, session.scenes
         self.cameras = dict(session.cameras)
         self.camera = next(iter(self.cameras))
@@ -113,9 +123,46 @@ class Draft:
         self._become(without_camera(self.config, self.camera), self.scenes)
 
     def teach(self, camera: str, scene: TaughtScene) -> None:
+        if scene.cycle:
+            self._unconfirmed.add(scene)
         self._become(self.config, {**self.scenes, camera: scene})
 
     def save(self, done: Callable[[], object]) -> None:
+        """Write the files, once the user has confirmed each large own space of a new scene.
+
+        That is asked here and not at teaching, because the hazard is marked after teaching.
+        """
+        config, scenes, owns = self.config, self.scenes, self.owns
+        waiting = {name: scene for name, scene in scenes.items() if scene in self._unconfirmed}
+
+        def find_question() -> tuple[str, Question] | None:
+            for name, scene in waiting.items():
+                if question := large_own_space(Survey(owns[name], scene)):
+                    return name, question
+            return None
+
+        def confirm(camera: str) -> None:
+            self._unconfirmed -= {scenes[camera]}
+            self.save(done)
+
+        def go_on(found: tuple[str, Question] | None) -> None:
+            if (config, scenes) != (self.config, self.scenes):  # edited during the search
+                self.save(done)
+            elif found is None:
+                self._write(done)
+            else:
+                camera, question = found
+                answers = [(tr("Only the machine: save"), partial(confirm, camera)), dialogs.CANCEL]
+                heading = of_camera(camera, tr("Is all of this the machine's own space?"))
+                words = translate(question.words)
+                dialogs.ask(self._page, heading, words, answers, picture=question.picture)
+
+        if waiting:
+            self._session.files.run(find_question, go_on)
+        else:
+            self._write(done)
+
+    def _write(self, done: Callable[[], object]) -> None:
         """Write the files, and make them the session's."""
         session, path, scenes = self._session, self.path, self.scenes
         edited, cameras = self.config, self.cameras

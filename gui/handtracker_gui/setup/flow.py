@@ -30,7 +30,7 @@ class SetupFlow(QWidget):
         super().__init__()
         session.stop()
         self._session, self._finish = session, finish
-        self.draft, self.preview = Draft(session), Preview(session.devices)
+        self.draft, self.preview = Draft(session, self), Preview(session.devices)
         shared = session, self.draft, self.preview
         self.camera, self.teach, self.zones = (
             CameraStep(*shared),

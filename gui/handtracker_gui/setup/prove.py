@@ -1,13 +1,17 @@
 """Prove each zone with a hand, on the real monitor but with the permit withheld."""
 
+from collections import deque
+from collections.abc import Iterator
 from functools import partial
 
 from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QColor
 from PyQt6.QtWidgets import QListWidget
 
-from handtracker.commissioning.proving import Proving, replay_objection
+from handtracker.commissioning.proving import Proving, for_proving, replay_objection
 from handtracker.config import Zone, revise
+from handtracker.history.report.sign_off_page import SEEN_AS
+from handtracker.station.status import Status
 from handtracker_gui import theme
 from handtracker_gui.language import Words, tr, translate
 from handtracker_gui.session import Session
@@ -17,8 +21,6 @@ from handtracker_gui.setup.step import Step, panel
 from handtracker_gui.views.wall import Wall
 from handtracker_gui.widgets import Button, row
 from handtracker_gui.wording import labelled
-
-SEEN_AS = {"hand": tr("proven with a hand"), "object": tr("proven by depth")}
 
 
 class ProveStep(Step):
@@ -35,6 +37,7 @@ class ProveStep(Step):
             "into each one from every side that an operator can."
         )
         self.tighten = Button("", self._tighten)
+        self._statuses: deque[Status] = deque()  # every one, as a gap may last a single frame
         self._age_ms: int | None = None
         parts = self.list, self.tighten, self.wall.sides
         self.setLayout(row(self.wall, panel(tr("Prove each zone"), advice, *parts)))
@@ -43,15 +46,17 @@ class ProveStep(Step):
         if objection := replay_objection(self.draft.cameras):
             return translate(objection)
         proof = self.draft.proof
-        if not (proof and proof.complete):
+        if not (proof and proof.measured and len(proof.proven) == len(proof.zones)):
             return tr("Reach into each zone.")
         return translate(proof.objection(self.draft.tested) or "")
 
     def enter(self) -> None:
         self.preview.show(None)
         self.list.clear()
-        self.list.addItems("" for _ in self._zones)
-        self.session.start_monitor(withhold_permit=True)
+        self._statuses = deque()
+        self.session.start_monitor(
+            withhold_permit=True, on_status=self._statuses.append, adapt=for_proving
+        )
         if self.draft.proof is None:
             self.session.files.run(
                 partial(Proving, self.draft.path, self.session.drive_outputs),
@@ -63,21 +68,34 @@ class ProveStep(Step):
 
     def tick(self) -> None:
         session, proof = self.session, self.draft.proof
-        status = session.status
         self.wall.follow(session)
-        if proof:
-            proof.observe(status)
+        while self._statuses:
+            status = self._statuses.popleft()
+            if proof:
+                proof.observe(status)
+        if proof and proof.boundaries:
+            views = {name: session.newest_view(name) for name in proof.config.camera_names}
+            proof.see({name: view for name, view in views.items() if view})
         self._age_ms = proof.shorter_frame_age_ms if proof else None
         self.tighten.setVisible(self._age_ms is not None)
         self.tighten.say(
             tr("Shorten the oldest usable picture to {age_ms} ms", age_ms=self._age_ms)
         )
-        for index, zone in enumerate(self._zones):
-            seen = proof.proven.get(zone.name) if proof else None
-            words = labelled(zone.name, SEEN_AS[seen] if seen else tr("not proven yet"))
+        for index, (words, proven) in enumerate(self._rows(proof)):
+            if index == self.list.count():
+                self.list.addItem("")
             if item := self.list.item(index):
-                item.setText(f"{'✓' if seen else '○'}  {words}")
-                item.setForeground(QColor(theme.BRIGHT_GREEN if seen else theme.TEXT))
+                item.setText(f"{'✓' if proven else '○'}  {words}")
+                item.setForeground(QColor(theme.BRIGHT_GREEN if proven else theme.TEXT))
+
+    def _rows(self, proof: Proving | None) -> Iterator[tuple[Words, bool]]:
+        """Yield a line for each zone and each boundary, and whether that is proven."""
+        for zone in self._zones:
+            seen = proof.proven.get(zone.name) if proof else None
+            words = translate(SEEN_AS[seen]) if seen else tr("not proven yet")
+            yield labelled(zone.name, words), seen is not None
+        for boundary in proof.boundaries if proof else ():
+            yield translate(boundary.objection or boundary.name), boundary.crossed
 
     @property
     def _zones(self) -> list[Zone]:

@@ -1,28 +1,23 @@
-"""Save the commissioning record."""
+"""Shows the commissioning record, and saves it."""
 
 from functools import partial
 from pathlib import Path
 
+from PyQt6.QtCore import QUrl
+from PyQt6.QtGui import QDesktopServices
 from PyQt6.QtWidgets import QLineEdit, QPlainTextEdit
 
-from handtracker.history.sign_off import Record, save_record
-from handtracker_gui.language import Words, tr
+from handtracker.history.report.sign_off_page import CAPTIONS, CAUTION, figures
+from handtracker.history.sign_off import Record
+from handtracker.station.way_drawing import KEY
+from handtracker_gui import theme
+from handtracker_gui.language import Words, current_language, tr, translate
+from handtracker_gui.picture import PictureView
 from handtracker_gui.session import Session
 from handtracker_gui.setup.draft import Draft
 from handtracker_gui.setup.preview import Preview
 from handtracker_gui.setup.step import Step, panel
-from handtracker_gui.widgets import STRETCH, Button, Line, Text, card, column, form, row
-from handtracker_gui.wording import MODES, SIDES, labelled, of_camera
-
-CAPTIONS = (
-    tr("Config checksum"),
-    tr("Source"),
-    tr("Zones proven"),
-    tr("Outputs tested"),
-    tr("Response, median / worst"),
-    tr("Machine's stopping time"),
-    tr("Indicative safety distance"),
-)
+from handtracker_gui.widgets import Button, Line, Text, card, column, form, row
 
 
 class RecordStep(Step):
@@ -31,67 +26,49 @@ class RecordStep(Step):
     def __init__(self, session: Session, draft: Draft, preview: Preview) -> None:
         super().__init__(session, draft, preview)
         self.figures = [Text(role="value") for _ in CAPTIONS]
-        self.formula, self.saved_as = Text(), Line(role="caption")
+        self.too_near, self.saved_as = Text(role="problem", wrap=True), Line(role="caption")
+        self.drawing, self.key = PictureView(theme.BACKGROUND), Text(role="caption", wrap=True)
         self.by, self.notes = QLineEdit(), QPlainTextEdit()
         self.by.setMaxLength(100)
         self.save = Button(tr("Save the record"), self._save, "primary")
-        self._saved = False
-        caution = tr(
-            "The edge of each stop zone should be at least this far from the hazard. The formula "
-            "is that of ISO 13855, which assumes a rated device. This one is not rated."
-        )
-        figures = form(*zip(CAPTIONS, self.figures, strict=True))
-        figures.setHorizontalSpacing(30)
-        figures.setVerticalSpacing(12)
+        self.print = Button(tr("Open the page to print"), self._open_page)
+        self._page: Path | None = None  # once it is saved
+        table = form(*zip(map(translate, CAPTIONS), self.figures, strict=True))
+        table.setHorizontalSpacing(30)
+        table.setVerticalSpacing(2)
         heading = Text(tr("Commissioning record"), "heading")
-        summary = column(
-            heading, figures, self.formula, Text(caution, "caption", True), STRETCH, spacing=12
-        )
+        summary = column(heading, table, self.too_near, self.drawing, self.key)
+        summary.setStretch(3, 1)
         advice = tr(
             "The record is kept beside the config. It lapses if the config or scene changes."
         )
         fields = form((tr("Your name"), self.by), (tr("Notes"), self.notes))
-        self.setLayout(
-            row(card(summary), panel(tr("Sign off"), advice, fields, self.save, self.saved_as))
-        )
+        caution = Text(translate(CAUTION), "caption", wrap=True)
+        parts = caution, fields, row(self.save, self.print), self.saved_as
+        self.setLayout(row(card(summary), panel(tr("Sign off"), advice, *parts)))
 
     def lacking(self) -> Words:
-        return "" if self._saved else tr("Type your name, and save the record.")
+        return "" if self._page else tr("Type your name, and save the record.")
 
     def enter(self) -> None:
-        self._saved = False
+        self._page = None
         self.saved_as.say()
         record = self._record()
-        response, distance = record.response, record.safety_distance
-        origin = tr("Simulation") if record.simulated else tr("Camera")
-        figures: tuple[Words, ...] = (
-            record.config_checksum,
-            tr(
-                "{source}, {mode} mode, {fps:.0f} FPS",
-                source=origin,
-                mode=MODES[record.mode],
-                fps=record.fps,
-            ),
-            f"{len(record.zones)} / {sum(z.level != 'ignore' for z in self.draft.config.zones)}",
-            f"{sum(record.outputs_tested.values())} / {len(record.outputs_tested)}",
-            f"{response.median_ms:.0f} / {response.worst_ms:.0f} ms",
-            f"{record.machine_stop_ms:.0f} ms" if record.machine_stop_ms else tr("Not measured"),
-            f"{distance.distance_mm:.0f} mm" if distance else "—",
-        )
-        for text, words in zip(self.figures, figures, strict=True):
-            text.say(words)
-        formula = [str(distance).replace(" x ", " × ").partition(":")[0]] if distance else []
-        margins = [
-            of_camera(camera, labelled(words, f"{mm:.0f} mm"))
-            for camera in self.draft.config.camera_names
-            for side, words in SIDES.items()
-            if (mm := record.margins_mm.get(f"{camera}:{side}" if camera else side))
-        ]
-        self.formula.say(*formula, *margins)
+        for text, words in zip(self.figures, figures(record), strict=True):
+            text.say(translate(words))
+        self.too_near.say(*map(translate, record.too_near))
+        self.too_near.setVisible(bool(record.too_near))
+        ways = record.ways_in.values()
+        worst = (way for way in ways if way.detection_distance_mm == record.detection_distance_mm)
+        way = next(worst, None)
+        self.drawing.show_picture(way.drawing if way else None)
+        self.drawing.show_notice("" if way else str(tr("No hazard is marked")))
+        self.key.say(translate(KEY) if way else "")
         self.by.setFocus()
 
     def tick(self) -> None:
-        self.save.setEnabled(bool(self.by.text().strip()) and not self._saved)
+        self.save.setEnabled(bool(self.by.text().strip()) and not self._page)
+        self.print.setEnabled(self._page is not None)
 
     def _record(self) -> Record:
         assert self.draft.proof
@@ -100,10 +77,14 @@ class RecordStep(Step):
         )
 
     def _save(self) -> None:
-        self.session.files.run(
-            partial(save_record, self.draft.path, self._record()), self._show_saved
-        )
+        assert self.draft.proof
+        sign_off = partial(self.draft.proof.sign_off, self._record(), current_language())
+        self.session.files.run(sign_off, self._show_saved)
 
-    def _show_saved(self, path: Path) -> None:
-        self._saved = True
+    def _show_saved(self, paths: tuple[Path, Path]) -> None:
+        path, self._page = paths
         self.saved_as.say(tr("Saved as {path}", path=Path(path.parent.name) / path.name))
+
+    def _open_page(self) -> None:
+        if self._page:
+            QDesktopServices.openUrl(QUrl.fromLocalFile(str(self._page.absolute())))

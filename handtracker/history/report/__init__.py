@@ -1,5 +1,6 @@
-"""The report: a period of the journal as one HTML page that needs no other file."""
+"""HTML pages that need no other file: a period of the journal, and the sign-off record."""
 
 from handtracker.history.report.page import write_report
+from handtracker.history.report.sign_off_page import write_sign_off_page
 
-__all__ = ["write_report"]
+__all__ = ["write_report", "write_sign_off_page"]

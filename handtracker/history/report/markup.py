@@ -1,10 +1,14 @@
 """The page's building blocks. It is made as a tree, so no text can turn into markup."""
 
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import cast
 from xml.etree.ElementTree import Element, tostring
 
+from handtracker.errors import InputError
+from handtracker.files import write_atomically
 from handtracker.language import say
+from handtracker.wording import Wording
 
 Part = Element | str | None
 
@@ -17,6 +21,10 @@ h2 { margin: 32px 0 6px; border-bottom: 2px solid #d5dae1; break-after: avoid }
 h3 { margin: 10px 0 2px; font-size: 16px }
 p { margin: 4px 0 10px } .note, th, figcaption { color: #566270; font-size: 13px }
 .mark { background: #e6dcff; border-left: 6px solid #6b46d6; padding: 8px 12px; font-weight: 600 }
+.mark.danger { background: #fbd5d6; border-color: #b3151c }
+img { display: block; width: 100% } figure { margin: 0 } .written { white-space: pre-wrap }
+.signature { margin: 40px 0 16px; border-bottom: 1px solid; break-before: avoid }
+@media print { body { margin: 0; font-size: 12px } h2 { margin-top: 14px } }
 .cards, .pair { display: flex; flex-wrap: wrap; gap: 10px 20px }
 .cards div { flex: 1 1 130px; background: #f1f3f6; border-radius: 6px; padding: 10px 14px }
 .cards b { display: block; font-size: 24px; white-space: nowrap }
@@ -66,7 +74,16 @@ def bar(share: float, colour: str, *texts: str) -> Element:
     return tag("td", *texts, style=style)
 
 
-def document(title: str, body: Iterable[Part], language: str) -> bytes:
+def save_page(target: Path, title: str, body: Iterable[Part], language: str) -> None:
+    """Write a whole page in that language."""
+    try:
+        write_atomically(target, _document(title, body, language))
+    except OSError as error:
+        why = error.strerror
+        raise InputError(Wording("Cannot save {path}: {why}.", path=target, why=why)) from None
+
+
+def _document(title: str, body: Iterable[Part], language: str) -> bytes:
     style = Element("style")
     style.text = STYLE
     head = tag(

@@ -13,15 +13,14 @@ from handtracker.config import Config, load_config
 from handtracker.config.recipes import station_path
 from handtracker.detectors.scene import TaughtScene, scene_path
 from handtracker.errors import ConfigError, InputError
-from handtracker.files import write_atomically
 from handtracker.history.daily_results import Result, read_results
 from handtracker.history.journal import Event, journal_path
 from handtracker.history.journal.tally import Call
 from handtracker.history.report.changes import Change, read_changes
 from handtracker.history.report.figures import Day, Figures, add_up
 from handtracker.history.report.maps import heat_map, sweep_map
-from handtracker.history.report.markup import Part, bar, document, note, table, tag
-from handtracker.history.sign_off import LIMITS
+from handtracker.history.report.markup import Part, bar, note, save_page, table, tag
+from handtracker.history.sign_off import LIMITS, accepted_too_near
 from handtracker.safety.causes import Cause, Reason
 from handtracker.station.cameras import about
 from handtracker.wording import Wording, as_wording
@@ -62,6 +61,7 @@ def write_report(
     body = [
         tag("h1", title),
         *_preface(figures, others, since, min(until, now)),
+        *(tag("p", words, class_="mark danger") for words in accepted_too_near(config_path)),
         _headline(figures, tests),
         *_stops(figures),
         *_days(figures, config),
@@ -72,11 +72,7 @@ def write_report(
         tag("hr"),
         note(as_wording(LIMITS)),
     ]
-    try:
-        write_atomically(target, document(title, body, language))
-    except OSError as error:
-        why = error.strerror
-        raise InputError(Wording("Cannot save {path}: {why}.", path=target, why=why)) from None
+    save_page(target, title, body, language)
 
 
 def _preface(
@@ -200,13 +196,14 @@ def _reaches(figures: Figures, config_path: Path, config: Config) -> Iterator[Pa
 
 def _calls(figures: Figures, named: bool) -> Iterator[Part]:
     def listed(heading: str, meaning: str, calls: list[Call]) -> Element:
-        head = [TIME, Wording("Distance"), *[Wording("Camera")] * named]
+        columns = 3 if named else 2
+        head = [TIME, Wording("Distance"), Wording("Camera")][:columns]
         rows = (
             [
                 f"{datetime.fromtimestamp(call.unix_time_s):%Y-%m-%d %H:%M:%S}",
                 f"{call.distance_mm} mm",
-                *[call.camera] * named,
-            ]
+                call.camera,
+            ][:columns]
             for call in calls
         )
         found = table(head, rows, "figures") if calls else tag("p", Wording("None was measured."))
@@ -272,9 +269,11 @@ def _differences(change: Change) -> Iterator[Element]:
         before, after = (value or Wording("not set") for value in values)
         yield tag("div", tag("b", key), " ", before, " → ", after)
     if change.new_scene:
-        yield tag("div", Wording("The taught scene is another."))
+        yield tag("div", Wording("The scene was taught again."))
     elif not change.keys:
-        yield tag("div", Wording("The journal has only the checksums of that time."))
+        yield tag(
+            "div", Wording("Only the checksum is known to differ, as it does after an upgrade.")
+        )
 
 
 def _left_out(count: int) -> Part:

@@ -1,5 +1,6 @@
 """The daily test on the simulated press: the ram rests, and a rod is drawn across the table."""
 
+import time
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
@@ -38,6 +39,10 @@ class RodSweep:
         if moving_s < 0:
             return self._machine
         return [*self._machine, *self._pieces(SPEED_MM_S * moving_s - self._half_width_mm)]
+
+    def by_the_computers_clock(self, _: float) -> list[Solid]:
+        """A script for cameras that must all see the same rod, whenever each was started."""
+        return self(time.monotonic())
 
     def _pieces(self, x_mm: float) -> Iterator[Solid]:
         """Yield a straight piece of rod for each stretch that has one height."""

@@ -142,6 +142,8 @@ def open_scene(
             corner_mm = lens.to_camera(np.array(size_px, float), PRESS.bench_mm)[:2]
             half_view_mm = corner_mm[0] + abs(x_mm), corner_mm[1]
             script = RodSweep(rod, SimWires(wires) if wires else None, half_view_mm)
+            if wires and is_shared(wires):
+                script = script.by_the_computers_clock
         script, stage = seen_from(x_mm, script, PRESS)
         return Scene(script, size_px, depth_size_px, seed, stereo, stage)
     return Scene(SCENES["empty" if empty else name], size_px, depth_size_px, seed, stereo)
