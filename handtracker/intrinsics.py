@@ -12,7 +12,10 @@ from numpy.typing import NDArray
 
 from handtracker.errors import InputError
 
-OAK_FIELD_OF_VIEW_DEG = 69.0
+# Both come from the factory calibrations of real OAKs, and not from their data sheets.
+OAK_FIELD_OF_VIEW_DEG = 63.0  # across the colour picture
+OAK_STEREO_FOCAL_PX = 400.0  # at 400P
+USUAL_FIELD_OF_VIEW_DEG = 69.0  # of webcams and phones
 MIN_FOCAL_LENGTH = 0.15  # as a share of the picture's side: a field of view of 147 degrees
 MATRIX_KEYS = ("intrinsic_matrix", "camera_matrix", "K", "k")  # of Open3D, and of ROS
 
@@ -69,8 +72,17 @@ class Intrinsics:
 
     @classmethod
     def guess(cls, width: int, height: int) -> Intrinsics:
-        """Return a lens with the field of view of an OAK, which most webcams have too."""
-        focal_px = max(width, height) / 2 / math.tan(math.radians(OAK_FIELD_OF_VIEW_DEG / 2))
+        """Return a lens for pictures from an unknown camera."""
+        return cls._centred(width, height, USUAL_FIELD_OF_VIEW_DEG)
+
+    @classmethod
+    def of_oak(cls, width: int, height: int) -> Intrinsics:
+        """Return the lens of a typical OAK's colour camera."""
+        return cls._centred(width, height, OAK_FIELD_OF_VIEW_DEG)
+
+    @classmethod
+    def _centred(cls, width: int, height: int, field_of_view_deg: float) -> Intrinsics:
+        focal_px = max(width, height) / 2 / math.tan(math.radians(field_of_view_deg / 2))
         return cls(focal_px, focal_px, width / 2, height / 2, width, height)
 
     def resized(self, width: int, height: int) -> Intrinsics:

@@ -47,7 +47,7 @@ FPS = 30
 BOLSTER_MM = BENCH_MM - 10  # the plate on which the zones' edges lie
 CLEARANCE_MM = 30  # of a hand that passes outside
 
-LENS = Intrinsics.guess(*SIZE_PX)
+LENS = Intrinsics.of_oak(*SIZE_PX)
 RESTING_MM = cv2.erode(BENCH.depth_mm(LENS), np.ones((9, 9)))  # the highest point under a ball
 
 Rng = np.random.Generator

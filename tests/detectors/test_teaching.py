@@ -11,7 +11,7 @@ from handtracker.detectors.depth.teaching import Report
 from handtracker.detectors.picture.health import PictureHealth
 from handtracker.detectors.scene import TaughtScene, scene_path
 from handtracker.errors import ConfigError, InputError
-from handtracker.simulation.scenes import open_scene
+from handtracker.simulation.scenes import SCENES, Scene
 from handtracker.station.survey import Survey
 from tests.support.stations import PRESS, Depth, Table, box, config_of, taught_bench
 
@@ -143,10 +143,8 @@ def test_a_scene_survives_its_file(tmp_path):
 
 @pytest.mark.parametrize("version", ["v1", "v2", "v3"])
 def test_a_stored_scene_still_guards(version):
-    scene, bench = (
-        TaughtScene.load(FIXTURE.parents[1] / version / FIXTURE.name),
-        open_scene("bench", (288, 162), (160, 90)),
-    )
+    scene = TaughtScene.load(FIXTURE.parents[1] / version / FIXTURE.name)
+    bench = Scene(SCENES["bench"], (288, 162), (160, 90), lens=scene.intrinsics)
     assert (scene.frames, scene.device_id, scene.simulated) == (30, "fixture", True)
     assert scene.bench.distance_mm == pytest.approx(1000, abs=2)
     detector = Depth(config_of(min_object_mm=50), scene)

@@ -53,7 +53,7 @@ class Product:
         calibration = dai.CalibrationHandler()
         if not self.calibrated:
             return calibration
-        lens = Intrinsics.guess(1920, 1080)
+        lens = Intrinsics.of_oak(1920, 1080)
         matrix: list[list[float]] = [[lens.fx, 0, lens.cx], [0, lens.fy, lens.cy], [0, 0, 1]]
         for socket in self.sensors():
             calibration.setCameraIntrinsics(socket, matrix, lens.width, lens.height)

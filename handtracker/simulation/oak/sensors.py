@@ -146,7 +146,7 @@ class Sensors:
 
 def _bend(view_px: Size, distortion: tuple[float, ...]) -> tuple[NDArray[Any], NDArray[Any]]:
     """For each pixel behind this lens, its x and y in a picture without distortion."""
-    matrix = opencv_matrix(Intrinsics.guess(*view_px))
+    matrix = opencv_matrix(Intrinsics.of_oak(*view_px))
     pixels = np.indices(view_px, np.float32).T
     places = cv2.undistortPoints(pixels.reshape(-1, 1, 2), matrix, np.array(distortion), P=matrix)
     x, y = np.moveaxis(places.reshape(pixels.shape), -1, 0).copy()

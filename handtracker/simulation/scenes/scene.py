@@ -65,8 +65,10 @@ class Scene:
         seed: int = 0,
         stereo: Stereo | None = None,
         stage: Stage = BENCH,
+        lens: Intrinsics | None = None,
     ) -> None:
-        self.intrinsics = Intrinsics.guess(*size_px)
+        """The lens is an OAK's, unless another is given."""
+        self.intrinsics = lens.resized(*size_px) if lens else Intrinsics.of_oak(*size_px)
         self._script, self._seed, self._stage = script, seed, stage
         self._depth_lens = self.intrinsics.resized(*depth_size_px)
         self._max_scale = max(1.0, depth_size_px[0] / size_px[0])
@@ -138,7 +140,7 @@ def open_scene(
         script: Script = (lambda _: press.things()) if empty and not machine_runs else press
         script = SharedPress(wires) if wires and is_shared(wires) else script
         if rod:
-            lens = Intrinsics.guess(*size_px)
+            lens = Intrinsics.of_oak(*size_px)
             corner_mm = lens.to_camera(np.array(size_px, float), PRESS.bench_mm)[:2]
             half_view_mm = corner_mm[0] + abs(x_mm), corner_mm[1]
             script = RodSweep(rod, SimWires(wires) if wires else None, half_view_mm)

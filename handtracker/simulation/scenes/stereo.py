@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from handtracker.frames import DepthMap, Intrinsics
 from handtracker.geometry.faces import disc
+from handtracker.intrinsics import OAK_STEREO_FOCAL_PX
 
 _SPARE = 256  # each frame sees the noise fields through a window at another place
 _STREAK_LENGTHS_PX = (15, 54)
@@ -23,7 +24,7 @@ _DRIFT_PERIOD_S = 17.0
 class Stereo:
     """The defaults model an OAK-D with a dot projector, at 400P and with subpixel steps."""
 
-    focal_px: float = 450.0
+    focal_px: float = OAK_STEREO_FOCAL_PX
     baseline_mm: float = 75.0
     max_disparity_px: int = 190
     """With extended disparity; 95 without."""
