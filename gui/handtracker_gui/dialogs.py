@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from PyQt6.QtCore import Qt
+from PyQt6.QtCore import QSize, Qt
 from PyQt6.QtWidgets import QDialog, QFileDialog, QLineEdit, QWidget
 
 from handtracker.frames import Picture
@@ -11,7 +11,7 @@ from handtracker_gui.language import Words, tr
 from handtracker_gui.picture import PictureView
 from handtracker_gui.widgets import STRETCH, Button, Text, column, row
 
-PICTURE_SIZE_PX = (720, 440)
+PICTURE_ROOM = QSize(1000, 400)  # with it, a dialog still fits a small screen
 
 Answer = tuple[Words, Callable[[], object] | None]
 CANCEL: Answer = (tr("Cancel"), None)
@@ -39,11 +39,13 @@ def ask(
     if picture is not None:
         shown.append(view := PictureView())
         view.show_picture(picture)
-        view.setMinimumSize(*PICTURE_SIZE_PX)
+        size = QSize(*picture.shape[1::-1])
+        view.setMinimumSize(size.scaled(PICTURE_ROOM, Qt.AspectRatioMode.KeepAspectRatio))
     layout = column(*shown, *fields, row(STRETCH, *buttons), spacing=14)
     layout.setContentsMargins(22, 18, 22, 18)
     dialog.setLayout(layout)
-    dialog.resize(520, layout.totalHeightForWidth(520))
+    width_px = max(520, layout.totalMinimumSize().width())
+    dialog.resize(width_px, layout.totalHeightForWidth(width_px))
     (*fields, buttons[-1])[0].setFocus()
     dialog.open()
 

@@ -12,7 +12,7 @@ from handtracker.config import Config
 from handtracker.detectors.picture import thumbnails
 from handtracker.detectors.scene import TaughtScene, earlier_scenes
 from handtracker.drawing import colour_depth
-from handtracker.drawing.marks import YELLOW, draw_zone
+from handtracker.drawing.marks import DARK, YELLOW, draw_lines, draw_zone
 from handtracker.errors import ConfigError
 from handtracker.frames import Picture
 from handtracker.geometry.volume import place_zone
@@ -65,7 +65,9 @@ def moved_view(config: Config, before: TaughtScene | None, now: TaughtScene) -> 
         "it. The left picture shows where they were, and the right one where they are now. "
         "Are the zones and the hazard still in their right places?"
     )
-    return Question(words, np.hstack([_with_zones(config, before), _with_zones(config, now)]))
+    picture = np.hstack([_with_zones(config, before), _with_zones(config, now)])
+    draw_lines(picture, [[(PICTURE_WIDTH_PX, 0), (PICTURE_WIDTH_PX, len(picture))]], DARK, 8)
+    return Question(words, picture)
 
 
 def large_own_space(survey: Survey) -> Question | None:

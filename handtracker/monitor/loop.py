@@ -16,7 +16,7 @@ from handtracker.errors import CameraError, ConfigError, HandTrackerError
 from handtracker.history.writer import HistoryWriter
 from handtracker.monitor.camera_detectors import CameraDetectors
 from handtracker.monitor.clocks import Clock, FileClock, LiveClock
-from handtracker.monitor.demand import Demand
+from handtracker.monitor.daily_test_timer import DailyTestTimer
 from handtracker.monitor.feeds import CameraFeeds
 from handtracker.monitor.response import ResponseMeter
 from handtracker.monitor.status_builder import RunningCamera, StatusBuilder
@@ -142,7 +142,7 @@ class Monitor:
         has_inputs = self._drives or any(map(has_machine, station.sources))
         self._rules = Rules.of(self.config, wired=has_inputs, withheld=withhold_permit)
         self._memory = Memory()
-        self._demand = Demand(station, withhold_permit)
+        self._test_timer = DailyTestTimer(station, withhold_permit)
         self._newest: dict[DetectorId, Evidence] = {}
         of_recipe = recipe_name(station.config_path) is not None
         self._detectors = {
@@ -287,7 +287,7 @@ class Monitor:
             reset=reset,
             frozen=frozenset(name for name, camera in self._cameras.items() if camera.frozen),
             lapsed=outputs.lapsed and self._clock.in_real_time,
-            test=self._demand.standing(),
+            test=self._test_timer.validity(),
         )
 
     def _command_outputs(self, camera: str, decision: Decision, beat: bool) -> None:

@@ -24,7 +24,7 @@ from handtracker.history.event_builder import EventBuilder
 from handtracker.history.journal import Event, journal_path, read_events, store
 from handtracker.history.snapshot import make_snapshot
 from handtracker.monitor import Status, View
-from handtracker.monitor.demand import Demand
+from handtracker.monitor.daily_test_timer import DailyTestTimer
 from handtracker.safety.causes import Cause, Reason
 from handtracker.safety.distance import ResponseTime
 from handtracker.simulation.scenes import open_scene
@@ -124,7 +124,7 @@ def measure(station: Station, journal: Path, folder: Path) -> None:
         "export all": lambda: command("events", config, "--csv", str(folder / "all.csv")),
         "report all": lambda: command("report", config, "--since", "400d", "-o", page),
         "report a week": lambda: command("report", config, "-o", page),
-        "look for the daily test": lambda: Demand(station),
+        "look for the daily test": lambda: DailyTestTimer(station),
         "store an event": lambda: store.append(journal, [(event, None)], 1e8),
     }
     for name, job in jobs.items():

@@ -16,8 +16,8 @@ from handtracker.detectors.depth.detector import DepthDetector
 from handtracker.errors import InputError
 from handtracker.history.daily_results import Result, read_results, save_result
 from handtracker.history.journal import Event, journal_path, store
-from handtracker.monitor import Status, View, demand
-from handtracker.monitor.demand import Demand
+from handtracker.monitor import Status, View, daily_test_timer
+from handtracker.monitor.daily_test_timer import DailyTestTimer
 from handtracker.safety.evidence import Finding
 from handtracker.settings import CameraSettings
 from handtracker.simulation.scenes import HandPose, open_scene
@@ -171,11 +171,11 @@ def test_a_replay_tests_nothing(tmp_path):
 def test_the_command_journals_a_pass_that_meets_the_demand(tmp_path, capsys):
     path = write_config(tmp_path, LEFT_EDGE, test_every_h=8, **PATIENT)
     station = station_of(path, "sim:rod")
-    assert Demand(station).standing() == "overdue"
+    assert DailyTestTimer(station).validity() == "overdue"
     assert main(["test", str(path), "-i", "sim:rod", "--cpu", "--by", "林"]) == 0
     assert "SIMULATED. Daily test passed, by 林" in capsys.readouterr().out
-    assert Demand(station).standing() == "valid"
-    assert Demand(station_of(path, "rgb")).standing() == "overdue"
+    assert DailyTestTimer(station).validity() == "valid"
+    assert DailyTestTimer(station_of(path, "rgb")).validity() == "overdue"
     ((event, _),) = read_results(journal_path(path, station.config))
     assert event.simulated
 
@@ -224,8 +224,8 @@ def journalled(tmp_path, history, **safety):
 )
 def test_what_the_journal_must_hold(tmp_path, history, demanded, otherwise):
     (tmp_path / "other").mkdir()
-    assert Demand(journalled(tmp_path, history, test_every_h=8)).standing() == demanded
-    assert Demand(journalled(tmp_path / "other", history)).standing() == otherwise
+    assert DailyTestTimer(journalled(tmp_path, history, test_every_h=8)).validity() == demanded
+    assert DailyTestTimer(journalled(tmp_path / "other", history)).validity() == otherwise
 
 
 def test_a_failure_that_the_journal_cannot_take_still_counts(tmp_path, monkeypatch):
@@ -238,9 +238,9 @@ def test_a_failure_that_the_journal_cannot_take_still_counts(tmp_path, monkeypat
     with monkeypatch.context() as full, pytest.raises(InputError):
         full.setattr(store, "append", refuse)
         save_result(station, passed.model_copy(update={"outcome": "missed"}))
-    assert Demand(station).standing() == "failed"
+    assert DailyTestTimer(station).validity() == "failed"
     save_result(station, passed)
-    assert Demand(station).standing() == "valid"
+    assert DailyTestTimer(station).validity() == "valid"
 
 
 def result_of(station, outcome):
@@ -254,7 +254,7 @@ def result_of(station, outcome):
 def test_only_a_pass_clears_a_failure(tmp_path, change, stored_by_0_2):
     station = journalled(tmp_path, [(1, "missed")] if stored_by_0_2 else [])
     if stored_by_0_2:
-        assert Demand(station).standing() == "failed"
+        assert DailyTestTimer(station).validity() == "failed"
     else:
         save_result(station, result_of(station, "missed"))
     journal = journal_path(station.config_path, station.config)
@@ -265,12 +265,12 @@ def test_only_a_pass_clears_a_failure(tmp_path, change, stored_by_0_2):
         journal.write_text("not a journal, at any rate")
     else:
         station = station_of(write_config(tmp_path, f"{PRESS}[journal]\n{change}", taught=False))
-    assert Demand(station).standing() == "failed"
+    assert DailyTestTimer(station).validity() == "failed"
     journal.unlink(missing_ok=True)
     save_result(station, result_of(station, "unfinished"))
-    assert Demand(station).standing() == "failed"
+    assert DailyTestTimer(station).validity() == "failed"
     save_result(station, result_of(station, "passed"))
-    assert Demand(station).standing() == "valid"
+    assert DailyTestTimer(station).validity() == "valid"
 
 
 def test_a_failure_stops_every_recipe_and_its_own_until_that_passes(tmp_path):
@@ -281,7 +281,7 @@ def test_a_failure_stops_every_recipe_and_its_own_until_that_passes(tmp_path):
 
     def after(station, outcome):
         save_result(station, result_of(station, outcome))
-        return [Demand(each).standing() for each in (a, b)]
+        return [DailyTestTimer(each).validity() for each in (a, b)]
 
     assert after(a, "missed") == ["failed", "failed"]
     assert after(b, "passed") == ["failed", "valid"]
@@ -291,8 +291,8 @@ def test_a_failure_stops_every_recipe_and_its_own_until_that_passes(tmp_path):
 def test_an_unreadable_journal_proves_nothing_but_the_test_itself_may_run(tmp_path):
     station = journalled(tmp_path, [], test_every_h=8)
     journal_path(station.config_path, station.config).write_text("not a journal, at any rate")
-    assert Demand(station).standing() == "overdue"
-    assert Demand(station, withheld=True).standing() == "valid"
+    assert DailyTestTimer(station).validity() == "overdue"
+    assert DailyTestTimer(station, withheld=True).validity() == "valid"
 
 
 @pytest.mark.parametrize("moving", ["monotonic", "time"])
@@ -300,11 +300,11 @@ def test_it_expires_by_either_clock_and_none_brings_it_back(tmp_path, monkeypatc
     station = journalled(tmp_path, [(6, "passed")], test_every_h=8)
     now = {"time": time.time(), "monotonic": 0.0}
     clocks = SimpleNamespace(time=lambda: now["time"], monotonic=lambda: now["monotonic"])
-    monkeypatch.setattr(demand, "time", clocks)
-    demanded, standings = Demand(station), []
+    monkeypatch.setattr(daily_test_timer, "time", clocks)
+    demanded, standings = DailyTestTimer(station), []
     for hours in (0.5, 1, 1, -9, 10):
         now[moving] += 3600 * hours
-        standings.append(demanded.standing())
+        standings.append(demanded.validity())
     assert standings == ["valid", "ending", "expired", "expired", "overdue"]
 
 

@@ -19,13 +19,15 @@ from handtracker_gui.setup.preview import Preview
 from handtracker_gui.setup.step import Step, panel
 from handtracker_gui.widgets import Button, Line, Text, card, column, form, row
 
+KEY_WIDTH_PX = 380
+
 
 class RecordStep(Step):
     title = tr("Sign off")
 
     def __init__(self, session: Session, draft: Draft, preview: Preview) -> None:
         super().__init__(session, draft, preview)
-        self.figures = [Text(role="value") for _ in CAPTIONS]
+        self.figures = [Text() for _ in CAPTIONS]
         self.too_near, self.saved_as = Text(role="problem", wrap=True), Line(role="caption")
         self.drawing, self.key = PictureView(theme.BACKGROUND), Text(role="caption", wrap=True)
         self.by, self.notes = QLineEdit(), QPlainTextEdit()
@@ -37,7 +39,8 @@ class RecordStep(Step):
         table.setHorizontalSpacing(30)
         table.setVerticalSpacing(2)
         heading = Text(tr("Commissioning record"), "heading")
-        summary = column(heading, table, self.too_near, self.drawing, self.key)
+        self.key.setFixedWidth(KEY_WIDTH_PX)
+        summary = column(heading, table, self.too_near, row(self.drawing, self.key), spacing=4)
         summary.setStretch(3, 1)
         advice = tr(
             "The record is kept beside the config. It lapses if the config or scene changes."

@@ -8,7 +8,7 @@ from handtracker.safety.daily_test import DailyTestRule, Validity
 from handtracker.station.loading import Station
 
 
-class Demand:
+class DailyTestTimer:
     """Reads the past tests once: a test needs the camera, so the monitor starts anew after one."""
 
     def __init__(self, station: Station, withheld: bool = False) -> None:
@@ -17,7 +17,7 @@ class Demand:
         self._started_s, self._started_unix_s = time.monotonic(), time.time()
         self._running_s = 0.0
 
-    def standing(self) -> Validity:
+    def validity(self) -> Validity:
         # One clock can be set back, and the other stands still while the computer sleeps.
         self._running_s = max(
             self._running_s, time.monotonic() - self._started_s, time.time() - self._started_unix_s
