@@ -34,13 +34,17 @@ LEAST_PIPE_BYTES = 4096
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     default = "default: an example for sim: sources, else the one from the window's guided set-up"
     add_config_arguments(parser, default, optional=True)
+    add_run_arguments(parser)
+    add_station_arguments(parser, "judge a file or simulation with only that camera's zones")
+
+
+def add_run_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--headless", action="store_true", help="open no window")
     add("--jsonl", action="store_true", help="print a line of JSON for each judged frame")
     add("--seconds", type=positive_number, metavar="N", help="stop after N seconds of the source")
     add("--drive-outputs", action="store_true", help="also from a simulation or a file")
     add("--log-file", type=Path, metavar="FILE", help="default: in the user's log folder")
-    add_station_arguments(parser, "judge a file or simulation with only that camera's zones")
 
 
 def run(args: argparse.Namespace) -> int:
@@ -165,8 +169,9 @@ class _Printer:
         if (status.state, status.causes[:1]) != (self._last.state, self._last.causes[:1]):
             why = status.causes[0].describe() if status.causes else ""
             why += f" ({status.detail})" if Reason.OUTPUT_FAILED in status.causes else ""
-            permit = "on " if status.permit else "off"
-            _write(f"{start}{status.state.upper():<12} permit {permit}  {why}".rstrip())
+            output = "warning" if status.warns_only else "permit"
+            level = "on " if status.outputs.get(output) else "off"
+            _write(f"{start}{status.state.upper():<12} {output} {level}  {why}".rstrip())
         for notice in status.notices:
             if notice not in self._last.notices:
                 _write(f"{start}{notice.describe()}")

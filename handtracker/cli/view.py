@@ -22,7 +22,7 @@ from handtracker.drawing.saving import PHOTO_SUFFIXES, PictureFile
 from handtracker.errors import CameraError, ConfigError, HandTrackerError, InputError
 from handtracker.frames import Capture, Intrinsics, Picture
 from handtracker.geometry.bench_plane import BenchPlane, fit_bench
-from handtracker.geometry.volume import place_zone
+from handtracker.geometry.surroundings import Surroundings, place_any_zone
 from handtracker.settings import CameraSettings
 from handtracker.station.cameras import about, blaming, camera_file, unbound
 
@@ -86,10 +86,13 @@ def _view(
     else:
         raise InputError("--mm needs depth, and a flat bench in view: leave it out.")
     for zone in own.zones:
-        if zone.height_mm is not None and bench is None:
+        if zone.core(own.zones).height_mm is not None and bench is None:
             log.warning("Zone %r is not drawn: it stands on a bench, and none is seen.", zone.name)
             continue
-        volume, colour = place_zone(zone, lens, bench), LEVEL_COLOURS[zone.level]
+        volume, colour = place_any_zone(zone, own.zones, lens, bench), LEVEL_COLOURS[zone.level]
+        if isinstance(volume, Surroundings):
+            draw_zone(picture, zone.name, volume.outline, colour)
+            continue
         # Its footprint has the corners that the config gives. The thin line takes in its top.
         silhouette_px = volume.outline * picture.shape[1::-1]
         draw_lines(picture, [[*silhouette_px, silhouette_px[0]]], colour, 1)

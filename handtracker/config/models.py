@@ -201,6 +201,19 @@ class Config(Table):
         sets = [zone_set] if zone_set else self.set_names
         return [z for z in self.zones if z.level == "ignore" and all(map(z.belongs_to, sets))]
 
+    @property
+    def warns_only(self) -> bool:
+        """Whether it has only warning zones or triggers, and nothing that speaks of a machine.
+
+        Such a station has no permit, so it needs no teaching, no reset and no accepted risk.
+        """
+        levels = {zone.level for zone in self.zones}
+        runs_machine = any(output.lets_run for output in self.outputs) or self.inputs
+        guards = (
+            levels & {"stop", "slow"} or self.hazard or self.hazards or self.guards or self.robot
+        )
+        return bool("warning" in levels or self.triggers) and not (runs_machine or guards)
+
     def acts_on(self, zone: Zone) -> bool:
         """Whether the machine stops, slows or is told because of this zone."""
         wired = any(output.zone == zone.name for output in self.outputs)
@@ -266,6 +279,21 @@ class Config(Table):
         if (repeat := first_repeat(row.camera or names[0] for row in self.hazards)) is not None:
             problem = "is used twice: give each camera one outline around all that can hurt"
             raise BadKeyError("hazards", repeat, "camera", problem=problem)
+        return self
+
+    @model_validator(mode="after")
+    def _check_round_zones(self) -> "Config":
+        for index, zone in enumerate(self.zones):
+            core = zone.core(self.zones)
+            elsewhere = len(self.cameras) > 1 and core.camera != zone.camera
+            if zone.around and (core.around or elsewhere):
+                problem = "must name a zone of the same camera that is not itself around another"
+                raise BadKeyError("zones", index, "around", problem=problem)
+        round_names = [zone.name for zone in self.zones if zone.radius_mm is not None]
+        for index, output in enumerate(self.outputs):
+            if output.zone in round_names:
+                problem = 'is round, so it cannot let a machine run: use signal = "warning"'
+                raise BadKeyError("outputs", index, "zone", problem=problem)
         return self
 
     @model_validator(mode="after")

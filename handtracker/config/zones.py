@@ -1,6 +1,7 @@
 """The `[[zones]]`, `[hazard]` and `[[guards]]` tables."""
 
 import math
+from collections.abc import Iterable
 from itertools import combinations, pairwise
 from typing import Annotated, Any, Literal
 
@@ -47,7 +48,8 @@ _Outline = Annotated[
 
 
 class Zone(Table):
-    """A `polygon` with a depth range, or a `polygon` or `outline_mm` with a `height_mm`."""
+    """A `polygon` with a depth range, a `polygon` or `outline_mm` with a `height_mm`, or all that
+    is within `radius_mm` of a point or of another zone."""
 
     name: Name
     """Unique, of up to 64 characters."""
@@ -65,6 +67,12 @@ class Zone(Table):
     """On the bench, from the point in the picture's middle: x to the right, y down."""
     height_mm: Millimetres | None = None
     """Above the bench."""
+    radius_mm: Millimetres | None = None
+    """For a round warning zone: all that is this near to `centre_mm`, or to the zone `around`."""
+    centre_mm: tuple[_Offset, _Offset, _Offset] = (0, 0, 0)
+    """The middle of a ball: x to the right of the camera, y below it, and z in front of it."""
+    around: Name | None = None
+    """The name of the zone that it surrounds."""
     clearance_mm: Annotated[Number, Field(ge=0, le=65_535)] = 0
     """Objects need be seen only from this far above the taught surface."""
     sets: Annotated[tuple[Name, ...], Field(min_length=1)] | None = None
@@ -76,10 +84,43 @@ class Zone(Table):
         """Whether it is in force in this zone set. Without zone sets, every zone is."""
         return self.sets is None or zone_set in self.sets
 
+    @property
+    def is_ball(self) -> bool:
+        return self.radius_mm is not None and self.around is None
+
+    def core(self, zones: Iterable["Zone"]) -> "Zone":
+        """Return the zone that gives this one its shape: the one that it is around, or itself."""
+        return next((zone for zone in zones if zone.name == self.around), self)
+
+    def _check_round_shape(self, radius_mm: float) -> None:
+        for key in ("polygon", "outline_mm", "height_mm", "near_mm", "far_mm"):
+            if getattr(self, key) is not None:
+                problem = (
+                    "cannot go with radius_mm: make it a zone of its own, and name it in around"
+                )
+                raise BadKeyError(key, problem=problem)
+        if self.level != "warning":
+            problem = (
+                'must be "warning" in a zone with radius_mm, because a hand can pass under a '
+                "round zone. To stop or slow a machine, give an outline_mm and a height_mm"
+            )
+            raise BadKeyError("level", problem=problem)
+        if self.around and any(self.centre_mm):
+            raise BadKeyError("centre_mm", problem="cannot go with around: remove one of them")
+        if self.centre_mm[2] + radius_mm <= 0:
+            raise BadKeyError("centre_mm", problem="is behind the camera: z counts forwards")
+
     @model_validator(mode="after")
     def _check_shape(self) -> "Zone":
+        if self.radius_mm is not None:
+            self._check_round_shape(self.radius_mm)
+            return self
+        if self.around or any(self.centre_mm):
+            raise BadKeyError("radius_mm", problem="is missing: say how far the zone reaches")
         if self.polygon is None and self.outline_mm is None:
-            raise BadKeyError("polygon", problem="is missing: give a polygon or an outline_mm")
+            raise BadKeyError(
+                "polygon", problem="is missing: give it, an outline_mm or a radius_mm"
+            )
         if self.polygon and self.outline_mm:
             raise BadKeyError("outline_mm", problem="cannot go with polygon: remove one of them")
         if self.outline_mm and self.height_mm is None:

@@ -1,8 +1,9 @@
 """A zone as a volume in camera space: two faces of the same outline, joined by flat sides."""
 
 import math
+from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, Protocol
 
 import cv2
 import numpy as np
@@ -22,6 +23,25 @@ from handtracker.geometry.faces import (
 
 _NEAREST_MM = 1.0
 _OUTLINE_PX = 1024  # the resolution at which a silhouette is traced
+
+
+class Solid(Protocol):
+    """What the depth detector asks of a zone of any shape. `Volume` explains each method."""
+
+    @property
+    def is_in_view(self) -> bool: ...
+
+    def distance_mm(self, points_mm: NDArray[Any]) -> NDArray[Any]: ...
+
+    def at_least_mm(self, points_mm: NDArray[Any]) -> NDArray[Any]: ...
+
+    def may_cross(self, starts_mm: NDArray[Any], ends_mm: NDArray[Any]) -> NDArray[Any]: ...
+
+    def depth_range_mm(self, lens: Intrinsics) -> tuple[NDArray[Any], NDArray[Any]]: ...
+
+    def front_pixels(self, lens: Intrinsics) -> NDArray[Any]: ...
+
+    def back_pixels(self, lens: Intrinsics) -> NDArray[Any]: ...
 
 
 def place_zone(zone: Zone, intrinsics: Intrinsics, bench: BenchPlane | None = None) -> "Volume":
@@ -150,7 +170,7 @@ class Volume:
         return self._lens.to_picture(np.maximum(corners_mm, (-np.inf, -np.inf, _NEAREST_MM)))
 
 
-def nearest_mm(points_mm: NDArray[Any], volumes: list[Volume]) -> float | None:
+def nearest_mm(points_mm: NDArray[Any], volumes: Sequence[Solid]) -> float | None:
     """The least distance from any of the points to any of the volumes."""
     if not len(points_mm) or not volumes:
         return None

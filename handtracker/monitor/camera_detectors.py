@@ -34,7 +34,7 @@ class CameraDetectors:
         self._of_captures: list[Detector[Capture]] = [self._depth] if self._depth else []
         self._of_captures.append(PictureDetector(scene, self._is_intruded, of_recipe))
         self._of_tracking: list[Detector[Tracking]] = [
-            HandDetector(config, scene, camera.settings.tracker.max_hands)
+            HandDetector(config, scene, camera.settings.tracker.max_hands, camera.warns_only)
         ]
 
     def examine(self, update: CameraUpdate) -> Iterator[Evidence]:

@@ -112,6 +112,7 @@ class StatusBuilder:
             simulated=any(map(is_simulated, station.sources)),
             replay=any(map(is_file, station.sources)),
             recipe=recipe_name(station.config_path),
+            warns_only=station.config.warns_only,
             config_checksum=station.checksums[0],
         )
 

@@ -11,6 +11,7 @@ from handtracker.wording import Wording, joined
 
 MAX_FRAME_AGE_MS = 1000
 NEAREST_DEPTH_MM = 150  # no OAK measures nearer, so a zone that ends there is a slip
+NEAREST_HAND_MM = 100  # a hand that is nearer than this fills the picture
 LEAST_EXTENT_MM = 5
 UNITS_MM = {1000: Wording("metres"), 10: Wording("centimetres"), 25.4: Wording("inches")}
 
@@ -147,7 +148,14 @@ def misplaced(config: Config) -> Wording | None:
     for zone in config.zones:
         corners = zone.outline_mm or ()
         extent = max((math.dist(a, b) for a in corners for b in corners), default=None)
+        around_camera = zone.is_ball and not any(zone.centre_mm)
         for key, length, least_mm, usual_mm in (
+            (
+                "radius_mm",
+                zone.radius_mm,
+                NEAREST_HAND_MM if around_camera else LEAST_EXTENT_MM,
+                400,
+            ),
             ("far_mm", zone.far_mm, NEAREST_DEPTH_MM, 1500),
             ("height_mm", zone.height_mm, LEAST_EXTENT_MM, 300),
             ("outline_mm", extent, LEAST_EXTENT_MM, 1000),
@@ -166,6 +174,10 @@ def misplaced(config: Config) -> Wording | None:
 
 def check_config(config: Config) -> None:
     """Raises ConfigError, with the cure, unless the monitor may arm with this config."""
+    if config.warns_only:
+        if why := misplaced(config):
+            raise ConfigError(Wording("Not armed: {why}", why=why))
+        return
     if not any(zone.level == "stop" for zone in config.zones):
         raise ConfigError(
             Wording('Not armed: there is no stop zone. Add [[zones]] with level = "stop".')

@@ -62,9 +62,13 @@ class Decision:
     """What the input of that name says, if there is one."""
     loading: bool = False
     """A routine stop of the reset by cycle, after which the permit returns by itself."""
+    blind_warning: bool = False
+    """The warning is a station's only answer, and it cannot see: unknown means warn."""
 
     @property
     def warning(self) -> bool:
+        if self.blind_warning:
+            return True
         return any(cause.reason.effect in ("warning", "muted") for cause in self.causes)
 
     @property
@@ -93,6 +97,8 @@ class Memory:
     slowed_s: float = -math.inf
     """When a slow zone was last not clear."""
     resets: int = 0
+    approached_s: Mapping[str, float] = field(default_factory=dict)
+    """Without a permit: when each warning zone was last occupied."""
 
     @property
     def running(self) -> bool:
@@ -122,6 +128,8 @@ def decide(
         The memory for the next call, and the decision.
     """
     inputs = _without_old_pins(rules, inputs)
+    if rules.warns_only:
+        return _warn(rules, before, newest, inputs, now_s)
     memory, faults = _take_in(rules, before, newest, inputs, now_s)
     memory = replace(memory, muting=_follow_muting(rules, memory, inputs.pins, bool(faults)))
     if memory.muting.until_s is None:
@@ -146,6 +154,32 @@ def _without_old_pins(rules: Rules, inputs: Inputs) -> Inputs:
     if not inputs.faults and rules.inputs - inputs.pins.keys():
         return replace(inputs, faults=frozenset({Cause(Reason.OUTPUTS_STARTING)}))
     return inputs
+
+
+def _warn(
+    rules: Rules,
+    before: Memory,
+    newest: Mapping[DetectorId, Evidence],
+    inputs: Inputs,
+    now_s: float,
+) -> tuple[Memory, Decision]:
+    """Decide for a station that has no permit. Its warning is also on during any fault.
+
+    The warning lasts `clear_ms` longer than its cause, so that a hand at the very edge of a
+    zone, or one that the tracker loses for a frame, does not make a relay chatter.
+    """
+    inputs = replace(inputs, test="valid")
+    memory, faults = _take_in(rules, before, newest, inputs, now_s)
+    hold_s = rules.safety.clear_ms / 1000
+    approached_s = {zone: s for zone, s in before.approached_s.items() if now_s - s < hold_s}
+    for zone in rules.zones:
+        if memory.known.finding(zone) is Finding.OCCUPIED:
+            approached_s[zone.name] = now_s
+    memory = replace(memory, latched=frozenset(), interlock=None, approached_s=approached_s)
+    causes = faults | {Cause(Reason.APPROACH, zone) for zone in approached_s}
+    memory, decision = _conclude(rules, memory, inputs, causes, can_reset=False)
+    decision = replace(decision, permit=False, full_speed=False, blind_warning=bool(faults))
+    return replace(memory, last=decision), decision
 
 
 def _take_in(

@@ -52,6 +52,8 @@ class Rules:
     sets: tuple[str, ...]
     withheld: bool
     """Everything is decided as usual, but the permit stays off."""
+    warns_only: bool = False
+    """There is no permit, so nothing is latched and nothing waits for a reset."""
 
     @classmethod
     def of(cls, config: Config, *, wired: bool = True, withheld: bool = False) -> "Rules":
@@ -70,6 +72,7 @@ class Rules:
             inputs=frozenset(wire.name for wire in inputs),
             sets=tuple(wire.set for wire in inputs if wire.set),
             withheld=withheld,
+            warns_only=config.warns_only,
         )
 
     def zones_at(self, level: Level, sets: Collection[str] | None = None) -> list[ZoneRule]:

@@ -1,6 +1,7 @@
 """Everything that is loaded and checked before the monitor arms."""
 
 import hashlib
+import logging
 import threading
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -13,8 +14,9 @@ from handtracker.config.recipes import find_recipe, recipe_name, station_path
 from handtracker.detectors.scene import TaughtScene, scene_path
 from handtracker.errors import ConfigError
 from handtracker.frames import Capture
-from handtracker.geometry.volume import place_zone
+from handtracker.geometry.surroundings import place_any_zone
 from handtracker.inference.catalogue import BLOB_NAMES
+from handtracker.intrinsics import Intrinsics
 from handtracker.processes.channel import start_thread
 from handtracker.safety.arming import check_config, depth_zones, tracker_guarded_zones
 from handtracker.safety.causes import Cause
@@ -22,6 +24,8 @@ from handtracker.settings import MAX_HANDS, MODEL_SIZES, CameraSettings, Outline
 from handtracker.station.cameras import CameraChoice, blaming, check_together, choose_cameras
 from handtracker.station.survey import Survey
 from handtracker.wording import Wording
+
+log = logging.getLogger(__name__)
 
 LOOK_AT_FILES_S = 1.0
 
@@ -39,6 +43,8 @@ class Viewpoint:
     outlines: dict[str, Outline]
     """Of each zone, in the picture."""
     survey: Survey
+    warns_only: bool = False
+    """Whether its whole station only warns, which one camera's config cannot tell."""
 
     def check_camera(self, frame: Capture, info: SourceInfo) -> None:
         needy = depth_zones(self.config)
@@ -136,6 +142,8 @@ def prepare(config_path: Path, choice: CameraChoice) -> Station:
     """Raises ConfigError with the reason if the monitor must not arm."""
     config = load_config(config_path)
     check_config(config)
+    if config.warns_only:
+        config = _hands_where_untaught(config, config_path)
     cameras = choose_cameras(config, choice)
     check_together(config, cameras)
     # Beside a file, a simulation keeps step with it.
@@ -144,7 +152,8 @@ def prepare(config_path: Path, choice: CameraChoice) -> Station:
     for name, settings in cameras.items():
         with blaming(name):
             own, settings = config.for_camera(name), replace(settings, real_time=real_time)
-            viewpoints[name] = _viewpoint(config_path, name, own, settings)
+            viewpoint = _viewpoint(config_path, name, own, settings)
+            viewpoints[name] = replace(viewpoint, warns_only=config.warns_only)
     if not (whole := len(cameras) == len(config.camera_names)):
         kept = {
             "cameras": tuple(row for row in config.cameras if row.name in cameras),
@@ -154,13 +163,25 @@ def prepare(config_path: Path, choice: CameraChoice) -> Station:
     return Station(config_path, config, viewpoints, checksums(config_path), whole)
 
 
+def _hands_where_untaught(config: Config, config_path: Path) -> Config:
+    """Let the hand model alone watch the zones of each camera that has no taught scene."""
+    zones = []
+    for zone in config.zones:
+        taught = scene_path(config_path, zone.camera or config.camera_names[0]).exists()
+        if zone.detect == "anything" and not taught:
+            log.warning('Zone "%s" sees only hands, until you run handtracker teach.', zone.name)
+            zone = zone.model_copy(update={"detect": "hands"})
+        zones.append(zone)
+    return config.model_copy(update={"zones": tuple(zones)})
+
+
 def _viewpoint(config_path: Path, name: str, own: Config, camera: CameraSettings) -> Viewpoint:
     _check_camera_settings(camera, own)
     _check_blobs(camera)
     scene = load_scene(config_path, name, own, camera.source)
     survey = Survey(own, scene)
     survey.check()
-    outlines = {zone.name: _outline(zone, scene) for zone in own.zones}
+    outlines = {zone.name: _outline(zone, own, scene) for zone in own.zones}
     return Viewpoint(name, own, scene, _for_guarding(camera, own, outlines), outlines, survey)
 
 
@@ -218,10 +239,16 @@ def load_scene(config_path: Path, name: str, config: Config, source: str) -> Tau
     return None
 
 
-def _outline(zone: Zone, scene: TaughtScene | None) -> Outline:
-    if scene is None or zone.height_mm is None:
-        return zone.polygon or ()
-    corners = place_zone(zone, scene.intrinsics, scene.bench).outline
+def _outline(zone: Zone, config: Config, scene: TaughtScene | None) -> Outline:
+    if zone.polygon and zone.height_mm is None:
+        return zone.polygon
+    # Before the camera is open, its lens is a guess. Nothing is judged by these outlines.
+    lens = (
+        scene.intrinsics
+        if scene
+        else Intrinsics.guess(1080 if config.camera.square else 1920, 1080)
+    )
+    corners = place_any_zone(zone, config.zones, lens, scene.bench if scene else None).outline
     return tuple((float(x), float(y)) for x, y in corners)
 
 

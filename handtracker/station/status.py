@@ -41,10 +41,13 @@ class Status:
     """Of the decision, counted from the source's first frame."""
     state: State = "fault"
     permit: bool = False
+    warns_only: bool = False
+    """The config has only warning zones or triggers, so there is never a permit."""
     causes: tuple[Cause, ...] = (Cause(Reason.STARTING),)
     """Why the state is not clear, the most urgent first: see `safety.causes`."""
     nearest_mm: float | None = None
-    """From the nearest hand or object to a stop zone."""
+    """From the nearest hand or object to a stop zone. With `warns_only`, from the nearest hand
+    to a ball's centre, or else to a warning zone."""
     mode: Mode = "cpu"
     simulated: bool = False
     pids: Mapping[str, int | None] = field(default_factory=dict)

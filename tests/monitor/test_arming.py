@@ -17,7 +17,7 @@ RELAY = '[[outputs]]\nsignal = "permit"\ndriver = "serial_relay"\nport = "COM3"\
     ("tables", "taught", "message"),
     [
         ("", True, "no stop zone"),
-        (PRESS + 'level = "warning"', True, "no stop zone"),
+        (PRESS + 'level = "warning"\n' + RELAY, True, "no stop zone"),
         (PRESS + "colour = 3", True, "colour"),
         (PRESS, False, "handtracker teach .* -i sim:bench"),
         (HANDS_ONLY, False, r'accept = \["hands_only"\]'),
@@ -44,7 +44,8 @@ def test_the_line_that_a_refusal_gives_is_the_one_that_arms(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "options", [{"palms_only": True}, {"body_focus": "right"}, {"source": "rgb_laconic"}]
+    "options",
+    [{"palms_only": True}, {"body_focus": "right"}, {"min_score": 0.9}, {"source": "rgb_laconic"}],
 )
 def test_it_refuses_a_tracker_that_sees_too_little(tmp_path, options):
     with pytest.raises(ConfigError, match="Leave it out"):

@@ -13,7 +13,7 @@ from handtracker.detectors.scene import TaughtScene
 from handtracker.frames import DepthMap
 from handtracker.geometry.bench_plane import FARTHEST_MM
 from handtracker.geometry.faces import disc
-from handtracker.geometry.volume import Volume
+from handtracker.geometry.volume import Solid
 
 Mask = NDArray[Any]  # of the taught scene's size
 
@@ -32,7 +32,7 @@ _DRIFT_PROBES = 11  # across the area whose median is its drift: wider than any 
 class Background:
     """The taught scene as limits for each pixel. `ignored` volumes join the machine's own space."""
 
-    def __init__(self, scene: TaughtScene, ignored: Iterable[Volume] = ()) -> None:
+    def __init__(self, scene: TaughtScene, ignored: Iterable[Solid] = ()) -> None:
         self.scene = scene
         self.usual_mm = usual = _across_holes(scene.surface_mm, scene.patchy)
         """The taught surface; in a hole, the nearest around it. It is never put into a frame."""

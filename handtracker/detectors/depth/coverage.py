@@ -18,7 +18,7 @@ from handtracker.detectors.depth.background import (
 from handtracker.frames import DepthMap
 from handtracker.geometry.bench_plane import FARTHEST_MM
 from handtracker.geometry.faces import disc
-from handtracker.geometry.volume import Volume
+from handtracker.geometry.volume import Solid
 
 AGREEING = 0.85  # of a disc's voters
 COARSEST_OBJECT_MM = 70  # a forearm: an object size above this may miss a whole arm
@@ -55,7 +55,7 @@ def arm_width_mm(size_mm: float) -> float:
 class Rays:
     """A zone, as maps of the taught scene's size."""
 
-    volume: Volume
+    volume: Solid
     inside: Mask
     """The pixels whose rays pass through the zone."""
     enters_mm: NDArray[Any]
@@ -64,7 +64,7 @@ class Rays:
     """From the zone's far face to the taught surface."""
 
     @classmethod
-    def of(cls, volume: Volume, background: Background) -> "Rays":
+    def of(cls, volume: Solid, background: Background) -> "Rays":
         lens = background.scene.lens
         enters, leaves = volume.depth_range_mm(lens)
         gap = np.maximum(background.usual_mm - leaves, 0) * volume.back_pixels(lens)

@@ -22,7 +22,7 @@ from handtracker.detectors.depth.coverage import (
     arm_width_mm,
 )
 from handtracker.detectors.scene import TaughtScene
-from handtracker.geometry.volume import place_zone
+from handtracker.geometry.surroundings import place_any_zone
 from handtracker.safety.arming import likely_unit
 from handtracker.wording import Wording, joined
 
@@ -126,8 +126,8 @@ class Report:
     def __init__(self, config: Config, scene: TaughtScene, zone_set: str | None = None) -> None:
         """With no `zone_set`, only the `ignore` zones that belong to every set are cut out."""
         self.scene, self.config = scene, config
-        placed = [z for z in config.zones if z.height_mm is None or scene.bench]
-        volumes = {z.name: place_zone(z, scene.intrinsics, scene.bench) for z in placed}
+        placed = [z for z in config.zones if z.core(config.zones).height_mm is None or scene.bench]
+        volumes = {z.name: place_any_zone(z, placed, scene.intrinsics, scene.bench) for z in placed}
         ignored = [volumes[z.name] for z in config.ignored_in(zone_set) if z.name in volumes]
         self.background = Background(scene, ignored)
         self._zones = {z.name: z for z in placed if z.level != "ignore"}

@@ -12,7 +12,8 @@ from handtracker.config import Config
 from handtracker.detectors.depth.crossing import MAX_GAP_S, MAX_SPEED_MM_S
 from handtracker.detectors.scene import TaughtScene
 from handtracker.frames import Intrinsics, Tracking
-from handtracker.geometry.volume import Volume, nearest_mm, place_zone
+from handtracker.geometry.surroundings import Surroundings, place_any_zone
+from handtracker.geometry.volume import Volume, nearest_mm
 from handtracker.hands import BONES, Hand
 
 _PALM = ((0, 9), (0, 13), (1, 5), (2, 5))  # a small zone must not fit between the bones
@@ -59,6 +60,8 @@ class _Flesh:
     centres_px: NDArray[Any]
     centres_mm: NDArray[Any] | None
     mm_per_px: float
+    likely_mm: NDArray[Any] | None
+    """The centres in space also where they are only estimated, from the hand's size."""
 
     @classmethod
     def of(cls, hand: Hand, time_s: float, lens: Intrinsics) -> "_Flesh":
@@ -68,10 +71,26 @@ class _Flesh:
         else:
             length_px, width_px = (math.dist(*hand.landmarks[[a, b]]) for a, b in ((0, 9), (5, 17)))
             mm_per_px = 1 / max(length_px / _PALM_LENGTH_MM, width_px / _PALM_WIDTH_MM, 0.01)
-        measured = _FLESH @ xyz_mm if xyz_mm is not None and hand.xyz_from == "depth" else None
-        return cls(time_s, _FLESH @ hand.landmarks, measured, mm_per_px)
+        likely = None if xyz_mm is None else _FLESH @ xyz_mm
+        measured = likely if hand.xyz_from == "depth" else None
+        return cls(time_s, _FLESH @ hand.landmarks, measured, mm_per_px, likely)
 
-    def touches(self, volume: Volume) -> bool:
+    def skin_to_core_mm(self, volume: Volume | Surroundings) -> float:
+        """Return the distance to a zone, or to the point or zone that a round one surrounds."""
+        core = volume.core if isinstance(volume, Surroundings) else volume
+        if not isinstance(core, Volume):
+            if self.likely_mm is None:
+                return 0.0  # it reaches behind the lens, so it is as near as can be
+            gaps_mm = np.linalg.norm(self.likely_mm - core, axis=1)
+        elif self.centres_mm is None:
+            gaps_mm = self.sideways_mm(core)
+        else:
+            gaps_mm = core.distance_mm(self.centres_mm)
+        return max(float((gaps_mm - _RADII_MM).min()), 0.0)
+
+    def touches(self, volume: Volume | Surroundings) -> bool:
+        if isinstance(volume, Surroundings):
+            return self.skin_to_core_mm(volume) <= volume.radius_mm
         if self.centres_mm is None:
             return bool((self.sideways_mm(volume) <= _RADII_MM).any())
         return _any_within(volume, self.centres_mm, _RADII_MM)
@@ -96,17 +115,23 @@ class _Flesh:
 class HandJudge:
     """Places the zones, and finds which of them each hand is in. Give it all, in order."""
 
-    def __init__(self, config: Config, scene: TaughtScene | None = None) -> None:
+    def __init__(
+        self, config: Config, scene: TaughtScene | None = None, warns_only: bool = False
+    ) -> None:
+        """With `warns_only` there is no stop zone, so distances count to the warning zones."""
         self._zones = [zone for zone in config.zones if zone.level != "ignore"]
+        self._all_zones, self._warns_only = config.zones, warns_only
         self._bench = scene.bench if scene else None
         self._lens: Intrinsics | None = None
-        self._volumes: dict[str, Volume] = {}
+        self._volumes: dict[str, Volume | Surroundings] = {}
         self._last: dict[int, tuple[_Flesh, frozenset[str]]] = {}
 
     def judge(self, tracking: Tracking) -> Contacts:
         lens = tracking.lens
         if lens != self._lens:
-            self._volumes = {z.name: place_zone(z, lens, self._bench) for z in self._zones}
+            self._volumes = {
+                z.name: place_any_zone(z, self._all_zones, lens, self._bench) for z in self._zones
+            }
             self._lens, self._last = lens, {}
         hands = {hand.id: _Flesh.of(hand, tracking.time_s, lens) for hand in tracking.hands}
         touching = {
@@ -131,11 +156,17 @@ class HandJudge:
         return frozenset(
             name
             for name, volume in self._volumes.items()
-            if name not in left and hand.passed_through(volume, before)
+            if name not in left
+            and isinstance(volume, Volume)
+            and hand.passed_through(volume, before)
         )
 
     def _nearest_mm(self, hands: list[_Flesh], camera_has_depth: bool) -> float | None:
-        stops = [self._volumes[zone.name] for zone in self._zones if zone.level == "stop"]
+        if self._warns_only:
+            volumes = self._volumes.values()
+            return min((h.skin_to_core_mm(v) for h in hands for v in volumes), default=math.inf)
+        placed = (self._volumes[zone.name] for zone in self._zones if zone.level == "stop")
+        stops = [volume for volume in placed if isinstance(volume, Volume)]  # none is round
         gaps_mm = []
         for hand in hands if stops else ():
             if hand.centres_mm is not None:

@@ -14,8 +14,10 @@ from handtracker.safety.rules import HANDS
 class HandDetector:
     """Says which zones hold a tracked hand, and where one vanished. Give it all, in order."""
 
-    def __init__(self, config: Config, scene: TaughtScene | None, max_hands: int) -> None:
-        self._contact, self._vanishing = HandJudge(config, scene), VanishingHands()
+    def __init__(
+        self, config: Config, scene: TaughtScene | None, max_hands: int, warns_only: bool = False
+    ) -> None:
+        self._contact, self._vanishing = HandJudge(config, scene, warns_only), VanishingHands()
         self._all_clear = dict.fromkeys((zone.name for zone in config.zones), Finding.CLEAR)
         # A full tracker is blind to a further hand, which matters where depth does not look.
         self._max_hands, self._is_only_guard = max_hands, bool(hands_only_zones(config))

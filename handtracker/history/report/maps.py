@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from handtracker.config import Config
 from handtracker.detectors.scene import TaughtScene
-from handtracker.geometry.volume import place_zone
+from handtracker.geometry.surroundings import place_any_zone
 from handtracker.history.daily_results import SEEN, UNSEEN
 from handtracker.history.report.markup import tag
 
@@ -57,8 +57,8 @@ def _blue(shade: int) -> str:
 def _zones(config: Config, scene: TaughtScene | None, height: int) -> Iterator[Element]:
     for zone in config.zones:
         corners = np.array(zone.polygon or ())
-        if scene and scene.bench and zone.height_mm:
-            corners = place_zone(zone, scene.intrinsics, scene.bench).outline
+        if scene and scene.bench and (zone.height_mm or zone.radius_mm):
+            corners = place_any_zone(zone, config.zones, scene.intrinsics, scene.bench).outline
         if corners.size:
             corners, colour = corners * (WIDTH, height), LINES[zone.level]
             points = " ".join(f"{x:.0f},{y:.0f}" for x, y in corners)
