@@ -42,6 +42,8 @@ class Landmark(IntEnum):
     PINKY_TIP = 20
 
 
+CONFIDENT_SCORE = 0.9  # a sighting with less is doubtful
+
 WRIST = Landmark.WRIST.value
 FINGERS = ((1, 2, 3, 4), (5, 6, 7, 8), (9, 10, 11, 12), (13, 14, 15, 16), (17, 18, 19, 20))
 PALM = (WRIST, 5, 9, 13, 17)
@@ -92,6 +94,8 @@ class Hand:
     """The width and height of the picture in which it was found."""
     known_gestures: tuple[str, ...] | None = None
     """Every name that its tracker can give as `gesture`, including your own poses."""
+    depth_ratio: float | None = None
+    """Where depth was measured on it but did not fit: that distance over the one by its size."""
 
     @property
     def box(self) -> tuple[int, int, int, int]:

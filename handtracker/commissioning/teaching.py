@@ -15,6 +15,7 @@ from handtracker.cameras.watchdog import CameraUpdate
 from handtracker.config import Config
 from handtracker.detectors.depth.learning import FEW_FRAMES, TEACHING_FRAMES, Learner
 from handtracker.detectors.hands.contact import HandJudge
+from handtracker.detectors.hands.screening import contradicts_depth
 from handtracker.detectors.picture.health import PictureHealth
 from handtracker.detectors.scene import TaughtScene
 from handtracker.drawing import draw_outline, draw_skeleton
@@ -166,6 +167,9 @@ class Teaching:
         return scene
 
     def _note_hands(self, tracking: Tracking) -> None:
+        # What has an impossible size at its measured distance, such as a shadow, is nobody's hand.
+        hands = tuple(hand for hand in tracking.hands if not contradicts_depth(hand))
+        tracking = replace(tracking, hands=hands)
         self._in_a_row = self._in_a_row + 1 if tracking.hands else 0
         needed = min(SIGHTINGS_IN_A_ROW, self._info.frame_count or SIGHTINGS_IN_A_ROW)
         if self._in_a_row >= needed and len(self._sightings) < MAX_SIGHTINGS:

@@ -33,8 +33,10 @@ class CameraDetectors:
         self._depth = DepthDetector(report) if report else None
         self._of_captures: list[Detector[Capture]] = [self._depth] if self._depth else []
         self._of_captures.append(PictureDetector(scene, self._is_intruded, of_recipe))
+        background = report.background if report else None
+        max_hands = camera.settings.tracker.max_hands
         self._of_tracking: list[Detector[Tracking]] = [
-            HandDetector(config, scene, camera.settings.tracker.max_hands, camera.warns_only)
+            HandDetector(config, background, max_hands, self._is_intruded, camera.warns_only)
         ]
 
     def examine(self, update: CameraUpdate) -> Iterator[Evidence]:

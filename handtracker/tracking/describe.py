@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from handtracker.frames import Capture, Intrinsics
-from handtracker.hands import Hand
+from handtracker.hands import CONFIDENT_SCORE, Hand
 from handtracker.settings import TrackerSettings
 from handtracker.tracking.gestures import (
     GESTURES,
@@ -28,6 +28,7 @@ from handtracker.tracking.smoothing import OneEuroFilter
 log = logging.getLogger(__name__)
 
 WRONG_SCALE = 2.0
+MISFITS_TO_WARN = 5
 PINCH_CUTOFF_HZ_PER_PALM_PER_S = 2.0
 PALM_LENGTH_FRAMES = 60
 
@@ -56,12 +57,15 @@ class Describer:
         self._settings = settings
         self._known_gestures = (*GESTURES, *settings.poses)
         self._histories: dict[int, _History] = {}
-        self._doubted_depth = False
+        self._depth_misfits = 0
 
     def hands(self, tracks: Iterable[Track], frame: Capture) -> tuple[Hand, ...]:
         """Return the hands that reach `min_score`. Call once a frame, with the visible tracks."""
         hands = [self._hand(track, frame) for track in tracks]
         self._histories = {hand.id: self._histories[hand.id] for hand in hands}
+        if self._settings.check_depth_unit and not frame.depth_unit_known:
+            for hand in hands:
+                self._check_depth_unit(hand)
         return tuple(hand for hand in hands if hand.score >= self._settings.min_score)
 
     def _hand(self, track: Track, frame: Capture) -> Hand:
@@ -72,9 +76,9 @@ class Describer:
         joints = _along_camera_axes(sighting.landmarks, sighting.crop)
         intrinsics = frame.intrinsics or Intrinsics.guess(*frame.size_px)
         xyz_mm, xyz_from = locate(points_px, world_mm, intrinsics, frame.depth_mm)
-        in_doubt = xyz_from == "size" and not (frame.depth_unit_known or self._doubted_depth)
-        if in_doubt and self._settings.check_depth_unit and frame.depth_mm is not None:
-            self._check_scale(scale_of_depth(points_px, world_mm, intrinsics, frame.depth_mm))
+        depth_ratio = None
+        if xyz_from == "size" and frame.depth_mm is not None:
+            depth_ratio = scale_of_depth(points_px, world_mm, intrinsics, frame.depth_mm)
         right = track.right_probability if self._settings.vote_handedness else sighting.handedness
         if self._settings.mirror:
             right = 1 - right
@@ -100,15 +104,22 @@ class Describer:
             crop_landmarks=np.reshape(sighting.landmarks, (21, 3)) / LANDMARK_INPUT_PX,
             picture_size_px=frame.size_px,
             known_gestures=self._known_gestures,
+            depth_ratio=depth_ratio,
         )
 
-    def _check_scale(self, scale: float | None) -> None:
-        if scale and not 1 / WRONG_SCALE < scale < WRONG_SCALE:
-            self._doubted_depth = True
+    def _check_depth_unit(self, hand: Hand) -> None:
+        """Warn once, when confident hands have disagreed with depth again and again."""
+        if hand.score < CONFIDENT_SCORE or self._depth_misfits >= MISFITS_TO_WARN:
+            return
+        if hand.xyz_from == "depth":
+            self._depth_misfits = 0
+        elif hand.depth_ratio and not 1 / WRONG_SCALE < hand.depth_ratio < WRONG_SCALE:
+            self._depth_misfits += 1
+        if self._depth_misfits == MISFITS_TO_WARN:
             log.warning(
                 "Depth puts a hand %.2g times as far away as its size does, so it was not used. "
                 "Check its unit: give it in mm, or set depth_unit_mm in intrinsics.json.",
-                scale,
+                hand.depth_ratio,
             )
 
 

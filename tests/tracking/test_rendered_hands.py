@@ -64,15 +64,21 @@ def test_a_far_glove_is_placed_by_depth_however_small_it_is_taken_to_be(new_trac
 def test_depth_in_another_unit_is_pointed_out(new_tracker, scene, caplog, steps_per_mm):
     rendering = scene.render(0, [HandPose((0, 20, 600)).body()])
     scaled = replace(rendering, depth_mm=(rendering.depth_mm * steps_per_mm).astype(np.uint16))
-    [hand] = look(new_tracker(max_hands=1), scaled)
-    assert hand.xyz_from == "size"
-    assert "depth_unit_mm" in caplog.text
+    tracker = new_tracker(max_hands=1)
+    [hand] = tracker.track(scaled.frame()).hands
+    assert hand.xyz_from == "size" and hand.depth_ratio == pytest.approx(steps_per_mm, rel=0.4)
+    assert not caplog.text  # one sighting may be a shadow
+    for _ in range(8):
+        tracker.track(scaled.frame())
+    assert caplog.text.count("depth_unit_mm") == 1
 
 
 def test_the_unit_of_an_oaks_own_depth_is_never_doubted(new_tracker, scene, caplog):
     frame = scene.render(0, [HandPose((0, 20, 600)).body()]).frame()
     frame = replace(frame, depth_mm=frame.depth_mm * 4, depth_unit_known=True)
-    [hand] = new_tracker(max_hands=1).track(frame).hands
+    tracker = new_tracker(max_hands=1)
+    for _ in range(8):
+        [hand] = tracker.track(frame).hands
     assert hand.xyz_from == "size" and not caplog.text
 
 

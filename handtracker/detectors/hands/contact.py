@@ -1,7 +1,7 @@
 """Judges tracked hands against the zones: every bone with its flesh, and the way it came."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -15,6 +15,7 @@ from handtracker.frames import Intrinsics, Tracking
 from handtracker.geometry.surroundings import Surroundings, place_any_zone
 from handtracker.geometry.volume import Volume, nearest_mm
 from handtracker.hands import BONES, Hand
+from handtracker.safety.arming import tracker_guarded_zones
 
 _PALM = ((0, 9), (0, 13), (1, 5), (2, 5))  # a small zone must not fit between the bones
 _JOINT_RADII_MM = np.array([25, 18, 14, 11, 10, *(13, 11, 10, 10) * 4], float)
@@ -121,12 +122,16 @@ class HandJudge:
         """With `warns_only` there is no stop zone, so distances count to the warning zones."""
         self._zones = [zone for zone in config.zones if zone.level != "ignore"]
         self._all_zones, self._warns_only = config.zones, warns_only
+        # Here the hand model is the only guard, so even a dismissed sighting counts.
+        self._without_depth = {zone.name for zone in config.zones if zone.detect == "hands"}
+        self._without_depth |= {zone.name for zone in tracker_guarded_zones(config)}
         self._bench = scene.bench if scene else None
         self._lens: Intrinsics | None = None
         self._volumes: dict[str, Volume | Surroundings] = {}
         self._last: dict[int, tuple[_Flesh, frozenset[str]]] = {}
 
-    def judge(self, tracking: Tracking) -> Contacts:
+    def judge(self, tracking: Tracking, dismissed: Collection[int] = ()) -> Contacts:
+        """The hands whose ids are `dismissed` count only in the zones that depth does not guard."""
         lens = tracking.lens
         if lens != self._lens:
             self._volumes = {
@@ -134,8 +139,13 @@ class HandJudge:
             }
             self._lens, self._last = lens, {}
         hands = {hand.id: _Flesh.of(hand, tracking.time_s, lens) for hand in tracking.hands}
+        counts_in = {i: self._without_depth if i in dismissed else {*self._volumes} for i in hands}
         touching = {
-            hand_id: frozenset(name for name, v in self._volumes.items() if hand.touches(v))
+            hand_id: frozenset(
+                name
+                for name, volume in self._volumes.items()
+                if name in counts_in[hand_id] and hand.touches(volume)
+            )
             for hand_id, hand in hands.items()
         }
         recent = {
@@ -147,9 +157,11 @@ class HandJudge:
         for hand_id, hand in hands.items():
             origin = hand_id if hand_id in recent else _renumbered(hand, recent, hands)
             passed = frozenset() if origin is None else self._swept(hand, *recent.pop(origin))
-            swept[hand_id] = passed - touching[hand_id]
+            swept[hand_id] = (passed & counts_in[hand_id]) - touching[hand_id]
         self._last = recent | {i: (hand, touching[i]) for i, hand in hands.items()}
-        nearest = self._nearest_mm(list(hands.values()), tracking.has_depth)
+        measured_to = {z.name for z in self._zones if z.level == "stop" or self._warns_only}
+        counted = [hand for hand_id, hand in hands.items() if measured_to & counts_in[hand_id]]
+        nearest = self._nearest_mm(counted, tracking.has_depth)
         return Contacts(touching, swept, nearest)
 
     def _swept(self, hand: _Flesh, before: _Flesh, left: frozenset[str]) -> frozenset[str]:
@@ -168,7 +180,7 @@ class HandJudge:
         placed = (self._volumes[zone.name] for zone in self._zones if zone.level == "stop")
         stops = [volume for volume in placed if isinstance(volume, Volume)]  # none is round
         gaps_mm = []
-        for hand in hands if stops else ():
+        for hand in hands:
             if hand.centres_mm is not None:
                 gaps_mm.append((nearest_mm(hand.centres_mm, stops) or 0) - _RADII_MM.min())
             elif camera_has_depth:

@@ -1,9 +1,12 @@
-"""The hand model's evidence. It needs neither depth nor teaching."""
+"""The hand model's evidence. It needs neither depth nor teaching, but uses them if it has them."""
+
+from collections.abc import Callable
 
 from handtracker.config import Config
+from handtracker.detectors.depth.background import Background
 from handtracker.detectors.hands.contact import HandJudge
+from handtracker.detectors.hands.screening import HandScreen
 from handtracker.detectors.hands.vanishing import VanishingHands
-from handtracker.detectors.scene import TaughtScene
 from handtracker.frames import Tracking
 from handtracker.safety.arming import hands_only_zones, tracker_guarded_zones
 from handtracker.safety.causes import Reason
@@ -12,31 +15,45 @@ from handtracker.safety.rules import HANDS
 
 
 class HandDetector:
-    """Says which zones hold a tracked hand, and where one vanished. Give it all, in order."""
+    """Says which zones hold a tracked hand, and where one vanished.
+
+    `background` is that of the taught scene, if there is one. `is_intruded` tells whether depth
+    now finds something in a stop zone.
+    """
 
     def __init__(
-        self, config: Config, scene: TaughtScene | None, max_hands: int, warns_only: bool = False
+        self,
+        config: Config,
+        background: Background | None,
+        max_hands: int,
+        is_intruded: Callable[[], bool],
+        warns_only: bool = False,
     ) -> None:
-        self._contact, self._vanishing = HandJudge(config, scene, warns_only), VanishingHands()
-        self._all_clear = dict.fromkeys((zone.name for zone in config.zones), Finding.CLEAR)
-        # A full tracker is blind to a further hand, which matters where depth does not look.
-        self._max_hands, self._is_only_guard = max_hands, bool(hands_only_zones(config))
-        self._unsure = {zone.name: Finding.UNKNOWN for zone in tracker_guarded_zones(config)}
         self.nearest_mm: float | None = None
         """From the skin of the nearest hand to a stop zone; infinite with none, None if unknown."""
+        self._screen, self._is_intruded = HandScreen(background), is_intruded
+        self._contact = HandJudge(config, background.scene if background else None, warns_only)
+        self._vanishing = VanishingHands()
+        self._all_clear = {zone.name: Finding.CLEAR for zone in config.zones}
+        # A full tracker is blind to a further hand, which matters where depth does not look.
+        self._max_hands = max_hands
+        self._unknown_if_full = {z.name: Finding.UNKNOWN for z in tracker_guarded_zones(config)}
+        self._fault_if_full = bool(hands_only_zones(config))
 
     def examine(self, tracking: Tracking, captured_s: float) -> Evidence:
-        contacts = self._contact.judge(tracking)
+        dismissed = self._screen.dismiss(tracking, self._is_intruded())
+        contacts = self._contact.judge(tracking, dismissed)
         self.nearest_mm = contacts.nearest_mm
-        changes = self._vanishing.follow(tracking, captured_s, contacts.touching)
-        occupied = contacts.occupied | changes.searched_zones
+        changes = self._vanishing.follow(tracking, captured_s, contacts.touching, dismissed)
+
         full = len(tracking.hands) >= self._max_hands
-        otherwise = self._all_clear | self._unsure if full else self._all_clear
+        zones = self._all_clear | (self._unknown_if_full if full else {})
+        zones |= dict.fromkeys(contacts.occupied | changes.searched_zones, Finding.OCCUPIED)
         return Evidence(
             HANDS,
             captured_s,
-            otherwise | dict.fromkeys(occupied, Finding.OCCUPIED),
-            faults=frozenset([Reason.TOO_MANY_HANDS] if full and self._is_only_guard else []),
+            zones,
+            faults=frozenset([Reason.TOO_MANY_HANDS] if full and self._fault_if_full else []),
             lost=frozenset(changes.lost),
             found=frozenset(changes.found),
         )

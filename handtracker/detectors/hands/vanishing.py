@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from handtracker.frames import Tracking
-from handtracker.hands import Hand
+from handtracker.hands import CONFIDENT_SCORE, Hand
 from handtracker.safety.evidence import Loss
 
 # Lengths are in hand sizes, so that they hold at any distance and resolution.
@@ -20,6 +20,7 @@ LEAVING_HANDS = 0.15  # towards the edge, within the trail
 SAME_HAND_HANDS = 1.0
 TRAIL_S = 0.4
 COAST_S = 0.2  # how long an unseen hand is taken to keep its course
+CONFIRMED_AFTER_FRAMES = 4  # of a doubtful hand; a confident one is confirmed at once
 FOUND_AFTER_FRAMES = 3  # one stray detection must not lift a stop
 MAX_GONE = 32
 
@@ -47,10 +48,16 @@ class _Trail:
     seen_s: float = 0.0
     seen_frames: int = 0
     """In a row; 0 while it is gone."""
+    sightings: int = 0
+    confirmed: bool = False
+    """It has been shown to be a hand. Anything else stops the machine only while it is seen."""
 
     def see(self, hand: Hand, time_s: float, zones: Collection[str]) -> None:
         self.hand_id, self.zones = hand.id, zones
         self.seen_frames += 1
+        self.sightings += 1
+        if hand.score >= CONFIDENT_SCORE or self.sightings >= CONFIRMED_AFTER_FRAMES:
+            self.confirmed = True
         self.path.append((time_s, hand.landmarks))
         while len(self.path) > 2 and time_s - self.path[0][0] > TRAIL_S:
             self.path.popleft()
@@ -87,10 +94,14 @@ class VanishingHands:
         self._keys = itertools.count()
 
     def follow(
-        self, tracking: Tracking, captured_s: float, touched: Mapping[int, Collection[str]]
+        self,
+        tracking: Tracking,
+        captured_s: float,
+        touched: Mapping[int, Collection[str]],
+        dismissed: Collection[int] = (),
     ) -> Changes:
-        """`touched` has the zones that each hand is in."""
-        seen, changes = self._match(tracking), Changes()
+        """`touched` has the zones that each hand is in. The `dismissed` ids are of no hands."""
+        seen, changes = self._match(tracking, dismissed), Changes()
         for hand, trail in seen.items():
             trail.see(hand, tracking.time_s, touched.get(hand.id, ()))
             trail.seen_s = captured_s
@@ -104,22 +115,27 @@ class VanishingHands:
                 trail.lost_in = set()
             if just_gone:
                 trail.seen_frames = 0
-                if not left:
+                if trail.confirmed and not left:
                     changes.lost |= {Loss(trail.key, zone, trail.seen_s) for zone in trail.zones}
                     trail.lost_in.update(trail.zones)
         unseen = [t for t in unseen if t.lost_in or tracking.time_s - t.path[-1][0] <= TRAIL_S]
         self._trails = [*seen.values(), *unseen[:MAX_GONE]]
         return changes
 
-    def _match(self, tracking: Tracking) -> dict[Hand, _Trail]:
-        """By id; a new hand takes over a trail that ends where it appears."""
+    def _match(self, tracking: Tracking, dismissed: Collection[int]) -> dict[Hand, _Trail]:
+        """Match by id. A new hand takes over a trail that ends where it appears.
+
+        What is dismissed takes over nothing, and never stands in for a hand that is lost.
+        """
         ids = {hand.id for hand in tracking.hands}
         by_id = {trail.hand_id: trail for trail in self._trails}
         free = [trail for trail in self._trails if trail.hand_id not in ids]
         matches = {}
         for hand in tracking.hands:
             trail = by_id.get(hand.id)
-            if trail is None:
+            if hand.id in dismissed:
+                trail = None if trail and trail.lost_in else trail
+            elif trail is None:
                 trail = next((t for t in free if t.leads_to(hand, tracking.time_s)), None)
                 free = [other for other in free if other is not trail]
             matches[hand] = trail or _Trail(next(self._keys))
