@@ -259,7 +259,8 @@ def main() -> int:
             print(number, kind, *outcomes[-1].breaches, file=sys.stderr)
             soak.arm()
             with contextlib.suppress(psutil.NoSuchProcess):
-                peak_mb = max(peak_mb, _footprint(soak.family()).memory_mb)
+                if _footprint(soak.family()).memory_mb > peak_mb:  # perhaps a spare's, for a moment
+                    peak_mb = max(peak_mb, soak.footprint().memory_mb)
         end, family = soak.footprint(), soak.family()
     report(outcomes, start, end, peak_mb)
     breaches = [f"{outcome.kind}: {breach}" for outcome in outcomes for breach in outcome.breaches]

@@ -44,9 +44,9 @@ def starts(folder):
     return (Path(folder) / "starts").read_text().split()
 
 
-def serve(*args):
+def serve(parent, _has_oak):
     camera_process.open_camera = ScriptedCamera
-    camera_process.serve(*args)
+    camera_process.serve(parent, has_oak=False)
 
 
 class ScriptedCamera:
@@ -97,5 +97,7 @@ class ScriptedCamera:
             os.write(1, FATAL_LINE.encode() + b"\n")
         elif self._does == "link_error":
             raise CameraError("Couldn't read data from stream: 'depth' (X_LINK_ERROR)", "link_lost")
+        elif self._does == "hangs":
+            time.sleep(600)
         elif self._does == "bad_file":
             os._exit(3)

@@ -1,10 +1,14 @@
 import time
+from contextlib import suppress
 
 import psutil
 import pytest
 
 from handtracker.cameras.watchdog import Watchdog
+from handtracker.cameras.watchdog.spare import Spare
+from handtracker.cameras.watchdog.supervisor import CAMERA_PROCESS
 from handtracker.errors import CameraError, ModelError, NoCameraError
+from handtracker.processes import Child
 from handtracker.settings import CameraSettings
 from tests.support.children import eventually, is_gone
 from tests.support.scripted_camera import ERROR_LINE, FATAL_LINE, GOOD_FRAMES, scripted, starts
@@ -15,6 +19,7 @@ class Watch:
 
     def __init__(self, watchdog):
         self.watchdog, self.events, self.captures, self.tracked = watchdog, [], [], []
+        self.first_pid = watchdog.pid
 
     def until(self, condition):
         def poll():
@@ -170,3 +175,36 @@ def test_without_a_projector_the_power_is_not_named(watch):
     user = watch("link_error", "link_error", "works")
     user.until_event("running", 3)
     assert not user.of_kind("warning")
+
+
+def test_a_silent_camera_is_replaced_by_a_process_that_started_during_the_silence(watch):
+    user = watch("hangs", "works")
+    assert user.until_event("crashed").name == "silent"
+    by_then = eventually(lambda: camera_pids() - {user.first_pid})
+    user.until_event("running", 2)
+    assert user.watchdog.pid in by_then
+
+
+def test_a_needless_spare_is_ended_and_not_started_again_at_once():
+    children = []
+
+    def start():
+        children.append(Child(CAMERA_PROCESS, False))
+        return children[-1]
+
+    spare = Spare(start)
+    for frames_are_late, now_s in ((False, 0), (True, 1), (True, 2), (False, 3), (True, 4)):
+        spare.follow(frames_are_late, now_s)
+    assert eventually(lambda: children and children[0].exit_code is not None)
+    spare.follow(True, 100)
+    spare.close()
+    assert len(children) == 2 and children[1].exit_code is not None
+
+
+def camera_pids():
+    pids = set()
+    for child in psutil.Process().children():
+        with suppress(psutil.Error):
+            if any("scripted_camera" in word for word in child.cmdline()):
+                pids.add(child.pid)
+    return pids

@@ -2,6 +2,7 @@
 
 import collections
 import contextlib
+import importlib
 import logging
 import threading
 import time
@@ -21,6 +22,7 @@ from handtracker.cameras.watchdog.messages import (
     Flow,
     Opened,
     ProviderLost,
+    Start,
     Stream,
     Vitals,
 )
@@ -28,7 +30,6 @@ from handtracker.errors import CameraError, HandTrackerError
 from handtracker.frames import Capture
 from handtracker.processes import Channel
 from handtracker.processes.channel import start_thread
-from handtracker.settings import CameraSettings
 from handtracker.tracking import provider
 
 log = logging.getLogger(__name__)
@@ -42,21 +43,24 @@ GAPS_TO_TELL = 3
 JOIN_S = 0.5
 
 
-def serve(
-    parent: Channel,
-    settings: CameraSettings,
-    paired: bool,
-    first_frame_at_s: float | None,
-    skip: int,
-) -> None:
+def serve(parent: Channel, has_oak: bool) -> None:
+    """Wait for the order to start, and then send what the camera sees.
+
+    `has_oak` says that an earlier process has opened one, so depthai's version has been accepted.
+    """
     cv2.setNumThreads(1)  # its workers would only spin on the networks' cores
     provider.log.addFilter(lambda record: _divert_provider_warning(parent, record))
-    open_once = partial(open_camera, settings, first_frame_at_s=first_frame_at_s, skip=skip)
+    if has_oak:
+        importlib.import_module("handtracker.cameras.starting_oak")
+    while not isinstance(order := parent.receive(LOOK_AGAIN_S), Start):
+        pass
+    settings, first_frame_at_s = order.settings, order.first_frame_at_s
+    open_once = partial(open_camera, settings, first_frame_at_s=first_frame_at_s, skip=order.skip)
     with _open(parent, open_once, reopening=first_frame_at_s is not None) as camera:
         parent.send(
             Opened(camera.info, camera.mode, camera.diagnostics().crash_dump, camera.choice)
         )
-        _Publisher(parent, camera, settings.track_hands, paired).run()
+        _Publisher(parent, camera, settings.track_hands, order.paired).run()
 
 
 def _divert_provider_warning(parent: Channel, record: logging.LogRecord) -> bool:

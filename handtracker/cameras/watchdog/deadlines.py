@@ -1,5 +1,7 @@
 """When a camera that has not complained must count as dead. No I/O and no clock."""
 
+import math
+
 from handtracker.cameras.watchdog.messages import Stream
 
 START_S = 45.0  # a network camera may take 15 s to boot, and then there is the self-check
@@ -7,6 +9,7 @@ FIRST_FRAME_S = 10.0
 SILENCE_S: dict[Stream, float] = {"capture": 0.6, "tracked": 1.2}
 GAPS_OF_SILENCE = 4  # on a slow or busy computer, silence is this many of its longest recent gaps
 GAPS_IN_A_START = 8  # until there are gaps to measure, the start shows how slow it is
+LATE_SHARE = 1 / 3  # of the silence that counts as a failure
 OWN_PAUSE_S = 0.4
 MAX_PATIENCE = 8
 
@@ -18,7 +21,7 @@ class Deadlines:
         self.repeating = False
         self._patience, self._started_s = patience, now_s
         self._due_s = {"start": now_s + START_S}
-        self._likely_gap_s = 0.0
+        self._likely_gap_s, self._late_s = 0.0, math.inf
         self._unsteady: set[Stream] = set()
         self._excused_until_s: float | None = None
 
@@ -41,7 +44,14 @@ class Deadlines:
             longest_gap_s = self._likely_gap_s
         else:
             self._unsteady.discard(stream)
-        self.expect(now_s, stream, max(SILENCE_S[stream], GAPS_OF_SILENCE * longest_gap_s))
+        silence_s = max(SILENCE_S[stream], GAPS_OF_SILENCE * longest_gap_s)
+        self.expect(now_s, stream, silence_s)
+        if stream == "capture":
+            self._late_s = now_s + LATE_SHARE * silence_s
+
+    def frames_are_late(self, now_s: float) -> bool:
+        """Say whether a live camera has been silent for so long that it may be failing."""
+        return now_s > self._late_s
 
     def missed(self, now_s: float, stalled: bool = False) -> str | None:
         """The name of the failure, if there is one. `stalled`: the asker has just stood still."""

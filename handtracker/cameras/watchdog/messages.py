@@ -1,4 +1,4 @@
-"""What the camera process tells the watchdog, besides each `Capture`, `Tracking` or `Frame`."""
+"""What passes between the watchdog and the camera process, besides pictures and hands."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -7,9 +7,19 @@ from typing import Any, Literal, NamedTuple
 from handtracker.cameras.sources.source import SourceInfo
 from handtracker.errors import HandTrackerError
 from handtracker.frames import Mode
-from handtracker.settings import Choice
+from handtracker.settings import CameraSettings, Choice
 
 Stream = Literal["capture", "tracked"]
+
+
+@dataclass(frozen=True)
+class Start:
+    """The order to open the camera. The last two fields are as `open_camera` takes them."""
+
+    settings: CameraSettings
+    paired: bool
+    first_frame_at_s: float | None
+    skip: int
 
 
 @dataclass(frozen=True)

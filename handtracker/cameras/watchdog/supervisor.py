@@ -17,9 +17,10 @@ from handtracker.cameras.sources.source import SourceInfo
 from handtracker.cameras.watchdog import diagnosis
 from handtracker.cameras.watchdog.diagnosis import UNREACHABLE
 from handtracker.cameras.watchdog.events import CameraEvent, Kind
-from handtracker.cameras.watchdog.messages import Ended, Failed, Opened, ProviderLost, Vitals
+from handtracker.cameras.watchdog.messages import Ended, Failed, Opened, ProviderLost, Start, Vitals
 from handtracker.cameras.watchdog.numbering import Numbering
 from handtracker.cameras.watchdog.recovery import Recovery
+from handtracker.cameras.watchdog.spare import Spare
 from handtracker.cameras.watchdog.watched import CHECK_EVERY_S, Watched
 from handtracker.errors import LINK_FAILURES, CameraError, HandTrackerError
 from handtracker.frames import Capture, Frame, Mode, Tracking
@@ -76,6 +77,7 @@ class Watchdog:
         self._start_at_s = math.inf
         self._watched: Watched | None = None
         self._condemned: Child | None = None
+        self._spare = Spare(self._new_process)
         self._start()
         _versions()  # while the camera starts, so that reporting a crash need not read the disk
         atexit.register(self.close)  # any later, and the threads that closing needs are gone
@@ -124,6 +126,7 @@ class Watchdog:
         atexit.unregister(self.close)
         self._update, self._start_at_s, self.running = CameraUpdate(ended=True), math.inf, False
         watched, self._watched = self._watched, None
+        self._spare.close()
         if self._condemned:
             self._condemned.close(grace_s=0)
             self._condemned = None
@@ -150,17 +153,21 @@ class Watchdog:
 
     def _start(self) -> None:
         settings, self._start_at_s = self._recovery.settings, math.inf
-        resume = self._numbering.first_frame_at_s, self._steps
         try:
-            child = Child(CAMERA_PROCESS, settings, self._paired, *resume, frames=True)
+            child = self._spare.take()
         except OSError as error:  # out of memory or descriptors, perhaps not for long
             self._fail_with(CameraError(f"The camera process cannot start: {error}"))
         else:
+            child.send(Start(settings, self._paired, self._numbering.first_frame_at_s, self._steps))
             if self._bell:
                 child.bell = self._bell
             self._watched = Watched(child, self._recovery.patience, settings.track_hands)
             if self._outage not in UNREACHABLE:
                 self._report("starting", "starting")
+
+    def _new_process(self) -> Child:
+        has_oak = bool(self.info and self.info.device_id)
+        return Child(CAMERA_PROCESS, has_oak, frames=True)
 
     def _listen(self, watched: Watched, wait_s: float) -> None:
         now_s = time.monotonic()
@@ -178,6 +185,8 @@ class Watchdog:
         else:
             if trouble := watched.trouble(now_s):
                 self._fail(*trouble)
+            else:
+                self._spare.follow(watched.deadlines.frames_are_late(now_s), now_s)
 
     def _accept(self, message: object, watched: Watched) -> None:
         match message:

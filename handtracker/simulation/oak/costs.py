@@ -3,14 +3,17 @@
 import json
 import math
 import tempfile
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import onnxruntime
+import platformdirs
 
-from handtracker.inference.catalogue import read_model
+from handtracker.files import write_atomically
+from handtracker.inference.catalogue import read_model, sha256
 
 ENGINES = 2  # neural compute engines: no more networks than these run at a time
 # Networks this small wait for memory, so their time follows the values that their layers write.
@@ -64,7 +67,19 @@ def manip_s(values: float) -> float:
 
 @cache
 def _values_written(model: bytes) -> int:
-    """By the convolutions in one run, as onnxruntime's profile of that run lists them."""
+    """The count is kept on disk, or making it would lengthen every simulated restart."""
+    path = platformdirs.user_cache_path("handtracker", appauthor=False) / f"{sha256(model)}.values"
+    with suppress(OSError, ValueError):
+        return int(path.read_bytes())
+    count = _count_values_written(model)
+    with suppress(OSError):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(path, str(count).encode())
+    return count
+
+
+def _count_values_written(model: bytes) -> int:
+    """Count those of the convolutions in one run, as onnxruntime's profile of it lists them."""
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.intra_op_num_threads, options.log_severity_level = 1, 4
