@@ -24,11 +24,11 @@ class Limits:
         self._frames_left = frames or math.inf
         self._deadline_s = math.inf
 
-    def notice(self, news: CameraUpdate, info: SourceInfo | None) -> None:
+    def notice(self, update: CameraUpdate, info: SourceInfo | None) -> None:
         """Starts the clock at a live camera's first frame, or at its first failure to give one."""
         if info and not info.live:
             self._deadline_s = math.inf
-        elif news.capture or any(event.kind == "crashed" for event in news.events):
+        elif update.capture or any(event.kind == "crashed" for event in update.events):
             self._deadline_s = min(self._deadline_s, time.monotonic() + self.seconds)
 
     def admit(self, frame: Capture, info: SourceInfo) -> bool:

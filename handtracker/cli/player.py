@@ -68,13 +68,13 @@ class Player:
     def _follow(self, camera: Watchdog) -> bool:
         """Whether the source came to its end before anything else stopped it."""
         while not (self._stopped or self._limits.reached()):
-            news = camera.poll(TICK_S)
-            self._limits.notice(news, camera.info)
-            for event in news.events:
+            update = camera.poll(TICK_S)
+            self._limits.notice(update, camera.info)
+            for event in update.events:
                 self._report(event)
-            if news.frame and camera.info:
-                self._take(news.frame, camera.info)
-            if news.ended:
+            if update.frame and camera.info:
+                self._take(update.frame, camera.info)
+            if update.ended:
                 return True
             self._obey_keys()
         return False

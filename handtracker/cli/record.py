@@ -66,17 +66,17 @@ def _record(
     """Returns how many of a live camera's frames never arrived."""
     missed, previous = 0, None
     while not (stop.is_set() or recorder.error or limits.reached()):
-        news = camera.poll(POLL_S)
-        limits.notice(news, info)
-        for event in news.events:
+        update = camera.poll(POLL_S)
+        limits.notice(update, info)
+        for event in update.events:
             log_trouble(event)
-        if news.capture and limits.admit(news.capture, info):
-            recorder.add(news.capture, wait=True)
+        if update.capture and limits.admit(update.capture, info):
+            recorder.add(update.capture, wait=True)
             if previous is not None:
-                missed += news.capture.index - previous - 1
+                missed += update.capture.index - previous - 1
             elif info.live:
                 log.warning("Recording to %s. Ctrl-C stops it.", recorder.path)
-            previous = news.capture.index
-        if news.ended:
+            previous = update.capture.index
+        if update.ended:
             break
     return missed

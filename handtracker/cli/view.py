@@ -109,11 +109,11 @@ def _capture(settings: CameraSettings) -> tuple[Capture, str | None]:
         info = camera.wait_until_open()
         deadline_s = time.monotonic() + PATIENCE_S
         while time.monotonic() < deadline_s:
-            news = camera.poll(POLL_S)
-            for event in news.events:
+            update = camera.poll(POLL_S)
+            for event in update.events:
                 log_trouble(event)
-            frame = news.capture or frame
-            if news.ended or (frame and (not info.live or frame.time_s >= SETTLE_S)):
+            frame = update.capture or frame
+            if update.ended or (frame and (not info.live or frame.time_s >= SETTLE_S)):
                 break
     if frame is None:
         raise CameraError("No frame came: run handtracker doctor.")

@@ -50,11 +50,11 @@ class StillCamera:
     )
 
     def __init__(self, settings):
-        self._news = CameraUpdate(capture=view_of().frame)
+        self._update = CameraUpdate(capture=view_of().frame)
 
     def poll(self, timeout_s):
-        news, self._news = self._news, CameraUpdate()
-        return news
+        update, self._update = self._update, CameraUpdate()
+        return update
 
     def close(self):
         pass

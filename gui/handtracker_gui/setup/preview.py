@@ -53,22 +53,22 @@ class Preview:
             self.problem = self.problem or translate(self._camera.error or "")
             return
         try:
-            news = camera.poll(0)
+            update = camera.poll(0)
         except HandTrackerError as error:
             self.problem = translate(error)
             self._camera.close()
             return
-        for event in news.events:
+        for event in update.events:
             if event.kind == "crashed":
                 self.problem = sentences(translate(event.text), translate(event.advice))
         if self.listener:
-            self.listener(news)
-        self._tracking = news.tracking or self._tracking
-        if news.capture:
+            self.listener(update)
+        self._tracking = update.tracking or self._tracking
+        if update.capture:
             self.problem = ""
-            hands = self._tracking.hands_at(news.capture.time_s) if self._tracking else ()
-            self.view = View(Frame.of(news.capture, hands=hands))
+            hands = self._tracking.hands_at(update.capture.time_s) if self._tracking else ()
+            self.view = View(Frame.of(update.capture, hands=hands))
             if camera.info and not camera.info.live:  # at about its own speed, and never stale
                 self._due_s = time.monotonic() + min(0.75 / camera.info.fps, 1)
                 self.view = View(replace(self.view.frame, captured_at_s=math.inf))
-        self.ended = news.ended
+        self.ended = update.ended

@@ -50,10 +50,10 @@ def check_in_field(
 def _next_frame(watchdog: Watchdog, events: list[CameraEvent]) -> Capture:
     deadline_s = time.monotonic() + START_TIMEOUT_S + RETURN_TIMEOUT_S
     while time.monotonic() < deadline_s:
-        news = watchdog.poll(POLL_S)
-        events += news.events
-        if news.capture:
-            return news.capture
+        update = watchdog.poll(POLL_S)
+        events += update.events
+        if update.capture:
+            return update.capture
     crashes = [str(event) for event in events if event.kind == "crashed"]
     raise CameraError(" ".join(["No frame came.", *crashes[-1:]]))
 
