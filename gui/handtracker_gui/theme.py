@@ -40,6 +40,9 @@ QLabel[role="caption"] {{ color: {DIM}; }}
 QLabel[role="note"] {{ color: {DIM}; font-size: 12px; }}
 QLabel[role="value"] {{ font-size: 18px; font-weight: bold; }}
 QLabel[role="problem"] {{ color: {YELLOW}; }}
+QLabel[role="refusal"] {{
+    background: #4a1519; border-left: 6px solid {BRIGHT_RED}; border-radius: 4px; padding: 1px 8px;
+}}
 QLabel[role="heading"] {{ font-size: 20px; font-weight: bold; }}
 QLabel[role="badge"] {{
     background: {VIOLET}; color: {INK}; font-weight: bold; border-radius: 4px; padding: 3px 10px;

@@ -1,9 +1,9 @@
 """Small widgets that show plain text and follow the language, and short ways to lay them out."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from PyQt6.QtCore import Qt, pyqtSlot
+from PyQt6.QtCore import QSignalBlocker, Qt, pyqtSlot
 from PyQt6.QtGui import QPainter, QPaintEvent
 from PyQt6.QtWidgets import (
     QBoxLayout,
@@ -13,7 +13,9 @@ from PyQt6.QtWidgets import (
     QFrame,
     QLabel,
     QLayout,
+    QListWidget,
     QPushButton,
+    QScrollArea,
     QSizePolicy,
     QSpinBox,
     QWidget,
@@ -61,6 +63,21 @@ class Line(Text):
             painter.drawText(self.rect(), self.alignment(), shown)
 
 
+class Refusal(Text):
+    """Says on red why something cannot be done. It takes as many lines as that needs."""
+
+    def __init__(self) -> None:
+        super().__init__(role="refusal", wrap=True)
+        self.hide()
+
+    def show_reason(self, words: Words) -> None:
+        """Show the reason or, if there is none, hide."""
+        self.say(words)
+        self.setVisible(bool(words))
+        # A crowded layout would squeeze a wrapped label, and cut its last lines off.
+        self.setMinimumHeight(max(self.heightForWidth(self.width()), 0) if words else 0)
+
+
 class Button(QPushButton):
     def __init__(
         self, words: Words, on_click: Callable[[], object] | None = None, role: str | None = None
@@ -86,11 +103,18 @@ class Check(QCheckBox):
     def __init__(self, words: Words) -> None:
         super().__init__(str(words))
         self._words = words
+        self._explanation: Words = ""
         language.changed.connect(self._render)
+
+    def explain(self, words: Words) -> None:
+        """Show these words while the mouse rests on it."""
+        self._explanation = words
+        self._render()
 
     @pyqtSlot()
     def _render(self) -> None:
         self.setText(str(self._words))
+        self.setToolTip(theme.plain_tip(str(self._explanation)))
 
 
 class Choice(QComboBox):
@@ -141,6 +165,24 @@ class Amount(QSpinBox):
         self.setSpecialValueText(str(self._none))
 
 
+class NameList(QListWidget):
+    """A short list. `currentRowChanged` fires only when the user chooses."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setMinimumHeight(62)
+        self._names: list[str] = []
+
+    def show_names(self, names: Sequence[Words], current: int) -> None:
+        with QSignalBlocker(self):
+            if (texts := [str(name) for name in names]) != self._names:
+                self._names = texts
+                self.clear()
+                self.addItems(texts)
+            self.setCurrentRow(current)
+
+
 def row(*parts: Part, spacing: int = 8) -> QBoxLayout:
     return _box(QBoxLayout.Direction.LeftToRight, parts, spacing)
 
@@ -164,6 +206,17 @@ def card(layout: QLayout) -> QFrame:
     layout.setContentsMargins(12, 8, 12, 8)
     frame.setLayout(layout)
     return frame
+
+
+def scrolling(layout: QLayout) -> QScrollArea:
+    """Return an area that shows the layout, with a scroll bar if it is too long."""
+    content, area = QWidget(), QScrollArea()
+    content.setLayout(layout)
+    area.setWidget(content)
+    area.setWidgetResizable(True)
+    area.setFrameShape(QFrame.Shape.NoFrame)
+    area.setStyleSheet("QScrollArea, QScrollArea > QWidget > QWidget { background: none }")
+    return area
 
 
 def _box(direction: QBoxLayout.Direction, parts: tuple[Part, ...], spacing: int) -> QBoxLayout:

@@ -1,9 +1,13 @@
 """The engine's names, in the user's words."""
 
+from collections.abc import Callable
+
 from handtracker.cameras.watchdog.events import TEXTS
 from handtracker.config.zones import Side
+from handtracker.detectors.depth.teaching import PLACE
 from handtracker.safety.causes import Cause, Reason
-from handtracker_gui.language import Phrase, Words, tr
+from handtracker.wording import Wording, words_of
+from handtracker_gui.language import Phrase, Words, tr, translate
 
 STATES = {
     "clear": tr("CLEAR"),
@@ -76,3 +80,36 @@ def labelled(name: Words, value: object) -> Words:
 
 def sentences(first: Words, second: Words) -> Words:
     return tr("{first}. {second}", first=first, second=second) if str(second) else first
+
+
+class Marks:
+    """Gathers the places that a page's messages speak of, for the page to mark in its picture."""
+
+    def __init__(self) -> None:
+        self.boxes: list[tuple[float, ...]] = []
+        """Left, top, right and bottom, as fractions of the picture."""
+
+    def point_at(self, said: str) -> Words:
+        """Translate the engine's words, with the number of a mark in place of coordinates."""
+        return translate(_reworded(said, self._mark))
+
+    def _mark(self, place: Wording) -> Wording:
+        box = tuple(place.values[side] for side in SIDES)
+        if box not in self.boxes:
+            self.boxes.append(box)
+        return Wording("at mark {number} in the picture", number=self.boxes.index(box) + 1)
+
+
+def without_coordinates(error: Exception) -> Words:
+    """Translate an error for a page that has no picture to mark its places in."""
+    elsewhere = Wording("at a place that is marked in Set-up, under Zones")
+    return translate(_reworded(words_of(error), lambda _: elsewhere))
+
+
+def _reworded(said: str, reword_place: Callable[[Wording], Wording]) -> str:
+    if not isinstance(said, Wording):
+        return said
+    if said.template == PLACE:
+        return reword_place(said)
+    values = {key: _reworded(value, reword_place) for key, value in said.values.items()}
+    return Wording(said.template, **values)

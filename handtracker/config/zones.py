@@ -17,6 +17,7 @@ Level = Literal["stop", "slow", "warning", "ignore"]
 Side = Literal["left", "top", "right", "bottom"]  # of the picture
 
 MAX_CORNERS = 64
+FARTHEST_MM = 65_535
 REACH_HEIGHT_MM = 600
 _OUTWARDS: dict[Side, Point] = {"left": (-1, 0), "top": (0, -1), "right": (1, 0), "bottom": (0, 1)}
 
@@ -36,7 +37,7 @@ def _fractions(corners: Any) -> Any:
 
 
 _Fraction = Annotated[Number, Field(ge=0, le=1)]
-_Offset = Annotated[Number, Field(ge=-65_535, le=65_535)]
+_Offset = Annotated[Number, Field(ge=-FARTHEST_MM, le=FARTHEST_MM)]
 _Polygon = Annotated[
     tuple[tuple[_Fraction, _Fraction], ...],
     BeforeValidator(_fractions),
@@ -143,7 +144,9 @@ class Hazard(Table):
     """On the bench, as for a zone. It may lie outside the picture."""
     closed: tuple[Annotated[Side, ANY_CASE], ...] = ()
     """The edges of the outline along which a guard runs: "left", "top", "right", "bottom"."""
-    reach_height_mm: Annotated[Number, Field(ge=100, le=2500)] = REACH_HEIGHT_MM
+    reach_height_mm: Annotated[Number, Field(ge=100, le=2500)] = Field(
+        default=REACH_HEIGHT_MM, title=Wording("Highest reach of a hand")
+    )
     """How high above the bench a hand can come."""
     camera: Name | None = None
     """In `[[hazards]]`: which of the `[[cameras]]` sees it so."""

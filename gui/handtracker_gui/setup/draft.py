@@ -14,6 +14,7 @@ from handtracker.commissioning.proving import Proving
 from handtracker.commissioning.wiring import Wire, drives_wires, still_passed
 from handtracker.config import Config, Safety, load_config, merge, revise, save_config
 from handtracker.config.editing import with_camera, with_own, with_renamed, without_camera
+from handtracker.config.models import Risk
 from handtracker.config.paths import new_config_path
 from handtracker.config.recipes import recipes_of
 from handtracker.detectors.scene import TaughtScene, scene_path
@@ -27,6 +28,7 @@ from handtracker_gui import dialogs
 from handtracker_gui.language import tr, translate
 from handtracker_gui.session import Scenes, Session
 from handtracker_gui.wording import of_camera
+from handtracker_gui.setup.survey import LiveSurvey
 
 
 class Draft:
@@ -41,6 +43,7 @@ class Draft:
         self.camera = next(iter(self.cameras))
         self._tested: dict[bool, set[Wire]] = {True: set(), False: set()}  # with real wires or not
         self.proof: Proving | None = None
+        self._surveys: dict[str, LiveSurvey] = {}
         self._become(self.config, self.scenes)
         # The example is written anew at each start, so work saved over it would be lost.
         self.is_new = not session.configured or session.path.parent == example_folder()
@@ -71,12 +74,28 @@ class Draft:
     def unsaved(self) -> bool:
         return (self.config, self.scenes, self.cameras) != self._saved
 
+    def survey_of(self, camera: str) -> LiveSurvey:
+        """Return this camera's survey, which follows the edits."""
+        if camera not in self._surveys:
+            self._surveys[camera] = LiveSurvey(
+                lambda: (self.owns[camera], self.scenes[camera]), self._session.files
+            )
+        return self._surveys[camera]
+
     def edit(self, **tables: Any) -> None:
         """Raises ConfigError, and changes nothing, if the result would be invalid."""
         self._become(revise(self.config, **tables), self.scenes)
 
+    def edit_safety(self, **keys: Any) -> None:
+        """As `edit`, for keys of `[safety]`."""
+        self.edit(safety=revise(self.config.safety, **keys))
+
+    def accept_risk(self, name: Risk, accepted: bool) -> None:
+        others = [each for each in self.config.safety.accept if each != name]
+        self.edit_safety(accept=[*others, name] if accepted else others)
+
     def edit_own(self, **tables: Any) -> None:
-        """As `edit`, for this camera's `camera`, `zones` and `hazard`."""
+        """As `edit`, for this camera's `camera`, `zones`, `hazard` and `guards`."""
         self._become(with_own(self.config, self.camera, **tables), self.scenes)
 
     def choose_camera(self, source: str, mode: Mode | None, device: str | None) -> None:

@@ -20,7 +20,9 @@ from handtracker_gui.setup.safety import SafetyStep
 from handtracker_gui.setup.step import Step
 from handtracker_gui.setup.teach import TeachStep
 from handtracker_gui.setup.zones import ZonesStep
-from handtracker_gui.widgets import STRETCH, Button, Line, column, row
+from handtracker_gui.widgets import STRETCH, Button, Refusal, Text, column, row
+
+TWO_LINES_PX = 44
 
 
 class SetupFlow(QWidget):
@@ -60,19 +62,22 @@ class SetupFlow(QWidget):
             self.tabs[step] = Button(title, partial(self.go_to, step), "tab")
             self.tabs[step].setCheckable(True)
             self._pages.addWidget(step)
-        self.todo, self.refused = Line(role="caption"), Line(role="problem")
+        self.todo, self.refused = Text(wrap=True), Refusal()
         self.save = Button(tr("Save"), partial(self.draft.save, lambda: None))
         self.back = Button(tr("Back"), partial(self._move, -1))
         self.next = Button(tr("Next"), partial(self._move, 1), "primary")
         self.next.setFixedWidth(170)
-        bottom = row(self.todo, self.refused, self.save, self.back, self.next)
+        self._said = QWidget()
+        self._said.setLayout(column(self.todo, self.refused))
+        bottom = row(self._said, self.save, self.back, self.next)
         bottom.setStretch(0, 1)
-        bottom.setStretch(1, 1)
         self.cameras = QComboBox()
         self.cameras.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         self.cameras.textActivated.connect(lambda name: self._show(self.step, name))
         top = row(*self.tabs.values(), STRETCH, self.cameras, spacing=0)
-        self.setLayout(column(top, self._pages, bottom))
+        layout = column(top, self._pages, bottom)
+        layout.setStretch(1, 1)
+        self.setLayout(layout)
         self._pages.setCurrentWidget(self.step)
         self.step.enter()
 
@@ -97,10 +102,7 @@ class SetupFlow(QWidget):
         self.preview.poll()
         step.tick()
         lacking = step.lacking()
-        self.todo.say(lacking)
-        self.refused.say(step.refused)
-        self.todo.setVisible(not step.refused)
-        self.refused.setVisible(bool(step.refused))
+        self._say(lacking, step.refused or step.refusal())
         self.save.setEnabled(draft.unsaved)
         self.back.setEnabled(step is not self.plan)
         self.next.setEnabled(not lacking)
@@ -118,6 +120,14 @@ class SetupFlow(QWidget):
         """Let go of the camera and the outputs."""
         self.step.leave()
         self.preview.show(None)
+
+    def _say(self, lacking: Words, refusal: Words) -> None:
+        self.todo.say(lacking)
+        self.todo.setVisible(not refusal)
+        self.refused.show_reason(refusal)
+        # It never shrinks on one page, or the picture would jump after each edit.
+        needed_px = max(self._said.minimumHeight(), self.refused.minimumHeight(), TWO_LINES_PX)
+        self._said.setMinimumHeight(needed_px)
 
     def _move(self, by: int) -> None:
         """The way leads through all of one camera's steps, and then through the next one's."""
@@ -146,5 +156,6 @@ class SetupFlow(QWidget):
             self.step.leave()
             self.step, step.refused, self.draft.camera = step, "", camera
             self._pages.setCurrentWidget(step)
+            self._said.setMinimumHeight(0)
             step.enter()
             self.tick()

@@ -1,169 +1,196 @@
-"""Marking the hazard, and drawing the stop zone at the distance that it needs."""
+"""Marking the hazard and its guards, and drawing the stop zone that they need."""
 
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-import numpy as np
+from PyQt6.QtCore import pyqtSlot
 
 from handtracker.commissioning.stop_zone import outline_around
-from handtracker.config import Hazard, Zone, revise
+from handtracker.config import Guard, Hazard, Safety, Zone, revise
 from handtracker.config.zones import Corners
 from handtracker.settings import Outline
-from handtracker_gui.language import Words, tr, translate
+from handtracker_gui import language
+from handtracker_gui.fields import TableForm
+from handtracker_gui.language import Words, tr
 from handtracker_gui.session import Session
-from handtracker_gui.setup.canvas import Canvas
+from handtracker_gui.setup.canvas import Figure
 from handtracker_gui.setup.draft import Draft
+from handtracker_gui.setup.editor import EditorStep
+from handtracker_gui.setup.hazard_forms import GuardForm, HazardForm
 from handtracker_gui.setup.preview import Preview
-from handtracker_gui.setup.step import Step, panel
-from handtracker_gui.setup.survey import LiveSurvey
-from handtracker_gui.views.sight import Sight
-from handtracker_gui.widgets import STRETCH, Amount, Button, Check, Line, Text, column, form, row
-from handtracker_gui.wording import LEVELS, SIDES, labelled
+from handtracker_gui.views.site import Site
+from handtracker_gui.widgets import STRETCH, Button, NameList, Text, column
+from handtracker_gui.wording import LEVELS
 
-PANEL_PX = 470
-_SQUARE = ((0.0, 0.0), (10.0, 0.0), (10.0, 10.0), (0.0, 10.0))
+HAZARD = 0  # its row in the list, where the guards follow it
+_ANY_HAZARD = Hazard(outline_mm=((0, 0), (10, 0), (0, 10)))
+_ANY_GUARD = Guard(line_mm=((0, 0), (10, 0)))
 
 
-class HazardStep(Step):
+class HazardStep(EditorStep):
     title = tr("Hazard")
 
     def __init__(self, session: Session, draft: Draft, preview: Preview) -> None:
         super().__init__(session, draft, preview)
-        self.canvas, self.survey = Canvas(), LiveSurvey(draft, session.files)
-        self.sight, self.result, self.hint = (
-            Sight(self.canvas),
-            Text(wrap=True),
-            Line(role="caption"),
-        )
-        self.mark = Button(tr("Mark the hazard"), self.canvas.start_sketch)
+        self.mark = Button(tr("Mark the hazard"), partial(self._sketch, guard=False))
+        self.add_guard = Button(tr("Add a guard"), partial(self._sketch, guard=True))
         self.remove = Button(tr("Remove"), self._remove)
         self.draw = Button(tr("Draw the stop zone"), self._draw, "primary")
-        self.edges = {side: Amount("mm", -20_000, 20_000, 10) for side in SIDES}
-        self.closed = {side: Check(tr("Fixed guard")) for side in SIDES}
-        self.amounts = {
-            "machine_stop_ms": Amount("ms", 0, 3_600_000, 10, tr("Not measured")),
-            "max_frame_age_ms": Amount("ms", 10, 60_000, 10),
-        }
-        self._shown: tuple[Any, tuple[Zone, ...]] = None, ()
-        self.canvas.drawn.connect(self._outline)
-        self.canvas.reshaped.connect(lambda corners, _: self._outline(corners))
-        fields = form()
-        for side, words in SIDES.items():
-            self.edges[side].valueChanged.connect(self._move_edges)
-            self.closed[side].clicked.connect(self._close_sides)
-            fields.addRow(Text(words, "caption"), row(self.edges[side], self.closed[side]))
-        captions = tr("Machine's stopping time"), tr("Oldest usable picture")
-        for words, (key, amount) in zip(captions, self.amounts.items(), strict=True):
-            amount.valueChanged.connect(partial(self._time, key))
-            fields.addRow(Text(words, "caption"), amount)
-        advice = tr("Edges count from the middle of the picture, and may lie outside it.")
-        tools = row(self.mark, self.remove, STRETCH, self.draw)
-        side_panel = panel(
-            tr("What can hurt"), advice, fields, self.result, STRETCH, width_px=PANEL_PX
+        self.list, self.hazard_form, self.guard_form = NameList(), HazardForm(), GuardForm()
+        self.times = TableForm(Safety, ["machine_stop_ms", "max_frame_age_ms", "min_object_mm"])
+        self._row = HAZARD
+        self._shown_corner: int | None = None
+        self.canvas.drawn.connect(self._add)
+        self.canvas.picked.connect(lambda name: self._select(int(name)))
+        self.canvas.reshaped.connect(self._reshape)
+        self.list.currentRowChanged.connect(self._select)
+        self.hazard_form.edited.connect(self._edit_hazard)
+        self.guard_form.edited.connect(self._edit_guard)
+        self.guard_form.corner_chosen.connect(partial(setattr, self.canvas, "corner"))
+        self.times.edited.connect(lambda keys: self.change(partial(draft.edit_safety, **keys)))
+        language.changed.connect(self.show_fields)
+        origin = Text(tr("Lengths count from the middle of the picture."), "note", wrap=True)
+        fields = column(
+            self.list, origin, self.hazard_form, self.guard_form, STRETCH, self.times, spacing=4
         )
-        self.setLayout(row(column(tools, self.canvas, self.hint), side_panel))
+        fields.setStretch(0, 100)
+        self.lay_out([self.mark, self.add_guard, self.remove], fields, self.draw)
 
-    def enter(self) -> None:
-        super().enter()
-        self._show_fields()
+    def lacking(self) -> Words:
+        if self._can_be_judged and not self.survey.current:
+            return tr("Checking the zones…")
+        return self.refusal()
 
-    def leave(self) -> None:
-        self.canvas.end_sketch()
+    def refusal(self) -> Words:
+        return super().refusal() if self._can_be_judged else ""
+
+    def figures(self, site: Site) -> Sequence[Figure]:
+        if site.bench is None:
+            return ()
+        return [
+            Figure(str(row), site.in_picture(corners_mm), is_line=row != HAZARD)
+            for row, corners_mm in enumerate(self._corners_mm)
+            if corners_mm
+        ]
+
+    @pyqtSlot()
+    def show_fields(self) -> None:
+        own = self.draft.own
+        self._row = min(self._row, len(own.guards))
+        names = [tr("Guard {number}", number=n + 1) for n in range(len(own.guards))]
+        self.list.show_names([tr("Hazard"), *names], self._row)
+        self.canvas.selected = str(self._row)
+        self.hazard_form.setVisible(self._row == HAZARD)
+        self.guard_form.setVisible(self._row != HAZARD)
+        self.hazard_form.show_hazard(own.hazard)
+        if self._row != HAZARD:
+            others = [name for name in self.draft.config.camera_names if name != self.draft.camera]
+            self.guard_form.show_guard(own.guards[self._row - 1], self.canvas.corner or 0, others)
+        self.times.show_table(own.safety)
+        self._shown_corner = self.canvas.corner
 
     def tick(self) -> None:
-        self.survey.update()
-        draft, survey = self.draft, self.survey.survey
-        hazard, has_bench = draft.own.hazard, bool(draft.scene and draft.scene.bench)
-        self.sight.show(self.preview.view, self._zones(), draft.scene, notice=self.preview.problem)
-        distance = survey.distance() if survey else None
+        self.survey.update(with_drawing=True)
+        super().tick()
+        if self.canvas.corner != self._shown_corner:
+            self.show_fields()
+        own, site = self.draft.own, self.canvas.site
+        has_bench = bool(site and site.bench)
         self.mark.setEnabled(has_bench)
-        self.draw.setEnabled(bool(hazard and has_bench and distance and self.survey.current))
-        for widget in (self.remove, *self.edges.values(), *self.closed.values()):
-            widget.setEnabled(hazard is not None)
-        sketching = self.canvas.sketch is not None
-        self.hint.say(
-            tr("Click each corner, then the first one again. Esc cancels.") if sketching else ""
-        )
-        if not has_bench:
-            self.result.say(tr("The distance cannot be checked without a flat bench: teach one."))
-        elif survey is None or distance is None:
-            self.result.say(
-                tr("Measure the machine's stopping time: there is no distance without it.")
-            )
+        self.add_guard.setEnabled(has_bench)
+        self.remove.setEnabled(bool(self._corners_mm[self._row]))
+        self.draw.setEnabled(bool(has_bench and own.hazard and own.safety.machine_stop_ms))
+        self.hint.say(self._hint())
+
+    @property
+    def _can_be_judged(self) -> bool:
+        """Without a hazard or a stop zone, the work goes on at the zones' page."""
+        own = self.draft.own
+        return own.hazard is not None and any(zone.level == "stop" for zone in own.zones)
+
+    @property
+    def _corners_mm(self) -> list[Corners]:
+        """Those of each row of the list."""
+        own = self.draft.own
+        return [own.hazard.outline_mm if own.hazard else (), *(g.line_mm for g in own.guards)]
+
+    def _hint(self) -> Words:
+        draft, sketching = self.draft, self.canvas.sketch is not None
+        if not (draft.scene and draft.scene.bench):
+            return tr("The distance cannot be checked without a flat bench: teach one.")
+        if sketching and self.canvas.sketches_line:
+            return tr("Click where the guard meets the bench. Click the last corner twice.")
+        if sketching:
+            return tr("Click each corner, then the first one again. Esc cancels.")
+        if draft.own.hazard is None:
+            return tr("Mark what can hurt. To draw beyond the picture, zoom out.")
+        if not draft.own.safety.machine_stop_ms:
+            return tr("Add the fixed guards, and give the machine's stopping time.")
+        return tr("Drag a corner to move it. A dot adds a corner, and a right click deletes one.")
+
+    def _select(self, row: int) -> None:
+        self._row, self.canvas.corner = max(row, HAZARD), None
+        self.show_fields()
+
+    def _sketch(self, guard: bool) -> None:
+        self.refused = ""
+        self.canvas.start_sketch(line=guard)
+
+    def _add(self, corners: Outline) -> None:
+        assert self.canvas.site
+        corners_mm, guards = self.canvas.site.on_bench(corners), self.draft.own.guards
+
+        def add_guard() -> None:
+            self.draft.edit_own(guards=[*guards, revise(_ANY_GUARD, line_mm=corners_mm)])
+
+        if self.canvas.sketches_line:
+            row, added = len(guards) + 1, self.change(add_guard)
         else:
-            said: list[Words] = [
-                labelled(tr("Indicative safety distance"), f"{distance.distance_mm:.0f} mm")
-            ]
-            if any(zone.level == "stop" for zone in survey.config.zones) and survey.config.hazard:
-                said.append(translate(survey.figures[0]))
-                said.append(
-                    translate(survey.refusal or survey.too_near(distance) or "")
-                    or tr("Every open side is far enough.")
-                )
-            self.result.say(*said)
+            row, added = HAZARD, self._edit_hazard({"outline_mm": corners_mm})
+        if added:
+            self.canvas.end_sketch()
+            self._select(row)
 
-    def _zones(self) -> tuple[Zone, ...]:
-        """With the hazard as one more, so that the editor can show and reshape it."""
-        config, name = self.draft.own, f"\N{WARNING SIGN} {tr('Hazard')}"
-        if self._shown[0] != (key := (config.zones, config.hazard, name)):
-            outlines = [config.hazard.outline_mm] if config.hazard else []
-            marks = [Zone(name=name, level="slow", outline_mm=o, height_mm=1) for o in outlines]
-            self._shown, self.canvas.selected = (key, (*config.zones, *marks)), name
-        return self._shown[1]
+    def _reshape(self, corners: Outline, same_drag: bool) -> None:
+        assert self.canvas.site
+        corners_mm = self.canvas.site.on_bench(corners, known_mm=self._corners_mm[self._row])
+        if self._row == HAZARD:
+            self._edit_hazard({"outline_mm": corners_mm}, same_drag)
+        else:
+            self._edit_guard({"line_mm": corners_mm}, same_drag)
 
-    def _outline(self, corners: Outline) -> None:
-        if self.canvas.site and self._change(outline_mm=self.canvas.site.on_bench(corners)):
-            self.canvas.sketch = None
-            self.canvas.unsetCursor()
+    def _edit_hazard(self, keys: dict[str, Any], same_drag: bool = False) -> bool:
+        hazard = self.draft.own.hazard or _ANY_HAZARD
+        return self.change(lambda: self.draft.edit_own(hazard=revise(hazard, **keys)), same_drag)
 
-    def _move_edges(self) -> None:
-        left, top, right, bottom = (amount.value() for amount in self.edges.values())
-        self._change(outline_mm=((left, top), (right, top), (right, bottom), (left, bottom)))
+    def _edit_guard(self, keys: dict[str, Any], same_drag: bool = False) -> None:
+        def edit() -> None:
+            guards = list(self.draft.own.guards)
+            guards[self._row - 1] = revise(guards[self._row - 1], **keys)
+            self.draft.edit_own(guards=guards)
 
-    def _close_sides(self) -> None:
-        self._change(closed=[side for side, check in self.closed.items() if check.isChecked()])
-
-    def _change(self, **changes: Any) -> bool:
-        hazard = self.draft.own.hazard or Hazard(outline_mm=_SQUARE)
-        changed = self.attempt(lambda: self.draft.edit_own(hazard=revise(hazard, **changes)))
-        self._show_fields()
-        return changed
+        self.change(edit, same_drag)
 
     def _remove(self) -> None:
-        self.draft.edit_own(hazard=None)
-        self._show_fields()
-
-    def _time(self, key: str, time_ms: int) -> None:
-        self.attempt(
-            lambda: self.draft.edit(safety=revise(self.draft.config.safety, **{key: time_ms}))
-        )
+        self.canvas.corner = None
+        if self._row == HAZARD:
+            self.change(partial(self.draft.edit_own, hazard=None))
+        else:
+            others = [g for row, g in enumerate(self.draft.own.guards, 1) if row != self._row]
+            self.change(partial(self.draft.edit_own, guards=others))
 
     def _draw(self) -> None:
-        """Reshapes the first stop zone that depth guards, or adds one."""
+        """Reshape the first stop zone that depth guards, or add one."""
         survey, zones = self.survey.survey, list(self.draft.own.zones)
         distance = survey.distance() if survey else None
-        assert survey and survey.report and distance
+        if not (survey and distance):
+            return
         old = next((z for z in zones if (z.level, z.detect) == ("stop", "anything")), None)
         height_mm = survey.config.reach_height_mm
         outline_mm = outline_around(survey.config, distance.distance_mm)
         shape = {"outline_mm": outline_mm, "height_mm": height_mm}
         name = f"{LEVELS['stop']} {self.draft.camera}".strip()
-        blank = old or Zone(name=name, outline_mm=_SQUARE, height_mm=height_mm)
-
-        def edit() -> None:
-            new = revise(blank, polygon=None, near_mm=None, far_mm=None, **shape)
-            self.draft.edit_own(
-                zones=[new if z is old else z for z in zones] if old else [*zones, new]
-            )
-
-        self.attempt(edit)
-
-    def _show_fields(self) -> None:
-        config = self.draft.own
-        corners: Corners = config.hazard.outline_mm if config.hazard else ((0, 0),)
-        ends_mm = (*np.min(corners, axis=0), *np.max(corners, axis=0))
-        for (side, amount), end_mm in zip(self.edges.items(), ends_mm, strict=True):
-            amount.show_value(end_mm)
-            self.closed[side].setChecked(bool(config.hazard and side in config.hazard.closed))
-        for key, amount in self.amounts.items():
-            amount.show_value(getattr(config.safety, key))
+        new = revise(old or Zone(name=name, **shape), polygon=None, near_mm=None, far_mm=None, **shape)
+        zones = [new if z is old else z for z in zones] if old else [*zones, new]
+        self.change(partial(self.draft.edit_own, zones=zones))

@@ -27,6 +27,10 @@ class Step(QWidget):
         """What must be done before the next step, or "" if nothing."""
         return ""
 
+    def refusal(self) -> Words:
+        """Say what is lacking if it is a fault to mend, and not just work that is still to do."""
+        return ""
+
     def enter(self) -> None:
         self.preview.show(self.draft.settings)
 

@@ -1,7 +1,8 @@
-"""Live feedback on the zones being edited: what depth resolves in them, and what is in them now."""
+"""Checks the draft again after each edit, away from the window's thread."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from numpy.typing import NDArray
@@ -10,66 +11,76 @@ from handtracker.config import Config
 from handtracker.detectors.depth.detector import DepthDetector
 from handtracker.detectors.depth.teaching import Report
 from handtracker.detectors.scene import TaughtScene
+from handtracker.frames import Picture
 from handtracker.safety.evidence import Finding
 from handtracker.station.status import View
-from handtracker.station.survey import Survey
+from handtracker.station.survey import Cure, Survey
+from handtracker.station.way_drawing import draw_way_in
 from handtracker_gui.background import JobQueue
-from handtracker_gui.setup.draft import Draft
+
+DRAWING_SIZE_PX = (520, 260)
 
 
 @dataclass(frozen=True)
-class Details:
-    """What takes many trials of each zone, and so waits until the mouse has come to rest."""
+class Resolution:
+    """The smallest object that depth sees, in each zone and at each pixel."""
 
     smallest_mm: Mapping[str, float | None]
-    resolution_mm: NDArray[Any]
+    gap_mm: Mapping[str, float]
+    """How high an object may be that passes under each zone."""
+    map_mm: NDArray[Any]
 
 
 class LiveSurvey:
-    """One `Survey` at a time, always of the newest draft, however fast the mouse moves."""
+    """The survey of one camera's part of the draft. All pages share it.
+
+    It runs one job at a time, always for the newest draft, however fast the mouse moves. The
+    distances come first. The slower results follow one by one, once the edits have come to rest.
+    """
 
     def __init__(
-        self, draft: Draft, jobs: JobQueue, detailed: bool = False, camera: str | None = None
+        self, newest: Callable[[], tuple[Config, TaughtScene | None]], jobs: JobQueue
     ) -> None:
-        """Of that `camera` or, by default, of whichever is being worked on."""
-        self._camera = camera
         self.survey: Survey | None = None
-        self.details: Details | None = None
+        """The last one that was finished. It may not be `current`."""
+        self.drawing: Picture | None = None
+        """Of the worst way in. Once it is there, reading that way takes no time."""
+        self.cures: list[Cure] | None = None
+        self.resolution: Resolution | None = None
         self.occupied: Collection[str] = ()
-        self._draft, self._jobs, self._detailed = draft, jobs, detailed
+        self._newest, self._jobs = newest, jobs
         self._detector: DepthDetector | None = None
-        self._of: tuple[Config, TaughtScene | None] | None = None
-        self._surveying = self._detailing = False
+        self._busy = False
         self._judged: tuple[View, View] | None = None
 
     @property
     def current(self) -> bool:
-        return not self._surveying and self._of == self._wanted
-
-    @property
-    def _wanted(self) -> tuple[Config, TaughtScene | None]:
-        camera = self._draft.camera if self._camera is None else self._camera
-        return self._draft.owns[camera], self._draft.scenes[camera]
+        survey = self.survey
+        return survey is not None and (survey.config, survey.scene) == self._newest()
 
     @property
     def report(self) -> Report | None:
         return self.survey.report if self.survey else None
 
-    def update(self) -> None:
-        if self._surveying or self._detailing:
+    def update(self, with_drawing: bool = False, with_resolution: bool = False) -> None:
+        """Start the next job, if none is running. The cures come with the drawing."""
+        survey = self.survey
+        if self._busy:
             return
-        if not self.current:
-            self._of = config, scene = self._wanted
-            self._detector, self._judged, self.occupied, self.details = None, None, (), None
-            self._surveying = True
-            self._jobs.run(lambda: _survey(config, scene), self._surveyed)
-        elif self._detailed and self.details is None and (survey := self.survey) and survey.report:
-            self._detailing = True
-            self._jobs.run(lambda: _detail(survey), self._keep_details)
+        if survey is None or not self.current:
+            self._run(partial(_survey, *self._newest()), self._adopt)
+        elif with_drawing and self.drawing is None and survey.detection:
+            draw = partial(draw_way_in, survey.detection, DRAWING_SIZE_PX)
+            self._run(draw, partial(setattr, self, "drawing"))
+        elif with_drawing and self.cures is None:
+            self._run(lambda: survey.cures, partial(setattr, self, "cures"))
+        elif with_resolution and self.resolution is None and survey.report:
+            self._run(partial(_resolution, survey.report), partial(setattr, self, "resolution"))
 
     def marked(self, view: View | None) -> View | None:
-        """The same view, with the pixels that would intrude."""
+        """Return the same view, with the pixels that would intrude."""
         if not (view and self._detector and self.current) or view.frame.depth_mm is None:
+            self.occupied = ()
             return view
         if self._judged is None or self._judged[0] is not view:
             findings = self._detector.examine(view.frame, view.frame.time_s).zones
@@ -77,22 +88,28 @@ class LiveSurvey:
             self.occupied = {name for name in findings if findings[name] is Finding.OCCUPIED}
         return self._judged[1]
 
-    def _surveyed(self, result: tuple[Survey, DepthDetector | None]) -> None:
-        self._surveying = False
-        self.survey, self._detector = result
+    def _run(self, job: Callable[[], Any], keep: Callable[[Any], object]) -> None:
+        def done(result: Any) -> None:
+            self._busy = False
+            keep(result)
 
-    def _keep_details(self, details: Details) -> None:
-        self._detailing, self.details = False, details
+        self._busy = True
+        self._jobs.run(job, done)
+
+    def _adopt(self, result: tuple[Survey, DepthDetector | None]) -> None:
+        self.survey, self._detector = result
+        self.drawing = self.cures = self.resolution = self._judged = None
+        self.occupied = ()
 
 
 def _survey(config: Config, scene: TaughtScene | None) -> tuple[Survey, DepthDetector | None]:
     survey = Survey(config, scene)
-    _ = survey.refusal, survey.risks, survey.distance()  # cached
+    _ = survey.refusal, survey.risks, survey.figures  # the survey keeps them for the window
     usable = survey.report and survey.report.coverages and not survey.report.refusals
     return survey, DepthDetector(survey.report) if survey.report and usable else None
 
 
-def _detail(survey: Survey) -> Details:
-    report, _ = survey.report, survey.cures  # cached
-    assert report
-    return Details({z: report.smallest_object_mm(z) for z in report.rays}, report.resolution_mm)
+def _resolution(report: Report) -> Resolution:
+    smallest_mm = {zone: report.smallest_object_mm(zone) for zone in report.rays}
+    gap_mm = {zone: report.gap_mm(zone) for zone in report.rays}
+    return Resolution(smallest_mm, gap_mm, report.resolution_mm)

@@ -1,12 +1,13 @@
 """The camera's picture, with skeletons, zones and the intruding pixels."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 import cv2
 import numpy as np
-from PyQt6.QtCore import QPointF, QRectF, Qt
+from PyQt6.QtCore import QPointF, QRectF
 from PyQt6.QtGui import QColor, QPainter, QPen, QPolygonF
 
+from handtracker.config import Config
 from handtracker.drawing import colour_depth, draw_skeleton
 from handtracker.drawing.resolution import tint_resolution
 from handtracker.frames import Picture
@@ -14,10 +15,10 @@ from handtracker.station.status import View
 from handtracker_gui import theme
 from handtracker_gui.picture import PictureView
 from handtracker_gui.views.site import Points, Shape, Site
+from handtracker_gui.views.station_marks import name_hazard_and_guards, paint_hazard_and_guards, paint_tag
 from handtracker_gui.views.zone_marks import COLOURS, paint_zone
 
 INTRUDER_BGR = (200, 0, 255)
-NAME_WIDTH_PX = 220
 
 
 class CameraView(PictureView):
@@ -27,6 +28,8 @@ class CameraView(PictureView):
         self.resolution: tuple[Points, float] | None = None
         """The map of the smallest object, and the size that is wanted, to tint the picture with."""
         self.site: Site | None = None
+        self.station: Config | None = None
+        """The config of this camera, if its hazard and guards are to be drawn."""
         self._lit: Collection[str] = ()
 
     def show_view(self, view: View, site: Site) -> None:
@@ -45,14 +48,27 @@ class CameraView(PictureView):
         left, top, width, height = QRectF(self.picture_rect()).getRect()
         return QPolygonF(QPointF(left + x * width, top + y * height) for x, y in fractions.tolist())
 
+    def from_bench(self, points_mm: Sequence[Sequence[float]]) -> QPolygonF:
+        """Return points on the bench as pixels of the widget."""
+        assert self.site
+        return QPolygonF(map(self.to_widget, self.site.in_picture(points_mm)))
+
+    def room(self) -> QRectF:
+        """Return the part of the widget that may be drawn on."""
+        return QRectF(self.picture_rect())
+
     def paint_over(self, painter: QPainter) -> None:
         if self.site is None:
             return
+        painter.setFont(theme.font(max(self.picture_rect().width() // 64, 12), bold=True))
         painter.save()
-        painter.setClipRect(self.picture_rect())
+        painter.setClipRect(self.room())
         shapes = sorted(self.site.shapes, key=lambda shape: shape.zone.level == "stop")
         for shape in shapes:
             self._paint_shape(painter, shape)
+        if self.station and self.site.bench:
+            paint_hazard_and_guards(painter, self.station, self.from_bench)
+            name_hazard_and_guards(painter, self.station, self.from_bench, self.room())
         for shape in shapes:
             self._paint_name(painter, shape)
         painter.restore()
@@ -70,20 +86,12 @@ class CameraView(PictureView):
                 painter.drawLine(base[index], top[index])
 
     def _paint_name(self, painter: QPainter, shape: Shape) -> None:
-        rect = self.picture_rect()
-        painter.setFont(theme.font(max(rect.width() // 64, 12), bold=True))
-        metrics = painter.fontMetrics()
-        name = metrics.elidedText(shape.zone.name, Qt.TextElideMode.ElideRight, NAME_WIDTH_PX)
-        tag = QRectF(0, 0, metrics.horizontalAdvance(name) + 12, metrics.height())
         corner = self.to_widget(min(shape.corners.tolist(), key=sum))
-        tag.moveTo(
-            max(min(corner.x() + 6, rect.right() - tag.width()), rect.left()),
-            max(corner.y() - tag.height() - 1, rect.top()),
-        )
-        stop = shape.zone.level == "stop"
-        painter.fillRect(tag, QColor(theme.RED if stop else COLOURS[shape.zone.level]))
-        painter.setPen(QColor("white" if stop else theme.INK))
-        painter.drawText(tag, Qt.AlignmentFlag.AlignCenter, name)
+        corner += QPointF(6, -painter.fontMetrics().height() - 1)
+        if shape.zone.level == "stop":
+            paint_tag(painter, shape.zone.name, corner, self.room(), theme.RED, "white")
+        else:
+            paint_tag(painter, shape.zone.name, corner, self.room(), COLOURS[shape.zone.level])
 
 
 def _compose(view: View, site: Site, blend_depth: bool) -> Picture:

@@ -1,5 +1,6 @@
 """Where the zones lie in the picture and in the side view."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,6 +17,7 @@ from handtracker.settings import Outline
 Points = NDArray[Any]
 
 UNTAUGHT_DISTANCE_MM = 1500
+NEAREST_MM = 100
 MARGIN_MM = 150  # of the side view, around the zones
 
 
@@ -70,10 +72,26 @@ class Site:
         width, length = np.ptp(self.on_bench(shape.corners.tolist()), axis=0).tolist()
         return width, length
 
-    def on_bench(self, corners: Outline) -> Outline:
+    def on_bench(self, corners: Outline, known_mm: Outline = ()) -> Outline:
+        """Return fractions of the picture as points on the bench, in whole millimetres.
+
+        A corner that shows one of `known_mm` becomes exactly that point again.
+        """
         assert self.bench
-        places = self.bench.under(np.array(corners) * self._size_px, self.lens)
-        return tuple((round(x), round(y)) for x, y in places.tolist())
+        known = dict(zip(self.in_picture(known_mm), known_mm, strict=True))
+        places = self.bench.under(np.array(corners) * self._size_px, self.lens).tolist()
+        return tuple(
+            known.get(corner, (round(x), round(y)))
+            for corner, (x, y) in zip(corners, places, strict=True)
+        )
+
+    def in_picture(self, points_mm: Sequence[Sequence[float]]) -> Outline:
+        """Return points on the bench as fractions of the picture, which they may lie beyond."""
+        assert self.bench
+        on_bench_mm = np.reshape([(x, y, 0) for x, y, *_ in points_mm], (-1, 3))
+        camera_mm = self.bench.to_camera(on_bench_mm)
+        camera_mm[:, 2] = np.maximum(camera_mm[:, 2], NEAREST_MM)  # not behind a tilted camera
+        return tuple((x, y) for x, y in (self.lens.to_picture(camera_mm) / self._size_px).tolist())
 
     @property
     def _size_px(self) -> tuple[int, int]:

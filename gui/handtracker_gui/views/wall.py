@@ -39,7 +39,7 @@ class Wall(QWidget):
         self._grid = QGridLayout(self)
         self._grid.setContentsMargins(0, 0, 0, 0)
         self._config: Config | None = None
-        self._zones: Mapping[str, tuple[Zone, ...]] = {}
+        self._own: Mapping[str, Config] = {}
         self._troubled: str | None = None
         self._hang(("",))
 
@@ -52,8 +52,8 @@ class Wall(QWidget):
         status, config = session.status, session.config
         if config is not self._config:
             self._config = config
-            self._zones = {name: config.for_camera(name).zones for name in config.camera_names}
-        names = tuple(name for name in session.running_cameras if name in self._zones)
+            self._own = {name: config.for_camera(name) for name in config.camera_names}
+        names = tuple(name for name in session.running_cameras if name in self._own)
         if names and names != tuple(self.tiles):
             self._hang(names)
         lit = occupied_zones(status)
@@ -61,7 +61,8 @@ class Wall(QWidget):
             self._troubled = troubled
             self._choose(troubled or self.chosen)
         for name, tile in self.tiles.items():
-            view, zones = session.newest_view(name), self._zones.get(name, ())
+            view, zones = session.newest_view(name), self._zones_of(name)
+            tile.sight.camera.station = self._own.get(name)
             tile.sight.show(view, zones, session.scenes.get(name), lit, notice)
             mark = "▶ " * (name == self.chosen and len(self.tiles) > 1)
             tile.caption.say(_caption(mark + name, status.cameras.get(name)))
@@ -74,9 +75,12 @@ class Wall(QWidget):
     def resizeEvent(self, event: QResizeEvent | None) -> None:
         self._arrange()
 
+    def _zones_of(self, camera: str) -> tuple[Zone, ...]:
+        return self._own[camera].zones if camera in self._own else ()
+
     def _in_trouble(self, status: Status, lit: set[str]) -> str | None:
         named = [cause.camera for cause in status.causes]
-        named += [name for name in self.tiles for z in self._zones.get(name, ()) if z.name in lit]
+        named += [name for name in self.tiles for z in self._zones_of(name) if z.name in lit]
         troubled = [name for name in named if name in self.tiles]
         return self._troubled if self._troubled in troubled else next(iter(troubled), None)
 

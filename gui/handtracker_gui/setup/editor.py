@@ -1,0 +1,148 @@
+"""What the hazard's page and the zones' page share: the canvas, the distances, and undoing."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from PyQt6.QtGui import QKeySequence, QShortcut
+from PyQt6.QtWidgets import QLayout, QWidget
+
+from handtracker.config import Config
+from handtracker.station.survey import Cure, Survey
+from handtracker_gui.language import Words, tr
+from handtracker_gui.session import Session
+from handtracker_gui.setup.canvas import ZOOMS, Canvas, Figure
+from handtracker_gui.setup.distances import DistancePanel
+from handtracker_gui.setup.draft import Draft
+from handtracker_gui.setup.preview import Preview
+from handtracker_gui.setup.step import Step
+from handtracker_gui.setup.survey import LiveSurvey
+from handtracker_gui.views.sight import Sight
+from handtracker_gui.views.site import Site
+from handtracker_gui.widgets import STRETCH, Button, Text, card, column, row
+from handtracker_gui.wording import Marks
+
+FORM_PX, DISTANCES_PX = 310, 340
+HINT_HEIGHT_PX = 42  # fixed, so that the picture never moves under the mouse
+EDITED_TABLES = ("zones", "hazard", "hazards", "guards", "safety")
+
+
+class EditorStep(Step):
+    """A subclass gives the figures that can be edited, and shows their fields."""
+
+    def __init__(self, session: Session, draft: Draft, preview: Preview) -> None:
+        super().__init__(session, draft, preview)
+        self.canvas, self.distances = Canvas(), DistancePanel(session.files)
+        self.sight, self.hint = Sight(self.canvas), Text(role="caption", wrap=True)
+        self.zoom_out = Button(tr("Zoom out"), partial(self.canvas.zoom_out, 1))
+        self.zoom_in = Button(tr("Zoom in"), partial(self.canvas.zoom_out, -1))
+        self._past: list[Config] = []
+        self._future: list[Config] = []
+        self.undo = Button(tr("Undo"), partial(self._travel, self._past, self._future))
+        self.redo = Button(tr("Redo"), partial(self._travel, self._future, self._past))
+        self._drag_began_with: Config | None = None
+        self._refusal: Words = ""
+        self._fitted = False
+        QShortcut(QKeySequence.StandardKey.Undo, self).activated.connect(self.undo.click)
+        QShortcut(QKeySequence.StandardKey.Redo, self).activated.connect(self.redo.click)
+        self.distances.cured.connect(self._cure)
+        self.distances.risk_accepted.connect(self._accept_too_near)
+
+    @property
+    def survey(self) -> LiveSurvey:
+        return self.draft.survey_of(self.draft.camera)
+
+    def figures(self, site: Site) -> Sequence[Figure]:
+        """Return what the mouse can reshape on this page."""
+        raise NotImplementedError
+
+    def show_fields(self) -> None:
+        """Fill the page's fields from the draft."""
+        raise NotImplementedError
+
+    def findings(self, marks: Marks) -> Sequence[Words]:
+        """Return what to say under the distances."""
+        return ()
+
+    def refusal(self) -> Words:
+        return self._refusal if self.survey.current else ""
+
+    def enter(self) -> None:
+        super().enter()
+        self._past.clear()  # undoing here must not undo what another page has done since
+        self._future.clear()
+        self._fitted = False
+        self.show_fields()
+
+    def leave(self) -> None:
+        self.canvas.end_sketch()
+
+    def lay_out(self, tools: Sequence[QWidget], fields: QLayout, *options: QWidget) -> None:
+        """Put `tools` over the picture, `fields` beside it, and `options` under the distances."""
+        self.hint.setFixedHeight(HINT_HEIGHT_PX)
+        below = row(self.hint, self.zoom_out, self.zoom_in)
+        below.setStretch(0, 1)
+        picture = column(row(*tools, STRETCH, self.undo, self.redo), self.canvas, below)
+        form, distances = card(fields), card(column(self.distances, *options, spacing=4))
+        form.setFixedWidth(FORM_PX)
+        distances.setFixedWidth(DISTANCES_PX)
+        self.setLayout(row(picture, form, distances))
+
+    def tick(self) -> None:
+        live, draft, canvas = self.survey, self.draft, self.canvas
+        canvas.station = draft.own
+        view = live.marked(self.preview.view)
+        self.sight.show(view, draft.own.zones, draft.scene, live.occupied, self.preview.problem)
+        canvas.figures = self.figures(canvas.site) if canvas.site else ()
+        if canvas.site and self.isVisible() and not self._fitted:
+            self._fitted = True
+            canvas.show_all_figures()
+        survey, marks = live.survey if live.current else None, Marks()
+        self._refusal = marks.point_at(survey.refusal or _unaccepted(survey)) if survey else ""
+        self.distances.show_survey(live, *(self.findings(marks) if survey else ()))
+        way_in = survey.detection if survey and live.drawing is not None else None
+        if (marks.boxes, way_in) != (canvas.marks, canvas.way_in):
+            canvas.marks, canvas.way_in = marks.boxes, way_in
+            canvas.update()
+        self.undo.setEnabled(bool(self._past))
+        self.redo.setEnabled(bool(self._future))
+        self.zoom_in.setEnabled(canvas.zoom_step > 0)
+        self.zoom_out.setEnabled(canvas.zoom_step < len(ZOOMS) - 1)
+
+    def change(self, edit: Callable[[], object], same_drag: bool = False) -> bool:
+        """Make an edit that can be undone, and return whether it was valid. A drag is one edit."""
+        before = self.draft.config
+        if not same_drag:
+            self._drag_began_with = before
+        valid = self.attempt(edit)
+        if self.draft.config != before:
+            if before == self._drag_began_with:
+                self._past.append(before)
+            self._future.clear()
+        self._show_draft()
+        return valid
+
+    def _show_draft(self) -> None:
+        self.show_fields()
+        self.tick()
+        self.canvas.update()
+
+    def _cure(self, cure: Cure) -> None:
+        def edit() -> None:
+            self.draft.edit(safety=cure.survey.config.safety)
+            self.draft.edit_own(zones=cure.survey.config.zones)
+
+        self.change(edit)
+
+    def _accept_too_near(self, accepted: bool) -> None:
+        self.change(partial(self.draft.accept_risk, "too_near", accepted))
+
+    def _travel(self, source: list[Config], target: list[Config]) -> None:
+        target.append(self.draft.config)
+        config = source.pop()
+        self.attempt(lambda: self.draft.edit(**{key: getattr(config, key) for key in EDITED_TABLES}))
+        self._show_draft()
+
+
+def _unaccepted(survey: Survey) -> str:
+    """Say so if a hand gets too near, and the user has not accepted that risk."""
+    return "" if "too_near" in survey.config.safety.accept else survey.risks.get("too_near", "")
