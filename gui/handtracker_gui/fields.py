@@ -25,6 +25,7 @@ UNITS = {  # by the end of a key's name, with the step of the field's arrows
 }
 ZERO_MEANS = {
     "machine_stop_ms": tr("Not measured"),
+    "speed_mm_s": tr("No robot"),
     "test_every_h": tr("Never"),
     "near_mm": tr("No limit"),
     "far_mm": tr("No limit"),
@@ -37,13 +38,13 @@ def caption_of(table: type[Table], key: str) -> Words:
     return translate(title)
 
 
-def amount_for(table: type[Table], key: str, zero_means: Words = "") -> Amount:
+def amount_for(table: type[Table], key: str) -> Amount:
     """Return a field for the whole numbers that this key takes."""
     schema = TypeAdapter(table.model_fields[key].rebuild_annotation()).json_schema()
     limits = schema.get("anyOf", [schema])[0]  # the other choice is None
     least = math.ceil(limits.get("minimum", limits.get("exclusiveMinimum", -1) + 1))
     unit, step = next((UNITS[end] for end in UNITS if key.endswith(end)), ("", 1))
-    zero_means = zero_means or ZERO_MEANS.get(key, "")
+    zero_means = ZERO_MEANS.get(key, "")
     most = int(limits.get("maximum", LARGEST))
     return Amount(unit, 0 if zero_means else least, most, step, zero_means)
 

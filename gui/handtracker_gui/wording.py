@@ -6,7 +6,7 @@ from handtracker.cameras.watchdog.events import TEXTS
 from handtracker.config.zones import Side
 from handtracker.detectors.depth.teaching import PLACE
 from handtracker.safety.causes import Cause, Reason
-from handtracker.wording import Wording, words_of
+from handtracker.wording import Wording
 from handtracker_gui.language import Phrase, Words, tr, translate
 
 STATES = {
@@ -100,10 +100,10 @@ class Marks:
         return Wording("at mark {number} in the picture", number=self.boxes.index(box) + 1)
 
 
-def without_coordinates(error: Exception) -> Words:
-    """Translate an error for a page that has no picture to mark its places in."""
+def without_coordinates(said: str) -> Words:
+    """Translate the engine's words for a page that has no picture to mark its places in."""
     elsewhere = Wording("at a place that is marked in Set-up, under Zones")
-    return translate(_reworded(words_of(error), lambda _: elsewhere))
+    return translate(_reworded(said, lambda _: elsewhere))
 
 
 def _reworded(said: str, reword_place: Callable[[Wording], Wording]) -> str:

@@ -56,50 +56,74 @@ Risk = Literal[
 
 
 class Safety(Table):
-    reset: Annotated[Literal["manual", "auto", "cycle"], ANY_CASE] = "manual"
+    reset: Annotated[Literal["manual", "auto", "cycle"], ANY_CASE] = Field(
+        default="manual", title=Wording("The machine restarts")
+    )
     """ "manual", "auto", or "cycle": by itself only after loading at rest."""
-    loadings_per_stroke: Annotated[Whole, Field(ge=1, le=10)] = 1
+    loadings_per_stroke: Annotated[Whole, Field(ge=1, le=10)] = Field(
+        default=1, title=Wording("Loadings for each stroke")
+    )
     """With "cycle": how often the permit may return by itself between two strokes."""
-    clear_ms: Milliseconds = 500
+    clear_ms: Milliseconds = Field(default=500, title=Wording("Wait after the zones clear"))
     """How long the stop zones must be clear before the permit returns."""
-    max_frame_age_ms: Annotated[Number, Field(ge=10, le=60_000)] = 250
+    max_frame_age_ms: Annotated[Number, Field(ge=10, le=60_000)] = Field(
+        default=250, title=Wording("Longest picture delay")
+    )
     """A fault if the newest judged frame, or reading of an input, is older."""
-    max_hands_age_ms: Annotated[Number, Field(ge=10, le=60_000)] = 500
+    max_hands_age_ms: Annotated[Number, Field(ge=10, le=60_000)] = Field(
+        default=500, title=Wording("Longest hand tracking delay")
+    )
     """The same for tracking, where depth guards every stop zone. Up to 1000 with muting."""
-    min_object_mm: Millimetres = 20
+    min_object_mm: Millimetres = Field(default=20, title=Wording("Smallest object"))
     """The smallest object that must trip a zone."""
     accept: tuple[Annotated[Risk, ANY_CASE], ...] = ()
     """The risks that you take."""
-    machine_stop_ms: Milliseconds = 0
+    machine_stop_ms: Milliseconds = Field(default=0, title=Wording("Machine's stopping time"))
     """From the permit's drop to standstill, as measured. Without it, no distance is given."""
     muting_max_s: Annotated[Number, Field(gt=0, le=3600)] = 10
     """The longest muting."""
     muting_window_s: Annotated[Number, Field(gt=0, le=60)] = 4
     """The second muting input must come on within this time of the first."""
-    feedback_ms: Annotated[Milliseconds, Field(gt=0)] = 300
+    feedback_ms: Annotated[Milliseconds, Field(gt=0)] = Field(
+        default=300, title=Wording("Time for the contactor to follow")
+    )
     """How long the contactor may take to follow the permit."""
-    heartbeat_ms: Annotated[Number, Field(ge=10, le=5000)] = 100
+    heartbeat_ms: Annotated[Number, Field(ge=10, le=5000)] = Field(
+        default=100, title=Wording("Length of a heartbeat pulse")
+    )
     """The length of a heartbeat pulse, and the least pause after it."""
-    pulse_timer_ms: Annotated[Milliseconds, Field(gt=0)] = 400
+    pulse_timer_ms: Annotated[Milliseconds, Field(gt=0)] = Field(
+        default=400, title=Wording("Delay of the pulse's timer")
+    )
     """How long the external timer, or the PLC, waits for the next pulse before it stops."""
-    set_switch_ms: Annotated[Milliseconds, Field(le=1000)] = 150
+    set_switch_ms: Annotated[Milliseconds, Field(le=1000)] = Field(
+        default=150, title=Wording("Time to switch zone sets")
+    )
     """How long the inputs may select no zone set, or several, while they change."""
     unguarded_max_s: Annotated[Number, Field(gt=0, le=60)] = 5
     """How long a zone set with no stop zone may last."""
-    test_every_h: Annotated[Number, Field(ge=0.1, le=8784)] | None = None
+    test_every_h: Annotated[Number, Field(ge=0.1, le=8784)] | None = Field(
+        default=None, title=Wording("Demand the daily test every")
+    )
     """Give no permit without a passed [daily test](daily-test.md) this recent."""
 
 
 class Robot(Table):
     """For the allowed speed. The stop zones are the space that the robot can reach."""
 
-    speed_mm_s: Annotated[Number, Field(gt=0, le=20_000)]
+    speed_mm_s: Annotated[Number, Field(gt=0, le=20_000)] = Field(
+        title=Wording("Robot's full speed")
+    )
     """Its fastest point, at 100%."""
-    braking_mm: Annotated[Number, Field(ge=0, le=65_535)]
+    braking_mm: Annotated[Number, Field(ge=0, le=65_535)] = Field(
+        title=Wording("Robot's braking distance")
+    )
     """How far that point goes on while it stops from there, in `machine_stop_ms`."""
     uncertainty_mm: Annotated[Number, Field(ge=0, le=65_535)] = 0
     """Of its position."""
-    slow_mm_s: Annotated[Number, Field(ge=0, le=20_000)] = 250
+    slow_mm_s: Annotated[Number, Field(ge=0, le=20_000)] = Field(
+        default=250, title=Wording("Robot's slow speed")
+    )
     """The speed that it may keep while a slow zone is not clear."""
 
 

@@ -9,22 +9,20 @@ from PyQt6.QtWidgets import QComboBox, QLineEdit
 
 from handtracker.cameras.sources.names import is_real_oak, is_simulated
 from handtracker.cameras.watchdog import attached_ids
+from handtracker.config import Camera
 from handtracker.config.cameras import MAX_CAMERAS
 from handtracker.history.clips import recordings_folder
-from handtracker.inference.cpu import PROVIDERS
-from handtracker.settings import MAX_HANDS
 from handtracker.station.cameras import unbound
 from handtracker_gui import dialogs
+from handtracker_gui.fields import TableForm
 from handtracker_gui.language import Words, tr, translate
 from handtracker_gui.session import Session
 from handtracker_gui.setup.checkup import Checkup
 from handtracker_gui.setup.draft import Draft
 from handtracker_gui.setup.preview import Preview
-from handtracker_gui.setup.sensor_form import SensorForm
 from handtracker_gui.setup.step import Step, panel
 from handtracker_gui.views.sight import Sight
-from handtracker_gui.widgets import STRETCH, Amount, Button, Choice, Text, column, form, row
-from handtracker_gui.wording import MODES
+from handtracker_gui.widgets import STRETCH, Button, Text, column, form, row
 
 PANEL_PX = 440
 SOURCES = {
@@ -33,6 +31,7 @@ SOURCES = {
     "sim:bench": tr("Simulation"),
     "sim:press": tr("Simulated press"),
 }
+MAINS: dict[int, Words] = {50: "50 Hz", 60: tr("60 Hz: Taiwan, the Americas")}
 
 
 class CameraStep(Step):
@@ -47,32 +46,19 @@ class CameraStep(Step):
         self.recording = Button(tr("Recording…"), self._ask_for_recording)
         self.add = Button(tr("Add a camera"), self._add)
         self.remove = Button(tr("Remove this camera"), self._remove)
-        self.sensors = Button(tr("Depth and light…"), self._ask_about_sensors)
         self.check = Button(tr("Check the camera…"), self._check)
         self.name, self.source, self.device = QLineEdit(), QLineEdit(), QLineEdit()
         self._attached = QComboBox()
         self._attached.setEditable(True)
         self._attached.setInsertPolicy(QComboBox.InsertPolicy.NoInsert)
         self._attached.setLineEdit(self.device)
-        self.mode = Choice({None: tr("Automatic"), **MODES})
-        self.model = Choice(
-            {"full": tr("Full: finds the most"), "lite": tr("Lite: for a slow computer")}
-        )
-        self.provider = Choice({name: name for name in PROVIDERS})
-        self.amounts = {
-            "max_hands": Amount("", 1, MAX_HANDS, 1),
-            "max_crop_px": Amount("px", 224, 448, 32),
-        }
-        self.model.activated.connect(lambda: self._tune("lm_model", self.model.value))
-        self.provider.activated.connect(lambda: self._tune("provider", self.provider.value))
-        for key, amount in self.amounts.items():
-            amount.valueChanged.connect(partial(self._tune, key))
+        self.mains = TableForm(Camera, ["mains_hz"], {"mains_hz": MAINS})
+        self.mains.edited.connect(lambda keys: self._tune("mains_hz", keys["mains_hz"]))
         self.name.editingFinished.connect(self._rename)
         for signal in (
             self.source.editingFinished,
             self.device.editingFinished,
             self._attached.activated,
-            self.mode.activated,
         ):
             signal.connect(self._apply)
         self._lay_out()
@@ -110,17 +96,12 @@ class CameraStep(Step):
             (tr("Name"), self.name),
             (tr("Source"), self.source),
             (tr("Camera id or address"), self._attached),
-            (tr("Mode"), self.mode),
-            (tr("Hand model"), self.model),
-            (tr("Most hands"), self.amounts["max_hands"]),
-            (tr("Largest crop"), self.amounts["max_crop_px"]),
-            (tr("Provider"), self.provider),
         )
         advice = tr(
             "Mount the camera firmly, with the hazard in the middle of the picture and room all "
             "around it. With one OAK camera on USB, leave its id empty."
         )
-        parts = self._fields, row(self.sensors, self.check), STRETCH
+        parts = self._fields, self.mains, self.check, STRETCH
         side = panel(tr("Choose the camera"), advice, *parts, width_px=PANEL_PX)
         tools = row(*self.sources.values(), self.recording, STRETCH)
         below = row(self.found, self.add, self.remove)
@@ -133,17 +114,12 @@ class CameraStep(Step):
         self.name.setText(self.draft.camera)
         self.source.setText(settings.source)
         self.device.setText(settings.device)
-        self.mode.value = settings.mode
-        self.model.value = self.draft.own.camera.lm_model
-        provider = settings.tracker.provider
-        self.provider.value = provider if provider in PROVIDERS else "cpu"
-        for key, amount in self.amounts.items():
-            amount.show_value(getattr(self.draft.own.camera, key))
+        self.mains.show_table(self.draft.own.camera)
         for name, button in self.sources.items():
             button.setCheckable(True)
             button.setChecked(name == settings.source)
         self._fields.setRowVisible(self.name, bool(cameras))
-        self.sensors.setEnabled(is_real_oak(settings.source) or is_simulated(settings.source))
+        self.mains.setEnabled(is_real_oak(settings.source) or is_simulated(settings.source))
         self.add.setEnabled(len(cameras) < MAX_CAMERAS)
         self.remove.setVisible(len(cameras) > 1)
 
@@ -179,21 +155,6 @@ class CameraStep(Step):
         self.attempt(lambda: self.draft.tune(key, value))
         self._show()
 
-    def _ask_about_sensors(self) -> None:
-        def apply() -> None:
-            for key, value in changes.items():
-                self.draft.tune(key, value)
-            self._show()
-
-        sensors = SensorForm(self.draft.own.camera)
-        changes = sensors.changes
-        advice = tr(
-            "A higher threshold leaves fewer holes, but more wrong readings. "
-            "Teach again after changing any of the last three."
-        )
-        answers = [dialogs.CANCEL, (tr("OK"), apply)]
-        dialogs.ask(self, tr("Depth and light"), advice, answers, [sensors])
-
     def _check(self) -> None:
         self.preview.show(None)
         self.draft.path.parent.mkdir(parents=True, exist_ok=True)
@@ -208,17 +169,14 @@ class CameraStep(Step):
         dialogs.choose_file(self, tr("Recording…"), start, pick)
 
     def _pick(self, source: str) -> None:
-        self.source.setText(source)
-        self.device.clear()
-        self.mode.value = None
-        self._apply()
+        self.attempt(lambda: self.draft.choose_camera(source, None, None))
         self.enter()
 
     def _apply(self) -> None:
         settings = self.draft.settings
-        chosen = self.source.text(), self.mode.value, self.device.text().strip() or None
+        source, device = self.source.text(), self.device.text().strip() or None
         if not self.isVisible():  # a field also finishes editing when the page is left
             return
-        if chosen != (settings.source, settings.mode, settings.device):
-            self.attempt(lambda: self.draft.choose_camera(*chosen))
+        if (source, device) != (settings.source, settings.device):
+            self.attempt(lambda: self.draft.choose_camera(source, settings.mode, device))
         self._show()

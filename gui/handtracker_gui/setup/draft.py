@@ -112,6 +112,7 @@ class Draft:
     def tune(self, key: str, value: Any) -> None:
         """Another key of this camera's table."""
         self.edit_own(camera=revise(self.own.camera, **{key: value}))
+        self.proof = None
         settings = self.settings
         if hasattr(settings.tracker, key):
             self._use(replace(settings, tracker=replace(settings.tracker, **{key: value})))

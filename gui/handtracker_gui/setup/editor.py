@@ -139,7 +139,9 @@ class EditorStep(Step):
     def _travel(self, source: list[Config], target: list[Config]) -> None:
         target.append(self.draft.config)
         config = source.pop()
-        self.attempt(lambda: self.draft.edit(**{key: getattr(config, key) for key in EDITED_TABLES}))
+        self.attempt(
+            lambda: self.draft.edit(**{key: getattr(config, key) for key in EDITED_TABLES})
+        )
         self._show_draft()
 
 

@@ -10,6 +10,7 @@ from handtracker_gui.language import Words, tr
 from handtracker_gui.session import Session
 from handtracker_gui.setup.camera import CameraStep
 from handtracker_gui.setup.draft import Draft
+from handtracker_gui.setup.expert import ExpertSettings, ask_for_expert_settings
 from handtracker_gui.setup.hazard import HazardStep
 from handtracker_gui.setup.outputs import OutputsStep
 from handtracker_gui.setup.plan import PlanStep
@@ -74,7 +75,10 @@ class SetupFlow(QWidget):
         self.cameras = QComboBox()
         self.cameras.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         self.cameras.textActivated.connect(lambda name: self._show(self.step, name))
-        top = row(*self.tabs.values(), STRETCH, self.cameras, spacing=0)
+        self.expert = Button(
+            tr("Expert settings…"), partial(ask_for_expert_settings, self, self.draft, self._apply)
+        )
+        top = row(row(*self.tabs.values(), spacing=0), STRETCH, self.cameras, self.expert)
         layout = column(top, self._pages, bottom)
         layout.setStretch(1, 1)
         self.setLayout(layout)
@@ -104,6 +108,7 @@ class SetupFlow(QWidget):
         lacking = step.lacking()
         self._say(lacking, step.refused or step.refusal())
         self.save.setEnabled(draft.unsaved)
+        self.expert.setEnabled(step not in (self.prove, self.record))
         self.back.setEnabled(step is not self.plan)
         self.next.setEnabled(not lacking)
         ahead: dict[Step, Words] = {self.safety: tr("Save and prove"), self.record: tr("Finish")}
@@ -120,6 +125,11 @@ class SetupFlow(QWidget):
         """Let go of the camera and the outputs."""
         self.step.leave()
         self.preview.show(None)
+
+    def _apply(self, settings: ExpertSettings) -> None:
+        self.step.leave()
+        self.step.attempt(settings.apply)
+        self.step.enter()
 
     def _say(self, lacking: Words, refusal: Words) -> None:
         self.todo.say(lacking)

@@ -191,6 +191,8 @@ class HazardStep(EditorStep):
         outline_mm = outline_around(survey.config, distance.distance_mm)
         shape = {"outline_mm": outline_mm, "height_mm": height_mm}
         name = f"{LEVELS['stop']} {self.draft.camera}".strip()
-        new = revise(old or Zone(name=name, **shape), polygon=None, near_mm=None, far_mm=None, **shape)
+        new = revise(
+            old or Zone(name=name, **shape), polygon=None, near_mm=None, far_mm=None, **shape
+        )
         zones = [new if z is old else z for z in zones] if old else [*zones, new]
         self.change(partial(self.draft.edit_own, zones=zones))

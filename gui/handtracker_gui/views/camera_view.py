@@ -15,7 +15,11 @@ from handtracker.station.status import View
 from handtracker_gui import theme
 from handtracker_gui.picture import PictureView
 from handtracker_gui.views.site import Points, Shape, Site
-from handtracker_gui.views.station_marks import name_hazard_and_guards, paint_hazard_and_guards, paint_tag
+from handtracker_gui.views.station_marks import (
+    name_hazard_and_guards,
+    paint_hazard_and_guards,
+    paint_tag,
+)
 from handtracker_gui.views.zone_marks import COLOURS, paint_zone
 
 INTRUDER_BGR = (200, 0, 255)

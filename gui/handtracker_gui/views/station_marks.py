@@ -71,7 +71,12 @@ def paint_way_in(painter: QPainter, detection: Detection, placed: Placing, room:
 
 
 def paint_tag(
-    painter: QPainter, words: Words, corner: QPointF, room: QRectF, ground: str, ink: str = theme.INK
+    painter: QPainter,
+    words: Words,
+    corner: QPointF,
+    room: QRectF,
+    ground: str,
+    ink: str = theme.INK,
 ) -> None:
     """Write on a small plate, with its top left as near to `corner` as the room allows."""
     metrics = painter.fontMetrics()
