@@ -42,7 +42,7 @@ def amount_for(table: type[Table], key: str) -> Amount:
     """Return a field for the whole numbers that this key takes."""
     schema = TypeAdapter(table.model_fields[key].rebuild_annotation()).json_schema()
     limits = schema.get("anyOf", [schema])[0]  # the other choice is None
-    least = math.ceil(limits.get("minimum", limits.get("exclusiveMinimum", -1) + 1))
+    least = max(math.ceil(limits.get("minimum", 0)), limits.get("exclusiveMinimum", -1) + 1)
     unit, step = next((UNITS[end] for end in UNITS if key.endswith(end)), ("", 1))
     zero_means = ZERO_MEANS.get(key, "")
     most = int(limits.get("maximum", LARGEST))

@@ -35,7 +35,7 @@ class Camera(Table):
     )
     """The dot projector's strength. Teach again after changing this or the next two."""
     confidence: Annotated[Whole, Field(ge=1, le=255)] = Field(
-        default=CameraSettings.confidence, title=Wording("Keep doubtful readings, up to")
+        default=CameraSettings.confidence, title=Wording("Tolerance for doubtful readings")
     )
     """Up to 255. Higher gives fewer holes in depth, but more wrong readings."""
     stereo_resolution: Annotated[StereoResolution, ANY_CASE] | None = Field(
@@ -58,7 +58,7 @@ class Camera(Table):
         default="full", title=Wording("Hand model")
     )
     """Or "lite"."""
-    provider: Name = Field(default="cpu", title=Wording("This computer's accelerator"))
+    provider: Name = Field(default="cpu", title=Wording("Chip that runs the hand model"))
     """Where onnxruntime runs the networks in CPU mode."""
     mirror: Flag = False
     """The picture is mirrored."""

@@ -3,9 +3,10 @@
 import time
 from dataclasses import replace
 
+from handtracker_gui.setup.expert import ExpertSettings
 from PyQt6.QtCore import Qt
 from PyQt6.QtTest import QTest
-from PyQt6.QtWidgets import QApplication, QDialog, QLabel, QLineEdit, QPushButton
+from PyQt6.QtWidgets import QAbstractButton, QApplication, QDialog, QLabel, QLineEdit
 
 from handtracker.monitor import View
 from tests.support.children import eventually
@@ -55,8 +56,27 @@ def answer(window, button, *typed):
     said = " ".join(label.text() for label in dialog.findChildren(QLabel))
     for field, text in zip(dialog.findChildren(QLineEdit), typed, strict=True):
         QTest.keyClicks(field, text)
-    click(next(each for each in dialog.findChildren(QPushButton) if each.text() == button))
+    press(dialog, button)
     return said
+
+
+def press(page, label):
+    """Click the button that a user would find by this label."""
+
+    def find():
+        buttons = page.findChildren(QAbstractButton)
+        return [each for each in buttons if each.isVisible() and each.text() == label]
+
+    (button,) = until(find)
+    click(button)
+
+
+def set_expert_times(setup, **times_ms):
+    click(setup.expert)
+    dialog = dialog_of(setup)
+    for key, time_ms in times_ms.items():
+        dialog.findChild(ExpertSettings).times.fields[key].setValue(time_ms)
+    press(dialog, "OK")
 
 
 def name_file(window, path):

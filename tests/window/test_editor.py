@@ -8,11 +8,13 @@ from handtracker_gui import language
 from handtracker_gui.qt import repeat
 from handtracker_gui.session import Session
 from handtracker_gui.setup.draft import Draft
+from handtracker_gui.setup.hazard import HazardStep
 from handtracker_gui.setup.outputs import OutputsStep
 from handtracker_gui.setup.zones import ZonesStep
 from PyQt6.QtCore import Qt
 from PyQt6.QtTest import QTest
 
+from handtracker.config import load_config
 from handtracker.settings import CameraSettings
 from tests.support.monitor import GLOVE, PRESS, write_config
 from tests.support.window import (
@@ -135,8 +137,8 @@ def test_height_and_depth_give_live_feedback(open_step):
     fill(step.form.height_mm, 800)
     assert step.draft.config.zones[0].far_mm is None
     assert step.canvas.site.shapes[0].side[:, 1].max() == pytest.approx(800)
-    until(lambda: "reaches out of the picture" in step.findings.text())
-    assert "cannot guard" in str(step.lacking())
+    until(lambda: "reaches out of the picture" in str(step.refusal()))
+    assert step.lacking() == step.refusal()
 
 
 def test_an_outline_in_millimetres_stays_one(open_step):
@@ -145,6 +147,106 @@ def test_an_outline_in_millimetres_stays_one(open_step):
     drag(step.canvas, step.canvas.site.shapes[0].corners[0], (0.5, 0.5))
     (zone,) = step.draft.config.zones
     assert zone.outline_mm[0] == pytest.approx((0, 0), abs=4) and zone.outline_mm[2] == (100, 80)
+
+
+GUARDED = """
+[hazard]
+outline_mm = [[-60, -200], [60, -200], [60, -120], [-60, -120]]
+reach_height_mm = 200
+
+[[zones]]
+name = "front"
+outline_mm = [[-400, -260], [400, -260], [400, 250], [-400, 250]]
+height_mm = 200
+"""
+
+
+def click_on_bench(step, *points_mm):
+    for place in step.canvas.site.in_picture(points_mm):
+        click_at(step.canvas, place)
+
+
+def detection_mm(step):
+    until(lambda: step.survey.current and step.distances.detection.text() != "…")
+    return int(step.distances.detection.text().removesuffix(" mm"))
+
+
+def test_a_guard_is_drawn_beyond_the_picture_edited_and_deleted(open_step):
+    step = open_step(HazardStep, GUARDED)
+    unguarded_mm = detection_mm(step)
+    click(step.zoom_out)
+    click(step.zoom_out)
+    click(step.add_guard)
+    line_mm = [(-900, -230), (0, -230), (900, -230)]
+    click_on_bench(step, *line_mm, line_mm[-1])
+    (guard,) = step.draft.config.guards
+    assert np.array(guard.line_mm) == pytest.approx(np.array(line_mm), abs=6)
+    assert step.canvas.figures[1].corners[0][0] < 0
+    assert detection_mm(step) > unguarded_mm + 100
+    until(lambda: step.canvas.way_in and step.distances.drawing.picture is not None)
+
+    click_on_bench(step, line_mm[2])
+    until(lambda: step.guard_form.corner.value() == 3)
+    fill(step.guard_form.x_mm, 5000)
+    assert step.draft.config.guards[0].line_mm[2][0] == 5000
+    assert step.canvas.way_in is None, "the way in from before the edit is not shown"
+    drag(step.canvas, step.canvas.figures[1].corners[1], (0.5, 0.1))
+    assert step.draft.config.guards[0].line_mm[::2] == (
+        guard.line_mm[0],
+        (5000, guard.line_mm[2][1]),
+    )
+
+    click(step.remove)
+    assert step.draft.config.hazard and not step.draft.config.guards
+    for _ in range(3):
+        click(step.undo)
+    assert step.draft.config.guards == (guard,)
+
+
+def test_a_guard_becomes_the_boundary_to_another_camera(open_step):
+    step = open_step(HazardStep, GUARDED + "[[guards]]\nline_mm = [[400, -200], [400, 200]]\n")
+    step.draft.add_camera(["left", "right"])
+    step.draft.camera = "left"
+    click_on_bench(step, (400, 100))
+    QTest.keyClick(step.guard_form.covered_by, Qt.Key.Key_Down)
+    (guard,) = step.draft.config.guards
+    assert (guard.camera, guard.covered_by) == ("left", "right")
+
+
+def test_a_station_that_is_too_near_goes_on_only_with_that_risk_accepted(open_step):
+    step = open_step(HazardStep, GUARDED)
+    fill(step.hazard_form.reach.fields["reach_height_mm"], 600)
+    assert detection_mm(step) == 0 and "without being seen" in str(step.lacking())
+    assert not step.distances.accept.isVisible()
+
+    click(step.undo)
+    click(step.hazard_form.closed["top"])
+    fill(step.times.fields["machine_stop_ms"], 100)
+    figures = f"{detection_mm(step)} mm", step.distances.safety.text()
+    assert all(figure in str(step.refusal()) for figure in figures) and step.lacking()
+    click(step.distances.accept)
+    until(lambda: not step.lacking())
+    assert step.draft.config.safety.accept[-1] == "too_near"
+
+
+def test_a_refusal_points_at_its_place_and_its_cure_passes(open_step):
+    step = open_step()
+    step.draft.edit_safety(min_object_mm=3)
+    refusal = until(lambda: str(step.refusal()))
+    assert "at mark 1 in the picture" in refusal and len(step.canvas.marks) == 1
+    click(step.distances.cures[0])
+    until(lambda: not step.lacking())
+    click(step.undo)
+    assert step.draft.config.safety.min_object_mm == 3
+
+
+def test_a_recipe_that_is_made_in_the_window_inherits_the_hazard(open_step):
+    session = open_step(HazardStep, GUARDED).session
+    station, done = session.path, []
+    session.use_recipe("die B", lambda: done.append(True))
+    until(lambda: done)
+    assert load_config(session.path).hazard == load_config(station).hazard
+    assert "[hazard]" not in session.path.read_text("utf-8")
 
 
 def test_wires_are_checked_and_muting_inputs_come_in_pairs(open_step):

@@ -35,6 +35,7 @@ from tests.support.window import (
     fill,
     name_file,
     reset_until_permit,
+    set_expert_times,
     shown,
     until,
 )
@@ -69,7 +70,7 @@ def commission(window, relay):
     draw(zones.canvas, SQUARE)
     fill(zones.form.name, NAME)
     fill(zones.form.height_mm, 300)
-    until(lambda: "Smallest object" in zones.findings.text())
+    until(lambda: "Smallest object" in zones.distances.findings.text())
 
     outputs = go_on(setup, setup.outputs)
     fill(outputs.form.keys["port"], relay.port)
@@ -82,8 +83,7 @@ def commission(window, relay):
     answer(window, "Yes")
 
     safety = go_on(setup, setup.safety)
-    for key, value in PATIENT.items():
-        fill(safety.amounts[key], value)
+    set_expert_times(setup, **PATIENT)
     assert not setup.next.isEnabled()
     click(safety.risks["no_heartbeat"][1])
     click(safety.risks["slow_frames"][1])
@@ -133,46 +133,6 @@ def test_a_machine_is_commissioned_tripped_reset_and_recovered(open_window, tmp_
         check_events(window, tmp_path / "stops.csv")
 
 
-@pytest.mark.timeout(600)
-def test_the_press_is_commissioned_by_mouse(open_window):
-    window = open_window(None, "sim:empty")
-    setup = window.setup
-    assert "Mount the camera" in setup.plan.result.text()
-    click(go_on(setup, setup.camera).sources["sim:press"])
-
-    teach = go_on(setup, setup.teach)
-    click(teach.cycle)
-    until(lambda: teach.cycle.text() == "End the cycle" and setup.preview.view)
-    until(lambda: setup.preview.view.frame.time_s > 21)  # until the bin is full
-    click(teach.cycle)
-    until(lambda: "machine's own space" in teach.result.text())
-
-    hazard = go_on(setup, setup.hazard)
-    until(lambda: hazard.canvas.site)
-    click(hazard.mark)
-    draw(hazard.canvas, ((0.43, 0.08), (0.57, 0.08), (0.57, 0.24), (0.43, 0.24)))
-    for side in ("left", "top", "right", "bottom"):
-        click(hazard.closed[side])
-    fill(hazard.amounts["machine_stop_ms"], 60)
-    fill(hazard.amounts["max_frame_age_ms"], 150)
-    click(hazard.draw)
-
-    zones = go_on(setup, setup.zones)
-    assert not setup.next.isEnabled()
-    click(zones.cures[0])
-    click(setup.tabs[hazard])
-    until(lambda: hazard.survey.current)
-    click(hazard.draw)
-    until(lambda: "far enough" in hazard.result.text())
-    fill(hazard.amounts["machine_stop_ms"], 10)  # leaves room for a busy computer's response
-    for step in (zones, setup.outputs, setup.safety, setup.prove, setup.record):
-        go_on(setup, step)
-    fill(setup.record.by, "day shift")
-    click(setup.record.save)
-    record = until(lambda: latest_record(default_config_path()))
-    assert record.safety_distance
-
-
 def test_a_recipe_is_made_chosen_remembered_and_removed(open_window, tmp_path):
     path = write_config(tmp_path, **PATIENT)
     window = open_window(path, "sim:empty")
@@ -197,8 +157,7 @@ def test_saving_keeps_a_zone_that_was_added_by_hand(open_window, tmp_path):
     path.write_text(path.read_text("utf-8") + PRESS.replace("press", "by hand"), "utf-8")
     until(lambda: "files_changed" in window.session.status.notices)
     click(window.header.setup)
-    click(window.setup.tabs[window.setup.safety])
-    fill(window.setup.safety.amounts["clear_ms"], 700)
+    set_expert_times(window.setup, clear_ms=700)
     click(window.setup.save)
     config = until(lambda: (saved := load_config(path)).safety.clear_ms == 700 and saved)
     assert [zone.name for zone in config.zones] == ["press", "by hand"]

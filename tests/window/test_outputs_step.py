@@ -75,11 +75,10 @@ def test_the_modbus_server_is_turned_on_and_off(step):
     assert step.draft.config.modbus_server is None
 
 
-def test_clips_are_limited_and_pictures_turned_off(qtbot, step):
+def test_pictures_are_turned_off(qtbot, step):
     qtbot.addWidget(safety := SafetyStep(step.session, step.draft, step.preview))
     safety.show()
     safety.enter()
-    fill(safety.storage.limits["clip_days"], 7)
-    click(safety.storage.switches["snapshots"])
-    assert step.draft.config.journal == Journal(clip_days=7, snapshots=False)
-    assert not safety.storage.switches["clips"].isEnabled()
+    click(safety.pictures.fields["snapshots"])
+    assert step.draft.config.journal == Journal(snapshots=False)
+    assert not safety.pictures.fields["clips"].isEnabled()

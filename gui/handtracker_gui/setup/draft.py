@@ -27,8 +27,8 @@ from handtracker.wording import Wording
 from handtracker_gui import dialogs
 from handtracker_gui.language import tr, translate
 from handtracker_gui.session import Scenes, Session
-from handtracker_gui.wording import of_camera
 from handtracker_gui.setup.survey import LiveSurvey
+from handtracker_gui.wording import of_camera
 
 
 class Draft:

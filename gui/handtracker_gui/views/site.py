@@ -81,7 +81,7 @@ class Site:
         known = dict(zip(self.in_picture(known_mm), known_mm, strict=True))
         places = self.bench.under(np.array(corners) * self._size_px, self.lens).tolist()
         return tuple(
-            known.get(corner, (round(x), round(y)))
+            known.get((corner[0], corner[1]), (round(x), round(y)))
             for corner, (x, y) in zip(corners, places, strict=True)
         )
 
