@@ -50,7 +50,8 @@ class Footer(QWidget):
     def show_notices(self, status: Status, keep_room: bool) -> None:
         """With `keep_room`, the page above does not move when a notice comes."""
         notices = [sentences(*cause_and_cure(notice)) for notice in status.notices]
-        notices += map(translate, self._risks)
+        if not keep_room:  # a task shows the risks of its own draft
+            notices += map(translate, self._risks)
         if "output_failed" in status.causes:
             notices.insert(0, translate(status.detail))  # which one
         self.notice.say("     ".join(f"▲ {notice}" for notice in notices))

@@ -171,7 +171,7 @@ class NameList(QListWidget):
     def __init__(self) -> None:
         super().__init__()
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.setMinimumHeight(62)
+        self.setMinimumHeight(58)
         self._names: list[str] = []
 
     def show_names(self, names: Sequence[Words], current: int) -> None:
@@ -194,7 +194,7 @@ def column(*parts: Part, spacing: int = 8) -> QBoxLayout:
 def form(*rows: tuple[Words, QWidget]) -> QFormLayout:
     layout = QFormLayout()
     layout.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
-    layout.setVerticalSpacing(6)
+    layout.setVerticalSpacing(4)
     for words, field in rows:
         layout.addRow(Text(words, "caption"), field)
     return layout
@@ -214,8 +214,10 @@ def scrolling(layout: QLayout) -> QScrollArea:
     content.setLayout(layout)
     area.setWidget(content)
     area.setWidgetResizable(True)
+    area.setMinimumHeight(40)
+    area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
     area.setFrameShape(QFrame.Shape.NoFrame)
-    area.setStyleSheet("QScrollArea, QScrollArea > QWidget > QWidget { background: none }")
+    area.setStyleSheet("QScrollArea, QScrollArea > QWidget > QWidget { background: transparent }")
     return area
 
 

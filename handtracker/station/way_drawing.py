@@ -27,7 +27,7 @@ _WATCHED: Colour = (84, 140, 66)
 _PARTLY_WATCHED: Colour = (54, 78, 44)
 _ISLAND: Colour = (140, 96, 60)
 _GUARD: Colour = (170, 170, 170)
-_MARGIN_PX = 36
+_MARGIN = 0.05  # of a pane, on each side
 _TEXT_PX = 17
 
 
@@ -47,7 +47,7 @@ class _Pane:
         """The two points come to lie at the top left and at the bottom right."""
         self._picture, self._first_mm, self._last_mm = picture, first_mm, last_mm
         room_px, span_mm = np.array(picture.shape[1::-1]), np.subtract(last_mm, first_mm)
-        self._px_per_mm = ((room_px - 2 * _MARGIN_PX) / np.abs(span_mm)).min() * np.sign(span_mm)
+        self._px_per_mm = (room_px * (1 - 2 * _MARGIN) / np.abs(span_mm)).min() * np.sign(span_mm)
         self._corner_px = (room_px - span_mm * self._px_per_mm) / 2
 
     def fill(self, colours: NDArray[Any]) -> None:
@@ -62,7 +62,8 @@ class _Pane:
     def label(self, length_mm: float, place_mm: Any, colour: Colour = WHITE) -> None:
         x, y = self._to_px([place_mm])[0].tolist()
         x = min(x + 10, self._picture.shape[1] - 5 * _TEXT_PX)
-        draw_text(self._picture, f"{length_mm:.0f} mm", (x, y - 10), _TEXT_PX, colour)
+        y = max(y - 10, _TEXT_PX)
+        draw_text(self._picture, f"{length_mm:.0f} mm", (x, y), _TEXT_PX, colour)
 
     def way(self, points_mm: NDArray[Any], detection: Detection) -> None:
         seen_from = len(detection.unseen_way_mm) - 1

@@ -16,7 +16,7 @@ from handtracker_gui.qt import Signal
 from handtracker_gui.setup.survey import LiveSurvey
 from handtracker_gui.widgets import STRETCH, Button, Check, Text, column, row, scrolling
 
-DRAWING_HEIGHT_PX = 165
+DRAWING_HEIGHT_PX = 158
 LARGE_DRAWING_PX = (1000, 520)
 MOST_CURES = 2
 

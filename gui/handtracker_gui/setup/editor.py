@@ -18,10 +18,10 @@ from handtracker_gui.setup.step import Step
 from handtracker_gui.setup.survey import LiveSurvey
 from handtracker_gui.views.sight import Sight
 from handtracker_gui.views.site import Site
-from handtracker_gui.widgets import STRETCH, Button, Text, card, column, row
+from handtracker_gui.widgets import STRETCH, Button, Text, card, column, row, scrolling
 from handtracker_gui.wording import Marks
 
-FORM_PX, DISTANCES_PX = 310, 340
+FORM_PX, DISTANCES_PX = 320, 340
 HINT_HEIGHT_PX = 42  # fixed, so that the picture never moves under the mouse
 EDITED_TABLES = ("zones", "hazard", "hazards", "guards", "safety")
 
@@ -82,7 +82,8 @@ class EditorStep(Step):
         below = row(self.hint, self.zoom_out, self.zoom_in)
         below.setStretch(0, 1)
         picture = column(row(*tools, STRETCH, self.undo, self.redo), self.canvas, below)
-        form, distances = card(fields), card(column(self.distances, *options, spacing=4))
+        form = card(column(scrolling(fields)))
+        distances = card(column(self.distances, *options, spacing=4))
         form.setFixedWidth(FORM_PX)
         distances.setFixedWidth(DISTANCES_PX)
         self.setLayout(row(picture, form, distances))

@@ -18,7 +18,7 @@ from handtracker.station.survey import Cure, Survey
 from handtracker.station.way_drawing import draw_way_in
 from handtracker_gui.background import JobQueue
 
-DRAWING_SIZE_PX = (520, 260)
+DRAWING_SIZE_PX = (440, 220)
 
 
 @dataclass(frozen=True)

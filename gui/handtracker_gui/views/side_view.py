@@ -28,7 +28,7 @@ class SideView(QWidget):
         self.lit: Collection[str] = ()
         self._axes: tuple[object, QPixmap] | None = None
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
-        self.setMinimumSize(180, 110)
+        self.setMinimumSize(180, 80)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
 
     def show_view(self, view: View | None, site: Site | None) -> None:
