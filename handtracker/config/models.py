@@ -192,12 +192,16 @@ class Config(Table):
 
     @property
     def checksum(self) -> str:
-        """Changes with any setting but the window's and the broker's password; not with layout."""
-        values = self.model_dump(
-            exclude={"window": True, "mqtt": {"password"}}, exclude_defaults=True
-        )
-        text = json.dumps([self.version, values], sort_keys=True)
-        return hashlib.sha256(text.encode()).hexdigest()[:12]
+        """A hash of every value in force, except the window's and the broker's password.
+
+        Defaults count too, so it changes with a release that changes one. Layout does not count.
+        """
+        values = self.model_dump(exclude={"window": True, "mqtt": {"password"}}, exclude_none=True)
+        for table in ("outputs", "inputs"):
+            for row, wire in zip(values[table], getattr(self, table), strict=True):
+                row.update(wire.place)  # with the driver's own defaults
+        as_floats = json.loads(json.dumps(values), parse_int=float)  # 500 is 500.0
+        return hashlib.sha256(json.dumps(as_floats, sort_keys=True).encode()).hexdigest()[:12]
 
     @property
     def camera_names(self) -> tuple[str, ...]:

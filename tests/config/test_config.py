@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from handtracker.config import Config, Window, load_config, parse_config, revise
+from handtracker.config import Config, Safety, Window, load_config, parse_config, revise
 from handtracker.config.zones import Zone
 from handtracker.errors import ConfigError
 
@@ -15,7 +15,6 @@ SQUARE = "[[0.35, 0.3], [0.65, 0.3], [0.65, 0.7], [0.35, 0.7]]"
 
 def test_the_version_1_fixture_opens_whole():
     config = load_config(FIXTURE)
-    assert config.checksum == "d8b7bb9db36c"
     assert config.safety.machine_stop_ms == 120
     assert [zone.name for zone in config.zones] == ["press", "警告區", "feed"]
     assert config.zones[1].outline_mm[2] == (250, 150)
@@ -178,6 +177,19 @@ def test_the_checksum_follows_meaning_and_not_layout():
     ]
     assert len({checksum(*edit) for edit in [*edits, ("", "")]}) == len(edits) + 1
     assert {checksum(*layout) for layout in layouts} == {checksum("", "")}
+
+
+def test_the_checksum_covers_defaults_however_they_are_written():
+    class LaterSafety(Safety):
+        clear_ms: float = 100
+
+    class LaterConfig(Config):
+        safety: LaterSafety = LaterSafety()
+
+    assert LaterConfig().checksum != Config().checksum
+    assert LaterConfig(safety={"clear_ms": 500}).checksum == Config().checksum
+    relay = {"signal": "permit", "driver": "serial_relay", "port": "COM3"}
+    assert Config(outputs=[relay]).checksum == Config(outputs=[relay | {"channel": 1}]).checksum
 
 
 def test_secrets_stay_out_of_the_checksum_and_the_repr():
