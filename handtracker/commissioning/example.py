@@ -50,27 +50,26 @@ min_object_mm = 45
 max_frame_age_ms = 140
 max_hands_age_ms = 1000
 machine_stop_ms = 60
-accept = ["too_near"]
 
 [camera]
 source = "sim:press"
 
 [hazard]
-outline_mm = [[-150, -480], [150, -480], [150, -300], [-150, -300]]
+outline_mm = [[-620, -220], [-440, -220], [-440, 80], [-620, 80]]
 
 [[guards]]
-line_mm = [[-600, 700], [-600, -560], [600, -560], [600, 700]]
+line_mm = [[500, -250], [-700, -250], [-700, 250], [500, 250]]
 
 [[zones]]
 name = "front"
 sets = ["closing"]  # on the way up, nothing can be crushed
-outline_mm = [[-880, -490], [880, -490], [880, 430], [-880, 430]]
+outline_mm = [[-640, -250], [500, -250], [500, 250], [-640, 250]]
 height_mm = 600
 
 [[zones]]
 name = "bin"
 level = "ignore"
-outline_mm = [[230, -500], [430, -500], [430, -320], [230, -320]]
+outline_mm = [[-650, 100], [-450, 100], [-450, 250], [-650, 250]]
 height_mm = 150
 """ + "".join(
     f'\n[[inputs]]\nsignal = {signal}\ndriver = "gpiozero"\npin = {pin}\n'

@@ -9,7 +9,7 @@ config's limit allows. The truth comes from the hand's geometry.
 import argparse
 import math
 import sys
-from collections import Counter, deque
+from collections import deque
 
 import cv2
 import numpy as np
@@ -68,7 +68,7 @@ def main() -> int:
     )
     late_frames = math.floor(config.safety.max_frame_age_ms * FPS / 1000)
     memory, permits = Memory(), deque([False] * late_frames, maxlen=late_frames)
-    false_stops, left_mm, sides, index = 0, dict[float, float](), Counter[str](), 0
+    false_stops, left_mm, index = 0, dict[float, float](), 0
     while press.strokes < args.cycles + args.reaches:
         index, press.permit = index + 1, permits[0]
         frame = scene.render(now_s := index / FPS).frame(index)
@@ -83,14 +83,13 @@ def main() -> int:
         permits.append(decision.permit)
         false_stops += before and not decision.permit and (press.reach is None or bool(problem))
         if (reach := press.reach) and press.careless:
-            sides[reach.side] += reach.start_s not in left_mm
             hand = next(thing for thing in press.things() if isinstance(thing, Body))
             closing = press.moving and press.signals["set:closing"]
             now_mm = gap_mm(hand) if closing else math.inf
             left_mm[reach.start_s] = min(left_mm.get(reach.start_s, math.inf), now_mm)
     late = sum(mm <= 0 for mm in left_mm.values())
     print(f"{false_stops} false stops in {press.strokes} cycles, {index} frames")
-    print(f"{late} of {len(left_mm)} reaches met a closing ram; from {dict(sides)}")
+    print(f"{late} of {len(left_mm)} reaches met a closing ram")
     print(f"The nearest hand was {min(left_mm.values()):.0f} mm from the hazard at standstill")
     return int(bool(false_stops or late))
 

@@ -1,4 +1,8 @@
-"""A press at work. Its ram obeys the permit; its operator loads it, and is careless at times."""
+"""A press at work. Its ram obeys the permit; its operator loads it, and is careless at times.
+
+The camera is turned so that the picture's long side points at the operator. So the press stands at
+the left, the operator at the right, and fixed guards close the other three sides.
+"""
 
 import math
 from collections.abc import Generator, Iterator, Sequence
@@ -21,47 +25,59 @@ from handtracker.simulation.scenes.bench import (
 )
 from handtracker.simulation.scenes.bodies import STEEL, Body, HandPose
 
-BENCH_MM = 1500.0
-HAZARD_MM = ((-150, -480), (150, -480), (150, -300), (-150, -300))
-OPEN_SIDES = ("left", "right", "bottom")
+BENCH_MM = 1350.0
+HAZARD_MM = ((-620, -220), (-440, -220), (-440, 80), (-620, 80))
+BACK_MM, FRONT_MM, HALF_WIDTH_MM = -700, 500, 250
+"""The inner faces of the guards, and where the two at the sides end."""
 STOP_S = 0.06
 """From the permit's drop to standstill."""
 
-_DIE_MM, _BIN_MM = np.array([0.0, -350.0]), np.array([330.0, -410.0])
+_GUARD_HEIGHT_MM, _GUARD_THICK_MM, _GUARD_COLOUR = 700, 20, (255, 244, 232)
+_DIE_MM, _BIN_MM = np.array([-490.0, -70.0]), np.array([-550.0, 178.0])
 _DIE_TOP_MM, _BLANK_MM, _BIN_HOLDS = 40, 25, 12
-_RAM_OPEN_MM, _RAM_SHUT_MM, _RAM_THICK_MM = 170, 65, 70
-_CLOSING_S, _OPENING_S, _EJECTING_S = 0.7, 0.4, 0.3
-_LOADING_MM_S, _REACHING_MM_S, _AWAY_MM = 2000, 1600, 1150
-_HEADINGS_DEG = {"left": (70, 88), "right": (-88, -70), "bottom": (-35, 35)}
-_TO_FINGERTIP_MM = 135
+_RAM_OPEN_MM, _RAM_SHUT_MM, _RAM_THICK_MM = 210, 65, 50
+_CLOSING_S, _OPENING_S, _EJECTING_S, _FEEDING_S = 0.8, 0.3, 0.3, 0.3
+_LOADING_MM_S, _REACHING_MM_S, _AWAY_MM = 2000, 1600, 1300
+_HEADINGS_DEG = (-96, -77)  # between the side guards
+_LATEST_TEMPTATION = 0.15  # of the stroke: a hand that sets out later finds the die shut
+_TO_FINGERTIP_MM, _LEAN_MM = 135, 450
 _PATIENCE_S, _PRESS_S = 1.5, 0.3
 _LONGEST_STEP_S = 0.2
 
 
 def _furniture() -> Iterator[Solid]:
-    for y in (-150, 130, 410):  # the table's seams
-        yield Solid(block(0, y, 3000, 4), 0, 0, DARK_STEEL)
-    for x in range(-900, 901, 200):
-        yield Solid(block(x, 540, 100, 40), 0, 0, YELLOW)
-        yield Solid(block(x + 100, 540, 100, 40), 0, 0, BLACK)
-        for y in (-290, -10, 270):
-            yield Solid(circle(x + 100 * (y > 0), y, 26), 0, 0, BLACK)
-    yield Solid(block(0, -680, 900, 240, 20), 0, 60, PAINT)
-    yield Solid(block(0, -400, 400, 280, 12), 0, 20, (150, 144, 138))
-    yield Solid(block(0, -390, 300, 180, 10), 20, _DIE_TOP_MM, STEEL)
-    for x in (-175, 175):
-        yield from bolt(x, -285, 20)
-    yield Solid(block(_BIN_MM[0], _BIN_MM[1], 170, 150, 12), 0, 24, (150, 92, 40))
+    for x in (-290, -10, 270):  # the table's seams
+        yield Solid(block(x, 0, 4, 3000), 0, 0, DARK_STEEL)
+    for x in (-150, 130, 410):
+        for y in (-160, 0, 160):
+            yield Solid(circle(x, y + 40 * (x > 0), 26), 0, 0, BLACK)
+    for y in range(-600, 601, 200):
+        yield Solid(block(640, y, 40, 100), 0, 0, YELLOW)
+        yield Solid(block(640, y + 100, 40, 100), 0, 0, BLACK)
+    yield Solid(block(-540, -70, 280, 340, 12), 0, 20, (150, 144, 138))
+    yield Solid(block(-530, -70, 180, 300, 10), 20, _DIE_TOP_MM, STEEL)
+    for y in (-215, 75):
+        yield from bolt(-420, y, 20)
+    yield Solid(block(_BIN_MM[0], _BIN_MM[1], 170, 130, 12), 0, 24, (150, 92, 40))
 
 
-PRESS = Stage(BENCH_MM, tuple(_furniture()))
+def _guards() -> Iterator[Solid]:
+    thick_mm, length_mm = _GUARD_THICK_MM, FRONT_MM - BACK_MM
+    back = block(BACK_MM - thick_mm / 2, 0, thick_mm, 2 * (HALF_WIDTH_MM + thick_mm))
+    yield Solid(back, 0, _GUARD_HEIGHT_MM, PAINT)
+    for y in (-HALF_WIDTH_MM - thick_mm / 2, HALF_WIDTH_MM + thick_mm / 2):
+        side = block((BACK_MM + FRONT_MM) / 2, y, length_mm, thick_mm)
+        yield Solid(side, 0, _GUARD_HEIGHT_MM, _GUARD_COLOUR)
+
+
+FURNITURE = tuple(_furniture())
+PRESS = Stage(BENCH_MM, (*FURNITURE, *_guards()))
 
 
 @dataclass(frozen=True)
 class Reach:
     """A gloved hand that goes straight to the die, stays a moment, and goes back."""
 
-    side: str
     pose: HandPose
     start_s: float
     speed_mm_s: float
@@ -78,7 +94,11 @@ class Reach:
         heading = math.radians(self.pose.heading_deg)
         back = np.array([-math.sin(heading), math.cos(heading)])
         x, y = _DIE_MM + back * (self.away_mm(time_s) + _TO_FINGERTIP_MM)
-        return replace(self.pose, centre_mm=(x, y, self.pose.centre_mm[2])).body()
+        body = replace(self.pose, centre_mm=(x, y, self.pose.centre_mm[2])).body()
+        # The operator leans in from beyond the picture.
+        sleeve = body.capsules[-1]
+        longer = sleeve._replace(end_mm=sleeve.end_mm + np.append(back, 0) * _LEAN_MM)
+        return Body((*body.capsules[:-1], longer), body.joints_mm)
 
 
 class Press:
@@ -125,16 +145,16 @@ class Press:
     def things(self) -> list[Body | Solid]:
         things: list[Body | Solid] = []
         for number in range(self._binned):
-            x, y = np.add(_BIN_MM, (14 * math.cos(2.4 * number), 40 * (number % 3 - 1)))
+            x, y = np.add(_BIN_MM, (50 * (number % 3 - 1), 6 * math.cos(2.4 * number)))
             base_mm: float = 24 + _BLANK_MM * (number // 3)
             things.append(
-                Solid(block(x, y, 110, 50, 20), base_mm, base_mm + _BLANK_MM, BRIGHT_STEEL)
+                Solid(block(x, y, 50, 110, 20), base_mm, base_mm + _BLANK_MM, BRIGHT_STEEL)
             )
         if self._blank_mm is not None:
             top_mm = _DIE_TOP_MM + _BLANK_MM
             things.append(
                 Solid(
-                    block(self._blank_mm[0], self._blank_mm[1], 110, 50, 20),
+                    block(self._blank_mm[0], self._blank_mm[1], 50, 110, 20),
                     _DIE_TOP_MM,
                     top_mm,
                     BRIGHT_STEEL,
@@ -145,7 +165,7 @@ class Press:
         base_mm = _RAM_OPEN_MM + self._shut * (_RAM_SHUT_MM - _RAM_OPEN_MM)
         return [
             *things,
-            Solid(block(0, -420, 300, 180, 12), base_mm, base_mm + _RAM_THICK_MM, PAINT),
+            Solid(block(-560, -70, 180, 300, 12), base_mm, base_mm + _RAM_THICK_MM, PAINT),
         ]
 
     def _cycles(self) -> Generator[None, None, None]:
@@ -156,9 +176,8 @@ class Press:
             yield from self._await_permit()
             self.signals["at_rest"] = False
             tempted = self._manned and (self.strokes + 1) % self._reach_every == 0
-            yield from self._move_ram(
-                1, _CLOSING_S, self._rng.uniform(0, 0.6) if tempted else math.inf
-            )
+            tempting = self._rng.uniform(0, _LATEST_TEMPTATION) if tempted else math.inf
+            yield from self._move_ram(1, _CLOSING_S, tempting)
             self.signals |= {"set:closing": False, "set:opening": True}
             yield from self._move_ram(0, _OPENING_S, math.inf)
             self.signals |= {"set:closing": True, "set:opening": False, "at_rest": True}
@@ -173,7 +192,7 @@ class Press:
         self._blank_mm = _DIE_MM + self._rng.uniform(-5, 5, 2)
         while self.reach:
             yield
-        yield from self._wait(0 if self._manned else 0.3)
+        yield from self._wait(0 if self._manned else _FEEDING_S)
 
     def _await_permit(self) -> Iterator[None]:
         """The operator knows to press reset when it does not come, and then to try the zones."""
@@ -212,14 +231,13 @@ class Press:
             yield
 
     def _new_reach(self, speed_mm_s: float, start_s: float) -> Reach:
-        side = str(self._rng.choice(OPEN_SIDES))
         pose = HandPose(
             (0, 0, BENCH_MM - self._rng.uniform(90, 130)),
-            heading_deg=self._rng.uniform(*_HEADINGS_DEG[side]),
+            heading_deg=self._rng.uniform(*_HEADINGS_DEG),
             roll_deg=180,
             pitch_deg=4,
             curls=(0.15, 0.1, 0.1, 0.15, 0.2),
-            side="left" if side == "left" else "right",
+            side="left" if self._rng.random() < 0.5 else "right",
             gloved=True,
         )
-        return Reach(side, pose, start_s, speed_mm_s)
+        return Reach(pose, start_s, speed_mm_s)

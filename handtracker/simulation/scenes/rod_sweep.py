@@ -1,7 +1,7 @@
 """The daily test on the simulated press: the ram rests, and a rod is drawn across the table."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import groupby
 
 import numpy as np
@@ -9,23 +9,22 @@ import numpy as np
 from handtracker.outputs.sim_wires import SimWires
 from handtracker.settings import SimRod
 from handtracker.simulation.scenes.bench import YELLOW, Solid, block
-from handtracker.simulation.scenes.press import PRESS, Press
+from handtracker.simulation.scenes.press import BACK_MM, FURNITURE, HALF_WIDTH_MM, Press
 
 SPEED_MM_S = 160
 PAUSE_S = 2.0  # before each pass, so that the zones are seen empty
 LIFT_MM = 15  # above the surface or its clearance
 STEP_MM = 40  # along the rod
+START_MM = 600  # in front of the guards
 
 
 class RodSweep:
     """A script. The rod is in pieces, so that it can follow the tooling's height."""
 
-    def __init__(self, rod: SimRod, wires: SimWires | None, half_view_mm: Sequence[float]) -> None:
-        """`half_view_mm` is how far the rod must go from the table's middle, in x and in y."""
+    def __init__(self, rod: SimRod, wires: SimWires | None) -> None:
         self._rod, self._wires, self._press = rod, wires, Press(manned=False)
-        self._half_width_mm, self._half_length_mm = half_view_mm
         self._machine = [thing for thing in self._press.things() if isinstance(thing, Solid)]
-        solids = [*PRESS.solids, *self._machine]
+        solids = [*FURNITURE, *self._machine]
         self._least_mm = np.array([solid.outline_mm.min(axis=0) for solid in solids])
         self._most_mm = np.array([solid.outline_mm.max(axis=0) for solid in solids])
         self._tops_mm = np.array([solid.top_mm for solid in solids])
@@ -34,11 +33,11 @@ class RodSweep:
         if self._wires:
             for name, on in self._press.signals.items():
                 self._wires[name] = on
-        pass_s = 2 * self._half_width_mm / SPEED_MM_S
+        pass_s = (START_MM - BACK_MM - self._rod.thickness_mm / 2) / SPEED_MM_S
         moving_s = time_s % (PAUSE_S + pass_s) - PAUSE_S
         if moving_s < 0:
             return self._machine
-        return [*self._machine, *self._pieces(SPEED_MM_S * moving_s - self._half_width_mm)]
+        return [*self._machine, *self._pieces(START_MM - SPEED_MM_S * moving_s)]
 
     def by_the_computers_clock(self, _: float) -> list[Solid]:
         """A script for cameras that must all see the same rod, whenever each was started."""
@@ -47,7 +46,7 @@ class RodSweep:
     def _pieces(self, x_mm: float) -> Iterator[Solid]:
         """Yield a straight piece of rod for each stretch that has one height."""
         thickness_mm = self._rod.thickness_mm
-        places_mm = np.arange(-self._half_length_mm, self._half_length_mm + STEP_MM, STEP_MM)
+        places_mm = np.arange(-HALF_WIDTH_MM + 0.75 * STEP_MM, HALF_WIDTH_MM - STEP_MM / 2, STEP_MM)
         for base_mm, stretch in groupby(places_mm, lambda y_mm: self._base_mm(x_mm, y_mm)):
             ys_mm = list(stretch)
             outline_mm = block(x_mm, float(np.mean(ys_mm)), thickness_mm, STEP_MM * len(ys_mm))

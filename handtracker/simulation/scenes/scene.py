@@ -128,8 +128,8 @@ def open_scene(
     The press can be seen from one of `PLACES_MM`: "press/left", "press/right/NOISE".
     """
     name, _, noise = name.lower().partition("/")
-    x_mm = PLACES_MM.get(noise.partition("/")[0], 0) if name == "press" else 0
-    noise = noise.partition("/")[2] if x_mm else noise
+    y_mm = PLACES_MM.get(noise.partition("/")[0], 0) if name == "press" else 0
+    noise = noise.partition("/")[2] if y_mm else noise
     if name not in (names := [*SCENES, "press"]):
         raise InputError(f"There is no scene {name!r}: choose one of {', '.join(names)}.")
     if noise and noise not in NOISES:
@@ -140,12 +140,9 @@ def open_scene(
         script: Script = (lambda _: press.things()) if empty and not machine_runs else press
         script = SharedPress(wires) if wires and is_shared(wires) else script
         if rod:
-            lens = Intrinsics.of_oak(*size_px)
-            corner_mm = lens.to_camera(np.array(size_px, float), PRESS.bench_mm)[:2]
-            half_view_mm = corner_mm[0] + abs(x_mm), corner_mm[1]
-            script = RodSweep(rod, SimWires(wires) if wires else None, half_view_mm)
+            script = RodSweep(rod, SimWires(wires) if wires else None)
             if wires and is_shared(wires):
                 script = script.by_the_computers_clock
-        script, stage = seen_from(x_mm, script, PRESS)
+        script, stage = seen_from(0, script, PRESS, y_mm)
         return Scene(script, size_px, depth_size_px, seed, stereo, stage)
     return Scene(SCENES["empty" if empty else name], size_px, depth_size_px, seed, stereo)

@@ -19,8 +19,8 @@ from handtracker.simulation.scenes.scripts import Script
 
 Things = Sequence[Body | Solid]
 
-PLACES_MM = {"left": -400.0, "right": 400.0}
-"""Where a camera can hang, along the front of the press."""
+PLACES_MM = {"left": 120.0, "right": -120.0}
+"""The y at which a camera can hang, to the operator's left or right."""
 STEP_S = 0.01
 _BOARD_BYTES = 1 << 18
 _HEADER = struct.Struct("<II")  # length and checksum, by which a torn read shows
@@ -67,16 +67,16 @@ class SharedPress:
             time.sleep(0.001)
 
 
-def seen_from(x_mm: float, script: Script, stage: Stage) -> tuple[Script, Stage]:
-    """The same scene, for a camera that hangs this far to the right."""
-    if not x_mm:
+def seen_from(x_mm: float, script: Script, stage: Stage, y_mm: float = 0) -> tuple[Script, Stage]:
+    """Return the same scene for a camera that hangs this far to the right, and this far down."""
+    if not (x_mm or y_mm):
         return script, stage
-    moved = stage._replace(solids=tuple(_moved(solid, -x_mm) for solid in stage.solids))
-    return lambda time_s: [_moved(thing, -x_mm) for thing in script(time_s)], moved
+    by = -x_mm, -y_mm, 0
+    moved = stage._replace(solids=tuple(_moved(solid, by) for solid in stage.solids))
+    return lambda time_s: [_moved(thing, by) for thing in script(time_s)], moved
 
 
-def _moved(thing: Any, x_mm: float) -> Any:
-    by = x_mm, 0, 0
+def _moved(thing: Any, by: tuple[float, float, float]) -> Any:
     if isinstance(thing, Solid):
         return thing._replace(outline_mm=thing.outline_mm + by[:2])
     capsules = tuple(
