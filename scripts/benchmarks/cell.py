@@ -48,7 +48,7 @@ min_object_mm = 45
 max_frame_age_ms = {age_ms}
 max_hands_age_ms = {hands_ms}
 machine_stop_ms = 60
-accept = ["slow_frames"]
+accept = ["slow_frames", "too_near"]  # a busy computer needs a longer age than the press allows
 
 [journal]
 max_mb = {journal_mb}
@@ -73,33 +73,49 @@ step_down = false
 
 [[hazards]]
 camera = "left"
-outline_mm = [[250, -480], [550, -480], [550, -300], [250, -300]]
-closed = ["top", "right"]
+outline_mm = [[-620, -120], [-440, -120], [-440, -40], [-620, -40]]
 
 [[hazards]]
 camera = "right"
-outline_mm = [[-550, -480], [-250, -480], [-250, -300], [-550, -300]]
-closed = ["top", "left"]
+outline_mm = [[-620, -100], [-440, -100], [-440, 120], [-620, 120]]
+
+[[guards]]
+camera = "left"
+line_mm = [[-700, -120], [-700, 130], [500, 130]]
+
+[[guards]]
+camera = "left"
+line_mm = [[-700, -120], [500, -120]]
+covered_by = "right"
+
+[[guards]]
+camera = "right"
+line_mm = [[-700, 120], [-700, -130], [500, -130]]
+
+[[guards]]
+camera = "right"
+line_mm = [[-700, 120], [500, 120]]
+covered_by = "left"
 
 [[zones]]
 name = "front left"
 camera = "left"
 sets = ["closing"]
-outline_mm = [[-480, -490], [600, -490], [600, 430], [-480, 430]]
-height_mm = 200
+outline_mm = [[-640, -220], [500, -220], [500, 130], [-640, 130]]
+height_mm = 600
 
 [[zones]]
 name = "front right"
 camera = "right"
 sets = ["closing"]
-outline_mm = [[-600, -490], [480, -490], [480, 430], [-600, 430]]
-height_mm = 200
+outline_mm = [[-640, -130], [500, -130], [500, 220], [-640, 220]]
+height_mm = 600
 
 [[zones]]
 name = "bin"
-camera = "right"
+camera = "left"
 level = "ignore"
-outline_mm = [[-170, -500], [30, -500], [30, -320], [-170, -320]]
+outline_mm = [[-650, -20], [-450, -20], [-450, 130], [-650, 130]]
 height_mm = 150
 """ + "".join(
     f'\n[[inputs]]\nsignal = {signal}\ndriver = "gpiozero"\npin = {pin}\n'

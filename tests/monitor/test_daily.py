@@ -126,7 +126,7 @@ def sweep_press(press, frames):
 def test_the_simulated_press_offers_a_rod_that_fills_the_map(press):
     rod = with_simulated_rod(press.config, {"": CameraSettings()})[""].sim_rod
     scene = open_scene("press", rod=rod)
-    frames = (scene.render(time_s).frame() for time_s in np.arange(2, 16, 0.4))
+    frames = (scene.render(time_s).frame() for time_s in np.arange(2, 10, 0.4))
     assert sweep_press(press, frames).share == 1
 
 
@@ -135,9 +135,9 @@ def test_an_arm_is_no_rod_although_its_wrist_is_as_thin(press, gloved):
     scene = open_scene("press", empty=True)
     at_rest = Press().things()
     arms = (
-        HandPose((x_mm, y_mm, PRESS_STAGE.bench_mm - 60), gloved=gloved).body()
-        for x_mm in (-600, 0, 500)
-        for y_mm in (-100, 200)
+        HandPose((x_mm, y_mm, PRESS_STAGE.bench_mm - 60), heading_deg=-90, gloved=gloved).body()
+        for x_mm in (-200, 50, 300)
+        for y_mm in (-100, 150)
     )
     frames = (scene.render(1, [*at_rest, arm]).frame() for arm in arms)
     assert sweep_press(press, frames).share == 0

@@ -11,10 +11,11 @@ from handtracker.cameras.oak.library import LEFT_SOCKET, RIGHT_SOCKET
 from handtracker.detectors.depth.learning import Learner
 from handtracker.detectors.scene import TaughtScene
 from handtracker.errors import CameraError, ConfigError, InputError
+from handtracker.intrinsics import Intrinsics
 from handtracker.settings import StereoSetup
 from handtracker.simulation.oak import PRODUCTS, SimulatedOak
 from handtracker.simulation.oak.products import Product
-from handtracker.simulation.scenes import open_scene
+from handtracker.simulation.scenes import Scene, open_scene
 from tests.support.oak import filmed, open_simulated, track
 
 BARE = {"track_hands": False, "frame_height_px": 288}
@@ -99,8 +100,17 @@ def test_a_scene_is_refused_once_the_camera_is_calibrated_again(tmp_path, change
 @pytest.mark.parametrize("version", ["v1", "v2", "v3"])
 def test_a_stored_scene_takes_the_camera_that_it_was_taught_with(version):
     scene = TaughtScene.load(Path(__file__).parents[1] / "fixtures" / version / "taught.scene.npz")
-    frame = open_scene("bench", (288, 162), (160, 90)).render(0).frame()
-    scene.check_camera(frame, "fixture", opened(Product())[1].stereo)
+    frame = Scene(size_px=(288, 162), lens=scene.intrinsics).render(0).frame()
+
+    class AsTaught(Product):
+        def calibration(self):
+            calibration, lens = super().calibration(), Intrinsics.guess(1920, 1080)
+            matrix = [[lens.fx, 0, lens.cx], [0, lens.fy, lens.cy], [0, 0, 1]]
+            for socket in self.sensors():
+                calibration.setCameraIntrinsics(socket, matrix, lens.width, lens.height)
+            return calibration
+
+    scene.check_camera(frame, "fixture", opened(AsTaught())[1].stereo)
     assert bool(scene.stereo and scene.stereo.calibration) == (version == "v3")
 
 

@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 
 from handtracker import HandTracker, InputError
-from handtracker.simulation.scenes import HandPose, open_scene
+from handtracker.simulation.scenes import HandPose, Scene, open_scene
+from handtracker.simulation.scenes.bench import Stage
+from handtracker.simulation.scenes.press import FURNITURE
 from handtracker.tracking.finder import DISMISSED_FRAMES
 
 WHOLE_PICTURE = ((0, 0), (1, 0), (1, 1), (0, 1))
@@ -54,7 +56,7 @@ def test_without_usable_depth_the_distance_is_marked_as_an_estimate(new_tracker,
 @pytest.mark.parametrize("heading_deg", [-35, -20, 10])
 def test_a_far_glove_is_placed_by_depth_however_small_it_is_taken_to_be(new_tracker, heading_deg):
     glove = HandPose((-160, -80, 1390), heading_deg=heading_deg, roll_deg=180, gloved=True)
-    rendering = open_scene("press", empty=True).render(0, [glove.body()])
+    rendering = Scene(stage=Stage(1500, FURNITURE)).render(0, [glove.body()])
     frame = rendering.frame()
     [hand] = new_tracker().track(frame).hands
     assert hand.xyz_mm[:, 2].mean() == pytest.approx(1390, abs=20)
