@@ -17,7 +17,7 @@ from typing import Any
 from handtracker_gui import language, theme
 from handtracker_gui.session import Session
 from handtracker_gui.window import MonitorWindow
-from PyQt6.QtWidgets import QApplication
+from PyQt6.QtWidgets import QApplication, QDialog, QPushButton
 
 from handtracker.commissioning.example import example_config
 from handtracker.config import load_config, revise, save_config
@@ -163,6 +163,8 @@ def shoot_setup(camera: Photographer) -> None:
 
 def shoot_daily_test(camera: Photographer) -> None:
     camera.window.header.test.click()
+    question = camera.window.findChildren(QDialog)[-1]
+    question.findChildren(QPushButton)[0].click()  # to stop the machine
     page = camera.window.test
     assert page
     page.by.setText("Line 1")
