@@ -8,7 +8,7 @@ from handtracker.detectors.depth.detector import DepthDetector
 from handtracker.detectors.hands.detector import HandDetector
 from handtracker.detectors.picture.detector import PictureDetector
 from handtracker.detectors.protocol import Detector
-from handtracker.frames import Capture, Frame, Tracking
+from handtracker.frames import Capture, Tracking
 from handtracker.monitor.clocks import Clock
 from handtracker.safety.evidence import DetectorId, Evidence, Finding
 from handtracker.safety.rules import DEPTH
@@ -64,9 +64,8 @@ class CameraDetectors:
     def view(self) -> View | None:
         if self._capture is None:
             return None
-        hands = self.tracking.hands_at(self._capture.time_s) if self.tracking else ()
         mask = self._depth.mask if self._depth else None
-        return View(Frame.of(self._capture, hands=hands), mask, self._name)
+        return View.of(self._capture, self.tracking, mask, self._name)
 
     def _keep(self, evidence: Evidence) -> Evidence:
         """Remember the evidence, and return it with this camera's name on it."""

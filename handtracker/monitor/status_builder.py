@@ -38,6 +38,9 @@ class RunningCamera:
         self._survey = camera.survey
         # This is worked out now, since it would hold up a turn of the loop.
         self._sight_mm = camera.survey.sight_mm if camera.config.robot else 0.0
+        detection = camera.survey.detection
+        has_way_in = detection and math.isfinite(detection.distance_mm)
+        self._detection_mm = detection.distance_mm if detection and has_way_in else None
         self._frames, self._tracked = FrameRate(), FrameRate()
         self._frame: int | None = None
 
@@ -60,9 +63,10 @@ class RunningCamera:
         if update.tracking:
             self._tracked.count_frame()
 
-    def status(self, decision: Decision) -> CameraStatus:
+    def status(self, decision: Decision, response: ResponseTime | None) -> CameraStatus:
         watchdog, tracking = self.watchdog, self.detectors.tracking
         measured_mm = (float(mm) for mm in self._distances_mm(decision) if mm is not None)
+        distance = self.safety_distance(response) if response and self.has_stop_zone else None
         return CameraStatus(
             health="failed" if self.crash else "running" if watchdog.running else "starting",
             frame=self._frame,
@@ -72,6 +76,8 @@ class RunningCamera:
             hands=len(tracking.hands) if tracking and self.name in decision.seeing else 0,
             restarts=watchdog.restarts,
             nearest_mm=min(filter(math.isfinite, measured_mm), default=None),
+            detection_distance_mm=self._detection_mm,
+            safety_distance_mm=round(distance.distance_mm) if distance else None,
             detail=str(self.crash or ""),
         )
 
@@ -129,10 +135,10 @@ class StatusBuilder:
         return min((camera.nearest_mm(decision) or 0.0 for camera in self._guarding), default=0.0)
 
     def status(self, decision: Decision, outputs: OutputState, notices: Iterable[Reason]) -> Status:
-        cameras = {name: camera.status(decision) for name, camera in self._cameras.items()}
+        response = self._meter.response
+        cameras = {name: each.status(decision, response) for name, each in self._cameras.items()}
         each = cameras.values()
         slowest = min(each, key=lambda camera: camera.hands_fps)
-        response, distance = self._meter.response, self.safety_distance
         separations = (camera.separation(decision, response) for camera in self._guarding)
         speed = allowed_speed(self._config, decision, separations)
         return replace(
@@ -142,7 +148,7 @@ class StatusBuilder:
             state=decision.state,
             permit=decision.permit,
             causes=decision.causes,
-            nearest_mm=min((c.nearest_mm for c in each if c.nearest_mm is not None), default=None),
+            nearest_mm=min(_known(c.nearest_mm for c in each), default=None),
             speed_percent=speed.percent,
             speed_limit=speed.limit,
             mode=slowest.mode,
@@ -161,7 +167,8 @@ class StatusBuilder:
             fps=min(camera.fps for camera in each),
             hands_fps=slowest.hands_fps,
             response=response,
-            safety_distance_mm=round(distance.distance_mm) if distance else None,
+            detection_distance_mm=min(_known(c.detection_distance_mm for c in each), default=None),
+            safety_distance_mm=max(_known(c.safety_distance_mm for c in each), default=None),
             camera=min((camera.health for camera in each), key=WORST_FIRST.index),
             restarts=sum(camera.restarts for camera in each),
             detail=self._detail(decision, outputs),
@@ -200,6 +207,10 @@ class StatusBuilder:
             return self._output_failure
         failed = (camera for camera in self._cameras.values() if camera.crash)
         return " ".join(about(camera.name, str(camera.crash)) for camera in failed)
+
+
+def _known(lengths_mm: Iterable[float | None]) -> list[float]:
+    return [mm for mm in lengths_mm if mm is not None]
 
 
 def _levels(decision: Decision, outputs: OutputState) -> Mapping[str, bool]:

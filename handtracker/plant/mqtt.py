@@ -40,7 +40,7 @@ _SUMMARIES = {
         1.0,
     ),
     "health": (
-        ("camera", "restarts", "mode", "notices", "simulated", "replay"),
+        ("camera", "restarts", "mode", "notices", "simulated", "replay", "detection_distance_mm"),
         ("fps", "hands_fps", "response", "safety_distance_mm", "detail", "config_checksum"),
         5.0,
     ),

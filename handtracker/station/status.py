@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from numpy.typing import NDArray
 
-from handtracker.frames import Frame, Mode
+from handtracker.frames import Capture, Frame, Mode, Tracking
 from handtracker.safety.causes import Cause, Reason, State
 from handtracker.safety.distance import ResponseTime
 from handtracker.safety.speed import NO_PERMIT, SpeedLimit
@@ -28,6 +28,8 @@ class CameraStatus:
     hands: int = 0
     restarts: int = 0
     nearest_mm: float | None = None
+    detection_distance_mm: float | None = None
+    safety_distance_mm: float | None = None
     detail: str = ""
 
 
@@ -77,6 +79,8 @@ class Status:
     hands_fps: float = 0.0
     response: ResponseTime | None = None
     """Measured on live sources only."""
+    detection_distance_mm: float | None = None
+    """The nearest that a hand can get to the hazard unseen. None with no hazard, or no way in."""
     safety_distance_mm: float | None = None
     """Indicative, after ISO 13855: see `safety.distance`."""
     speed_percent: int = 0
@@ -128,6 +132,21 @@ class View:
     """Of the taught depth map's size: 255 where a pixel intrudes, else 0."""
     camera: str = ""
     """Its name, if it is one of `[[cameras]]`."""
+    hands_age_s: float = 0.0
+    """How much older than this picture the one is in which the hands were found."""
+
+    @classmethod
+    def of(
+        cls,
+        capture: Capture,
+        tracking: Tracking | None,
+        intrusion_mask: NDArray[Any] | None = None,
+        camera: str = "",
+    ) -> "View":
+        """Put the newest hands on the newest picture, unless they are too old for it."""
+        hands = tracking.hands_at(capture.time_s) if tracking else ()
+        age_s = capture.time_s - tracking.time_s if tracking and hands else 0.0
+        return cls(Frame.of(capture, hands=hands), intrusion_mask, camera, age_s)
 
 
 def _plain(value: Any) -> Any:

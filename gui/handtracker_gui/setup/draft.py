@@ -7,7 +7,7 @@ from typing import Any
 
 from PyQt6.QtWidgets import QWidget
 
-from handtracker.cameras.sources.names import is_file, is_simulated
+from handtracker.cameras.sources.names import is_file, is_real, is_simulated
 from handtracker.commissioning.confirming import Question, large_own_space
 from handtracker.commissioning.example import example_folder
 from handtracker.commissioning.proving import Proving
@@ -47,9 +47,11 @@ class Draft:
         self._become(self.config, self.scenes)
         # The example is written anew at each start, so work saved over it would be lost.
         self.is_new = not session.configured or session.path.parent == example_folder()
+        self._example = self.config if self.is_new and session.configured else None
         self.path = new_config_path() if self.is_new else session.path
         if self.is_new:
-            self.edit(safety=Safety())  # the example's automatic reset must not reach a machine
+            if self.config.safety.reset == "auto":
+                self.edit_safety(reset="manual")
             self.choose_camera(self.settings.source, self.settings.mode, self.settings.device)
         self._saved = self.config, self.scenes, self.cameras
 
@@ -104,6 +106,8 @@ class Draft:
         camera = revise(self.own.camera, **chosen, square=self.settings.square)
         if not is_file(camera.source):
             self.edit_own(camera=camera)
+        if is_real(camera.source):
+            self._forget_example()
         faults = self.settings.sim_faults if is_simulated(source) else ()
         self._use(replace(self.settings, source=camera.source, mode=mode, device=device))
         self._use(replace(self.settings, sim_faults=faults))
@@ -210,6 +214,22 @@ class Draft:
             done()
 
         session.files.run(write, adopt)
+
+    def _forget_example(self) -> None:
+        """Take out the example's values that the user has not changed.
+
+        A real machine must not inherit a simulated one's stopping time, guards or accepted risks.
+        """
+        example, self._example = self._example, None
+        if example is None:
+            return
+        edited = {
+            key: value for key, value in self.config.safety if value != dict(example.safety)[key]
+        }
+        self.edit(safety=Safety(**edited))
+        if self.own.hazard == example.hazard:
+            self.edit_own(hazard=None)
+        self.edit_own(guards=[guard for guard in self.own.guards if guard not in example.guards])
 
     def _use(self, settings: CameraSettings) -> None:
         self.cameras = {**self.cameras, self.camera: settings}

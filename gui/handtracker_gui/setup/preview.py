@@ -8,7 +8,7 @@ from dataclasses import replace
 from handtracker.cameras.sources.source import SourceInfo
 from handtracker.cameras.watchdog import CameraUpdate, Watchdog
 from handtracker.errors import HandTrackerError
-from handtracker.frames import Frame, Tracking
+from handtracker.frames import Tracking
 from handtracker.settings import CameraSettings
 from handtracker.station.status import View
 from handtracker_gui.background import JobQueue
@@ -66,9 +66,9 @@ class Preview:
         self._tracking = update.tracking or self._tracking
         if update.capture:
             self.problem = ""
-            hands = self._tracking.hands_at(update.capture.time_s) if self._tracking else ()
-            self.view = View(Frame.of(update.capture, hands=hands))
+            self.view = View.of(update.capture, self._tracking)
             if camera.info and not camera.info.live:  # at about its own speed, and never stale
                 self._due_s = time.monotonic() + min(0.75 / camera.info.fps, 1)
-                self.view = View(replace(self.view.frame, captured_at_s=math.inf))
+                frame = replace(self.view.frame, captured_at_s=math.inf)
+                self.view = replace(self.view, frame=frame)
         self.ended = update.ended

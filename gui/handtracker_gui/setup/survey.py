@@ -1,7 +1,7 @@
 """Checks the draft again after each edit, away from the window's thread."""
 
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -84,7 +84,7 @@ class LiveSurvey:
             return view
         if self._judged is None or self._judged[0] is not view:
             findings = self._detector.examine(view.frame, view.frame.time_s).zones
-            self._judged = view, View(view.frame, self._detector.mask)
+            self._judged = view, replace(view, intrusion_mask=self._detector.mask)
             self.occupied = {name for name in findings if findings[name] is Finding.OCCUPIED}
         return self._judged[1]
 

@@ -13,6 +13,7 @@ from handtracker.drawing.resolution import tint_resolution
 from handtracker.frames import Picture
 from handtracker.station.status import View
 from handtracker_gui import theme
+from handtracker_gui.language import tr
 from handtracker_gui.picture import PictureView
 from handtracker_gui.views.site import Points, Shape, Site
 from handtracker_gui.views.station_marks import (
@@ -34,10 +35,11 @@ class CameraView(PictureView):
         self.site: Site | None = None
         self.station: Config | None = None
         """The config of this camera, if its hazard and guards are to be drawn."""
+        self._view: View | None = None
         self._lit: Collection[str] = ()
 
     def show_view(self, view: View, site: Site) -> None:
-        self.site = site
+        self.site, self._view = site, view
         picture = _compose(view, site, self.blend_depth)
         if self.resolution:
             tint_resolution(picture, *self.resolution)
@@ -75,7 +77,18 @@ class CameraView(PictureView):
             name_hazard_and_guards(painter, self.station, self.from_bench, self.room())
         for shape in shapes:
             self._paint_name(painter, shape)
+        if self._view and self._view.hands_age_s > 0:
+            self._paint_ages(painter, self._view)
         painter.restore()
+
+    def _paint_ages(self, painter: QPainter, view: View) -> None:
+        """Say how far each skeleton lags, or it would seem to have missed a moving hand."""
+        words = tr("{age_ms:.0f} ms ago", age_ms=view.hands_age_s * 1000)
+        for hand in view.frame.hands:
+            _, top, right, _ = np.divide(hand.box, view.frame.size_px * 2)
+            paint_tag(
+                painter, words, self.to_widget((right, top)), self.room(), theme.INK, theme.TEXT
+            )
 
     def _paint_shape(self, painter: QPainter, shape: Shape) -> None:
         base = self.polygon(shape.corners)
