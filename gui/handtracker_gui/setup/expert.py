@@ -50,7 +50,7 @@ class ExpertSettings(QWidget):
         self._draft, settings = draft, draft.settings
         providers = {name: name for name in (*PROVIDERS, settings.tracker.provider)}
         self.tracking = TableForm(Camera, TRACKING_KEYS, {**CHOICES, "provider": providers})
-        self.depth = TableForm(Camera, DEPTH_KEYS, CHOICES)
+        self.stereo = TableForm(Camera, DEPTH_KEYS, CHOICES)
         self.times, self.storage = TableForm(Safety, TIME_KEYS), TableForm(Journal, STORAGE_KEYS)
         self._camera: dict[str, Any] = {}
         self._safety: dict[str, Any] = {}
@@ -59,7 +59,7 @@ class ExpertSettings(QWidget):
         camera = revise(draft.own.camera, mode=settings.mode, provider=settings.tracker.provider)
         for form, table, edits in (
             (self.tracking, camera, self._camera),
-            (self.depth, camera, self._camera),
+            (self.stereo, camera, self._camera),
             (self.times, draft.config.safety, self._safety),
             (self.storage, draft.config.journal, self._journal),
         ):
@@ -70,7 +70,7 @@ class ExpertSettings(QWidget):
         about_storage = tr("The oldest go first, unless they are marked to keep.")
         left = column(
             _section(of_camera(draft.camera, tr("Hand tracking")), self.tracking),
-            _section(of_camera(draft.camera, tr("Depth")), self.depth, about_depth),
+            _section(of_camera(draft.camera, tr("Depth")), self.stereo, about_depth),
             STRETCH,
             spacing=16,
         )

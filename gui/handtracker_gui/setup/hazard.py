@@ -189,7 +189,7 @@ class HazardStep(EditorStep):
         old = next((z for z in zones if (z.level, z.detect) == ("stop", "anything")), None)
         height_mm = survey.config.reach_height_mm
         outline_mm = outline_around(survey.config, distance.distance_mm)
-        shape = {"outline_mm": outline_mm, "height_mm": height_mm}
+        shape: dict[str, Any] = {"outline_mm": outline_mm, "height_mm": height_mm}
         name = f"{LEVELS['stop']} {self.draft.camera}".strip()
         new = revise(
             old or Zone(name=name, **shape), polygon=None, near_mm=None, far_mm=None, **shape
