@@ -12,6 +12,7 @@ from __future__ import annotations
 
 import hashlib
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -49,6 +50,8 @@ def main(arguments: list[str]) -> int:
     extras = EXTRAS | MORE_EXTRAS.get(command, set())
     if arguments[:2] == ["models", "build"]:
         extras |= {"models"}
+    if any(re.fullmatch(r"(--pin=)?[CD][0-7]", word, re.IGNORECASE) for word in arguments):
+        extras |= {"blinka"}  # it is a pin of an FT232H
     if not is_ready(extras):
         with one_at_a_time():
             set_up(extras)

@@ -25,7 +25,7 @@ def run_monitor(
     seconds: float | None = None,
     on_status: Callable[[Status], None] | None = None,
 ) -> int:
-    """With no config, it opens on the guided set-up.
+    """With no config, it asks which job it is for.
 
     A refusal to arm is shown, so that set-up can cure it, and raised if it stands at the end.
     """

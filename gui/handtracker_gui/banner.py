@@ -33,6 +33,8 @@ class Message:
     permit: bool | None = False
     """None while it is not known."""
     replay: bool = False
+    has_permit: bool = True
+    """False for a job without a permit, which the banner then does not mention."""
 
     @classmethod
     def of(cls, status: Status) -> "Message":
@@ -42,9 +44,10 @@ class Message:
             cause, cure = cause_and_cure(status.causes[0])
         if status.state == "muted" and status.muting_left_s is not None:
             cure = tr("Muting ends in {seconds} s.", seconds=round(status.muting_left_s))
-        return cls(
-            *look_and_word(status.state, status.causes), cause, cure, status.permit, status.replay
-        )
+        if status.warns_only and status.state == "warning":
+            cure = ""  # the usual advice speaks of a machine
+        look, word = look_and_word(status.state, status.causes)
+        return cls(look, word, cause, cure, status.permit, status.replay, not status.warns_only)
 
 
 class Banner(QWidget):
@@ -75,7 +78,8 @@ class Banner(QWidget):
             word = QRect(side + margin * 3, 0, self.width() * 3 // 10, height)
             word_px = _write(painter, word, message.word, height * 62 // 100, bold=True)
             left = word.left() + word_px + margin * 2
-            right = self._paint_permit(painter, margin) - margin
+            right = self._paint_permit(painter, margin) if message.has_permit else self.width()
+            right -= margin
             self._paint_reason(painter, QRect(left, margin // 2, right - left, height - margin))
 
     def _paint_reason(self, painter: QPainter, area: QRect) -> None:

@@ -58,7 +58,8 @@ class Session:
     @property
     def status(self) -> Status:
         monitor = self.monitor.current
-        return monitor.status if monitor else Status()
+        status = monitor.status if monitor else Status()
+        return replace(status, warns_only=True) if self.config.warns_only else status
 
     @property
     def error(self) -> Exception | None:
@@ -76,7 +77,10 @@ class Session:
         return self.ended and self.status.replay and not self.error
 
     def message(self) -> Message:
-        """For the banner."""
+        """Return what the banner is to say."""
+        return replace(self._message(), has_permit=not self.config.warns_only)
+
+    def _message(self) -> Message:
         if error := self.error:
             return Message(
                 "fault", tr("NOT ARMED"), tr("The monitor is not running"), translate(error)

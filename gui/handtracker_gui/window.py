@@ -9,6 +9,8 @@ from PyQt6.QtGui import QCloseEvent, QKeyEvent
 from PyQt6.QtWidgets import QApplication, QLineEdit, QStackedWidget, QWidget
 
 from handtracker.cameras.sources.names import is_file, is_real, is_simulated
+from handtracker.commissioning.alert import ball_of
+from handtracker.config import Safety, revise
 from handtracker.config.recipes import recipe_name, recipes_of, remove_recipe
 from handtracker.history.clips import new_recording_path, recordings_folder
 from handtracker.history.sign_off import accepted_too_near, latest_record
@@ -18,6 +20,9 @@ from handtracker_gui.banner import Banner
 from handtracker_gui.bars import TITLE, Footer, Header
 from handtracker_gui.daily_test import DailyTestPage
 from handtracker_gui.events import EventsPage
+from handtracker_gui.jobs.alert import AlertPage
+from handtracker_gui.jobs.question import JobQuestion
+from handtracker_gui.jobs.watch import WatchPage
 from handtracker_gui.language import Words, tr, translate
 from handtracker_gui.operating.page import OperatingPage
 from handtracker_gui.qt import repeat
@@ -30,6 +35,7 @@ from handtracker_gui.wording import labelled
 TICK_MS = 20
 SLIM_BANNER_PX = 58
 _STOPS_THE_MACHINE = tr("The permit drops, and the machine stops.")
+_STOPS_WARNING = tr("The warning is off meanwhile.")
 
 
 class MonitorWindow(QWidget):
@@ -40,7 +46,8 @@ class MonitorWindow(QWidget):
         self.replay_bar = ReplayBar(session)
         self.operating = OperatingPage(session.reset, self._restart, self.replay_bar)
         self.events = EventsPage(session)
-        self.setup: SetupFlow | None = None
+        self.setup: SetupFlow | AlertPage | None = None
+        self.intro: JobQuestion | WatchPage | None = None
         self.test: DailyTestPage | None = None
         self._pages = QStackedWidget()
         self._pages.addWidget(self.operating)
@@ -55,14 +62,14 @@ class MonitorWindow(QWidget):
         if session.configured:
             self._start_monitor()
         else:
-            self._enter_setup()
+            self._ask_for_job()
         self._timer = repeat(self.tick, TICK_MS, self)
         self.setFocus()
 
     @property
-    def _task(self) -> SetupFlow | DailyTestPage | None:
+    def _task(self) -> SetupFlow | AlertPage | DailyTestPage | JobQuestion | WatchPage | None:
         """What has the cameras in place of the monitor, until its page is left."""
-        return self.setup or self.test
+        return self.setup or self.test or self.intro
 
     def tick(self) -> None:
         session, status, page = self.session, self.session.status, self._pages.currentWidget()
@@ -134,7 +141,12 @@ class MonitorWindow(QWidget):
         header.recipe.setEnabled(session.configured and not self._task)
         header.replay.setEnabled(not self._task)
         header.test.setEnabled(session.configured and not self.setup)
-        header.setup.setEnabled(not self.test)
+        header.setup.setEnabled(not (self.test or self.intro))
+        guards = isinstance(self.setup, SetupFlow) or not (
+            self.intro or self.setup or session.config.warns_only
+        )
+        for only_for_guarding in (header.test, header.recipe, self.footer.commissioned):
+            only_for_guarding.setVisible(guards)
         header.monitor.setEnabled(session.configured)
         header.events.setEnabled(session.configured)
         header.full_screen.setChecked(self.isFullScreen())
@@ -206,7 +218,8 @@ class MonitorWindow(QWidget):
         if self.setup:
             return
         if self.session.config.window.pin_hash:
-            self._unlock(tr("Set-up is locked"), _STOPS_THE_MACHINE, self._enter_setup)
+            caution = _STOPS_WARNING if self.session.config.warns_only else _STOPS_THE_MACHINE
+            self._unlock(tr("Set-up is locked"), caution, self._enter_setup)
         else:
             self._if_it_may_stop(tr("Enter set-up?"), self._enter_setup)
 
@@ -235,11 +248,41 @@ class MonitorWindow(QWidget):
             then()
 
     def _enter_setup(self) -> None:
-        if self.setup is None:
-            self.setup = SetupFlow(self.session, partial(self._show, self.operating))
-            self._enter_task(self.setup)
-            self.footer.commissioned.say()
-            self.footer.show_risks([])
+        if self.setup:
+            return
+        config = self.session.config
+        if config.warns_only and ball_of(config) and not config.cameras:
+            self._set_up_alert()
+        else:
+            self._set_up_guarding()
+
+    def _ask_for_job(self) -> None:
+        self._end_task()
+        self.intro = JobQuestion(self._watch_hands, self._set_up_alert, self._guard_instead)
+        self._enter_task(self.intro)
+
+    def _watch_hands(self) -> None:
+        self._end_task()
+        self.intro = WatchPage(self.session, self._ask_for_job)
+        self._enter_task(self.intro)
+
+    def _set_up_alert(self) -> None:
+        self._end_task()
+        self.setup = AlertPage(self.session, partial(self._show, self.operating), self._ask_for_job)
+        self._enter_task(self.setup)
+
+    def _guard_instead(self) -> None:
+        draft = self._set_up_guarding().draft
+        if draft.config.warns_only:  # a lamp's patient time limits must not reach a machine
+            draft.edit(safety=Safety(), journal=revise(draft.config.journal, snapshots=True))
+
+    def _set_up_guarding(self) -> SetupFlow:
+        self._end_task()
+        self.setup = SetupFlow(self.session, partial(self._show, self.operating))
+        self._enter_task(self.setup)
+        self.footer.commissioned.say()
+        self.footer.show_risks([])
+        return self.setup
 
     def _ask_for_test(self) -> None:
         def enter() -> None:
@@ -256,13 +299,17 @@ class MonitorWindow(QWidget):
         self.operating.alarm.follow(None)
 
     def _leave_task(self, page: QWidget) -> None:
-        if task := self._task:
-            self.setup = self.test = None
-            task.end()
+        if self._task:
+            self._end_task()
             self._pages.setCurrentWidget(page)
+            self._start_monitor()
+
+    def _end_task(self) -> None:
+        if task := self._task:
+            self.setup = self.test = self.intro = None
+            task.end()
             self._pages.removeWidget(task)
             task.deleteLater()
-            self._start_monitor()
 
     def _after_saving(self, then: Callable[[], None]) -> None:
         if not (self.setup and self.setup.draft.unsaved):

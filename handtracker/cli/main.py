@@ -15,6 +15,7 @@ from handtracker.errors import HandTrackerError
 COMMANDS = {
     "demo": "Show tracked hands in a window.",
     "track": "Find the hands in files or a camera: as JSON, a table or drawn in.",
+    "alert": "Switch a pin while a hand is near, with no config.",
     "monitor": "Guard zones and drive the outputs.",
     "teach": "Learn the empty scene for a config.",
     "check": "State how near a hand can get unseen, and whether the monitor would arm.",

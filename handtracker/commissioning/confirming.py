@@ -15,7 +15,7 @@ from handtracker.drawing import colour_depth
 from handtracker.drawing.marks import DARK, YELLOW, draw_lines, draw_zone
 from handtracker.errors import ConfigError
 from handtracker.frames import Picture
-from handtracker.geometry.volume import place_zone
+from handtracker.geometry.surroundings import place_any_zone
 from handtracker.station.survey import Survey
 from handtracker.station.way_drawing import KEY, SIZE_PX, draw_way_in
 from handtracker.wording import Wording
@@ -118,6 +118,7 @@ def _with_zones(config: Config, scene: TaughtScene) -> Picture:
     height_px = round(PICTURE_WIDTH_PX * lens.height / lens.width)
     picture = cv2.resize(ground, (PICTURE_WIDTH_PX, height_px), interpolation=cv2.INTER_CUBIC)
     for zone in config.zones:
-        if zone.height_mm is None or scene.bench:
-            draw_zone(picture, zone.name, place_zone(zone, lens, scene.bench).outline, YELLOW)
+        if zone.core(config.zones).height_mm is None or scene.bench:
+            outline = place_any_zone(zone, config.zones, lens, scene.bench).outline
+            draw_zone(picture, zone.name, outline, YELLOW)
     return picture

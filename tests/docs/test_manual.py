@@ -74,6 +74,7 @@ def blocks(page, language):
         ("press.md journal.md", "press.toml"),
         ("cobot.md", "cell.toml"),
         ("cameras.md", "cell.toml"),
+        ("alert.md", "lamp.toml"),
         ("sources.md", None),
         ("hardware.md", None),
         ("commands.md", None),

@@ -25,11 +25,14 @@ def desktop(qtbot, tmp_path, monkeypatch):
 def open_window():
     windows = []
 
-    def open_(path, source, **options):
+    def open_(path, source, job="guard", **options):
+        """Without a config, `job` answers the first question."""
         window = MonitorWindow(Session(path, CameraSettings(source=source, mode="cpu"), **options))
         windows.append(window)
         window.resize(1366, 768)
         window.show()
+        if path is None and job:
+            getattr(window.intro, job).click()
         return window
 
     yield open_

@@ -21,7 +21,10 @@ ROUTINE_REASONS = {*STARTING_REASONS, Reason.CLEARING}
 
 
 class Alarm(QObject):
-    """Sounds through a stop or a fault. Silencing lasts until that ends or has a new cause."""
+    """Sounds through a stop or a fault, or through a warning where that is all a station gives.
+
+    Silencing lasts until that ends or has a new cause.
+    """
 
     def __init__(self) -> None:
         super().__init__()
@@ -38,7 +41,8 @@ class Alarm(QObject):
         return self._timer.isActive()
 
     def follow(self, status: Status | None) -> None:
-        if status and status.state in ("stop", "fault") and not status.replay:
+        loud = ("warning", "fault") if status and status.warns_only else ("stop", "fault")
+        if status and status.state in loud and not status.replay:
             self._causes = {c for c in status.causes if c.reason not in ROUTINE_REASONS}
         else:
             self._causes, self._silenced = set(), set()

@@ -46,6 +46,7 @@ class HealthStrip(QWidget):
         self.lamps = {signal: Lamp(colour) for signal, colour in LAMP_COLOURS.items()}
         self.speed, self.zone_set = Line(), Line()
         self._cards = {}
+        self._named_lamps: dict[str, QWidget] = {}
         layout = row()
         for caption, figure, share in (
             (tr("FPS"), self.fps, 2),
@@ -62,7 +63,9 @@ class HealthStrip(QWidget):
         for signal, lamp in self.lamps.items():
             name = Text(OUTPUTS[signal], "caption")
             name.setAlignment(Qt.AlignmentFlag.AlignCenter)
-            lamps.addLayout(column(name, lamp, spacing=0), 1)
+            self._named_lamps[signal] = QWidget()
+            self._named_lamps[signal].setLayout(column(name, lamp, spacing=0))
+            lamps.addWidget(self._named_lamps[signal], 1)
         layout.addWidget(card(lamps), 6)
         self.setLayout(layout)
         self.show_speed(False)
@@ -86,5 +89,7 @@ class HealthStrip(QWidget):
         self.zone_set.say(status.zone_set or "")
         self._cards[self.zone_set].setVisible(status.zone_set is not None)
         self.speed.say(f"{status.speed_percent}%")
+        self._named_lamps["permit"].setVisible(not status.warns_only)
+        self._cards[self.response].setVisible(not status.warns_only)  # it is the time to a stop
         for signal, lamp in self.lamps.items():
             lamp.switch(status.outputs.get(signal, False))

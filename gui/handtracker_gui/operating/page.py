@@ -60,7 +60,7 @@ class OperatingPage(QWidget):
         self.speed_limit.setVisible(shown)
 
     def show_status(self, status: Status, ended: bool = False) -> None:
-        self.reset.setVisible(not ended)
+        self.reset.setVisible(not (ended or status.warns_only))
         self.restart.setVisible(
             ended or any(notice.reason in CURED_BY_RESTART for notice in status.notices)
         )

@@ -27,6 +27,7 @@ class ZoneForm(QWidget):
         self.height_mm = Amount("mm", 1, FARTHEST_MM, 10)
         self.near_mm = Amount("mm", 0, FARTHEST_MM, 50, tr("No limit"))
         self.far_mm = Amount("mm", 0, FARTHEST_MM, 50, tr("No limit"))
+        self.radius_mm = Amount("mm", 5, FARTHEST_MM, 50)
         self.clearance_mm = Amount("mm", 0, FARTHEST_MM, 5)
         self.sets = QLineEdit()
         self._form = form(
@@ -37,6 +38,7 @@ class ZoneForm(QWidget):
             (tr("Height"), self.height_mm),
             (tr("Near"), self.near_mm),
             (tr("Far"), self.far_mm),
+            (tr("Distance"), self.radius_mm),
             (tr("Clearance"), self.clearance_mm),
             (tr("Zone sets"), self.sets),
         )
@@ -49,6 +51,7 @@ class ZoneForm(QWidget):
         self.height_mm.valueChanged.connect(lambda mm: self._edit(height_mm=mm))
         self.near_mm.valueChanged.connect(lambda mm: self._edit(near_mm=mm or None))
         self.far_mm.valueChanged.connect(lambda mm: self._edit(far_mm=mm or None))
+        self.radius_mm.valueChanged.connect(lambda mm: self._edit(radius_mm=mm))
         self.clearance_mm.valueChanged.connect(lambda mm: self._edit(clearance_mm=mm))
         self.sets.editingFinished.connect(self._change_sets)
 
@@ -59,14 +62,19 @@ class ZoneForm(QWidget):
         self.name.setText(zone.name if zone else "")
         self.extent.value = "height" if by_height else "depth"
         self.extent.setEnabled((has_bench or by_height) and not (zone and zone.outline_mm))
+        is_round = bool(zone and zone.radius_mm)
+        self.level.setEnabled(not is_round)
+        self._form.setRowVisible(self.extent, not is_round)
+        self._form.setRowVisible(self.radius_mm, is_round)
         self._form.setRowVisible(self.height_mm, by_height)
-        self._form.setRowVisible(self.near_mm, not by_height)
-        self._form.setRowVisible(self.far_mm, not by_height)
+        self._form.setRowVisible(self.near_mm, not (by_height or is_round))
+        self._form.setRowVisible(self.far_mm, not (by_height or is_round))
         self.height_mm.show_value((zone and zone.height_mm) or DEFAULT_HEIGHT_MM)
         if zone:
             self.level.value, self.detect.value = zone.level, zone.detect
             self.clearance_mm.show_value(zone.clearance_mm)
             self.sets.setText(", ".join(zone.sets or ()))
+            self.radius_mm.show_value(zone.radius_mm)
             self.near_mm.show_value(zone.near_mm)
             self.far_mm.show_value(zone.far_mm)
 

@@ -21,6 +21,7 @@ from handtracker_gui.views.site import Site
 from handtracker_gui.widgets import Button, Check, NameList, column
 from handtracker_gui.wording import LEVELS, Marks, quoted
 
+AROUND_MM = 200
 _TRIANGLE = ((0.0, 0.0), (1.0, 0.0), (0.0, 1.0))
 
 
@@ -33,6 +34,7 @@ class ZonesStep(EditorStep):
         self.add_stop = Button(tr("Add stop zone"), partial(self._sketch, "stop"), "primary")
         self.add_warning = Button(tr("Add warning zone"), partial(self._sketch, "warning"))
         self.delete = Button(tr("Delete zone"), self._delete)
+        self.add_around = Button(tr("Warn around it"), self._add_around)
         self.show_map = Check(tr("Map of the smallest object"))
         self._index, self._level = 0, "stop"
         self.canvas.drawn.connect(self._add)
@@ -40,7 +42,7 @@ class ZonesStep(EditorStep):
         self.canvas.reshaped.connect(self._reshape)
         self.form.edited.connect(self._edit)
         self.list.currentRowChanged.connect(self._select)
-        fields = column(self.list, self.form, self.sight.side, spacing=4)
+        fields = column(self.list, self.form, self.add_around, self.sight.side, spacing=4)
         self.lay_out([self.add_stop, self.add_warning, self.delete], fields, self.show_map)
 
     def lacking(self) -> Words:
@@ -61,6 +63,7 @@ class ZonesStep(EditorStep):
                 stays_in_picture=shape.zone.polygon is not None,
             )
             for shape in site.shapes
+            if shape.zone.radius_mm is None  # a round zone has no corners to drag
         ]
 
     def show_fields(self) -> None:
@@ -70,6 +73,7 @@ class ZonesStep(EditorStep):
         self.canvas.selected = zone.name if zone else None
         self.form.show_zone(zone, self._has_bench)
         self.delete.setEnabled(zone is not None)
+        self.add_around.setEnabled(zone is not None and zone.around is None)
 
     def findings(self, marks: Marks) -> Sequence[Words]:
         """Describe the selected zone."""
@@ -146,12 +150,25 @@ class ZonesStep(EditorStep):
         self._level, self.refused = level, ""
         self.canvas.start_sketch()
 
-    def _add(self, corners: Outline) -> None:
+    def _free_name(self, level: str) -> str:
         taken = [zone.name.casefold() for zone in self.draft.config.zones]
-        names = (f"{LEVELS[self._level]} {number}" for number in count(1))
-        blank = Zone(
-            name=next(name for name in names if name.casefold() not in taken), polygon=_TRIANGLE
+        names = (f"{LEVELS[level]} {number}" for number in count(1))
+        return next(name for name in names if name.casefold() not in taken)
+
+    def _add_around(self) -> None:
+        core = self._zones[self._index]
+        zone = Zone(
+            name=self._free_name("warning"),
+            level="warning",
+            detect=core.detect,
+            around=core.name,
+            radius_mm=AROUND_MM,
         )
+        if self.change(lambda: self.draft.edit_own(zones=[*self._zones, zone])):
+            self._select(len(self._zones) - 1)
+
+    def _add(self, corners: Outline) -> None:
+        blank = Zone(name=self._free_name(self._level), polygon=_TRIANGLE)
         own = self.draft.own
         # Over a lower zone, a hand would get to a marked hazard unseen.
         height_mm = own.reach_height_mm if own.hazard else DEFAULT_HEIGHT_MM
@@ -166,7 +183,8 @@ class ZonesStep(EditorStep):
             self._select(len(self._zones) - 1)
 
     def _delete(self) -> None:
-        others = *self._zones[: self._index], *self._zones[self._index + 1 :]
+        name = self._zones[self._index].name
+        others = tuple(zone for zone in self._zones if name not in (zone.name, zone.around))
         self.change(partial(self.draft.edit_own, zones=others))
 
     def _reshape(self, corners: Outline, same_drag: bool) -> None:
@@ -178,8 +196,10 @@ class ZonesStep(EditorStep):
 
     def _edit(self, changes: dict[str, Any], same_drag: bool = False) -> None:
         def edit() -> None:
-            zones = list(self._zones)
-            zones[self._index] = revise(zones[self._index], **changes)
+            old = self._zones[self._index]
+            new = revise(old, **changes)
+            zones = [revise(z, around=new.name) if z.around == old.name else z for z in self._zones]
+            zones[self._index] = new
             self.draft.edit_own(zones=zones)
 
         self.change(edit, same_drag)

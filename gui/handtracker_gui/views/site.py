@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from handtracker.config import Zone
 from handtracker.detectors.scene import TaughtScene
 from handtracker.frames import Intrinsics
-from handtracker.geometry.volume import place_zone
+from handtracker.geometry.surroundings import Surroundings, place_any_zone
 from handtracker.settings import Outline
 
 Points = NDArray[Any]
@@ -25,7 +25,7 @@ MARGIN_MM = 150  # of the side view, around the zones
 class Shape:
     zone: Zone
     corners: Points
-    """Fractions of the picture: the polygon, or the footprint on the bench."""
+    """Fractions of the picture: the polygon, the footprint on the bench, or a round silhouette."""
     top: Points | None
     """The same corners at the zone's height, if it has one."""
     side: Points
@@ -46,7 +46,9 @@ class Site:
             100 * round(self.distance_mm * 0.004),
             100 * round(self.distance_mm * 0.011) or 100,
         )
-        self.shapes = [self._place(z) for z in zones if self.bench or z.height_mm is None]
+        self.shapes = [
+            self._place(z) for z in zones if self.bench or z.core(zones).height_mm is None
+        ]
 
     def from_side(self, points_mm: Points) -> Points:
         """Camera space as (across, up): up from the bench or, with none, up to 0 at the lens."""
@@ -59,7 +61,7 @@ class Site:
         half_width = self.distance_mm * self.lens.width / self.lens.fx / 2
         if not self.bench:
             return half_width, -self.distance_mm - MARGIN_MM, 0
-        if not self.zones or any(zone.height_mm is None for zone in self.zones):
+        if not self.zones or any(zone.core(self.zones).height_mm is None for zone in self.zones):
             return half_width, 0, self.distance_mm * 0.75
         reach_mm, height_mm = np.abs(np.vstack([shape.side for shape in self.shapes])).max(axis=0)
         return min(half_width, reach_mm + MARGIN_MM), 0, height_mm + MARGIN_MM / 2
@@ -98,7 +100,11 @@ class Site:
         return self.lens.width, self.lens.height
 
     def _place(self, zone: Zone) -> Shape:
-        volume = place_zone(zone, self.lens, self.bench)
+        volume = place_any_zone(zone, self.zones, self.lens, self.bench)
+        if isinstance(volume, Surroundings):
+            skin = self.from_side(volume.skin_mm.reshape(-1, 3)).astype(np.float32)
+            side = cv2.approxPolyDP(cv2.convexHull(skin), 2.0, closed=True)[:, 0]
+            return Shape(zone, volume.outline, None, side)
         solid = np.vstack([volume.front_mm, volume.back_mm])
         side = cv2.convexHull(self.from_side(solid).astype(np.float32))[:, 0]
         front, back = np.split(self.lens.to_picture(solid) / self._size_px, 2)

@@ -1,0 +1,1 @@
+"""The question of a first run, and the pages of the two simple jobs."""
