@@ -1,4 +1,4 @@
-"""Which of a monitor's statuses become events. What is routine is only counted."""
+"""Turns the monitor's statuses into the journal's events. Routine cycles are only counted."""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -13,12 +13,15 @@ from handtracker.station.status import Status, View
 
 LONGEST_LOADING_S = 60.0  # after this, something has been left in the zone, or is seen wrongly
 STORE_TALLY_S = 60.0  # a power cut loses no more of the count
-_UNEVENTFUL = ("starting", "outputs_starting", "test_overdue", "test_failed", "clearing")
-_OF_STATUS = "state causes frame time_s nearest_mm mode simulated replay config_checksum"
+_NOTHING_TO_SEE = ("starting", "outputs_starting", "test_overdue", "test_failed", "clearing")
+_COPIED_FROM_STATUS = (
+    *("state", "causes", "frame", "time_s", "nearest_mm"),
+    *("mode", "simulated", "replay", "config_checksum"),
+)
 
 
 class EventBuilder:
-    """It does no I/O and reads no clock."""
+    """Makes the events of one run of the monitor. It does no I/O and reads no clock."""
 
     def __init__(self, station: Station) -> None:
         self._station, self._by_cycle = station, station.config.safety.reset == "cycle"
@@ -30,7 +33,7 @@ class EventBuilder:
         self._stored_s = 0.0
 
     def events(self, status: Status, views: Mapping[str, View], was_reset: bool) -> Iterator[Event]:
-        """Give it every status, and take all its events."""
+        """Yield the events that this status brings. It must be given every status, in order."""
         last, self._last = self._last, status
         if last is None:
             self._tallies.begin(status)
@@ -63,15 +66,21 @@ class EventBuilder:
             yield self.event("end", status, detail=status.detail)
 
     def event(self, kind: Kind, status: Status, **more: Any) -> Event:
-        values = {name: getattr(status, name) for name in _OF_STATUS.split()} | more
+        values = {name: getattr(status, name) for name in _COPIED_FROM_STATUS} | more
         station = self._station
-        camera = values.pop("camera", None) or "".join(map(station.camera_of, values["causes"][:1]))
+        camera = values.pop("camera", "")
+        if not camera and values["causes"]:
+            camera = station.camera_of(values["causes"][0])
         sources = [station.viewpoints[camera].settings.source] if camera else station.sources
         values.setdefault("at", datetime.fromtimestamp(status.unix_time_s, timezone.utc))
         return Event(kind=kind, camera=camera, source=", ".join(sources), **values)
 
     def _is_routine(self, status: Status, last: Status | None) -> bool:
-        """By cycle: all that keeps the permit, and loading that neither follows nor is trouble."""
+        """Say whether this status is only counted.
+
+        With reset = "cycle", running is routine. So is loading, unless it follows trouble or
+        lasts too long.
+        """
         if not self._by_cycle or is_withheld(status):
             return False
         if status.state in PERMITTING:
@@ -99,7 +108,7 @@ class EventBuilder:
         )
 
     def _config(self, status: Status) -> Event:
-        """The journal keeps it only if it differs from the one before."""
+        """Make an event of the settings, which the journal keeps only if they have changed."""
         station = self._station
         report = station.config.model_dump(
             mode="json", exclude={"window": True, "mqtt": {"password"}}, exclude_defaults=True
@@ -109,18 +118,18 @@ class EventBuilder:
 
 
 def is_withheld(status: Status) -> bool:
-    """In set-up or the daily test, when no machine runs."""
+    """Say whether this is set-up or the daily test, when no machine runs."""
     return "permit_withheld" in status.notices
 
 
-def is_incident(event: Event, status: Status) -> bool:
-    """A stop or fault that there is something to see of."""
+def deserves_clip(event: Event, status: Status) -> bool:
+    """Say whether the event is a stop or fault of which a clip would show something."""
     stopped = event.kind in ("state", "camera") and event.state in ("stop", "fault")
-    return stopped and not is_withheld(status) and not event.causes[0].startswith(_UNEVENTFUL)
+    return stopped and not is_withheld(status) and not event.causes[0].startswith(_NOTHING_TO_SEE)
 
 
 def is_published(event: Event) -> bool:
-    """For the plant and the log, which hear of a tally once, and never of the settings."""
+    """Say whether the plant and the log get it: a tally only once, and the settings never."""
     if event.kind == "tally":
         return bool(event.cycles and event.report and event.report["closed"])
     return event.kind != "config"

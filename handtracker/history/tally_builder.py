@@ -24,7 +24,7 @@ _FINE = (4 * GRID[0], 4 * GRID[1])  # so that a finger between two cells' middle
 
 
 class TallyBuilder:
-    """Give it every status. Whoever has stored its tally for the last time calls `begin`."""
+    """Adds up one hour's statuses. Once that tally is stored, `begin` starts the next."""
 
     def __init__(self, station: Station) -> None:
         self._viewpoints = station.viewpoints
@@ -47,7 +47,7 @@ class TallyBuilder:
         self._hour_s = began_s - (began_s + time.localtime(began_s).tm_gmtoff) % HOUR_S
 
     def is_over(self, status: Status) -> bool:
-        """The local clock shows another hour."""
+        """Say whether the local clock has gone on to another hour."""
         return not 0 <= status.unix_time_s - self._hour_s < HOUR_S
 
     def add(self, status: Status, views: Mapping[str, View], routine: bool) -> None:
@@ -97,7 +97,7 @@ class TallyBuilder:
         self._covered, self._routine, self._close_call = {}, True, None
 
     def _follow_approach(self, status: Status) -> None:
-        """One that enters a zone is no miss, and at rest there is nothing to miss."""
+        """Note a near miss: an approach to a moving machine that did not enter a stop zone."""
         nearest_mm = status.nearest_mm
         if status.state not in ("clear", "warning") or nearest_mm == 0:
             self._entered = True
@@ -122,7 +122,7 @@ def _nearer(call: Call | None, mm: float | None, status: Status, camera: str) ->
 
 
 def _cells_of(view: View) -> NDArray[Any]:
-    """Those that something in a zone covers; with no depth, those that a hand does."""
+    """Return the grid's cells that an intruder covers or, without depth, that a hand does."""
     if view.intrusion_mask is not None and cv2.countNonZero(view.intrusion_mask):
         fine = cv2.resize(view.intrusion_mask, _FINE, interpolation=cv2.INTER_NEAREST)
     else:
@@ -134,7 +134,7 @@ def _cells_of(view: View) -> NDArray[Any]:
 
 
 def _from_hazard_mm(view: View, viewpoint: Viewpoint) -> float | None:
-    """Along the bench, from the nearest of what intrudes. None if that cannot be measured."""
+    """Measure along the bench from the intruder to the hazard, or return None if we cannot."""
     mask, scene, hazard = view.intrusion_mask, viewpoint.scene, viewpoint.config.hazard
     if mask is None or view.frame.depth_mm is None or not (hazard and scene and scene.bench):
         return None

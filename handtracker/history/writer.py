@@ -12,7 +12,7 @@ from handtracker.cameras.sources.recording import Recorder
 from handtracker.cameras.watchdog import CameraEvent
 from handtracker.frames import Capture
 from handtracker.history.clips import ClipRecorder, new_recorder
-from handtracker.history.event_builder import EventBuilder, is_incident, is_published
+from handtracker.history.event_builder import EventBuilder, deserves_clip, is_published
 from handtracker.history.journal import Event, JournalWriter, journal_path
 from handtracker.history.snapshot import make_snapshot
 from handtracker.plant import Plant
@@ -27,12 +27,12 @@ CLOSE_S = 5.0
 
 
 class HistoryWriter:
-    """Unless it is to `report`, as in a replay that somebody watches, only the log hears of it."""
+    """Keeps the history of one run. Without `report`, as in a watched replay, it only logs."""
 
     def __init__(self, station: Station, report: bool) -> None:
         config, self._station = station.config, station
-        unheard = config.model_copy(update={"mqtt": None, "metrics": None})
-        self.plant = Plant(config if report else unheard, folder=station.config_path.parent)
+        without_plant = config.model_copy(update={"mqtt": None, "metrics": None})
+        self.plant = Plant(config if report else without_plant, folder=station.config_path.parent)
         path = journal_path(station.config_path, config)
         self._journal = JournalWriter(path, config.journal.max_mb) if report else None
         outlines = {name: viewpoint.outlines for name, viewpoint in station.viewpoints.items()}
@@ -108,7 +108,7 @@ class HistoryWriter:
                 self._add(event, status)
 
     def _add(self, event: Event, status: Status, view: View | None = None) -> None:
-        if self._clips and is_incident(event, status):
+        if self._clips and deserves_clip(event, status):
             event = replace(event, clip=self._clips.keep(status))
         snapshot = None
         if view and self._station.config.journal.snapshots:
@@ -118,10 +118,11 @@ class HistoryWriter:
             self._journal.add(event, snapshot)
         if is_published(event):
             self.plant.event(event.to_json())
-            marks = " SIMULATED" * event.simulated + " REPLAY" * event.replay
+            origins = {" SIMULATED": event.simulated, " REPLAY": event.replay}
+            marks = "".join(word for word, holds in origins.items() if holds)
             log.info("%s%s: %s %s", event.kind, marks, event.state, ", ".join(event.causes))
 
 
 def _now(status: Status) -> Status:
-    """For what happens between two decisions."""
+    """Date the last status anew, for what happens between two decisions."""
     return replace(status, unix_time_s=time.time())

@@ -79,7 +79,7 @@ def test_a_spoilt_clip_is_named_and_costs_no_other(tmp_path, capsys):
     cut.write_bytes(cut.read_bytes()[: cut.stat().st_size // 4])  # as by a power cut
     assert main(["events", str(config), "--clips", str(tmp_path / "out")]) == 2
     assert f"{first.clip}.mcap is damaged" in capsys.readouterr().err
-    assert [each.name for each in (tmp_path / "out").iterdir()] == ["2.mp4"]
+    assert [each.name for each in (tmp_path / "out").iterdir()] == ["3.mp4"]
 
 
 def test_a_dead_camera_gets_one_clip_that_goes_on_without_pictures(tmp_path):

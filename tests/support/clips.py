@@ -1,6 +1,7 @@
 """A station's clips, made from small pictures with no camera and no waiting."""
 
 from contextlib import closing
+from dataclasses import replace
 from datetime import datetime
 
 import numpy as np
@@ -57,4 +58,6 @@ def run_station(config_path, seconds, stops_s, real=True, faults=None):
                 at = datetime.now().astimezone()
                 events.append(Event(at=at, kind="state", clip=clips.keep(status), **told))
                 journal.add(events[-1])
+            elif time_s - 1 in begins:
+                journal.add(replace(events[-1], state=state, causes=(), clip="", time_s=time_s))
     return events

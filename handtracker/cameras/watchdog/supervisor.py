@@ -21,7 +21,7 @@ from handtracker.cameras.watchdog.messages import Ended, Failed, Opened, Provide
 from handtracker.cameras.watchdog.numbering import Numbering
 from handtracker.cameras.watchdog.recovery import Recovery
 from handtracker.cameras.watchdog.spare import Spare
-from handtracker.cameras.watchdog.watched import CHECK_EVERY_S, Watched
+from handtracker.cameras.watchdog.watched import CHECK_EVERY_S, WatchedProcess
 from handtracker.errors import LINK_FAILURES, CameraError, HandTrackerError
 from handtracker.frames import Capture, Frame, Mode, Tracking
 from handtracker.processes import Child, PeerGoneError
@@ -75,7 +75,7 @@ class Watchdog:
         self._outage: str | None = None
         self._warned: set[str] = set()
         self._start_at_s = math.inf
-        self._watched: Watched | None = None
+        self._watched: WatchedProcess | None = None
         self._condemned: Child | None = None
         self._spare = Spare(self._new_process)
         self._start()
@@ -161,7 +161,7 @@ class Watchdog:
             child.send(Start(settings, self._paired, self._numbering.first_frame_at_s, self._steps))
             if self._bell:
                 child.bell = self._bell
-            self._watched = Watched(child, self._recovery.patience, settings.track_hands)
+            self._watched = WatchedProcess(child, self._recovery.patience, settings.track_hands)
             if self._outage not in UNREACHABLE:
                 self._report("starting", "starting")
 
@@ -169,7 +169,7 @@ class Watchdog:
         has_oak = bool(self.info and self.info.device_id)
         return Child(CAMERA_PROCESS, has_oak, frames=True)
 
-    def _listen(self, watched: Watched, wait_s: float) -> None:
+    def _listen(self, watched: WatchedProcess, wait_s: float) -> None:
         now_s = time.monotonic()
         try:
             while message := watched.receive(wait_s):
@@ -188,7 +188,7 @@ class Watchdog:
             else:
                 self._spare.follow(watched.deadlines.frames_are_late(now_s), now_s)
 
-    def _accept(self, message: object, watched: Watched) -> None:
+    def _accept(self, message: object, watched: WatchedProcess) -> None:
         match message:
             case Capture() | Tracking():
                 self._deliver(self._numbering.renumber(message))

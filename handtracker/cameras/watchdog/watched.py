@@ -17,7 +17,7 @@ QUIET_S = 0.4  # only then is it worth asking the system whether the process is 
 EXIT_CODE_WAIT_S = 0.05
 
 
-class Watched:
+class WatchedProcess:
     """Holds a camera process to its deadlines, and keeps what would explain its death."""
 
     def __init__(self, child: Child, patience: float, track_hands: bool) -> None:

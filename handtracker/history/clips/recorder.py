@@ -24,7 +24,10 @@ TOLD_S = 60.0  # how long the notice of a thinned clip stays
 
 
 class ClipRecorder:
-    """`outlines` has each camera's zones. Old clips and recordings go even if none is kept."""
+    """Keeps each camera's last seconds in memory, and saves them as a clip when asked to.
+
+    `outlines` has each camera's zones. It deletes old clips and recordings even with clips off.
+    """
 
     def __init__(
         self,
