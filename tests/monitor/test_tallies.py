@@ -34,7 +34,7 @@ def test_trouble_is_told_until_the_machine_runs_again(tmp_path, trouble, while_l
     shift = Shift(tmp_path).cycle()
     if while_loading:
         shift.run(depth=["press"])
-    events = shift.run(**trouble).run().run(reset=True).cycle().end()
+    events = shift.run(**trouble).run().run(reset=True).run(pins=MOVING).cycle().end()
     assert states(events)[1] == ("fault" if "faults" in trouble else "stop")
     assert states(events)[-2:] == ["await_reset", "clear"]
     assert sum(event.cycles for event in events) == 2
