@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from handtracker.cameras.watchdog.events import TEXTS
 from handtracker.config.zones import Side
-from handtracker.detectors.depth.teaching import PLACE
+from handtracker.detectors.depth.assessment import PLACE
 from handtracker.safety.causes import Cause, Reason
 from handtracker.wording import Wording
 from handtracker_gui.language import Phrase, Words, tr, translate

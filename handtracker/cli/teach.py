@@ -34,8 +34,8 @@ from handtracker.commissioning.teaching import (
     warnings_about,
 )
 from handtracker.config import Config, load_config
+from handtracker.detectors.depth.assessment import Assessment
 from handtracker.detectors.depth.learning import MAX_TEACHING_FRAMES, TEACHING_FRAMES
-from handtracker.detectors.depth.teaching import Report
 from handtracker.detectors.scene import TaughtScene, earlier_scenes, restore_scene, scene_path
 from handtracker.drawing.resolution import resolution_picture, resolution_text
 from handtracker.drawing.saving import save_photo
@@ -119,8 +119,8 @@ def _teach(
         shown = f" The picture {picture} shows it." if picture else ""
         raise ConfigError(f"Not taught. {error}{shown}") from None
     survey = Survey(own, scene)
-    assert survey.report
-    _print(survey.report, args.map and camera_file(args.map, name))
+    assert survey.assessment
+    _print(survey.assessment, args.map and camera_file(args.map, name))
     _check(survey)
     before = scene_in_use(path, scene.simulated)
     if questions := [q for q in (moved_view(own, before, scene), large_own_space(survey)) if q]:
@@ -226,26 +226,30 @@ def _follow(camera: Watchdog) -> Iterator[CameraUpdate]:
     raise CameraError(f"Not taught. No frame came for {SILENCE_LIMIT_S} s: run handtracker doctor.")
 
 
-def _print(report: Report, map_path: Path | None) -> None:
-    scene, wanted_mm = report.scene, report.config.safety.min_object_mm
+def _print(assessment: Assessment, map_path: Path | None) -> None:
+    scene, wanted_mm = assessment.scene, assessment.config.safety.min_object_mm
     noun = "frame" if scene.frames == 1 else "frames"
     if scene.simulated:
         noun = f"SIMULATED {noun}"
     print(f"Learnt from {scene.frames} {noun}.")
     if bench := scene.bench:
         print(f"The bench is {bench.distance_mm:.0f} mm away, tilted {bench.tilt_deg:.0f} degrees.")
-    for zone in report.rays:
-        size_mm, gap_mm = report.smallest_object_mm(zone), report.gap_mm(zone)
+    for zone in assessment.rays:
+        size_mm, gap_mm = assessment.smallest_object_mm(zone), assessment.gap_mm(zone)
         seen = f"smallest object {size_mm:.0f} mm" if size_mm else "no size is seen in all of it"
         gap = f"; a gap of {gap_mm:.0f} mm under it is not guarded" if gap_mm else ""
         own = (
-            f"; {share:.0%} of it is the machine's own" if (share := report.own_share(zone)) else ""
+            f"; {share:.0%} of it is the machine's own"
+            if (share := assessment.own_share(zone))
+            else ""
         )
         print(f"Zone {zone!r}: {seen}{gap}{own}")
-    print(resolution_text(report.resolution_mm, wanted_mm))
+    print(resolution_text(assessment.resolution_mm, wanted_mm))
     if map_path:
-        save_photo(map_path, resolution_picture(scene.thumbnail, report.resolution_mm, wanted_mm))
-    for trouble in report.warnings:
+        save_photo(
+            map_path, resolution_picture(scene.thumbnail, assessment.resolution_mm, wanted_mm)
+        )
+    for trouble in assessment.warnings:
         log.warning("Warning: %s", trouble.words)
     for warning in warnings_about(scene):
         log.warning("Warning: %s", warning)

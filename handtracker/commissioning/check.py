@@ -43,8 +43,8 @@ class StationCheck:
         said = []
         for name, survey in self.surveys.items():
             lines: list[str] = [*survey.figures]
-            if survey.report:
-                lines += [trouble.words for trouble in survey.report.warnings]
+            if survey.assessment:
+                lines += [trouble.words for trouble in survey.assessment.warnings]
             if "too_near" in survey.config.safety.accept and "too_near" in survey.risks:
                 lines.append(survey.risks["too_near"])
             said += [about(name, line) for line in lines]

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from handtracker.config import Zone
+from handtracker.detectors.depth.assessment import Assessment
 from handtracker.detectors.depth.background import PATCH_PX, Mask, square
-from handtracker.detectors.depth.teaching import Report
 from handtracker.detectors.scene import on_grid
 from handtracker.frames import DepthMap
 from handtracker.geometry.faces import fill_polygon
@@ -33,9 +33,13 @@ Mistake = Literal["too_thick", "too_high"]
 class RodFinder:
     """Tells a rod that lies low in a zone from an arm, a board, or a rod that is held high."""
 
-    def __init__(self, report: Report, zone: Zone) -> None:
-        rays, background, scene = report.rays[zone.name], report.background, report.scene
-        rod_mm, lens = report.config.safety.min_object_mm, scene.lens
+    def __init__(self, assessment: Assessment, zone: Zone) -> None:
+        rays, background, scene = (
+            assessment.rays[zone.name],
+            assessment.background,
+            assessment.scene,
+        )
+        rod_mm, lens = assessment.config.safety.min_object_mm, scene.lens
         watched = rays.inside & ~background.given_up
         floor = watched & rays.volume.back_pixels(lens)
         self.area: Mask = floor if floor.any() else watched
@@ -98,8 +102,8 @@ class Sweep:
         """The hand model alone guards it, and sees no rod."""
         self.mistake: Mistake | None = None
         """Why most of what is in the zone just now does not fill the map."""
-        report = viewpoint.survey.report
-        self._finder = RodFinder(report, zone) if report and not self.by_hand else None
+        assessment = viewpoint.survey.assessment
+        self._finder = RodFinder(assessment, zone) if assessment and not self.by_hand else None
         if self._finder:
             self._area, rod_px = self._finder.area, self._finder.rod_px
         else:

@@ -56,7 +56,7 @@ class WayIn(BaseModel):
         distance_mm = detection.distance_mm
         return cls(
             detection_distance_mm=distance_mm if math.isfinite(distance_mm) else None,
-            reach_height_mm=detection.space.report.config.reach_height_mm,
+            reach_height_mm=detection.space.assessment.config.reach_height_mm,
             zone_set=detection.zone_set,
             path_mm=detection.path_mm,
             drawing_png=base64.b64encode(png.tobytes()).decode(),

@@ -20,7 +20,7 @@ class CameraDetectors:
     """Turns a camera's updates into evidence, and keeps what there is to show of them."""
 
     def __init__(self, camera: Viewpoint, clock: Clock, of_recipe: bool) -> None:
-        config, scene, report = camera.config, camera.scene, camera.survey.report
+        config, scene, assessment = camera.config, camera.scene, camera.survey.assessment
         self._name, self._clock = camera.name, clock
         self._depth_stops = [
             zone.name for zone in config.zones if zone.level == "stop" and zone.detect == "anything"
@@ -30,10 +30,10 @@ class CameraDetectors:
         self.tracking: Tracking | None = None
 
         # Each list is in the order of urgency. A new detector is added to one of them.
-        self._depth = DepthDetector(report) if report else None
+        self._depth = DepthDetector(assessment) if assessment else None
         self._of_captures: list[Detector[Capture]] = [self._depth] if self._depth else []
         self._of_captures.append(PictureDetector(scene, self._is_intruded, of_recipe))
-        background = report.background if report else None
+        background = assessment.background if assessment else None
         max_hands = camera.settings.tracker.max_hands
         self._of_tracking: list[Detector[Tracking]] = [
             HandDetector(config, background, max_hands, self._is_intruded, camera.warns_only)

@@ -30,7 +30,7 @@ def hazard_heights_mm(space: WatchedSpace) -> NDArray[Any]:
 
     A marked hazard can hurt at any height. With none marked, it is the machine's own space.
     """
-    config = space.report.config
+    config = space.assessment.config
     if config.hazard:
         columns = space.plan.columns_in(np.array(config.hazard.outline_mm))
         return np.where(columns, config.reach_height_mm, 0)

@@ -9,8 +9,8 @@ import numpy as np
 
 from handtracker.config import Config
 from handtracker.config.models import Risk
+from handtracker.detectors.depth.assessment import Adjustment, Assessment, Trouble
 from handtracker.detectors.depth.coverage import RIM
-from handtracker.detectors.depth.teaching import Adjustment, Report, Trouble
 from handtracker.detectors.picture.health import UNMARKED, PictureHealth
 from handtracker.detectors.scene import TaughtScene
 from handtracker.errors import ConfigError
@@ -47,14 +47,14 @@ class Survey:
     def __init__(self, config: Config, scene: TaughtScene | None) -> None:
         """`config` has one camera, as `Config.for_camera` gives it."""
         self.config, self.scene = config, scene
-        self.report = Report(config, scene) if scene else None
-        self.set_reports = {
-            name: Report(config, scene, name)
+        self.assessment = Assessment(config, scene) if scene else None
+        self.set_assessments = {
+            name: Assessment(config, scene, name)
             for name in config.set_names
             if scene and config.ignored_in(name) != config.ignored_in(None)
         }
         """For the zone sets that have `ignore` zones of their own."""
-        placed = self.report.rays if self.report else {}
+        placed = self.assessment.rays if self.assessment else {}
         self._stops = [z.name for z in config.zones if z.level == "stop" and z.name in placed]
 
     def check(self) -> None:
@@ -68,9 +68,9 @@ class Survey:
         """What keeps the station from arming, whatever risks are accepted."""
         if why := misplaced(self.config):
             return why
-        for report in (self.report, *self.set_reports.values()):
-            if report and report.refusal:
-                return report.refusal
+        for assessment in (self.assessment, *self.set_assessments.values()):
+            if assessment and assessment.refusal:
+                return assessment.refusal
         if self.config.hazard and not (self.scene and self.scene.bench):
             return Wording("The distance cannot be checked without a flat bench: teach one.")
         if self.detection and self.detection.distance_mm == 0:
@@ -80,7 +80,7 @@ class Survey:
     @cached_property
     def risks(self) -> dict[Risk, Wording]:
         """Those that the scene adds to the config's own."""
-        found = self.report.risks if self.report else {}
+        found = self.assessment.risks if self.assessment else {}
         drives = any(wire.lets_run for wire in self.config.outputs)
         if self.scene and drives and not PictureHealth(self.scene).notices_a_move:
             found["unmarked_scene"] = UNMARKED
@@ -176,24 +176,24 @@ class Survey:
     @property
     def _blinding_troubles(self) -> list[Trouble]:
         """Those that are refused or, if there are none, the blind places of the stop zones."""
-        if self.report is None:
+        if self.assessment is None:
             return []
-        islands = [t for t in self.report.warnings if t.blinds and t.zone in self._stops]
-        return self.report.refusals or [t for t in islands if t.kind != "out_of_view"]
+        islands = [t for t in self.assessment.warnings if t.blinds and t.zone in self._stops]
+        return self.assessment.refusals or [t for t in islands if t.kind != "out_of_view"]
 
     def _search(self, with_cycle: bool) -> Detection | None:
-        if self.report is None or (self.config.hazard and not self.report.scene.bench):
+        if self.assessment is None or (self.config.hazard and not self.assessment.scene.bench):
             return None
         found, searched = [], []
         for name in self.config.set_names or (None,):
-            report = self.set_reports.get(name or "", self.report)
+            assessment = self.set_assessments.get(name or "", self.assessment)
             zones = [z for z in self.config.zones if z.name in self._stops and z.belongs_to(name)]
             # A set with no stop zone guards nothing by design, and only for a limited time.
-            if (self._stops and not zones) or (report, zones) in searched:
+            if (self._stops and not zones) or (assessment, zones) in searched:
                 continue
-            searched.append((report, zones))
-            if self.config.hazard or report.background.given_up.any():
-                found.append(Detection(WatchedSpace(report, zones, with_cycle), name))
+            searched.append((assessment, zones))
+            if self.config.hazard or assessment.background.given_up.any():
+                found.append(Detection(WatchedSpace(assessment, zones, with_cycle), name))
         found = [detection for detection in found if detection.hazard_mm.any()]
         return min(found, key=lambda detection: detection.distance_mm, default=None)
 
@@ -220,7 +220,7 @@ class Survey:
     @cached_property
     def sight_mm(self) -> float:
         """From the stop zones to the picture's nearest open edge, where anybody may stand."""
-        if not (self.report and self.scene and self.scene.bench):
+        if not (self.assessment and self.scene and self.scene.bench):
             return 0.0
         lens, bench, along = self.scene.intrinsics, self.scene.bench, np.linspace(0, 1, 30)
         edges: dict[str, Any] = {
@@ -235,14 +235,17 @@ class Survey:
         places = np.vstack([np.column_stack(np.broadcast_arrays(*edges[side])) for side in sides])
         under_mm = bench.under(places * (lens.width, lens.height), lens)
         points_mm = bench.to_camera(np.insert(under_mm, 2, 0, axis=1))
-        return nearest_mm(points_mm, [self.report.rays[name].volume for name in self._stops]) or 0.0
+        return (
+            nearest_mm(points_mm, [self.assessment.rays[name].volume for name in self._stops])
+            or 0.0
+        )
 
     @cached_property
     def _gap_and_uncertainty_mm(self) -> tuple[float, float]:
-        if self.report is None:
+        if self.assessment is None:
             return 0.0, 0.0
-        noise, rays = self.report.background.noise_mm, self.report.rays
+        noise, rays = self.assessment.background.noise_mm, self.assessment.rays
         in_zones = np.concatenate([noise[rays[name].inside] for name in self._stops] or [noise])
         noise_mm = np.median(in_zones if in_zones.size else noise)
         uncertainty_mm = RIM * self.config.safety.min_object_mm + UNCERTAIN_SIGMAS * float(noise_mm)
-        return max(map(self.report.gap_mm, self._stops), default=0), round(uncertainty_mm)
+        return max(map(self.assessment.gap_mm, self._stops), default=0), round(uncertainty_mm)

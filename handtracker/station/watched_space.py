@@ -13,9 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from handtracker.config import Zone
+from handtracker.detectors.depth.assessment import Assessment
 from handtracker.detectors.depth.background import PATCH_PX
 from handtracker.detectors.depth.coverage import arm_width_mm
-from handtracker.detectors.depth.teaching import Report
 from handtracker.geometry.bench_plane import BenchPlane
 from handtracker.geometry.faces import disc
 from handtracker.geometry.floor_plan import FloorPlan
@@ -28,19 +28,21 @@ _SAMPLE_PX = 8
 class WatchedSpace:
     """The cells that some stop zones watch. Its maps have the shape (layers, rows, columns)."""
 
-    def __init__(self, report: Report, zones: Sequence[Zone], with_cycle: bool = True) -> None:
+    def __init__(
+        self, assessment: Assessment, zones: Sequence[Zone], with_cycle: bool = True
+    ) -> None:
         """Without `with_cycle`, the space that the machine swept in teaching counts as watched."""
-        self.report, self.zones, self._with_cycle = report, zones, with_cycle
-        config, scene = report.config, report.scene
+        self.assessment, self.zones, self._with_cycle = assessment, zones, with_cycle
+        config, scene = assessment.config, assessment.scene
         self.size_mm = config.safety.min_object_mm
         self.radius_mm = arm_width_mm(self.size_mm) / 2
-        self._usual_mm = report.background.usual_mm
+        self._usual_mm = assessment.background.usual_mm
         # With no flat bench, a plane that faces the camera serves to lay the cells out.
         facing = BenchPlane((0, 0, float(np.median(self._usual_mm))), (0, 0, -1))
         self.bench = scene.bench or facing
         self._inside = np.zeros(self._usual_mm.shape, bool)
         for zone in zones:
-            self._inside |= report.rays[zone.name].inside
+            self._inside |= assessment.rays[zone.name].inside
         surface_mm = self._surface_in_zones_mm()
         self.plan = self._lay_out(surface_mm)
         self.places_mm = self.plan.clear_of_guards_mm(self.radius_mm)
@@ -65,7 +67,7 @@ class WatchedSpace:
         trips = self._depths_mm <= self._at_cells(self._trip_depth_mm())
         for zone in self.zones:
             if zone.detect == "hands":  # its risk has been accepted
-                rays = self.report.rays[zone.name]
+                rays = self.assessment.rays[zone.name]
                 enters_mm, leaves_mm = map(self._at_cells, (rays.enters_mm, rays.leaves_mm))
                 touches = enters_mm - self.radius_mm <= self._depths_mm
                 trips |= touches & (self._depths_mm <= leaves_mm)
@@ -74,7 +76,7 @@ class WatchedSpace:
     @cached_property
     def own(self) -> NDArray[Any]:
         """The cells of the machine's own space, as far as it lies in the zones."""
-        background = self.report.background
+        background = self.assessment.background
         near_mm = np.where(background.given_up & self._inside, background.own_near_mm, np.inf)
         touches = self._depths_mm + self.radius_mm >= self._at_cells(near_mm)
         return touches & self._in_view & self.passable
@@ -83,14 +85,14 @@ class WatchedSpace:
         """Return, for each pixel, how far away an arm's centre can be and still trip a zone."""
         depth_mm = np.zeros(self._usual_mm.shape, np.float32)
         for zone in self.zones:
-            if zone.detect == "anything" and (cover := self.report.coverages.get(zone.name)):
+            if zone.detect == "anything" and (cover := self.assessment.coverages.get(zone.name)):
                 own_mm = cover.trip_depth_mm(self._with_cycle)
                 depth_mm[cover.box] = np.maximum(depth_mm[cover.box], own_mm)
         return self._least_in_cell(depth_mm)
 
     def _least_in_cell(self, depth_mm: NDArray[Any]) -> NDArray[Any]:
         """A passage that is narrower than a cell must not slip between two of them."""
-        cell_px = self.plan.cell_mm * self.report.scene.lens.fx / self.bench.distance_mm
+        cell_px = self.plan.cell_mm * self.assessment.scene.lens.fx / self.bench.distance_mm
         return cv2.erode(depth_mm, disc(cell_px + 1))
 
     def _surface_in_zones_mm(self) -> NDArray[Any]:
@@ -98,12 +100,12 @@ class WatchedSpace:
         near = cv2.dilate(self._inside.view(np.uint8), np.ones((_SAMPLE_PX, _SAMPLE_PX), np.uint8))
         rows, columns = _SAMPLE_PX * np.array(np.nonzero(near[::_SAMPLE_PX, ::_SAMPLE_PX]))
         pixels = np.stack([columns, rows], axis=1) + 0.5
-        points_mm = self.report.scene.lens.to_camera(pixels, self._usual_mm[rows, columns])
+        points_mm = self.assessment.scene.lens.to_camera(pixels, self._usual_mm[rows, columns])
         return self.bench.to_bench(points_mm)
 
     def _lay_out(self, surface_mm: NDArray[Any]) -> FloorPlan:
         """All that is watched lies between the lens and that surface, so the plan holds both."""
-        config = self.report.config
+        config = self.assessment.config
         points_mm = [surface_mm[:, :2], self.bench.to_bench(np.zeros((1, 3)))[:, :2]]
         if config.hazard:
             points_mm.append(np.array(config.hazard.outline_mm))
@@ -112,13 +114,13 @@ class WatchedSpace:
     def _layers_mm(self, surface_mm: NDArray[Any]) -> NDArray[Any]:
         """Return the layers' heights. They go below the bench if the camera sees past its edge."""
         floor_mm = np.quantile(surface_mm[:, 2], 0.005) if len(surface_mm) else 0
-        reach_mm = self.report.config.reach_height_mm
+        reach_mm = self.assessment.config.reach_height_mm
         below_mm = -np.arange(_LAYER_MM, min(-floor_mm, _DEEPEST_MM), _LAYER_MM)[::-1]
         return np.concatenate([below_mm, np.arange(0, reach_mm, _LAYER_MM), [reach_mm]])
 
     def _project(self) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
         """Return each cell's flat pixel index, its depth, and whether it is in the picture."""
-        lens = self.report.scene.lens
+        lens = self.assessment.scene.lens
         on_bench_mm = self.bench.to_camera(np.insert(self.places_mm, 2, 0, axis=2)).astype("f4")
         heights_mm = self.heights_mm.astype(np.float32)[:, None, None]
         x_mm, y_mm, z_mm = (

@@ -91,7 +91,7 @@ def _draw_from_above(detection: Detection, picture: Picture) -> None:
     pane.fill(colours)
     for segment_mm in plan.guards_mm:
         pane.line(segment_mm, _GUARD, 5)
-    for guard in space.report.config.guards:
+    for guard in space.assessment.config.guards:
         if guard.covered_by:
             pane.line(guard.line_mm, CYAN, 5)
     if math.isfinite(detection.distance_mm):

@@ -34,9 +34,9 @@ class Trial:
     """Sends arms into a station, in one zone set, and says where the monitor trips."""
 
     def __init__(self, station: Station, survey: Survey, zone_set: str | None = None) -> None:
-        report = survey.set_reports.get(zone_set or "", survey.report)
-        assert report
-        self._station, self._detector = station, DepthDetector(report)
+        assessment = survey.set_assessments.get(zone_set or "", survey.assessment)
+        assert assessment
+        self._station, self._detector = station, DepthDetector(assessment)
         zones = station.config.zones
         self._stops = [z.name for z in zones if z.level == "stop" and z.belongs_to(zone_set)]
 
@@ -82,8 +82,10 @@ def examine(seed: int, ways: int) -> Outcome | None:
     start_s = time.process_time()
     survey = Survey(station.config, station.scene)
     detection = survey.detection
-    reports = filter(None, (survey.report, *survey.set_reports.values()))
-    if any(report.refusal for report in reports) or not (detection and detection.path_mm):
+    assessments = filter(None, (survey.assessment, *survey.set_assessments.values()))
+    if any(assessment.refusal for assessment in assessments) or not (
+        detection and detection.path_mm
+    ):
         return None
     search_s = time.process_time() - start_s
     trials = {name: Trial(station, survey, name) for name in station.config.set_names or (None,)}

@@ -18,9 +18,9 @@ from PyQt6.QtWidgets import QApplication
 from handtracker import HandTracker
 from handtracker.commissioning.example import EXAMPLE
 from handtracker.config import Config, parse_config
+from handtracker.detectors.depth.assessment import Assessment
 from handtracker.detectors.depth.detector import DepthDetector
 from handtracker.detectors.depth.learning import learn
-from handtracker.detectors.depth.teaching import Report
 from handtracker.detectors.scene import TaughtScene
 from handtracker.monitor import Status, View
 from handtracker.simulation.scenes import open_scene
@@ -35,7 +35,7 @@ PAGES_PX = {"1366x768": (1346, 548), "1920x1080": (1900, 808)}
 def stop_in_the_press(config: Config) -> tuple[TaughtScene, list[View]]:
     empty, bench = open_scene("empty", SIZE_PX), open_scene("bench", SIZE_PX)
     scene = learn(empty.render(index / 30).frame(index) for index in range(20))
-    detector = DepthDetector(Report(config, scene))
+    detector = DepthDetector(Assessment(config, scene))
     with HandTracker() as tracker:
         frames = [tracker.track(bench.render(8 + i / 30).frame(i)) for i in range(20)][10:]
     assert all(frame.hands for frame in frames)

@@ -21,9 +21,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from handtracker.config import Config
+from handtracker.detectors.depth.assessment import Assessment
 from handtracker.detectors.depth.detector import DepthDetector
 from handtracker.detectors.depth.learning import TEACHING_FRAMES, learn
-from handtracker.detectors.depth.teaching import Report
 from handtracker.detectors.hands.contact import HandJudge
 from handtracker.detectors.picture.health import PictureHealth
 from handtracker.frames import Frame, Intrinsics
@@ -100,7 +100,7 @@ class Station:
         self.size_mm, self._indices = size_mm, count()
         self.taught = learn(self.see() for _ in range(TEACHING_FRAMES))
         self.config = self.configure([box.zone(name) for name, box in BOXES.items()])
-        self.detector = DepthDetector(Report(self.config, self.taught))
+        self.detector = DepthDetector(Assessment(self.config, self.taught))
 
     def configure(self, zones: list[dict[str, Any]]) -> Config:
         safety = {"min_object_mm": self.size_mm, "accept": ["gap_under_zone"]}
@@ -258,7 +258,7 @@ def time_judging(station: Station, frames: int) -> None:
         zones.append({"name": f"zone {number}", "polygon": corners, **shape})
     print("Judging 640x400 depth with 8 stop zones, ms (median, 99th percentile):")
     for name in ("empty", "bench", "crowd"):
-        detector, times_ms = DepthDetector(Report(station.configure(zones), station.taught)), []
+        detector, times_ms = DepthDetector(Assessment(station.configure(zones), station.taught)), []
         for index in range(frames):
             frame = station.see(*SCENES[name](3.2 + index / FPS % 6.5))
             started_s = time.perf_counter()

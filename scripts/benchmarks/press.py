@@ -56,13 +56,13 @@ def main() -> int:
         learner.add(teaching.render(index / FPS).frame(index))
     survey = Survey(config, learner.scene())
     survey.check()
-    assert survey.report
+    assert survey.assessment
     print(*survey.figures)
 
     press = Press(seed=args.seed, reach_every=1 + args.cycles // args.reaches)
     scene = Scene(press, SIZE_PX, SIZE_PX, args.seed, NOISES[args.noise], PRESS)
     depth, health, rules = (
-        DepthDetector(survey.report),
+        DepthDetector(survey.assessment),
         PictureHealth(survey.scene),
         Rules.of(config),
     )

@@ -104,7 +104,7 @@ def test_a_blind_spot_is_left_out_only_where_a_hazard_is_marked():
     scene = workshop.teach()
     survey = survey_of(scene)
     survey.check()
-    assert "hidden" in [trouble.kind for trouble in survey.report.warnings]
+    assert "hidden" in [trouble.kind for trouble in survey.assessment.warnings]
     assert true_mm(survey, workshop=workshop) >= survey.detection.distance_mm > 300
     with pytest.raises(ConfigError, match="partly blind"):
         survey_of(scene, hazard=None).check()

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from handtracker.detectors.depth.teaching import Report
+from handtracker.detectors.depth.assessment import Assessment
 from handtracker.detectors.hands.detector import HandDetector
 from handtracker.frames import Tracking
 from handtracker.hands import Hand
@@ -38,7 +38,7 @@ class Cell:
     def __init__(self, zone=CELL, inputs=()):
         config = config_of(zone, ROBOT)
         config = type(config).model_validate({**dict(config), "inputs": inputs})
-        background = Report(config, taught_bench()).background
+        background = Assessment(config, taught_bench()).background
         self.detector = HandDetector(config, background, 3, lambda: self.intruded)
         self.intruded, self.index, self.lost = False, 0, set()
 

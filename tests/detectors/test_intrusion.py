@@ -10,8 +10,8 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
+from handtracker.detectors.depth.assessment import Assessment
 from handtracker.detectors.depth.learning import learn
-from handtracker.detectors.depth.teaching import Report
 from handtracker.errors import ConfigError
 from handtracker.frames import Frame, Intrinsics
 from handtracker.simulation.scenes import open_scene
@@ -228,7 +228,7 @@ def test_lost_depth_is_never_clear_whatever_holes_were_taught(pattern, size_mm, 
     table, holes = Table(), fixed_holes(*pattern)
     table.z_mm[holes] = 0
     config, scene = config_of(min_object_mm=size_mm), table.learn(8)
-    assume(not Report(config, scene).refusals)
+    assume(not Assessment(config, scene).refusals)
     detector, (rows, columns) = Depth(config, scene), np.mgrid[:240, :320]
     assert not detector.judge(table.frame((0, 0, 320, 240, 0))).empty
     radius_px = size_mm * table.lens.fx / (1000 - size_mm) / 2
@@ -255,7 +255,7 @@ def test_a_patch_that_flips_by_a_step_that_teaching_never_saw_does_not_trip():
     scene = learn([stepped(), stepped()])
     detector = Depth(config_of(PRESS | {"near_mm": 400, "clearance_mm": 30}), scene)
     assert [bool(detector.judge(stepped(flip)).empty) for flip in (1, -1, 4)] == [True, True, False]
-    assert Report(config_of(PRESS | {"near_mm": 400}), scene).refusals[0].kind == "too_coarse"
+    assert Assessment(config_of(PRESS | {"near_mm": 400}), scene).refusals[0].kind == "too_coarse"
 
 
 def test_drift_in_bands_neither_trips_nor_hides_an_object():

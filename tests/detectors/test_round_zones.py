@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from handtracker.config import parse_config
+from handtracker.detectors.depth.assessment import Assessment
 from handtracker.detectors.depth.detector import DepthDetector
-from handtracker.detectors.depth.teaching import Report
 from handtracker.detectors.hands.contact import HandJudge
 from handtracker.errors import ConfigError
 from handtracker.frames import Tracking
@@ -56,10 +56,10 @@ def test_its_rays_and_its_outline_hold_what_is_within_the_distance(tables):
 )
 def test_a_hand_or_an_object_trips_it_only_within_the_distance(tables, inside_mm, outside_mm):
     config, scene = parse_config(tables), taught_scene()
-    report, lens = Report(config, scene), scene.intrinsics
+    assessment, lens = Assessment(config, scene), scene.intrinsics
     for place_mm, expected in ((inside_mm, Finding.OCCUPIED), (outside_mm, Finding.CLEAR)):
         capture = bench().render(1, [ball(place_mm, 60)]).frame()
-        assert DepthDetector(report).examine(capture, 0).about("near") is expected
+        assert DepthDetector(assessment).examine(capture, 0).about("near") is expected
         joints_mm = HandPose(place_mm).body().joints_mm
         points = lens.to_picture(joints_mm)
         for source in ("depth", "size"):

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from handtracker.detectors.depth.assessment import Assessment
 from handtracker.detectors.depth.learning import learn
-from handtracker.detectors.depth.teaching import Report
 from handtracker.detectors.picture.health import PictureHealth
 from handtracker.detectors.scene import TaughtScene, scene_path
 from handtracker.errors import ConfigError, InputError
@@ -20,10 +20,10 @@ SPOT = (128, 96, 32, 24)  # x 0.4-0.5 and y 0.4-0.5 of the table's picture
 
 
 def test_the_bench_resolves_the_default_object():
-    report = Report(config_of(), taught_bench())
-    assert not report.refusals
-    assert 12 <= report.smallest_object_mm("press") <= 20
-    assert report.scene.bench.distance_mm == pytest.approx(1000, abs=2)
+    assessment = Assessment(config_of(), taught_bench())
+    assert not assessment.refusals
+    assert 12 <= assessment.smallest_object_mm("press") <= 20
+    assert assessment.scene.bench.distance_mm == pytest.approx(1000, abs=2)
 
 
 @pytest.mark.parametrize(
@@ -39,8 +39,8 @@ def test_the_bench_resolves_the_default_object():
 def test_a_partly_blind_stop_zone_is_refused_saying_where(kind, depth_at):
     table = Table()
     scene = learn(table.frame((*SPOT, depth_at(index))) for index in range(20))
-    report = Report(config_of(), scene)
-    (refusal,) = report.refusals
+    assessment = Assessment(config_of(), scene)
+    (refusal,) = assessment.refusals
     assert (refusal.kind, refusal.zone) == (kind, "press")
     assert refusal.box == pytest.approx((0.4, 0.4, 0.5, 0.5), abs=0.02)
     with pytest.raises(ConfigError, match=r'"press" is partly blind.*x 0\.40-0\.(49|50), y 0\.40'):
@@ -51,11 +51,13 @@ def test_a_blind_spot_matters_only_to_the_zones_over_it():
     table = Table()
     scene = learn(table.frame((*SPOT, 0), (200, 150, 3, 3, 0)) for _ in range(12))
     beside = PRESS | {"polygon": box(0.52, 0.3, 0.65, 0.7)}
-    report = Report(config_of(beside, PRESS | {"name": "near", "level": "warning"}), scene)
-    assert not report.refusals
-    assert [(warning.zone, warning.kind) for warning in report.warnings] == [("near", "no_depth")]
+    assessment = Assessment(config_of(beside, PRESS | {"name": "near", "level": "warning"}), scene)
+    assert not assessment.refusals
+    assert [(warning.zone, warning.kind) for warning in assessment.warnings] == [
+        ("near", "no_depth")
+    ]
     thin = PRESS | {"polygon": box(0.45, 0.3, 0.455, 0.7)}
-    assert [refusal.kind for refusal in Report(config_of(thin), scene).refusals] == ["no_depth"]
+    assert [refusal.kind for refusal in Assessment(config_of(thin), scene).refusals] == ["no_depth"]
 
 
 @pytest.mark.parametrize("sensor", [{"noise_mm": 14}, {"distance_mm": 2500}])
@@ -63,10 +65,10 @@ def test_too_much_noise_or_distance_is_refused_with_the_size_that_would_do(senso
     zone = {"name": "press", "polygon": PRESS["polygon"]}
     scene = Table(**sensor).learn()
     survey = Survey(config_of(zone), scene)
-    assert survey.cures[0].adjustment.min_object_mm == survey.report.smallest_object_mm("press")
+    assert survey.cures[0].adjustment.min_object_mm == survey.assessment.smallest_object_mm("press")
     for cure in survey.cures:
         cure.survey.check()
-        assert not cure.survey.report.warnings
+        assert not cure.survey.assessment.warnings
         with pytest.raises(ConfigError, match=str(cure.adjustment)):
             survey.check()
 
@@ -75,8 +77,8 @@ def test_a_gap_under_a_zone_must_be_its_clearance_or_an_accepted_risk():
     scene, floating = Table().learn(), PRESS | {"far_mm": 950}
     with pytest.raises(ConfigError, match=r"5\d mm above.*gap_under_zone.*clearance_mm = 55"):
         Survey(config_of(floating), scene).check()
-    assert not Report(config_of(floating | {"clearance_mm": 50}), scene).refusals
-    accepted = Report(config_of(floating, accept=["gap_under_zone"]), scene)
+    assert not Assessment(config_of(floating | {"clearance_mm": 50}), scene).refusals
+    accepted = Assessment(config_of(floating, accept=["gap_under_zone"]), scene)
     assert (accepted.refusals, round(accepted.gap_mm("press"), -1)) == ([], 50)
 
 
@@ -95,7 +97,7 @@ def test_a_zone_in_the_wrong_unit_is_refused_whatever_is_accepted(detect, near_m
 def test_the_map_has_the_smallest_object_and_the_blind_spots():
     table = Table()
     table.z_mm[100:130, 120:150] = 0
-    sizes_mm = Report(config_of(), table.learn()).resolution_mm
+    sizes_mm = Assessment(config_of(), table.learn()).resolution_mm
     assert (sizes_mm[20, 20], sizes_mm[150, 190] <= 20, sizes_mm[115, 135] > 50) == (0, True, True)
 
 
@@ -106,7 +108,7 @@ def test_the_map_has_the_smallest_object_and_the_blind_spots():
 def test_a_zone_that_leaves_the_picture_is_refused(outline_mm, height_mm):
     zone, table = {"name": "z", "outline_mm": outline_mm, "height_mm": height_mm}, Table()
     scene = table.learn(3)
-    assert Report(config_of(zone), scene).refusals[0].kind == "out_of_view"
+    assert Assessment(config_of(zone), scene).refusals[0].kind == "out_of_view"
     detector = Depth(config_of(PRESS, zone | {"level": "warning"}), scene)
     assert detector.judge(table.frame()).empty == {"press"}
 
@@ -115,7 +117,7 @@ def test_a_height_without_a_flat_bench_is_refused():
     table = Table()
     table.z_mm = np.kron(np.random.default_rng(0).uniform(500, 3000, (24, 32)), np.ones((10, 10)))
     zone = {"name": "z", "outline_mm": box(0, 0, 50, 50), "height_mm": 50}
-    assert [refusal.kind for refusal in Report(config_of(zone), table.learn(2)).refusals] == [
+    assert [refusal.kind for refusal in Assessment(config_of(zone), table.learn(2)).refusals] == [
         "no_bench"
     ]
 

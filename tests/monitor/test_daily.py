@@ -42,8 +42,8 @@ class Sweeper:
 
     def __init__(self, station):
         self.test, self._index = DailyTest(station), 0
-        report = station.viewpoints[""].survey.report
-        self._depth = DepthDetector(report) if report else None
+        assessment = station.viewpoints[""].survey.assessment
+        self._depth = DepthDetector(assessment) if assessment else None
         self.show(None)
 
     def show(self, *places_mm, size_mm=(20, 900), base_mm=45, **changes):
@@ -115,7 +115,7 @@ def press(tmp_path_factory):
 def sweep_press(press, frames):
     """Returns the map that real depth detection fills from these frames."""
     viewpoint = press.viewpoints[""]
-    depth = DepthDetector(viewpoint.survey.report)
+    depth = DepthDetector(viewpoint.survey.assessment)
     sweep = DailyTest(press).sweep
     for frame in frames:
         depth.examine(frame, 0)

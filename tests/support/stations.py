@@ -9,9 +9,9 @@ import numpy as np
 
 from handtracker.cameras.sources.recording import Recorder
 from handtracker.config import Config
+from handtracker.detectors.depth.assessment import Assessment
 from handtracker.detectors.depth.detector import DepthDetector
 from handtracker.detectors.depth.learning import learn
-from handtracker.detectors.depth.teaching import Report
 from handtracker.frames import Frame, Intrinsics
 from handtracker.safety.evidence import Finding
 from handtracker.simulation.scenes import Scene, open_scene
@@ -34,7 +34,7 @@ class Depth:
     """A depth detector whose answers are easy to compare."""
 
     def __init__(self, config, scene):
-        self._detector = DepthDetector(Report(config, scene))
+        self._detector = DepthDetector(Assessment(config, scene))
 
     def judge(self, frame):
         zones = self._detector.examine(frame, frame.time_s).zones

@@ -18,7 +18,7 @@ from handtracker.cameras.oak import notices
 from handtracker.cameras.sources import open_source
 from handtracker.cameras.watchdog import events
 from handtracker.config import Config, parse_config, revise, save_config
-from handtracker.detectors.depth import teaching
+from handtracker.detectors.depth import assessment
 from handtracker.errors import HandTrackerError
 from handtracker.history.sign_off import LIMITS
 from handtracker.language import LANGUAGES
@@ -45,7 +45,7 @@ def templates():
     yield from speed.TEXTS.values()
     yield from (text for reason in Reason for text in (reason.text, reason.cure))
     yield from (text for pair in events.TEXTS.values() for text in pair if text)
-    yield from (teaching.PLACE, *teaching.TEXTS.values())
+    yield from (assessment.PLACE, *assessment.TEXTS.values())
     yield from (text for name, text in vars(notices).items() if name.isupper())
 
 

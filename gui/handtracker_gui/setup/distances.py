@@ -5,7 +5,7 @@ from functools import partial
 
 from PyQt6.QtWidgets import QWidget
 
-from handtracker.detectors.depth.teaching import Adjustment
+from handtracker.detectors.depth.assessment import Adjustment
 from handtracker.station.survey import Cure, Survey
 from handtracker.station.way_drawing import KEY, draw_way_in
 from handtracker_gui import dialogs, theme

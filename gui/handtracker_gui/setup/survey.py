@@ -8,8 +8,8 @@ from typing import Any
 from numpy.typing import NDArray
 
 from handtracker.config import Config
+from handtracker.detectors.depth.assessment import Assessment
 from handtracker.detectors.depth.detector import DepthDetector
-from handtracker.detectors.depth.teaching import Report
 from handtracker.detectors.scene import TaughtScene
 from handtracker.frames import Picture
 from handtracker.safety.evidence import Finding
@@ -59,8 +59,8 @@ class LiveSurvey:
         return survey is not None and (survey.config, survey.scene) == self._newest()
 
     @property
-    def report(self) -> Report | None:
-        return self.survey.report if self.survey else None
+    def assessment(self) -> Assessment | None:
+        return self.survey.assessment if self.survey else None
 
     def update(self, with_drawing: bool = False, with_resolution: bool = False) -> None:
         """Start the next job, if none is running. The cures come with the drawing."""
@@ -74,8 +74,8 @@ class LiveSurvey:
             self._run(draw, partial(setattr, self, "drawing"))
         elif with_drawing and self.cures is None:
             self._run(lambda: survey.cures, partial(setattr, self, "cures"))
-        elif with_resolution and self.resolution is None and survey.report:
-            self._run(partial(_resolution, survey.report), partial(setattr, self, "resolution"))
+        elif with_resolution and self.resolution is None and survey.assessment:
+            self._run(partial(_resolution, survey.assessment), partial(setattr, self, "resolution"))
 
     def marked(self, view: View | None) -> View | None:
         """Return the same view, with the pixels that would intrude."""
@@ -105,11 +105,11 @@ class LiveSurvey:
 def _survey(config: Config, scene: TaughtScene | None) -> tuple[Survey, DepthDetector | None]:
     survey = Survey(config, scene)
     _ = survey.refusal, survey.risks, survey.figures  # the survey keeps them for the window
-    usable = survey.report and survey.report.coverages and not survey.report.refusals
-    return survey, DepthDetector(survey.report) if survey.report and usable else None
+    usable = survey.assessment and survey.assessment.coverages and not survey.assessment.refusals
+    return survey, DepthDetector(survey.assessment) if survey.assessment and usable else None
 
 
-def _resolution(report: Report) -> Resolution:
-    smallest_mm = {zone: report.smallest_object_mm(zone) for zone in report.rays}
-    gap_mm = {zone: report.gap_mm(zone) for zone in report.rays}
-    return Resolution(smallest_mm, gap_mm, report.resolution_mm)
+def _resolution(assessment: Assessment) -> Resolution:
+    smallest_mm = {zone: assessment.smallest_object_mm(zone) for zone in assessment.rays}
+    gap_mm = {zone: assessment.gap_mm(zone) for zone in assessment.rays}
+    return Resolution(smallest_mm, gap_mm, assessment.resolution_mm)

@@ -80,7 +80,7 @@ class ZonesStep(EditorStep):
         if not self._zones:
             return ()
         zone, site = self._zones[self._index], self.canvas.site
-        report, resolution = self.survey.report, self.survey.resolution
+        assessment, resolution = self.survey.assessment, self.survey.resolution
         said: list[Words] = []
         if site and (size_mm := site.size_mm(zone)):
             width_mm, length_mm = size_mm
@@ -94,10 +94,10 @@ class ZonesStep(EditorStep):
             )
         if resolution and (smallest_mm := resolution.smallest_mm.get(zone.name)):
             said.append(tr("Smallest object detected: {size_mm:.0f} mm", size_mm=smallest_mm))
-        if report and zone.name in report.rays:
+        if assessment and zone.name in assessment.rays:
             if resolution and (gap_mm := resolution.gap_mm[zone.name]):
                 said.append(tr("A gap of {gap_mm:.0f} mm under it is not guarded.", gap_mm=gap_mm))
-            said += [marks.point_at(t.words) for t in report.warnings if t.zone == zone.name]
+            said += [marks.point_at(t.words) for t in assessment.warnings if t.zone == zone.name]
         return said
 
     def tick(self) -> None:

@@ -8,9 +8,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from handtracker.detectors.depth.assessment import Assessment
 from handtracker.detectors.depth.background import PATCH_PX, Corrector, Mask, as_depth, square
 from handtracker.detectors.depth.crossing import Sample, crossed
-from handtracker.detectors.depth.teaching import Report
 from handtracker.detectors.scene import on_grid
 from handtracker.errors import ConfigError
 from handtracker.frames import Capture, DepthMap
@@ -27,16 +27,16 @@ _OBJECT_HEIGHT = 0.55  # of the smallest object's
 class DepthDetector:
     """Give it every depth frame, in order. It raises ConfigError where teaching would refuse."""
 
-    def __init__(self, report: Report) -> None:
-        config, scene = report.config, report.scene
-        if report.refusal:
-            raise ConfigError(report.refusal)
+    def __init__(self, assessment: Assessment) -> None:
+        config, scene = assessment.config, assessment.scene
+        if assessment.refusal:
+            raise ConfigError(assessment.refusal)
         self.mask: Mask | None = None
         """255 for each pixel that intruded in the last frame, at the size of the scene's maps."""
-        background, self._lens = report.background, scene.lens
-        self._rays, self._coverages = report.rays, report.coverages
-        unsure = {trouble.zone for trouble in report.warnings if trouble.blinds}
-        unsure = {name for name in unsure if not report.may_have_islands(name)}
+        background, self._lens = assessment.background, scene.lens
+        self._rays, self._coverages = assessment.rays, assessment.coverages
+        unsure = {trouble.zone for trouble in assessment.warnings if trouble.blinds}
+        unsure = {name for name in unsure if not assessment.may_have_islands(name)}
         self._otherwise = {
             name: Finding.UNKNOWN if name in unsure else Finding.CLEAR for name in self._coverages
         }

@@ -120,7 +120,7 @@ class Trouble:
         return Wording(TEXTS[self.kind], **values)
 
 
-class Report:
+class Assessment:
     """A config's zones, set against a taught scene. Editing a zone needs no new teaching."""
 
     def __init__(self, config: Config, scene: TaughtScene, zone_set: str | None = None) -> None:
