@@ -2,7 +2,7 @@
 
   python scripts/run.py demo [ARGUMENTS]   or any other handtracker command
   python scripts/run.py test [ARGUMENTS]   the tests; arguments go to pytest
-  python scripts/run.py lint               style, types and import rules
+  python scripts/run.py lint               style, types, import rules and the manual's links
   python scripts/run.py setup              only install, for all of these
 
 The first run installs the tested version of each dependency in .venv.
@@ -36,6 +36,7 @@ LINTERS = (
     ("mypy", "--platform=win32", "--cache-dir=.mypy_cache/win32"),
     ("mypy", "scripts"),
     ("lint-imports",),
+    ("mkdocs", "build", "--strict"),
 )
 SYSTEM_PACKAGES = "libgl1 libegl1 libglib2.0-0 libdbus-1-3 libfontconfig1 libxkbcommon0"
 
