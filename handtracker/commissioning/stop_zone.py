@@ -212,16 +212,16 @@ def _with_stop_zone(config: Config, scene: TaughtScene) -> Config:
 
 
 def _has_trouble(survey: Survey, kinds: tuple[str, ...]) -> bool:
-    zone, report = _first_stop_zone(survey.config), survey.report
-    assert zone and report
-    troubles = (*report.refusals, *report.warnings)
+    zone, assessment = _first_stop_zone(survey.config), survey.assessment
+    assert zone and assessment
+    troubles = (*assessment.refusals, *assessment.warnings)
     return any(each.zone == zone.name and each.kind in kinds for each in troubles)
 
 
 def _lacking(survey: Survey, scene: TaughtScene) -> str:
-    detection, reports = survey.detection, (survey.report, *survey.set_reports.values())
+    detection, assessments = survey.detection, (survey.assessment, *survey.set_assessments.values())
     assert detection
-    if survey.refusal and (detection.distance_mm > 0 or any(r and r.refusal for r in reports)):
+    if survey.refusal and (detection.distance_mm > 0 or any(r and r.refusal for r in assessments)):
         return survey.refusal
     figures = Wording(
         "A hand can get within {detection_mm:.0f} mm of the hazard before it is seen. It must be "
