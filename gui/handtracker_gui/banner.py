@@ -35,6 +35,8 @@ class Message:
     replay: bool = False
     has_permit: bool = True
     """False for a job without a permit, which the banner then does not mention."""
+    refusal: Words = ""
+    """A reason that may be too long for the banner. The window shows it underneath."""
 
     @classmethod
     def of(cls, status: Status) -> "Message":

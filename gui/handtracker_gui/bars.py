@@ -1,10 +1,13 @@
 """The window's top and bottom bars."""
 
+from collections.abc import Mapping
+
 from PyQt6.QtWidgets import QWidget
 
-from handtracker.history.sign_off import LIMITS
+from handtracker.config import Config
+from handtracker.history.sign_off import LIMITS, too_near_words
 from handtracker.language import LANGUAGES
-from handtracker.station.status import Status
+from handtracker.station.status import CameraStatus, Status
 from handtracker_gui.language import Phrase, tr, translate
 from handtracker_gui.widgets import STRETCH, Button, Choice, Line, Text, column, row
 from handtracker_gui.wording import cause_and_cure, sentences
@@ -37,22 +40,30 @@ class Footer(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.notice, self.commissioned = Line(role="problem"), Text(role="note")
-        self._risks: list[str] = []
+        self.risks = Text(role="problem", wrap=True)
         self.limits = Text(Phrase(LIMITS), "note")
         for line in (self.notice, self.limits, self.commissioned):
             line.setFixedHeight(LINE_PX)
-        self.setLayout(column(self.notice, row(self.limits, STRETCH, self.commissioned), spacing=2))
+        last_line = row(self.limits, STRETCH, self.commissioned)
+        self.setLayout(column(self.risks, self.notice, last_line, spacing=2))
 
-    def show_risks(self, risks: list[str]) -> None:
-        """Show these accepted risks after the notices, from now on."""
-        self._risks = risks
-
-    def show_notices(self, status: Status, keep_room: bool) -> None:
+    def show_notices(self, status: Status, config: Config, keep_room: bool) -> None:
         """With `keep_room`, the page above does not move when a notice comes."""
         notices = [sentences(*cause_and_cure(notice)) for notice in status.notices]
-        if not keep_room:  # a task shows the risks of its own draft
-            notices += map(translate, self._risks)
         if "output_failed" in status.causes:
             notices.insert(0, translate(status.detail))  # which one
         self.notice.say("     ".join(f"▲ {notice}" for notice in notices))
         self.notice.setVisible(keep_room or bool(notices))
+        risks = _too_near(status) if "too_near" in config.safety.accept and not keep_room else []
+        self.risks.say(*(f"▲ {translate(risk)}" for risk in risks))
+        self.risks.setVisible(bool(risks))
+
+
+def _too_near(status: Status) -> list[str]:
+    """Say, with both figures, for each camera that sees a hand too late."""
+    cameras: Mapping[str, Status | CameraStatus] = status.cameras or {"": status}
+    said = (
+        too_near_words(name, camera.detection_distance_mm, camera.safety_distance_mm)
+        for name, camera in cameras.items()
+    )
+    return list(filter(None, said))

@@ -23,7 +23,7 @@ class PictureView(QWidget):
         self.picture: Picture | None = None
         self.notice = ""
         self._pixels: Picture | None = None  # reused: fresh memory costs more than filling it
-        self.setMinimumSize(160, 90)
+        self.setMinimumSize(160, 60)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
 
     def show_picture(self, picture: Picture | None) -> None:

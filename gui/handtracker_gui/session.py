@@ -21,10 +21,12 @@ from handtracker.station.cameras import (
     for_file,
 )
 from handtracker.station.status import Status, View
+from handtracker.wording import words_of
 from handtracker_gui.background import JobQueue
 from handtracker_gui.banner import Message
 from handtracker_gui.holder import Holder
-from handtracker_gui.language import tr, translate
+from handtracker_gui.language import tr
+from handtracker_gui.wording import without_coordinates
 
 log = logging.getLogger(__name__)
 
@@ -82,9 +84,8 @@ class Session:
 
     def _message(self) -> Message:
         if error := self.error:
-            return Message(
-                "fault", tr("NOT ARMED"), tr("The monitor is not running"), translate(error)
-            )
+            why = without_coordinates(words_of(error))
+            return Message("fault", tr("NOT ARMED"), tr("The monitor is not running"), refusal=why)
         if self.replay_ended:
             return Message("idle", tr("REPLAY"), tr("End of the replay"))
         message = Message.of(self.status)

@@ -65,6 +65,7 @@ QPushButton[role="tab"] {{
     background: none; border: none; border-bottom: 3px solid transparent; border-radius: 0;
     color: {DIM}; padding: 7px 16px; font-weight: bold;
 }}
+QPushButton[role="tab"][small="true"] {{ padding: 0 10px 2px; }}
 QPushButton[role="tab"]:hover, QPushButton[role="tab"]:focus {{ color: {TEXT}; }}
 QPushButton[role="tab"]:checked {{ color: {TEXT}; border-bottom-color: {BLUE}; }}
 QPushButton[role="tab"]:disabled {{ color: #566170; }}

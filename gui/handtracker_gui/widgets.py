@@ -1,6 +1,7 @@
 """Small widgets that show plain text and follow the language, and short ways to lay them out."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from PyQt6.QtCore import QSignalBlocker, Qt, pyqtSlot
@@ -18,6 +19,7 @@ from PyQt6.QtWidgets import (
     QScrollArea,
     QSizePolicy,
     QSpinBox,
+    QStackedWidget,
     QWidget,
 )
 
@@ -181,6 +183,23 @@ class NameList(QListWidget):
                 self.clear()
                 self.addItems(texts)
             self.setCurrentRow(current)
+
+
+class Tabs(QWidget):
+    """Shows one of several widgets, under a row of their names."""
+
+    def __init__(self, *pages: tuple[Words, QWidget]) -> None:
+        super().__init__()
+        stack, self.buttons = QStackedWidget(), []
+        for name, page in pages:
+            stack.addWidget(page)
+            button = Button(name, partial(stack.setCurrentWidget, page), "tab")
+            button.setCheckable(True)
+            button.setAutoExclusive(True)
+            button.setProperty("small", True)
+            self.buttons.append(button)
+        self.buttons[0].setChecked(True)
+        self.setLayout(column(row(*self.buttons, STRETCH, spacing=0), stack, spacing=4))
 
 
 def row(*parts: Part, spacing: int = 8) -> QBoxLayout:

@@ -13,7 +13,7 @@ from handtracker.commissioning.alert import ball_of
 from handtracker.config import Safety, revise
 from handtracker.config.recipes import recipe_name, recipes_of, remove_recipe
 from handtracker.history.clips import new_recording_path, recordings_folder
-from handtracker.history.sign_off import accepted_too_near, latest_record
+from handtracker.history.sign_off import latest_record
 from handtracker.station.status import Status
 from handtracker_gui import dialogs, language
 from handtracker_gui.banner import Banner
@@ -29,7 +29,7 @@ from handtracker_gui.qt import repeat
 from handtracker_gui.seeking import ReplayBar
 from handtracker_gui.session import Session
 from handtracker_gui.setup.flow import SetupFlow
-from handtracker_gui.widgets import Choice, column
+from handtracker_gui.widgets import Choice, Refusal, column
 from handtracker_gui.wording import labelled
 
 TICK_MS = 20
@@ -43,6 +43,7 @@ class MonitorWindow(QWidget):
         super().__init__()
         self.session = session
         self.header, self.banner, self.footer = Header(), Banner(), Footer()
+        self.refusal = Refusal()
         self.replay_bar = ReplayBar(session)
         self.operating = OperatingPage(session.reset, self._restart, self.replay_bar)
         self.events = EventsPage(session)
@@ -52,9 +53,9 @@ class MonitorWindow(QWidget):
         self._pages = QStackedWidget()
         self._pages.addWidget(self.operating)
         self._pages.addWidget(self.events)
-        layout = column(self.header, self.banner, self._pages, self.footer)
+        layout = column(self.header, self.banner, self.refusal, self._pages, self.footer)
         layout.setContentsMargins(10, 6, 10, 6)
-        layout.setStretch(2, 1)
+        layout.setStretch(3, 1)
         self.setLayout(layout)
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self._connect()
@@ -84,9 +85,11 @@ class MonitorWindow(QWidget):
             notice = tr("End of the replay") if session.replay_ended else ""
             self.operating.wall.follow(session, notice)
             self.replay_bar.tick()
-        self.banner.show_message((self._task or session).message())
+        message = (self._task or session).message()
+        self.banner.show_message(message)
+        self.refusal.show_reason(message.refusal)
         self.banner.setFixedHeight(self.height() // 6 if page is self.operating else SLIM_BANNER_PX)
-        self.footer.show_notices(status, keep_room=bool(self._task))
+        self.footer.show_notices(status, session.config, keep_room=bool(self._task))
         self._update_header(status)
 
     def shut_down(self) -> None:
@@ -157,11 +160,6 @@ class MonitorWindow(QWidget):
         unreadable = tr("The commissioning record cannot be read")
         self.session.files.run(
             partial(_commissioning, self.session.path), done, lambda _: done(unreadable)
-        )
-        self.session.files.run(
-            partial(accepted_too_near, self.session.path),
-            self.footer.show_risks,
-            lambda _: None,  # the banner tells of a config that cannot be read
         )
 
     def _show(self, page: QWidget) -> None:
@@ -281,7 +279,6 @@ class MonitorWindow(QWidget):
         self.setup = SetupFlow(self.session, partial(self._show, self.operating))
         self._enter_task(self.setup)
         self.footer.commissioned.say()
-        self.footer.show_risks([])
         return self.setup
 
     def _ask_for_test(self) -> None:

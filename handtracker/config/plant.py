@@ -85,12 +85,14 @@ class Metrics(Table):
 
 
 class ModbusServer(Table):
-    host: Host = "127.0.0.1"
+    host: Host = Field(default="127.0.0.1", title=Wording("This computer's address"))
     """This computer's address on the PLC's network. Anyone there may read, and nobody write."""
-    port: Port = 5020
-    poll_ms: Annotated[Milliseconds, Field(gt=0)] = 50
+    port: Port = Field(default=5020, title=Wording("Port"))
+    poll_ms: Annotated[Milliseconds, Field(gt=0)] = Field(
+        default=50, title=Wording("The PLC reads every")
+    )
     """How often the PLC reads, with its own scan time. It counts in the safety distance."""
-    timer_ms: Annotated[Milliseconds, Field(gt=0)] = 300
+    timer_ms: Annotated[Milliseconds, Field(gt=0)] = Field(default=300, title=Wording("Its timer"))
     """How long the PLC keeps the permit while the counter stands still. It counts too."""
-    reports_only: Flag = False
+    reports_only: Flag = Field(default=False, title=Wording("No machine stops or slows by it"))
     """No machine stops or slows by these registers, so neither time counts."""

@@ -52,31 +52,39 @@ class Zone(Table):
     """A `polygon` with a depth range, a `polygon` or `outline_mm` with a `height_mm`, or all that
     is within `radius_mm` of a point or of another zone."""
 
-    name: Name
+    name: Name = Field(title=Wording("Name"))
     """Unique, of up to 64 characters."""
-    level: Annotated[Level, ANY_CASE] = "stop"
+    level: Annotated[Level, ANY_CASE] = Field(default="stop", title=Wording("Level"))
     """Or "warning"; "slow", which drops `full_speed`; "ignore", the machine's own space."""
-    detect: Annotated[Literal["anything", "hands"], ANY_CASE] = "anything"
+    detect: Annotated[Literal["anything", "hands"], ANY_CASE] = Field(
+        default="anything", title=Wording("Detects")
+    )
     """By depth and hands. "hands" needs no depth, and lets workpieces and gloves in."""
     polygon: _Polygon | None = None
     """`[x, y]` fractions of the picture. With `height_mm`, the zone's footprint."""
-    near_mm: Annotated[Number, Field(ge=0, le=65_535)] | None = None
+    near_mm: Annotated[Number, Field(ge=0, le=65_535)] | None = Field(
+        default=None, title=Wording("Near")
+    )
     """With `polygon`: from this distance along the camera's axis."""
-    far_mm: Millimetres | None = None
+    far_mm: Millimetres | None = Field(default=None, title=Wording("Far"))
     """And up to this one."""
     outline_mm: _Outline | None = None
     """On the bench, from the point in the picture's middle: x to the right, y down."""
-    height_mm: Millimetres | None = None
+    height_mm: Millimetres | None = Field(default=None, title=Wording("Height"))
     """Above the bench."""
-    radius_mm: Millimetres | None = None
+    radius_mm: Millimetres | None = Field(default=None, title=Wording("Distance"))
     """For a round warning zone: all that is this near to `centre_mm`, or to the zone `around`."""
     centre_mm: tuple[_Offset, _Offset, _Offset] = (0, 0, 0)
     """The middle of a ball: x to the right of the camera, y below it, and z in front of it."""
     around: Name | None = None
     """The name of the zone that it surrounds."""
-    clearance_mm: Annotated[Number, Field(ge=0, le=65_535)] = 0
+    clearance_mm: Annotated[Number, Field(ge=0, le=65_535)] = Field(
+        default=0, title=Wording("Clearance")
+    )
     """Objects need be seen only from this far above the taught surface."""
-    sets: Annotated[tuple[Name, ...], Field(min_length=1)] | None = None
+    sets: Annotated[tuple[Name, ...], Field(min_length=1)] | None = Field(
+        default=None, title=Wording("Zone sets")
+    )
     """The zone sets that it belongs to; by default all."""
     camera: Name | None = None
     """Which of the `[[cameras]]` sees it."""

@@ -108,7 +108,7 @@ class Record(BaseModel):
     def too_near(self) -> list[str]:
         """A sentence for each camera that sees a hand too late, which was accepted as a risk."""
         sentences = (
-            _too_near(camera, way.detection_distance_mm, way.safety_distance_mm)
+            too_near_words(camera, way.detection_distance_mm, way.safety_distance_mm)
             for camera, way in self.ways_in.items()
         )
         return list(filter(None, sentences))
@@ -144,11 +144,12 @@ def accepted_too_near(config_path: Path) -> list[str]:
             survey = Survey(config.for_camera(camera), scene)
             if survey.detection and (distance := survey.distance()):
                 detection_mm = survey.detection.distance_mm
-                sentences.append(_too_near(camera, detection_mm, distance.distance_mm))
+                sentences.append(too_near_words(camera, detection_mm, distance.distance_mm))
     return list(filter(None, sentences))
 
 
-def _too_near(camera: str, detection_mm: float | None, safety_mm: float | None) -> str | None:
+def too_near_words(camera: str, detection_mm: float | None, safety_mm: float | None) -> str | None:
+    """Say that the risk `too_near` is run, or return None if these distances do not run it."""
     if detection_mm is None or safety_mm is None or detection_mm >= safety_mm:
         return None
     words = Wording(

@@ -59,10 +59,10 @@ class _Pane:
     def line(self, points_mm: Any, colour: Colour, width_px: int) -> None:
         cv2.polylines(self._picture, [self._to_px(points_mm)], False, colour, width_px, cv2.LINE_AA)
 
-    def label(self, length_mm: float, place_mm: Any, colour: Colour = WHITE) -> None:
+    def label(self, length_mm: float, place_mm: Any, colour: Colour, below: bool = False) -> None:
         x, y = self._to_px([place_mm])[0].tolist()
         x = min(x + 10, self._picture.shape[1] - 5 * _TEXT_PX)
-        y = max(y - 10, _TEXT_PX)
+        y = y + _TEXT_PX + 8 if below else max(y - 10, _TEXT_PX)
         draw_text(self._picture, f"{length_mm:.0f} mm", (x, y), _TEXT_PX, colour)
 
     def way(self, points_mm: NDArray[Any], detection: Detection) -> None:
@@ -71,7 +71,7 @@ class _Pane:
         self.line(points_mm[: seen_from + 1], RED, 3)
         x, y = self._to_px(points_mm)[seen_from].tolist()
         cv2.circle(self._picture, (x, y), 6, RED, cv2.FILLED, cv2.LINE_AA)
-        self.label(detection.distance_mm, points_mm[seen_from])
+        self.label(detection.distance_mm, points_mm[seen_from], WHITE, below=True)
 
     def _to_px(self, points_mm: Any) -> NDArray[Any]:
         points_px = np.subtract(points_mm, self._first_mm) * self._px_per_mm + self._corner_px

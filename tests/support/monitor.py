@@ -34,6 +34,16 @@ LEFT_EDGE = (
 )
 GLOVE = HandPose((25, 35, 800), gloved=True, roll_deg=180).body()
 # Limits that a heavily loaded computer keeps, for tests that are not about time.
+GUARDED = """
+[hazard]
+outline_mm = [[-60, -200], [60, -200], [60, -120], [-60, -120]]
+reach_height_mm = 200
+
+[[zones]]
+name = "front"
+outline_mm = [[-400, -260], [400, -260], [400, 250], [-400, 250]]
+height_mm = 200
+"""
 PATIENT = {"max_frame_age_ms": 5000, "max_hands_age_ms": 20_000, "clear_ms": 100}
 SHOW_VARIABLE = "STAGED_CAMERA_SHOWS"
 

@@ -16,7 +16,7 @@ from PyQt6.QtTest import QTest
 
 from handtracker.config import load_config
 from handtracker.settings import CameraSettings
-from tests.support.monitor import GLOVE, PRESS, write_config
+from tests.support.monitor import GLOVE, GUARDED, PRESS, write_config
 from tests.support.window import (
     CONTROL,
     RIGHT,
@@ -147,18 +147,6 @@ def test_an_outline_in_millimetres_stays_one(open_step):
     drag(step.canvas, step.canvas.site.shapes[0].corners[0], (0.5, 0.5))
     (zone,) = step.draft.config.zones
     assert zone.outline_mm[0] == pytest.approx((0, 0), abs=4) and zone.outline_mm[2] == (100, 80)
-
-
-GUARDED = """
-[hazard]
-outline_mm = [[-60, -200], [60, -200], [60, -120], [-60, -120]]
-reach_height_mm = 200
-
-[[zones]]
-name = "front"
-outline_mm = [[-400, -260], [400, -260], [400, 250], [-400, 250]]
-height_mm = 200
-"""
 
 
 def click_on_bench(step, *points_mm):

@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -23,7 +24,7 @@ from handtracker.history.journal import journal_path, read_events
 from handtracker.history.sign_off import latest_record
 from handtracker.settings import CameraSettings
 from tests.support.children import eventually
-from tests.support.monitor import PATIENT, PRESS, taught_scene, write_config
+from tests.support.monitor import GUARDED, PATIENT, PRESS, taught_scene, write_config
 from tests.support.programs import environment, x_server
 from tests.support.relay import Relay
 from tests.support.window import (
@@ -131,6 +132,18 @@ def test_a_machine_is_commissioned_tripped_reset_and_recovered(open_window, tmp_
         reset_until_permit(window)
 
         check_events(window, tmp_path / "stops.csv")
+
+
+def test_an_accepted_risk_is_shown_with_the_figures_of_the_status(open_window, tmp_path):
+    accept = ["too_near", "slow_frames"]
+    path = write_config(tmp_path, GUARDED, machine_stop_ms=300, accept=accept, **PATIENT)
+    window = open_window(path, "sim:empty")
+    said = until(lambda: window.session.error or window.footer.risks.text())
+    status = window.session.status.to_json()
+    detection_mm, safety_mm = map(int, re.findall(r"(\d+) mm", said))
+    assert "Accepted risk" in said and 0 < detection_mm == status["detection_distance_mm"]
+    assert safety_mm == pytest.approx(status["safety_distance_mm"], rel=0.05)
+    assert f"{detection_mm} mm" in window.operating.protection.text()
 
 
 def test_a_recipe_is_made_chosen_remembered_and_removed(open_window, tmp_path):
@@ -306,7 +319,7 @@ def test_a_refusal_to_arm_is_shown_in_the_chosen_language(open_window, tmp_path)
 
     choose(window.header.language, "zh_TW")
     assert window.windowTitle() == "手部安全防護"
-    assert "「press」需要已教導的場景" in str(window.banner.message.cure)
+    assert "「press」需要已教導的場景" in window.refusal.text()
     until(lambda: load_config(path).window.language == "zh_TW")
 
     QTest.keyClick(window, Qt.Key.Key_F11)

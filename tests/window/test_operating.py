@@ -4,8 +4,10 @@ import sys
 import wave
 from dataclasses import replace
 from itertools import combinations
+from types import SimpleNamespace
 from unittest.mock import patch
 
+import cv2
 import numpy as np
 import pytest
 from handtracker_gui import dialogs, theme
@@ -13,15 +15,16 @@ from handtracker_gui.banner import COLOURS
 from handtracker_gui.operating import alarm
 from handtracker_gui.operating.page import OperatingPage
 from handtracker_gui.symbols import paint_symbol
-from handtracker_gui.views import camera_view
+from handtracker_gui.views import camera_view, station_marks
 from handtracker_gui.widgets import Line
 from PyQt6.QtCore import QRectF, Qt
 from PyQt6.QtGui import QColor, QImage, QPainter
 from PyQt6.QtWidgets import QLabel
 
-from handtracker.config import parse_config
+from handtracker.config import Config, parse_config
 from handtracker.monitor import Status, View
 from handtracker.safety.causes import Cause
+from tests.support.guarded import GUARD, HAZARD
 from tests.support.monitor import GLOVE, PRESS, taught_scene
 from tests.support.stations import Depth
 from tests.support.window import click, dialog_of, until, view_of
@@ -57,7 +60,8 @@ def test_intruding_pixels_are_marked_and_a_stale_picture_turns_grey(page):
     config, scene, camera = parse_config(PRESS), taught_scene(), page.wall.sight.camera
     frame = view_of([GLOVE]).frame
     mask = Depth(config, scene).judge(frame).mask
-    on_glove = np.median(np.argwhere(mask), axis=0)[::-1] / mask.shape[::-1]
+    deepest = np.unravel_index(cv2.distanceTransform(mask, cv2.DIST_L2, 3).argmax(), mask.shape)
+    on_glove = np.divide(deepest, mask.shape)[::-1]
     page.wall.sight.show(View(frame), config.zones, scene)
     plain, beside = colour_at(camera, on_glove), colour_at(camera, (0.1, 0.5))
 
@@ -70,14 +74,38 @@ def test_intruding_pixels_are_marked_and_a_stale_picture_turns_grey(page):
     assert colour_at(camera, (0.88, 0.2)).saturation() == 0
 
 
-def test_depth_is_beside_the_picture_or_blended_into_it(page):
+def test_depth_is_beside_the_picture_and_can_be_blended_into_it(page):
     page.wall.sight.show(view_of())
     plain = colour_at(page.wall.sight.camera, (0.2, 0.9))
     assert page.wall.sight.depth.picture.picture is not None
     click(page.blend)
     page.wall.sight.show(view_of())
-    assert not page.wall.sight.depth.picture.isVisible()
     assert colour_at(page.wall.sight.camera, (0.2, 0.9)).saturation() > plain.saturation() + 50
+
+
+def test_the_picture_has_most_of_the_page_and_shows_the_hazard_and_its_guards(page):
+    camera, config = page.wall.sight.camera, Config(hazard=HAZARD, guards=[GUARD])
+    camera.station = config
+    page.wall.sight.show(view_of(), scene=taught_scene())
+    picture = camera.picture_rect()
+    assert picture.width() * picture.height() > 0.55 * page.width() * page.height()
+    on_guard, on_hazard = camera.site.in_picture([(-300, 0), (-100, -300)])
+    assert colour_at(camera, on_guard) == QColor(station_marks.GUARD_COLOUR)
+    assert colour_at(camera, on_hazard).blue() < 80 < colour_at(camera, on_hazard).red()
+
+
+def test_a_skeleton_from_an_older_picture_shows_its_age(page):
+    frame, written = view_of().frame, []
+    hand = SimpleNamespace(box=(100, 100, 200, 200), xyz_mm=None)
+    tracking = replace(frame.tracking, hands=(hand,))
+    with (
+        patch.object(camera_view, "draw_skeleton"),
+        patch.object(camera_view, "paint_tag", lambda _, words, *__: written.append(str(words))),
+    ):
+        for age_s in (0, 0.12, 5):
+            page.wall.sight.show(View.of(frame, replace(tracking, time_s=frame.time_s - age_s)))
+            page.wall.sight.camera.grab()
+    assert written == ["120 ms ago"]
 
 
 def test_a_camera_without_depth_or_calibration_is_drawn(page):

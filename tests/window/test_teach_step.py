@@ -77,11 +77,10 @@ def test_a_large_own_space_is_saved_only_once_it_is_confirmed(open_window, tmp_p
     assert scene_path(path).exists()
 
 
-def test_the_window_gives_both_figures_of_an_accepted_risk(open_window, tmp_path):
+def test_the_record_gives_both_figures_of_an_accepted_risk(open_window, tmp_path):
     path = write_guarded(tmp_path, machine_stop_ms=300, accept=["too_near"])
     (said,) = accepted_too_near(path)
     window = open_window(path, "sim:empty")
-    until(lambda: said in window.footer.notice.text())
     click(window.header.setup)
     setup = until(lambda: window.setup)
     setup.draft.proof = proven(path)

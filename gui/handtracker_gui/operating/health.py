@@ -1,7 +1,7 @@
-"""The strip of figures and output lamps."""
+"""The lamps of the outputs, and the strip of figures on the monitor's health."""
 
 from PyQt6.QtCore import QRectF, Qt
-from PyQt6.QtGui import QColor, QPainter, QPaintEvent, QPen, QResizeEvent
+from PyQt6.QtGui import QColor, QPainter, QPaintEvent, QPen
 from PyQt6.QtWidgets import QWidget
 
 from handtracker.station.status import Status
@@ -10,6 +10,7 @@ from handtracker_gui.language import Words, tr
 from handtracker_gui.widgets import Line, Text, card, column, row
 from handtracker_gui.wording import CAMERA_HEALTH, MODES, OUTPUTS
 
+FIGURE_PX = 17
 LAMP_COLOURS = {
     "permit": theme.BRIGHT_GREEN,
     "warning": theme.YELLOW,
@@ -39,40 +40,49 @@ class Lamp(QWidget):
             painter.drawEllipse(QRectF(self.rect()).center(), 10.0, 10.0)
 
 
+class Lamps(QWidget):
+    """What the monitor tells each output."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.lamps = {signal: Lamp(colour) for signal, colour in LAMP_COLOURS.items()}
+        self._named_lamps = {signal: QWidget() for signal in self.lamps}
+        for signal, lamp in self.lamps.items():
+            name = Text(OUTPUTS[signal], "caption")
+            name.setAlignment(Qt.AlignmentFlag.AlignCenter)
+            self._named_lamps[signal].setLayout(column(name, lamp, spacing=0))
+        self.setLayout(row(*self._named_lamps.values()))
+
+    def show_status(self, status: Status) -> None:
+        self._named_lamps["permit"].setVisible(not status.warns_only)
+        for signal, lamp in self.lamps.items():
+            lamp.switch(status.outputs.get(signal, False))
+
+
 class HealthStrip(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.fps, self.response, self.mode, self.camera, self.restarts = (Line() for _ in range(5))
-        self.lamps = {signal: Lamp(colour) for signal, colour in LAMP_COLOURS.items()}
         self.speed, self.zone_set = Line(), Line()
         self._cards = {}
-        self._named_lamps: dict[str, QWidget] = {}
         layout = row()
         for caption, figure, share in (
-            (tr("FPS"), self.fps, 2),
-            (tr("Response, median / worst"), self.response, 5),
-            (tr("Mode"), self.mode, 2),
-            (tr("Camera"), self.camera, 3),
-            (tr("Restarts"), self.restarts, 2),
-            (tr("Zone set"), self.zone_set, 3),
-            (tr("Allowed speed"), self.speed, 3),
+            (tr("FPS"), self.fps, 3),
+            (tr("Response, median / worst"), self.response, 10),
+            (tr("Mode"), self.mode, 4),
+            (tr("Camera"), self.camera, 5),
+            (tr("Restarts"), self.restarts, 4),
+            (tr("Zone set"), self.zone_set, 6),
+            (tr("Allowed speed"), self.speed, 6),
         ):
-            self._cards[figure] = card(column(Text(caption, "caption"), figure, spacing=0))
+            figure.setFont(theme.font(FIGURE_PX, bold=True))
+            contents = row(Text(caption, "caption"), figure)
+            contents.setStretch(1, 1)
+            self._cards[figure] = card(contents)
+            contents.setContentsMargins(12, 3, 4, 3)
             layout.addWidget(self._cards[figure], share)
-        lamps = row(spacing=14)
-        for signal, lamp in self.lamps.items():
-            name = Text(OUTPUTS[signal], "caption")
-            name.setAlignment(Qt.AlignmentFlag.AlignCenter)
-            self._named_lamps[signal] = QWidget()
-            self._named_lamps[signal].setLayout(column(name, lamp, spacing=0))
-            lamps.addWidget(self._named_lamps[signal], 1)
-        layout.addWidget(card(lamps), 6)
         self.setLayout(layout)
         self.show_speed(False)
-
-    def resizeEvent(self, event: QResizeEvent | None) -> None:
-        for figure in self._cards:
-            figure.setFont(theme.font(min(self.width() // 48, 56), bold=True))
 
     def show_speed(self, shown: bool) -> None:
         self._cards[self.speed].setVisible(shown)
@@ -89,7 +99,4 @@ class HealthStrip(QWidget):
         self.zone_set.say(status.zone_set or "")
         self._cards[self.zone_set].setVisible(status.zone_set is not None)
         self.speed.say(f"{status.speed_percent}%")
-        self._named_lamps["permit"].setVisible(not status.warns_only)
         self._cards[self.response].setVisible(not status.warns_only)  # it is the time to a stop
-        for signal, lamp in self.lamps.items():
-            lamp.switch(status.outputs.get(signal, False))

@@ -23,7 +23,7 @@ class NearestDistance(QWidget):
         super().__init__()
         self.number = "—"
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
-        self.setMinimumHeight(64)
+        self.setMinimumHeight(48)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
 
     def show_distance(self, nearest_mm: float | None) -> None:

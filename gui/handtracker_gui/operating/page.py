@@ -1,18 +1,19 @@
 """The operating view."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from PyQt6.QtCore import Qt
-from PyQt6.QtWidgets import QFrame, QWidget
+from PyQt6.QtWidgets import QWidget
 
 from handtracker.safety.causes import Reason
 from handtracker.station.status import Status
-from handtracker_gui.language import tr, translate
+from handtracker_gui.language import Words, tr, translate
 from handtracker_gui.operating.alarm import Alarm
-from handtracker_gui.operating.health import HealthStrip
+from handtracker_gui.operating.health import HealthStrip, Lamps
 from handtracker_gui.operating.history import DistanceHistory, NearestDistance
 from handtracker_gui.views.wall import Wall
-from handtracker_gui.widgets import STRETCH, Button, Check, Line, Text, card, column, row
+from handtracker_gui.widgets import Button, Check, Line, Tabs, Text, card, column, row
+from handtracker_gui.wording import labelled
 
 CURED_BY_RESTART = (Reason.FILES_CHANGED, Reason.STEPPED_DOWN)
 
@@ -27,6 +28,7 @@ class OperatingPage(QWidget):
         self.alarm = Alarm()
         self.nearest, self.history = NearestDistance(), DistanceHistory()
         self.health, self.speed_limit = HealthStrip(), Line()
+        self.lamps, self.protection = Lamps(), Text(role="note", wrap=True)
         self.reset = Button(tr("Reset"), reset, "primary")
         self.restart = Button(tr("Start again"), restart)
         for button in (self.reset, self.restart):
@@ -35,22 +37,8 @@ class OperatingPage(QWidget):
         self.silence = Button(tr("Silence"), self.alarm.silence)
         self.sound, self.blend = Check(tr("Alarm sound")), Check(tr("Blend into the picture"))
         self.sound.setChecked(True)
-        self.blend.toggled.connect(self._blend)
-
-        alarm = row(self.sound, self.silence)
-        top = row()
-        top.addWidget(self.wall, 11)
-        self._depth_card = card(
-            column(row(Text(tr("Depth"), "caption"), STRETCH, self.blend), self.wall.depths)
-        )
-        side = card(column(Text(tr("Side view"), "caption"), self.wall.sides, spacing=2))
-        self._views = column(self._depth_card, side)
-        top.addLayout(self._views, 5)
-        top.addLayout(column(self._distance_card(), self.reset, self.restart, alarm), 4)
-        layout = column(top, *bars, self.speed_limit, self.health)
-        layout.setStretch(0, 1)
-        self.setLayout(layout)
-        self._blend(False)
+        self.blend.toggled.connect(self.wall.blend)
+        self._lay_out(bars)
         self.show_speed(False)
         self.show_status(Status())
 
@@ -68,18 +56,44 @@ class OperatingPage(QWidget):
         self.nearest.show_distance(status.nearest_mm)
         self.history.add(status)
         self.health.show_status(status, ended)
+        self.lamps.show_status(status)
+        self.protection.say(_protection(status))
+        self.protection.setVisible(status.detection_distance_mm is not None)
         self.speed_limit.say(translate(status.speed_limit.words) if status.speed_limit else "")
         self.reset.setEnabled(status.can_reset)
         self.silence.setEnabled(self.alarm.sounding)
 
-    def _distance_card(self) -> QFrame:
-        layout = column(Text(tr("Nearest distance"), "heading"), spacing=2)
-        layout.addWidget(self.nearest, 4)
-        layout.addWidget(self.history, 5)
-        return card(layout)
+    def _lay_out(self, bars: Sequence[QWidget]) -> None:
+        depth = QWidget()
+        depth.setLayout(column(self.wall.depths, self.blend, spacing=0))
+        self.charts = Tabs(
+            (tr("Depth"), depth), (tr("Side view"), self.wall.sides), (tr("History"), self.history)
+        )
+        caption = Text(tr("Nearest distance"), "caption")
+        nearest = column(row(caption, self.nearest), self.protection, spacing=0)
+        beside = column()
+        beside.addWidget(card(nearest), 1)
+        beside.addWidget(card(column(self.charts)), 4)
+        for part in (card(column(self.lamps)), self.reset, self.restart):
+            beside.addWidget(part)
+        beside.addLayout(row(self.sound, self.silence))
+        top = row()
+        top.addWidget(self.wall, 7)
+        top.addLayout(beside, 3)
+        layout = column(top, *bars, self.speed_limit, self.health)
+        layout.setStretch(0, 1)
+        self.setLayout(layout)
 
-    def _blend(self, blended: bool) -> None:
-        self.wall.blend(blended)
-        self.wall.depths.setVisible(not blended)
-        self._views.setStretch(0, 0 if blended else 1)
-        self._views.setStretch(1, 1)
+
+def _protection(status: Status) -> Words:
+    """Say both distances, as far as the monitor knows them."""
+    detection_mm, safety_mm = status.detection_distance_mm, status.safety_distance_mm
+    if detection_mm is None:
+        return ""
+    if safety_mm is None:
+        return labelled(tr("Detection distance"), f"{detection_mm:.0f} mm")
+    return tr(
+        "Detection distance {detection_mm:.0f} mm, safety distance {safety_mm:.0f} mm",
+        detection_mm=detection_mm,
+        safety_mm=safety_mm,
+    )

@@ -7,8 +7,9 @@ import psutil
 from PyQt6.QtWidgets import QComboBox, QWidget
 
 from handtracker.config import ModbusServer
+from handtracker_gui.fields import amount_for, caption_of
 from handtracker_gui.language import tr
-from handtracker_gui.widgets import STRETCH, Amount, Check, Text, column, row
+from handtracker_gui.widgets import STRETCH, Check, Text, column, row
 
 
 class ServerForm(QWidget):
@@ -17,16 +18,16 @@ class ServerForm(QWidget):
     def __init__(self, edited: Callable[[ModbusServer | None], object]) -> None:
         super().__init__()
         self.on = Check(tr("Let a PLC read the state and distance (Modbus TCP)"))
-        self.host, self.port = QComboBox(), Amount("", 1, 65535, 1)
-        self.poll, self.timer = (Amount("ms", 1, 3_600_000, 10) for _ in range(2))
-        self.reports_only = Check(tr("No machine stops or slows by it"))
+        self.host, self.port = QComboBox(), amount_for(ModbusServer, "port")
+        self.poll, self.timer = (amount_for(ModbusServer, key) for key in ("poll_ms", "timer_ms"))
+        self.reports_only = Check(caption_of(ModbusServer, "reports_only"))
         self._hint = Text(role="caption", wrap=True)
         self.host.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
-        address = Text(tr("This computer's address"), "caption"), self.host
+        address = _caption("host"), self.host
         self._where = QWidget()
-        fields = row(*address, Text(tr("Port"), "caption"), self.port, STRETCH)
-        poll = Text(tr("The PLC reads every"), "caption"), self.poll
-        timer = Text(tr("Its timer"), "caption"), self.timer
+        fields = row(*address, _caption("port"), self.port, STRETCH)
+        poll = _caption("poll_ms"), self.poll
+        timer = _caption("timer_ms"), self.timer
         times = row(*poll, *timer, self.reports_only, STRETCH)
         self._where.setLayout(column(fields, times, self._hint))
         self.setLayout(column(self.on, self._where))
@@ -64,3 +65,7 @@ class ServerForm(QWidget):
             timer_ms=self.timer.value(),
             reports_only=self.reports_only.isChecked(),
         )
+
+
+def _caption(key: str) -> Text:
+    return Text(caption_of(ModbusServer, key), "caption")

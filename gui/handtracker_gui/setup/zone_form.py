@@ -6,13 +6,13 @@ from typing import Any
 from PyQt6.QtWidgets import QLineEdit, QWidget
 
 from handtracker.config import Zone
+from handtracker_gui.fields import amount_for, caption_of
 from handtracker_gui.language import tr
 from handtracker_gui.qt import Signal
-from handtracker_gui.widgets import Amount, Choice, form
+from handtracker_gui.widgets import Choice, form
 from handtracker_gui.wording import LEVELS
 
 DEFAULT_HEIGHT_MM = 200
-FARTHEST_MM = 65_535
 
 
 class ZoneForm(QWidget):
@@ -24,23 +24,23 @@ class ZoneForm(QWidget):
         self.level = Choice(LEVELS)
         self.detect = Choice({"anything": tr("Anything"), "hands": tr("Bare hands only")})
         self.extent = Choice({"height": tr("Up from the bench"), "depth": tr("From the camera")})
-        self.height_mm = Amount("mm", 1, FARTHEST_MM, 10)
-        self.near_mm = Amount("mm", 0, FARTHEST_MM, 50, tr("No limit"))
-        self.far_mm = Amount("mm", 0, FARTHEST_MM, 50, tr("No limit"))
-        self.radius_mm = Amount("mm", 5, FARTHEST_MM, 50)
-        self.clearance_mm = Amount("mm", 0, FARTHEST_MM, 5)
+        self.height_mm = amount_for(Zone, "height_mm")
+        self.near_mm = amount_for(Zone, "near_mm")
+        self.far_mm = amount_for(Zone, "far_mm")
+        self.radius_mm = amount_for(Zone, "radius_mm")
+        self.clearance_mm = amount_for(Zone, "clearance_mm")
         self.sets = QLineEdit()
         self._form = form(
-            (tr("Name"), self.name),
-            (tr("Level"), self.level),
-            (tr("Detects"), self.detect),
+            (caption_of(Zone, "name"), self.name),
+            (caption_of(Zone, "level"), self.level),
+            (caption_of(Zone, "detect"), self.detect),
             (tr("Measured"), self.extent),
-            (tr("Height"), self.height_mm),
-            (tr("Near"), self.near_mm),
-            (tr("Far"), self.far_mm),
-            (tr("Distance"), self.radius_mm),
-            (tr("Clearance"), self.clearance_mm),
-            (tr("Zone sets"), self.sets),
+            (caption_of(Zone, "height_mm"), self.height_mm),
+            (caption_of(Zone, "near_mm"), self.near_mm),
+            (caption_of(Zone, "far_mm"), self.far_mm),
+            (caption_of(Zone, "radius_mm"), self.radius_mm),
+            (caption_of(Zone, "clearance_mm"), self.clearance_mm),
+            (caption_of(Zone, "sets"), self.sets),
         )
         self._form.setContentsMargins(0, 0, 0, 0)
         self.setLayout(self._form)

@@ -36,19 +36,18 @@ def paint_hazard_and_guards(painter: QPainter, config: Config, placed: Placing) 
 def name_hazard_and_guards(
     painter: QPainter, config: Config, placed: Placing, room: QRectF
 ) -> None:
-    """Put a name under the hazard, and on the longest piece of each guard that is in sight."""
+    """Put a name on the hazard, and on the longest piece of each guard that is in sight."""
     if config.hazard:
         outline = placed(config.hazard.outline_mm).boundingRect()
         if outline.intersects(room):
-            below = outline.bottomLeft() + QPointF(0, 3)
-            paint_tag(painter, tr("Hazard"), below, room, theme.YELLOW)
+            paint_tag(painter, tr("Hazard"), outline.topLeft() + QPointF(7, 7), room, theme.YELLOW)
     for guard in config.guards:
         pieces = (placed(segment_mm) for segment_mm in guard.segments_mm)
         in_sight = [piece for piece in pieces if room.contains(piece.boundingRect().center())]
         if not in_sight:
             continue
         longest = max(in_sight, key=lambda piece: (piece[1] - piece[0]).manhattanLength())
-        beside = longest.boundingRect().center() + QPointF(6, 6)
+        beside = longest.boundingRect().center() + QPointF(10, -22)
         if guard.covered_by:
             name = tr("Watched by {camera}", camera=guard.covered_by)
             paint_tag(painter, name, beside, room, BOUNDARY_COLOUR)
