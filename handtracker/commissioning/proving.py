@@ -80,12 +80,24 @@ class Proving:
 
     @property
     def shorter_frame_age_ms(self) -> int | None:
-        """A shorter `max_frame_age_ms` that this station has held, and that shortens T."""
+        """A shorter `max_frame_age_ms` that this station has held, and with which it passes."""
         status = self.measured
         if not (status and status.response and status.time_s > LEAST_S):
             return None
         age_ms = status.response.tightest_age_ms
-        return age_ms if 0 < age_ms < self.config.safety.max_frame_age_ms else None
+        if not 0 < age_ms < self.config.safety.max_frame_age_ms:
+            return None
+        distances = self._distances_with(age_ms)
+        if "too_near" not in self.config.safety.accept and any(
+            self.surveys[name].too_near(distance) for name, distance in distances.items()
+        ):
+            return None
+        return age_ms
+
+    def distance_with(self, max_frame_age_ms: float) -> SafetyDistance | None:
+        """Return the longest safety distance that any camera would need with this limit."""
+        distances = filter(None, self._distances_with(max_frame_age_ms).values())
+        return max(distances, key=lambda each: each.distance_mm, default=None)
 
     def observe(self, status: Status) -> None:
         """A zone is proven once it has gone from clear to tripped, with no fault between.
@@ -119,15 +131,19 @@ class Proving:
     @property
     def distance(self) -> SafetyDistance | None:
         """The longest that any camera needs."""
-        distances = filter(None, self._distances.values())
-        return max(distances, key=lambda each: each.distance_mm, default=None)
+        return self.distance_with(self.config.safety.max_frame_age_ms)
 
     @property
     def _distances(self) -> dict[str, SafetyDistance | None]:
-        """Of the cameras that have a stop zone, or a hazard that wants one."""
+        return self._distances_with(self.config.safety.max_frame_age_ms)
+
+    def _distances_with(self, age_ms: float) -> dict[str, SafetyDistance | None]:
+        """Return those of the cameras that have a stop zone, or a hazard that wants one."""
         status = self.measured or Status()
         return {
-            name: survey.distance(status.response, status.cameras.get(name, status).fps)
+            name: survey.distance_with(
+                age_ms, status.response, status.cameras.get(name, status).fps
+            )
             for name, survey in self.surveys.items()
             if survey.config.hazard or any(zone.level == "stop" for zone in survey.config.zones)
         }

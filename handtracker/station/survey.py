@@ -122,6 +122,14 @@ class Survey:
         """Return the safety distance, or None without the machine's stopping time."""
         return indicative_distance(self.config, response, fps, *self._gap_and_uncertainty_mm)
 
+    def distance_with(
+        self, max_frame_age_ms: float, response: ResponseTime | None, fps: float
+    ) -> SafetyDistance | None:
+        """Return what the safety distance would be with another `max_frame_age_ms`."""
+        safety = self.config.safety.model_copy(update={"max_frame_age_ms": max_frame_age_ms})
+        config = self.config.model_copy(update={"safety": safety})
+        return indicative_distance(config, response, fps, *self._gap_and_uncertainty_mm)
+
     def too_near(self, distance: SafetyDistance | None) -> Wording | None:
         """Say, with both figures, if a hand gets nearer than this safety distance unseen."""
         if not (distance and self.detection) or self.detection.distance_mm >= distance.distance_mm:

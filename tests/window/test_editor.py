@@ -217,6 +217,16 @@ def test_a_station_that_is_too_near_goes_on_only_with_that_risk_accepted(open_st
     assert step.draft.config.safety.accept[-1] == "too_near"
 
 
+def test_a_stop_zone_is_drawn_only_if_it_passes(open_step):
+    step = open_step(HazardStep, GUARDED)
+    fill(step.times.fields["machine_stop_ms"], 1000)
+    before = step.draft.config
+    click(step.draw)
+    refused = until(lambda: str(step.refused))
+    assert refused.startswith("No stop zone was drawn. A hand can get within")
+    assert step.draft.config == before
+
+
 def test_a_refusal_points_at_its_place_and_its_cure_passes(open_step):
     step = open_step()
     step.draft.edit_safety(min_object_mm=3)

@@ -92,12 +92,13 @@ class DistancePanel(QWidget):
         )
 
 
-def both_distances(survey: Survey) -> Words:
-    """Say in a few words what both distances would be, for a button that changes them."""
+def with_effect(change: Words, detection: Words, safety: Words) -> Words:
+    """Return a button's label: what it changes, and under that what both distances become."""
     return tr(
-        "Detection {detection}, safety {safety}",
-        detection=_detection_figure(survey),
-        safety=_safety_figure(survey),
+        "{change}\nDetection {detection}, safety {safety}",
+        change=change,
+        detection=detection,
+        safety=safety,
     )
 
 
@@ -134,7 +135,7 @@ def _offer(cure: Cure) -> Words:
     change = _change(cure.adjustment)
     if not cure.survey.has_figures:
         return change
-    return tr("{change}\n{effect}", change=change, effect=both_distances(cure.survey))
+    return with_effect(change, _detection_figure(cure.survey), _safety_figure(cure.survey))
 
 
 def _change(adjustment: Adjustment) -> Words:

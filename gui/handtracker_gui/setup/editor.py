@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import count
 
 from PyQt6.QtGui import QKeySequence, QShortcut
 from PyQt6.QtWidgets import QLayout, QWidget
 
-from handtracker.config import Config
+from handtracker.config import Config, Safety, Zone
 from handtracker.station.survey import Cure, Survey
 from handtracker_gui.language import Words, tr
 from handtracker_gui.session import Session
@@ -19,7 +20,7 @@ from handtracker_gui.setup.survey import LiveSurvey
 from handtracker_gui.views.sight import Sight
 from handtracker_gui.views.site import Site
 from handtracker_gui.widgets import STRETCH, Button, Text, card, column, row, scrolling
-from handtracker_gui.wording import Marks
+from handtracker_gui.wording import LEVELS, Marks
 
 FORM_PX, DISTANCES_PX = 320, 340
 HINT_HEIGHT_PX = 42  # fixed, so that the picture never moves under the mouse
@@ -41,6 +42,7 @@ class EditorStep(Step):
         self.redo = Button(tr("Redo"), partial(self._travel, self._future, self._past))
         self._drag_began_with: Config | None = None
         self._refusal: Words = ""
+        self._refused_at: tuple[Words, list[tuple[float, ...]]] = "", []
         self._fitted = False
         QShortcut(QKeySequence.StandardKey.Undo, self).activated.connect(self.undo.click)
         QShortcut(QKeySequence.StandardKey.Redo, self).activated.connect(self.redo.click)
@@ -98,6 +100,9 @@ class EditorStep(Step):
             self._fitted = True
             canvas.show_all_figures()
         survey, marks = live.survey if live.current else None, Marks()
+        reason, boxes = self._refused_at
+        if self.refused is reason:
+            marks.boxes += boxes
         self._refusal = marks.point_at(survey.refusal or _unaccepted(survey)) if survey else ""
         self.distances.show_survey(live, *(self.findings(marks) if survey else ()))
         way_in = survey.detection if survey and live.drawing is not None else None
@@ -122,17 +127,33 @@ class EditorStep(Step):
         self._show_draft()
         return valid
 
+    def adopt(self, safety: Safety, zones: Sequence[Zone]) -> None:
+        """Take over what a cure or a proposal has changed, as one edit."""
+
+        def edit() -> None:
+            self.draft.edit_own(zones=zones)
+            self.draft.edit(safety=safety)
+
+        self.change(edit)
+
+    def refuse(self, why: str) -> None:
+        """Say why nothing was changed, and keep the places in that reason marked."""
+        marks = Marks()
+        self.refused = marks.point_at(why)
+        self._refused_at = self.refused, marks.boxes
+
+    def free_zone_name(self, level: str) -> str:
+        taken = [zone.name.casefold() for zone in self.draft.config.zones]
+        names = (f"{LEVELS[level]} {number}" for number in count(1))
+        return next(name for name in names if name.casefold() not in taken)
+
     def _show_draft(self) -> None:
         self.show_fields()
         self.tick()
         self.canvas.update()
 
     def _cure(self, cure: Cure) -> None:
-        def edit() -> None:
-            self.draft.edit(safety=cure.survey.config.safety)
-            self.draft.edit_own(zones=cure.survey.config.zones)
-
-        self.change(edit)
+        self.adopt(cure.survey.config.safety, cure.survey.config.zones)
 
     def _accept_too_near(self, accepted: bool) -> None:
         self.change(partial(self.draft.accept_risk, "too_near", accepted))

@@ -6,10 +6,12 @@ from typing import Any
 
 from PyQt6.QtCore import pyqtSlot
 
-from handtracker.commissioning.stop_zone import outline_around
-from handtracker.config import Guard, Hazard, Safety, Zone, revise
+from handtracker.commissioning.stop_zone import Proposal, propose_stop_zone
+from handtracker.config import Config, Guard, Hazard, Safety, revise
 from handtracker.config.zones import Corners
+from handtracker.detectors.scene import TaughtScene
 from handtracker.settings import Outline
+from handtracker.wording import Wording, joined
 from handtracker_gui import language
 from handtracker_gui.fields import TableForm
 from handtracker_gui.language import Words, tr
@@ -21,7 +23,7 @@ from handtracker_gui.setup.hazard_forms import GuardForm, HazardForm
 from handtracker_gui.setup.preview import Preview
 from handtracker_gui.views.site import Site
 from handtracker_gui.widgets import STRETCH, Button, NameList, Text, column
-from handtracker_gui.wording import LEVELS
+from handtracker_gui.wording import Marks
 
 HAZARD = 0  # its row in the list, where the guards follow it
 _ANY_HAZARD = Hazard(outline_mm=((0, 0), (10, 0), (0, 10)))
@@ -41,6 +43,8 @@ class HazardStep(EditorStep):
         self.times = TableForm(Safety, ["machine_stop_ms", "max_frame_age_ms", "min_object_mm"])
         self._row = HAZARD
         self._shown_corner: int | None = None
+        self._drawing = False
+        self._resized_in: Config | None = None  # whose object size came with the stop zone
         self.canvas.drawn.connect(self._add)
         self.canvas.picked.connect(lambda name: self._select(int(name)))
         self.canvas.reshaped.connect(self._reshape)
@@ -58,6 +62,8 @@ class HazardStep(EditorStep):
         self.lay_out([self.mark, self.add_guard, self.remove], fields, self.draw)
 
     def lacking(self) -> Words:
+        if self._drawing:
+            return tr("Drawing the stop zone…")
         if self._can_be_judged and not self.survey.current:
             return tr("Checking the zones…")
         return self.refusal()
@@ -73,6 +79,15 @@ class HazardStep(EditorStep):
             for row, corners_mm in enumerate(self._corners_mm)
             if corners_mm
         ]
+
+    def findings(self, marks: Marks) -> Sequence[Words]:
+        if self.draft.config is not self._resized_in:
+            return ()
+        resized = tr(
+            "The smallest object is now {size_mm:g} mm, to suit what depth can see here.",
+            size_mm=self.draft.config.safety.min_object_mm,
+        )
+        return [resized]
 
     @pyqtSlot()
     def show_fields(self) -> None:
@@ -100,7 +115,7 @@ class HazardStep(EditorStep):
         self.mark.setEnabled(has_bench)
         self.add_guard.setEnabled(has_bench)
         self.remove.setEnabled(bool(self._corners_mm[self._row]))
-        self.draw.setEnabled(bool(has_bench and own.hazard and own.safety.machine_stop_ms))
+        self.draw.setEnabled(has_bench and own.hazard is not None and not self._drawing)
         self.hint.say(self._hint())
 
     @property
@@ -181,18 +196,23 @@ class HazardStep(EditorStep):
             self.change(partial(self.draft.edit_own, guards=others))
 
     def _draw(self) -> None:
-        """Reshape the first stop zone that depth guards, or add one."""
-        survey, zones = self.survey.survey, list(self.draft.own.zones)
-        distance = survey.distance() if survey else None
-        if not (survey and distance):
-            return
-        old = next((z for z in zones if (z.level, z.detect) == ("stop", "anything")), None)
-        height_mm = survey.config.reach_height_mm
-        outline_mm = outline_around(survey.config, distance.distance_mm)
-        shape: dict[str, Any] = {"outline_mm": outline_mm, "height_mm": height_mm}
-        name = f"{LEVELS['stop']} {self.draft.camera}".strip()
-        new = revise(
-            old or Zone(name=name, **shape), polygon=None, near_mm=None, far_mm=None, **shape
+        draft = self.draft
+        self._drawing, self.refused = True, ""
+        self.session.files.run(
+            partial(propose_stop_zone, draft.own, draft.scene),
+            partial(self._take, draft.own, draft.scene),
         )
-        zones = [new if z is old else z for z in zones] if old else [*zones, new]
-        self.change(partial(self.draft.edit_own, zones=zones))
+
+    def _take(self, asked: Config, scene: TaughtScene | None, proposal: Proposal) -> None:
+        """Use the proposed stop zone if it passes, and otherwise say what is lacking."""
+        self._drawing, draft = False, self.draft
+        if (asked, scene) != (draft.own, draft.scene) or not self.isVisible():
+            return  # the user has gone on meanwhile
+        if proposal.lacking:
+            self.refuse(joined(Wording("No stop zone was drawn."), proposal.lacking))
+            return
+        known, name = [zone.name for zone in asked.zones], self.free_zone_name("stop")
+        zones = [z if z.name in known else revise(z, name=name) for z in proposal.config.zones]
+        self.adopt(proposal.config.safety, zones)
+        if proposal.config.safety.min_object_mm != asked.safety.min_object_mm:
+            self._resized_in = draft.config

@@ -9,12 +9,13 @@ from PyQt6.QtGui import QColor
 from PyQt6.QtWidgets import QListWidget
 
 from handtracker.commissioning.proving import Proving, for_proving, replay_objection
-from handtracker.config import Zone, revise
+from handtracker.config import Zone
 from handtracker.history.report.sign_off_page import SEEN_AS
 from handtracker.station.status import Status
 from handtracker_gui import theme
 from handtracker_gui.language import Words, tr, translate
 from handtracker_gui.session import Session
+from handtracker_gui.setup.distances import with_effect
 from handtracker_gui.setup.draft import Draft
 from handtracker_gui.setup.preview import Preview
 from handtracker_gui.setup.step import Step, panel
@@ -43,12 +44,15 @@ class ProveStep(Step):
         self.setLayout(row(self.wall, panel(tr("Prove each zone"), advice, *parts)))
 
     def lacking(self) -> Words:
+        return self.refusal() or ("" if self._is_proven else tr("Reach into each zone."))
+
+    def refusal(self) -> Words:
         if objection := replay_objection(self.draft.cameras):
             return translate(objection)
         proof = self.draft.proof
-        if not (proof and proof.measured and len(proof.proven) == len(proof.zones)):
-            return tr("Reach into each zone.")
-        return translate(proof.objection(self.draft.tested) or "")
+        return (
+            translate(proof.objection(self.draft.tested) or "") if proof and self._is_proven else ""
+        )
 
     def enter(self) -> None:
         self.preview.show(None)
@@ -78,9 +82,8 @@ class ProveStep(Step):
             proof.see({name: view for name, view in views.items() if view})
         self._age_ms = proof.shorter_frame_age_ms if proof else None
         self.tighten.setVisible(self._age_ms is not None)
-        self.tighten.say(
-            tr("Shorten the oldest usable picture to {age_ms} ms", age_ms=self._age_ms)
-        )
+        if proof and self._age_ms is not None:
+            self.tighten.say(_offer(proof, self._age_ms, session.status))
         for index, (words, proven) in enumerate(self._rows(proof)):
             if index == self.list.count():
                 self.list.addItem("")
@@ -98,10 +101,24 @@ class ProveStep(Step):
             yield translate(boundary.objection or boundary.name), boundary.crossed
 
     @property
+    def _is_proven(self) -> bool:
+        proof = self.draft.proof
+        return bool(proof and proof.measured and len(proof.proven) == len(proof.zones))
+
+    @property
     def _zones(self) -> list[Zone]:
         return [zone for zone in self.draft.config.zones if zone.level != "ignore"]
 
     def _tighten(self) -> None:
         """That shortens the distance. It is another config, so the proof begins anew."""
-        self.draft.edit(safety=revise(self.draft.config.safety, max_frame_age_ms=self._age_ms))
+        self.draft.edit_safety(max_frame_age_ms=self._age_ms)
         self.draft.save(lambda: self.enter() if self.isVisible() else None)
+
+
+def _offer(proof: Proving, age_ms: int, status: Status) -> Words:
+    change = tr("Shorten the longest picture delay to {age_ms} ms", age_ms=age_ms)
+    if (distance := proof.distance_with(age_ms)) is None:
+        return change
+    detection_mm = status.detection_distance_mm
+    detection = "—" if detection_mm is None else f"{detection_mm:.0f} mm"
+    return with_effect(change, detection, f"{distance.distance_mm:.0f} mm")

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import partial
-from itertools import count
 from typing import Any
 
 import numpy as np
@@ -19,7 +18,7 @@ from handtracker_gui.setup.preview import Preview
 from handtracker_gui.setup.zone_form import DEFAULT_HEIGHT_MM, ZoneForm
 from handtracker_gui.views.site import Site
 from handtracker_gui.widgets import Button, Check, NameList, column
-from handtracker_gui.wording import LEVELS, Marks, quoted
+from handtracker_gui.wording import Marks, quoted
 
 AROUND_MM = 200
 _TRIANGLE = ((0.0, 0.0), (1.0, 0.0), (0.0, 1.0))
@@ -97,7 +96,10 @@ class ZonesStep(EditorStep):
         if assessment and zone.name in assessment.rays:
             if resolution and (gap_mm := resolution.gap_mm[zone.name]):
                 said.append(tr("A gap of {gap_mm:.0f} mm under it is not guarded.", gap_mm=gap_mm))
-            said += [marks.point_at(t.words) for t in assessment.warnings if t.zone == zone.name]
+            # The detection distance allows for the top of a zone that the picture does not hold.
+            allowed_for = ["out_of_view"] if assessment.may_have_islands(zone.name) else []
+            troubles = (t for t in assessment.warnings if t.zone == zone.name)
+            said += [marks.point_at(t.words) for t in troubles if t.kind not in allowed_for]
         return said
 
     def tick(self) -> None:
@@ -150,15 +152,10 @@ class ZonesStep(EditorStep):
         self._level, self.refused = level, ""
         self.canvas.start_sketch()
 
-    def _free_name(self, level: str) -> str:
-        taken = [zone.name.casefold() for zone in self.draft.config.zones]
-        names = (f"{LEVELS[level]} {number}" for number in count(1))
-        return next(name for name in names if name.casefold() not in taken)
-
     def _add_around(self) -> None:
         core = self._zones[self._index]
         zone = Zone(
-            name=self._free_name("warning"),
+            name=self.free_zone_name("warning"),
             level="warning",
             detect=core.detect,
             around=core.name,
@@ -168,7 +165,7 @@ class ZonesStep(EditorStep):
             self._select(len(self._zones) - 1)
 
     def _add(self, corners: Outline) -> None:
-        blank = Zone(name=self._free_name(self._level), polygon=_TRIANGLE)
+        blank = Zone(name=self.free_zone_name(self._level), polygon=_TRIANGLE)
         own = self.draft.own
         # Over a lower zone, a hand would get to a marked hazard unseen.
         height_mm = own.reach_height_mm if own.hazard else DEFAULT_HEIGHT_MM
