@@ -156,7 +156,9 @@ def shoot_setup(camera: Photographer) -> None:
             setup.record.by.setText("Line 1")
         elif step is setup.prove:
             camera.wait(lambda: not setup.prove.lacking())
-        elif step is not setup.plan:
+        elif step is setup.plan:
+            camera.wait(lambda: setup.plan.planned)
+        else:
             camera.wait(lambda: setup.preview.view and not setup.step.lacking())
         camera.shoot(f"setup{number}")
 

@@ -1,6 +1,5 @@
 """A camera that does not hang yet: what it would see, and the scene that it would be taught."""
 
-import math
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -16,6 +15,7 @@ _TAUGHT_FRAMES = 60
 _SPREAD_SIGMAS = 1.645  # nine in ten readings lie within this
 _PATCH_SIGMAS = 1.0  # how far a whole patch strays during a teaching
 _OBJECT_SIGMAS = 6.0  # the smallest object that teaching finds on a bare bench, by its noise
+_BEST_CASE = 0.8  # of that estimate
 _LEAST_OBJECT_PX = 5
 
 
@@ -57,10 +57,25 @@ class Mounting:
 
     @property
     def object_mm(self) -> float:
-        """About the smallest object that depth resolves in the middle of the picture."""
-        distance_mm = float(self.place_mm[2]) / math.cos(math.radians(self.bench.tilt_deg))
-        by_noise_mm = _OBJECT_SIGMAS * self.quality.noise_per_mm * distance_mm**2
-        return max(by_noise_mm, _LEAST_OBJECT_PX * distance_mm / self.lens.fx)
+        """About the smallest object that depth resolves all over a bare bench."""
+        return self._object_at_mm(float(self._corner_depths_mm.max()))
+
+    @property
+    def finest_object_mm(self) -> float:
+        """No smaller object is resolved anywhere on the bench."""
+        return _BEST_CASE * self._object_at_mm(float(self._corner_depths_mm.min()))
+
+    @property
+    def _corner_depths_mm(self) -> NDArray[Any]:
+        size_px = self.lens.width, self.lens.height
+        corners_mm = self.bench.under(
+            np.array([(0, 0), (0, 1), (1, 0), (1, 1)]) * size_px, self.lens
+        )
+        return self.bench.to_camera(np.insert(corners_mm, 2, 0, axis=1))[:, 2]
+
+    def _object_at_mm(self, depth_mm: float) -> float:
+        by_noise_mm = _OBJECT_SIGMAS * self.quality.noise_per_mm * depth_mm**2
+        return max(by_noise_mm, _LEAST_OBJECT_PX * depth_mm / self.lens.fx)
 
     def moved(self, x_mm: float = 0, y_mm: float = 0, up_mm: float = 0) -> "Mounting":
         """Return the camera moved along the axes of bench space, which stay where they are."""

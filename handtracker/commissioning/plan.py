@@ -1,152 +1,282 @@
-"""Before anything is bought or mounted: how high the camera must hang, and whether all fits."""
+"""Before anything is bought or mounted: where the camera must hang, and whether a station fits.
+
+The planner lays a station out, and puts it through the same search as a taught one.
+"""
 
 import math
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
-from handtracker.config.zones import Side
-from handtracker.intrinsics import OAK_FIELD_OF_VIEW_DEG
-from handtracker.safety.distance import SafetyDistance, safety_distance
+import numpy as np
+from numpy.typing import NDArray
+
+from handtracker.commissioning import stop_zone
+from handtracker.commissioning.mounting import DepthQuality, Mounting
+from handtracker.config import Config, revise
+from handtracker.config.zones import REACH_HEIGHT_MM, Side
+from handtracker.detectors.depth.coverage import COARSEST_OBJECT_MM
+from handtracker.errors import InputError
+from handtracker.geometry.bench_plane import BenchPlane
+from handtracker.intrinsics import OAK_STEREO_FOCAL_PX, Intrinsics
+from handtracker.station.survey import Survey
 from handtracker.wording import Wording
 
-HEIGHTS_MM = range(500, 3001, 50)
-ZONE_HEIGHT_MM = 200
-LARGEST_OBJECT_MM = 70  # a forearm
-_DEPTH_WIDTH_PX = 640
-_LEAST_OBJECT_PX = 5
-_OBJECT_SIGMAS = 6.2  # the smallest object that teaching finds on the simulation, by its noise
-_UNCERTAIN_SIGMAS, _RIM = 3, 0.4
+MOST_TILT_DEG = 45
+LONGEST_MM = 5000  # of any length in a job
+SLOWEST_MS = 10_000
+BRACKET_MM = 100  # from the ceiling to the lens
+
+_DEPTH_LENS = Intrinsics.of_oak(640, 360)
+_BASELINE_MM, _STEPS_PER_PX = 75, 8
+_HEIGHT_STEP_MM = 50
+_LEAST_ABOVE_REACH_MM = 300  # stereo measures nothing much nearer
+_LEAST_OBJECT_MM = 20
+_PICTURE_MARGIN_MM = 30  # between the hazard and the picture's edge
+_PAST_DISTANCE_MM = 200  # the guards and the table go this far past the needed distance
+_BEHIND_GUARD_MM = 250  # of the bed
+_SURROUNDINGS_MM = 2000
 
 
 @dataclass(frozen=True)
 class CameraModel:
     title: str
-    focal_px: float
-    """Of the stereo pair."""
     noise_px: float
-    """Of disparity, as measured on public recordings: with a dot projector, or without."""
-    baseline_mm: float = 75
+    """Of disparity. It is the simulator's with a margin, and was not measured on this camera."""
+    grain_px: float
+    focal_px: float = OAK_STEREO_FOCAL_PX
+    """Of the stereo pair."""
+
+    @property
+    def quality(self) -> DepthQuality:
+        per_px = 1 / (self.focal_px * _BASELINE_MM)
+        return DepthQuality(self.noise_px * per_px, per_px / _STEPS_PER_PX, self.grain_px)
 
 
 CAMERAS = {
-    "oak-d-pro": CameraModel("OAK-D Pro", 450, 0.115),
-    "oak-d": CameraModel("OAK-D, OAK-D S2", 450, 0.36),
-    "oak-d-lite": CameraModel("OAK-D Lite", 432, 0.36),
+    "oak-d-pro": CameraModel("OAK-D Pro", 0.115, 4.5),
+    "oak-d": CameraModel("OAK-D, OAK-D S2", 0.36, 10),
+    "oak-d-lite": CameraModel("OAK-D Lite", 0.36, 10, focal_px=432),
 }
 
 
 @dataclass(frozen=True, kw_only=True)
 class Job:
+    """What is to be guarded, as seen from above with the operator at the bottom."""
+
     camera: str = "oak-d-pro"
     machine_stop_ms: float
     max_frame_age_ms: float = 120
     opening_mm: float
     """The hazard's width, from left to right."""
     depth_mm: float = 200
-    """From its top to its bottom in the picture."""
+    """The hazard from its back, at the top, to its front."""
     open_sides: tuple[Side, ...] = ("bottom",)
+    """A fixed guard runs along each of the others."""
+    guard_mm: float | None = None
+    """How far those guards go on past the hazard; None for as far as is needed."""
+    bed_depth_mm: float | None = None
+    """How far the bed or its table goes on past the hazard; None for as far as is needed."""
+    bed_height_mm: float = 850
+    ceiling_mm: float = 3000
+    """Above the floor, as the bed's height is."""
+    headroom_mm: float = 2000
+    """The lens hangs no lower above the floor, as people walk under it."""
+    tilt_deg: float = 0
+    """From straight down. The camera leans so that it looks away from the operator."""
+    reach_height_mm: float = REACH_HEIGHT_MM
+
+    @property
+    def heights_mm(self) -> range:
+        """Those above the bed at which the lens can hang."""
+        above_reach_mm = self.reach_height_mm + _LEAST_ABOVE_REACH_MM
+        lowest_mm = max(above_reach_mm, self.headroom_mm - self.bed_height_mm)
+        steps = math.ceil(lowest_mm / _HEIGHT_STEP_MM)
+        highest_mm = min(self.ceiling_mm - self.bed_height_mm - BRACKET_MM, LONGEST_MM)
+        return range(steps * _HEIGHT_STEP_MM, math.floor(highest_mm) + 1, _HEIGHT_STEP_MM)
+
+    def check(self) -> None:
+        """Raise InputError, with the cure, if no station can be laid out."""
+        lengths_mm = self.opening_mm, self.depth_mm, self.guard_mm, self.bed_depth_mm
+        if not all(10 <= length_mm <= LONGEST_MM for length_mm in filter(None, lengths_mm)):
+            raise InputError(f"Give the lengths in mm, from 10 to {LONGEST_MM}.")
+        if not 10 <= self.max_frame_age_ms <= SLOWEST_MS or self.machine_stop_ms > SLOWEST_MS:
+            raise InputError(f"Give the times in ms, from 10 to {SLOWEST_MS}.")
+        if not 0 <= self.tilt_deg <= MOST_TILT_DEG:
+            raise InputError(f"Give a tilt from 0 to {MOST_TILT_DEG} degrees.")
+        if not self.open_sides:
+            raise InputError(Wording("Leave a side open: with none, no camera is needed."))
+        if not self.heights_mm:
+            raise InputError(
+                Wording(
+                    "The camera must hang above hands and heads, which takes a ceiling at "
+                    "{ceiling_mm:.0f} mm or more above the floor.",
+                    ceiling_mm=self.bed_height_mm + self.heights_mm.start + BRACKET_MM,
+                )
+            )
 
 
 @dataclass(frozen=True)
 class Layout:
-    """At one mounting height. Sizes are width and length on the bench."""
+    """A job's station with the camera at one height. Its bench space is that of a config."""
 
     job: Job
     height_mm: float
-    object_mm: float
-    distance: SafetyDistance
-    view_mm: tuple[float, float]
-    """What is seen at the top of the stop zone."""
+    """Of the lens, above the bed."""
+    turned: bool
+    """The picture's long side points at the operator, who is then at its right."""
 
-    @classmethod
-    def at(cls, job: Job, height_mm: float) -> "Layout":
-        camera = CAMERAS[job.camera]
-        width_mm = 2 * math.tan(math.radians(OAK_FIELD_OF_VIEW_DEG / 2)) * height_mm
-        noise_mm = camera.noise_px * height_mm**2 / (camera.focal_px * camera.baseline_mm)
-        least_mm = _LEAST_OBJECT_PX * width_mm / _DEPTH_WIDTH_PX
-        object_mm = math.ceil(max(_OBJECT_SIGMAS * noise_mm, least_mm))
-        uncertainty_mm = round(_RIM * object_mm + _UNCERTAIN_SIGMAS * noise_mm)
-        time_ms = job.max_frame_age_ms + job.machine_stop_ms
-        width_mm *= 1 - ZONE_HEIGHT_MM / height_mm
-        distance = safety_distance(time_ms, object_mm, uncertainty_mm)
-        return cls(job, height_mm, object_mm, distance, (width_mm, width_mm * 9 / 16))
+    @cached_property
+    def mounting(self) -> Mounting:
+        tilt = math.radians(self.job.tilt_deg)
+        lean_x, lean_y = (-math.sin(tilt) * self.towards_operator).tolist()
+        up = lean_x, lean_y, -math.cos(tilt)
+        bench = BenchPlane((0, 0, self.height_mm / math.cos(tilt)), up)
+        return Mounting(_DEPTH_LENS, bench, CAMERAS[self.job.camera].quality)
 
     @property
-    def zone_mm(self) -> tuple[float, float]:
-        sides, distance_mm = self.job.open_sides, self.distance.distance_mm
-        across, along = (
-            sum(s in sides for s in pair) for pair in (("left", "right"), ("top", "bottom"))
+    def towards_operator(self) -> NDArray[Any]:
+        """A unit vector on the bench."""
+        return np.array((1.0, 0.0) if self.turned else (0.0, 1.0))
+
+    @cached_property
+    def hazard_centre_mm(self) -> NDArray[Any]:
+        """A guarded side lies at the picture's edge, which leaves the most view for an open one."""
+        lens, place_mm = self.mounting.lens, self.mounting.place_mm
+        edges_px = np.array(
+            [[(0, lens.cy), (lens.cx, 0)], [(lens.width, lens.cy), (lens.cx, lens.height)]]
         )
-        return self.job.opening_mm + across * distance_mm, self.job.depth_mm + along * distance_mm
+        least_mm, most_mm = self.mounting.bench.under(edges_px, lens).diagonal(axis1=1, axis2=2)
+        lifted = self.job.reach_height_mm / self.height_mm
+        middle_mm = (1 - lifted) * (least_mm + most_mm) / 2 + lifted * place_mm[:2]
+        inset_mm = self._half_hazard_mm + _PICTURE_MARGIN_MM
+        low_open, high_open = self._open
+        one_sided_mm = np.where(high_open, least_mm + inset_mm, most_mm - inset_mm)
+        return np.rint(np.where(low_open == high_open, middle_mm, one_sided_mm))
 
     @property
-    def turned(self) -> bool:
-        """The picture's long side should run from the hazard towards the operator."""
-        return self.zone_mm[1] > self.zone_mm[0]
+    def camera_offset_mm(self) -> tuple[float, float]:
+        """From the hazard's middle: to the operator's right, and towards the operator."""
+        x, y = (self.mounting.place_mm[:2] - self.hazard_centre_mm).tolist()
+        return (-y, x) if self.turned else (x, y)
+
+    @cached_property
+    def extent_mm(self) -> float:
+        """How far past the hazard the guards and the table must go, unless the job says."""
+        return 10 * math.ceil((self.estimated_need_mm + _PAST_DISTANCE_MM) / 10)
 
     @property
-    def lacking_mm(self) -> float:
-        """Of view; 0 or less if the stop zone fits."""
-        return max(
-            zone - view
-            for zone, view in zip(sorted(self.zone_mm), sorted(self.view_mm), strict=True)
-        )
+    def guard_mm(self) -> float:
+        return self.extent_mm if self.job.guard_mm is None else self.job.guard_mm
+
+    @property
+    def bed_depth_mm(self) -> float:
+        return self.extent_mm if self.job.bed_depth_mm is None else self.job.bed_depth_mm
+
+    @property
+    def bed_mm(self) -> NDArray[Any]:
+        """The bed's least and greatest x and y."""
+        past_mm = np.where(self._open, self.bed_depth_mm, min(self.bed_depth_mm, _BEHIND_GUARD_MM))
+        return self.hazard_centre_mm + np.array([[-1], [1]]) * (self._half_hazard_mm + past_mm)
+
+    @cached_property
+    def survey(self) -> Survey:
+        """Of the station with its best stop zone, on the scene that teaching would find."""
+        config = self._config(self.hazard_centre_mm, self.guard_mm)
+        scene = self.mounting.bare_scene(self.bed_mm, self.job.bed_height_mm)
+        return stop_zone.fit_stop_zone(config, scene)
 
     @property
     def fits(self) -> bool:
-        return self.lacking_mm <= 0
+        return stop_zone.passes(self.survey)
+
+    @cached_property
+    def object_mm(self) -> float:
+        """The estimate of the object size. The survey's config has the one that it took."""
+        return max(stop_zone.object_size_mm(self.mounting), _LEAST_OBJECT_MM)
+
+    @cached_property
+    def estimated_need_mm(self) -> float:
+        return stop_zone.estimate_needed_mm(self._config(np.zeros(2), 0), self.object_mm)
+
+    def surroundings(self) -> stop_zone.Surroundings:
+        """Return them with the hazard in the middle, where they are the same for every height."""
+        guard_mm = _SURROUNDINGS_MM if self.job.guard_mm is None else self.job.guard_mm
+        return stop_zone.Surroundings(self._config(np.zeros(2), guard_mm), _SURROUNDINGS_MM)
+
+    def estimate_spare_mm(self, around: stop_zone.Surroundings) -> float:
+        """Return about how far the detection distance would exceed the one that is needed."""
+        on_bed: Any = True
+        if self.job.bed_depth_mm is not None:
+            on_bed = (np.abs(around.places_mm) < self._half_hazard_mm + self.bed_depth_mm).all(-1)
+        mounting = self.mounting.moved(*-self.hazard_centre_mm)
+        return around.estimate_mm(mounting, on_bed) - self.estimated_need_mm
+
+    @property
+    def _half_hazard_mm(self) -> NDArray[Any]:
+        half_mm = np.array([self.job.opening_mm, self.job.depth_mm]) / 2
+        return half_mm[::-1] if self.turned else half_mm
+
+    @property
+    def _open(self) -> NDArray[Any]:
+        """Whether the low sides, and the high sides, are open along x and along y."""
+        sides = [("top", "right"), ("bottom", "left")]
+        if not self.turned:
+            sides = [("left", "top"), ("right", "bottom")]
+        return np.isin(sides, self.job.open_sides)
+
+    def _config(self, centre_mm: NDArray[Any], guard_mm: float) -> Config:
+        job, signs = self.job, np.array([[-1], [1]])
+        hazard_mm = centre_mm + signs * self._half_hazard_mm
+        ends_mm = hazard_mm + signs * self._open * guard_mm
+        guards = []
+        for side, axis in np.argwhere(~self._open):
+            line_mm = ends_mm.copy()
+            line_mm[:, axis] = hazard_mm[side, axis]
+            guards.append({"line_mm": line_mm.tolist()})
+        (left, top), (right, bottom) = hazard_mm.tolist()
+        outline_mm = [(left, top), (right, top), (right, bottom), (left, bottom)]
+        safety = {
+            "machine_stop_ms": math.ceil(job.machine_stop_ms),
+            "max_frame_age_ms": math.ceil(job.max_frame_age_ms),
+            "min_object_mm": min(self.object_mm, COARSEST_OBJECT_MM),
+        }
+        hazard = {"outline_mm": outline_mm, "reach_height_mm": job.reach_height_mm}
+        return revise(Config(), safety=safety, hazard=hazard, guards=guards)
 
 
 def plan(job: Job) -> Layout:
-    """The lowest mounting that fits, as it sees the most detail; or else the nearest miss."""
-    layouts = [Layout.at(job, height_mm) for height_mm in HEIGHTS_MM]
-    layouts = [layout for layout in layouts if layout.object_mm <= LARGEST_OBJECT_MM]
-    fitting = next((layout for layout in layouts if layout.fits), None)
-    return fitting or min(layouts, key=lambda layout: layout.lacking_mm)
+    """Return the lowest mounting that fits, as it sees the most detail, or the nearest miss."""
+    job.check()
+    spares_mm = _estimate_spares_mm(job)
+    return _lowest_that_fits(spares_mm) or max(spares_mm, key=lambda each: spares_mm[each])
 
 
-def tell(layout: Layout) -> list[Wording]:
-    """What to do or, if nothing fits, what would."""
-    width_mm, length_mm = layout.view_mm
-    told = [
-        Wording("Mount the camera {height_mm:.0f} mm above the bench.", height_mm=layout.height_mm)
-        if layout.fits
-        else Wording(
-            "Nothing fits. From {height_mm:.0f} mm, the view is {lacking_mm:.0f} mm short.",
-            height_mm=layout.height_mm,
-            lacking_mm=layout.lacking_mm,
-        ),
-        Wording(
-            "It sees {width_mm:.0f} x {length_mm:.0f} mm at the top of the zone.",
-            width_mm=width_mm,
-            length_mm=length_mm,
-        ),
-        Wording("The smallest object is about {size_mm:.0f} mm.", size_mm=layout.object_mm),
-        Wording(
-            "The stop zone must reach {distance_mm:.0f} mm from the hazard, so it is "
-            "{width_mm:.0f} x {length_mm:.0f} mm.",
-            distance_mm=layout.distance.distance_mm,
-            width_mm=layout.zone_mm[0],
-            length_mm=layout.zone_mm[1],
-        ),
-    ]
-    if layout.fits and layout.turned:
-        told.append(
-            Wording("Turn the camera, so that the picture's long side points at the operator.")
-        )
-    return told if layout.fits else [*told, *_remedies(layout.job)]
+def fitting(job: Job) -> Layout | None:
+    """Return the lowest mounting that fits, if there is one."""
+    return _lowest_that_fits(_estimate_spares_mm(job))
 
 
-def _remedies(job: Job) -> list[Wording]:
-    found = []
-    stops_ms = range(10 * int(job.machine_stop_ms / 10), 0, -10)
-    if stop_ms := next(
-        (ms for ms in stops_ms[-200:] if plan(replace(job, machine_stop_ms=ms)).fits), 0
-    ):
-        found.append(
-            Wording("It would fit if the machine stopped in {stop_ms} ms.", stop_ms=stop_ms)
-        )
-    if len(job.open_sides) > 1 and plan(replace(job, open_sides=("bottom",))).fits:
-        found.append(Wording("It would fit with fixed guards on all sides but one."))
-    if plan(replace(job, camera="oak-d-pro")).fits:
-        found.append(Wording("It would fit with an OAK-D Pro, whose projector makes depth finer."))
-    return found or [Wording("Narrow the opening with fixed guards, or guard it in parts.")]
+def _estimate_spares_mm(job: Job) -> dict[Layout, float]:
+    spares_mm = {}
+    for turned in (False, True):
+        layouts = list(_resolving(job, turned))
+        around = layouts[0].surroundings()
+        spares_mm |= {layout: layout.estimate_spare_mm(around) for layout in layouts}
+    return spares_mm
+
+
+def _resolving(job: Job, turned: bool) -> Iterator[Layout]:
+    """Yield the lowest layout, and each higher one from which depth still resolves an arm."""
+    for height_mm in job.heights_mm:
+        layout = Layout(job, height_mm, turned)
+        if layout.object_mm > COARSEST_OBJECT_MM and height_mm > job.heights_mm[0]:
+            return
+        yield layout
+
+
+def _lowest_that_fits(spares_mm: dict[Layout, float]) -> Layout | None:
+    promising = [layout for layout in spares_mm if spares_mm[layout] >= 0]
+    promising.sort(key=lambda layout: (layout.height_mm, -spares_mm[layout]))
+    return next((each for each in promising[: stop_zone.MOST_TRIALS] if each.fits), None)

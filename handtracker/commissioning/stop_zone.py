@@ -24,7 +24,6 @@ RESPONSE_MARGIN_MS = 40  # sign-off uses the measured response, which may exceed
 MOST_TRIALS = 3  # of mountings that promise to pass: each takes a search
 
 _SIZE_STEP_MM = 5
-_HOPELESS = 0.7  # of the estimated object size: a smaller one is not tried
 _RAISES_MM = range(50, 1501, 50)
 # What the search rounds off, at the edge of a zone and at the edge of the picture.
 _ZONE_LOSS_MM, _VIEW_LOSS_MM = 150, 70
@@ -69,7 +68,7 @@ def fit_stop_zone(config: Config, scene: TaughtScene) -> Survey:
     least_mm = config.safety.min_object_mm
     if least_mm > COARSEST_OBJECT_MM:
         least_mm = _SIZE_STEP_MM
-    hopeless_mm = min(_HOPELESS * Mounting.of(scene).object_mm, COARSEST_OBJECT_MM)
+    hopeless_mm = min(Mounting.of(scene).finest_object_mm, COARSEST_OBJECT_MM)
     sizes_mm = range(_SIZE_STEP_MM, COARSEST_OBJECT_MM + 1, _SIZE_STEP_MM)
     surveys = []
     for size_mm in (least_mm, *(mm for mm in sizes_mm if mm > least_mm)):
@@ -114,11 +113,9 @@ def estimate_needed_mm(config: Config, size_mm: float) -> float:
     return distance.distance_mm + _margin_mm(config)
 
 
-def object_size_mm(config: Config, mounting: Mounting) -> float:
+def object_size_mm(mounting: Mounting) -> float:
     """Return about the object size that a stop zone will need under this mounting."""
-    return max(
-        config.safety.min_object_mm, _SIZE_STEP_MM * math.ceil(mounting.object_mm / _SIZE_STEP_MM)
-    )
+    return _SIZE_STEP_MM * math.ceil(mounting.object_mm / _SIZE_STEP_MM)
 
 
 class Surroundings:
@@ -265,7 +262,7 @@ def _raise_mm(config: Config, mounting: Mounting, around: Surroundings) -> int |
 
     def is_promising(raise_mm: int) -> bool:
         higher = mounting.moved(up_mm=raise_mm)
-        size_mm = object_size_mm(config, higher)
+        size_mm = max(object_size_mm(higher), config.safety.min_object_mm)
         if size_mm > COARSEST_OBJECT_MM:
             return False
         return around.estimate_mm(higher) >= estimate_needed_mm(config, size_mm)

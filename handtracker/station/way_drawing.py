@@ -22,11 +22,11 @@ KEY = Wording(
     "red line, and seen along the white one."
 )
 
-_GROUND: Colour = (34, 30, 28)
+GROUND: Colour = (34, 30, 28)
 _WATCHED: Colour = (84, 140, 66)
 _PARTLY_WATCHED: Colour = (54, 78, 44)
 _ISLAND: Colour = (140, 96, 60)
-_GUARD: Colour = (170, 170, 170)
+GUARD: Colour = (170, 170, 170)
 _MARGIN = 0.05  # of a pane, on each side
 _TEXT_PX = 17
 
@@ -34,13 +34,13 @@ _TEXT_PX = 17
 def draw_way_in(detection: Detection, size_px: tuple[int, int] = SIZE_PX) -> Picture:
     """Return a picture of the search's result. `KEY` explains its colours."""
     width, height = size_px
-    picture = np.full((height, width, 3), _GROUND, np.uint8)
+    picture = np.full((height, width, 3), GROUND, np.uint8)
     _draw_from_above(detection, picture[:, : width // 2])
     _draw_from_the_side(detection, picture[:, width // 2 :])
     return picture
 
 
-class _Pane:
+class Pane:
     """A part of the picture that shows a rectangle of millimetres, to scale."""
 
     def __init__(self, picture: Picture, first_mm: Sequence[float], last_mm: Sequence[float]):
@@ -84,13 +84,13 @@ def _draw_from_above(detection: Detection, picture: Picture) -> None:
     flooded, watched = detection.flooded.any(axis=0), space.watched.any(axis=0)
     unwatched = (space.passable & ~space.watched).any(axis=0)
     colours[~unwatched] = _WATCHED
-    colours[flooded] = _GROUND
+    colours[flooded] = GROUND
     colours[flooded & watched] = _PARTLY_WATCHED
     colours[detection.hazard_mm > 0] = YELLOW
-    pane = _Pane(picture, plan.centres_mm[0, 0], plan.centres_mm[-1, -1])
+    pane = Pane(picture, plan.centres_mm[0, 0], plan.centres_mm[-1, -1])
     pane.fill(colours)
     for segment_mm in plan.guards_mm:
-        pane.line(segment_mm, _GUARD, 5)
+        pane.line(segment_mm, GUARD, 5)
     for guard in space.assessment.config.guards:
         if guard.covered_by:
             pane.line(guard.line_mm, CYAN, 5)
@@ -115,14 +115,14 @@ def _draw_from_the_side(detection: Detection, picture: Picture) -> None:
 
     colours = np.full((len(space.heights_mm), len(samples_mm), 3), _ISLAND, np.uint8)
     colours[space.watched[:, rows, columns]] = _WATCHED
-    colours[detection.flooded[:, rows, columns]] = _GROUND
-    colours[~space.passable[:, rows, columns]] = _GUARD
+    colours[detection.flooded[:, rows, columns]] = GROUND
+    colours[~space.passable[:, rows, columns]] = GUARD
     heights_mm, tops_mm = space.heights_mm[:, None], detection.hazard_mm[rows, columns]
     colours[(tops_mm > 0) & (heights_mm >= 0) & (heights_mm <= tops_mm)] = YELLOW
     reach_mm, length_mm = space.heights_mm[-1], cut_along_mm[-1]
-    pane = _Pane(picture, (0, reach_mm), (length_mm, space.heights_mm[0]))
+    pane = Pane(picture, (0, reach_mm), (length_mm, space.heights_mm[0]))
     pane.fill(np.ascontiguousarray(colours[::-1]))
-    pane.line([(0, 0), (length_mm, 0)], _GUARD, 2)
-    pane.line([(0, reach_mm), (length_mm, reach_mm)], _GUARD, 1)
-    pane.label(reach_mm, (0, reach_mm), _GUARD)
+    pane.line([(0, 0), (length_mm, 0)], GUARD, 2)
+    pane.line([(0, reach_mm), (length_mm, reach_mm)], GUARD, 1)
+    pane.label(reach_mm, (0, reach_mm), GUARD)
     pane.way(np.column_stack([along_mm, path_mm[:, 2]]), detection)

@@ -59,10 +59,15 @@ class Workshop:
     tilt_deg: float = 0
     blocks: list[Block] = field(default_factory=list)
     seed: int = 0
+    turned: bool = False
+    """The camera leans along the picture's long side."""
+    floor_mm: float = 0
+    """How far the ground lies below the bench, which must then be one of the blocks."""
 
     def __post_init__(self) -> None:
         tilt = math.radians(self.tilt_deg)
-        self.bench = BenchPlane((0, 0, self.distance_mm), (0, -math.sin(tilt), -math.cos(tilt)))
+        lean = (-math.sin(tilt), 0) if self.turned else (0, -math.sin(tilt))
+        self.bench = BenchPlane((0, 0, self.distance_mm), (*lean, -math.cos(tilt)))
         pixels = np.mgrid[: LENS.height, : LENS.width][::-1].transpose(1, 2, 0) + 0.5
         self._lens_mm = self.bench.to_bench(np.zeros(3))
         self._rays = self.bench.to_bench(LENS.to_camera(pixels, 1.0)) - self._lens_mm
@@ -93,7 +98,7 @@ class Workshop:
 
     @cached_property
     def _sensor(self) -> StereoSensor:
-        bench_mm = (-self._lens_mm[2] / self._rays[..., 2]).astype(np.float32)
+        bench_mm = (-(self._lens_mm[2] + self.floor_mm) / self._rays[..., 2]).astype(np.float32)
         return StereoSensor(Stereo(), LENS, np.minimum(bench_mm, self._trace(self.blocks)))
 
     def _trace(self, blocks: Sequence[Block]) -> NDArray[Any]:

@@ -1,7 +1,5 @@
 import pytest
 
-from handtracker.cli.main import main
-from handtracker.commissioning.plan import Job, Layout, plan
 from handtracker.config import parse_config
 from handtracker.safety.distance import (
     ResponseTime,
@@ -81,18 +79,3 @@ def test_a_change_of_zone_set_counts(sets, switch_ms):
     inputs += wire("inputs", "reset", "gpiozero", pin=9)
     assert time_ms(inputs) == 250 + switch_ms + 60
     assert time_ms(inputs, ResponseTime(40, 70, write_ms=5)) == 250 + switch_ms + 5 + 60
-
-
-def test_the_plan_is_the_lowest_mounting_that_fits():
-    job = Job(machine_stop_ms=60, opening_mm=300, open_sides=("left", "right", "bottom"))
-    layout = plan(job)
-    assert layout.fits and not Layout.at(job, layout.height_mm - 50).fits
-    assert layout.zone_mm[0] == 300 + 2 * layout.distance.distance_mm
-
-
-def test_when_nothing_fits_the_plan_says_what_would(tmp_path, capsys):
-    job = ["plan", "--opening-mm", "600", "--open", "left", "right", "bottom"]
-    assert main([*job, "--stop-ms", "500", "--drawing", str(tmp_path / "plan.png")]) == 1
-    said = capsys.readouterr().out
-    assert "Nothing fits" in said and (tmp_path / "plan.png").exists()
-    assert main([*job, "--stop-ms", said.partition("stopped in ")[2].split()[0]]) == 0

@@ -1,15 +1,34 @@
 """Planning, before there is a camera."""
 
-from handtracker.commissioning.plan import CAMERAS, Job, plan, tell
-from handtracker.commissioning.plan_drawing import draw_layout
+from functools import partial
+
+from handtracker.commissioning.plan import CAMERAS, LONGEST_MM, MOST_TILT_DEG, Job, plan
+from handtracker.commissioning.plan_drawing import KEY, draw_layout
+from handtracker.commissioning.plan_words import assumptions, tell
+from handtracker.frames import Picture
 from handtracker_gui.language import tr, translate
 from handtracker_gui.picture import PictureView
 from handtracker_gui.session import Session
 from handtracker_gui.setup.draft import Draft
 from handtracker_gui.setup.preview import Preview
 from handtracker_gui.setup.step import Step, panel
-from handtracker_gui.widgets import STRETCH, Amount, Check, Choice, Text, column, form, row
+from handtracker_gui.widgets import (
+    STRETCH,
+    Amount,
+    Check,
+    Choice,
+    Text,
+    column,
+    form,
+    row,
+    scrolling,
+)
 from handtracker_gui.wording import SIDES
+
+PANEL_PX = 470
+_AS_NEEDED = ("guard_mm", "bed_depth_mm")  # for these, 0 stands for as far as is needed
+
+Planned = tuple[Picture, list[str], list[str]]  # the drawing, the result and the assumptions
 
 
 class PlanStep(Step):
@@ -20,51 +39,82 @@ class PlanStep(Step):
     def __init__(self, session: Session, draft: Draft, preview: Preview) -> None:
         super().__init__(session, draft, preview)
         self.drawing, self.result = PictureView(), Text(wrap=True)
+        self.assumed = Text(role="caption", wrap=True)
         self.camera = Choice({name: model.title for name, model in CAMERAS.items()})
-        self.amounts = {
-            "machine_stop_ms": Amount("ms", 10, 5000, 10),
-            "max_frame_age_ms": Amount("ms", 50, 1000, 10),
-            "opening_mm": Amount("mm", 50, 5000, 50),
-            "depth_mm": Amount("mm", 50, 5000, 50),
-        }
         self.open = {side: Check(words) for side, words in SIDES.items()}
+        self.planned: Job | None = None
+        """The job whose result is shown."""
+        self._busy = False
+        as_needed = tr("As far as is needed")
+        rows = {
+            "machine_stop_ms": (tr("Machine's stopping time"), Amount("ms", 10, 5000, 10)),
+            "max_frame_age_ms": (tr("Oldest usable picture"), Amount("ms", 50, 1000, 10)),
+            "opening_mm": (tr("Hazard's width"), Amount("mm", 50, LONGEST_MM, 50)),
+            "depth_mm": (tr("Hazard's depth"), Amount("mm", 50, LONGEST_MM, 50)),
+            "guard_mm": (tr("Guards past the hazard"), Amount("mm", 0, LONGEST_MM, 50, as_needed)),
+            "bed_depth_mm": (tr("Bed past the hazard"), Amount("mm", 0, LONGEST_MM, 50, as_needed)),
+            "bed_height_mm": (tr("Bed's height"), Amount("mm", 0, LONGEST_MM, 50)),
+            "ceiling_mm": (tr("Ceiling's height"), Amount("mm", 500, 20_000, 50)),
+            "headroom_mm": (tr("Headroom"), Amount("mm", 0, LONGEST_MM, 50)),
+            "tilt_deg": (tr("Camera's tilt"), Amount("\N{DEGREE SIGN}", 0, MOST_TILT_DEG, 5)),
+            "reach_height_mm": (tr("Reach height"), Amount("mm", 100, 2500, 50)),
+        }
+        self.amounts = {key: amount for key, (_, amount) in rows.items()}
         job = Job(machine_stop_ms=draft.config.safety.machine_stop_ms or 100, opening_mm=400)
         for key, amount in self.amounts.items():
             amount.show_value(getattr(job, key))
-            amount.valueChanged.connect(self._plan)
         for side, check in self.open.items():
             check.setChecked(side in job.open_sides)
-            check.clicked.connect(self._plan)
-        self.camera.activated.connect(self._plan)
-        captions = (
-            tr("Machine's stopping time"),
-            tr("Oldest usable picture"),
-            tr("Hazard's width"),
-            tr("Hazard's depth"),
-        )
-        fields = form(
-            (tr("Camera"), self.camera), *zip(captions, self.amounts.values(), strict=True)
-        )
         sides = row(Text(tr("Open sides"), "caption"), *self.open.values())
+        fields = column(form((tr("Camera"), self.camera), *rows.values()), sides, STRETCH)
         advice = tr("These are estimates. Teaching and proving measure the real station.")
-        legend = tr(
-            "Blue: what is seen. Red: the stop zone. Yellow: the hazard. Grey: fixed guards."
+        said = column(
+            self.result, self.assumed, Text(translate(KEY), "caption", wrap=True), STRETCH
         )
-        parts = fields, sides, self.result, STRETCH
-        drawn = column(self.drawing, Text(legend, "caption"))
-        self.setLayout(row(drawn, panel(tr("Plan the station"), advice, *parts)))
-        self._plan()
+        shown = column(self.drawing, scrolling(said))
+        shown.setStretch(0, 3)
+        shown.setStretch(1, 2)
+        side_panel = panel(tr("Plan the station"), advice, scrolling(fields), width_px=PANEL_PX)
+        self.setLayout(row(shown, side_panel))
+
+    @property
+    def job(self) -> Job:
+        """As the fields have it."""
+        values = {key: amount.value() for key, amount in self.amounts.items()}
+        return Job(
+            camera=self.camera.value,
+            open_sides=tuple(side for side, check in self.open.items() if check.isChecked()),
+            **{key: value for key, value in values.items() if value or key not in _AS_NEEDED},
+        )
 
     def enter(self) -> None:
         self.preview.show(None)
 
-    def _plan(self) -> None:
-        layout = plan(
-            Job(
-                camera=self.camera.value,
-                open_sides=tuple(side for side, check in self.open.items() if check.isChecked()),
-                **{key: amount.value() for key, amount in self.amounts.items()},
-            )
+    def tick(self) -> None:
+        """Plan the newest job away from the window's thread, as a search takes a second or two."""
+        job = self.job
+        if job == self.planned or self._busy:
+            return
+        self._busy = True
+        self.result.say(tr("Planning…"))
+        self.assumed.say()
+        self.session.files.run(
+            partial(_plan, job), partial(self._show, job), partial(self._refuse, job)
         )
-        self.drawing.show_picture(draw_layout(layout))
-        self.result.say(*map(translate, tell(layout)))
+
+    def _show(self, job: Job, planned: Planned) -> None:
+        drawing, told, assumed = planned
+        self._busy, self.planned = False, job
+        self.drawing.show_picture(drawing)
+        self.result.say(*map(translate, told))
+        self.assumed.say(tr("The plan assumes:"), *map(translate, assumed))
+
+    def _refuse(self, job: Job, error: Exception) -> None:
+        self._busy, self.planned = False, job
+        self.drawing.show_picture(None)
+        self.result.say(translate(error))
+
+
+def _plan(job: Job) -> Planned:
+    layout = plan(job)
+    return draw_layout(layout), tell(layout), [*assumptions(layout)]
