@@ -8,24 +8,23 @@ from handtracker.frames import Picture
 from handtracker.station.way_drawing import GROUND, GUARD, Pane, draw_way_in
 from handtracker.wording import Wording
 
-SIZE_PX = (1200, 900)
+SIZE_PX = (1500, 500)
 KEY = Wording(
-    "Above: the station from the side, with the operator at the right, the view in light blue, "
-    "the stop zone in red and the hazard in yellow. Below: the worst way in, from above and from "
-    "the side. Green is watched, and grey is a guard. A hand is unseen along the red line."
+    "Left: the station from the side, with the view in light blue, the stop zone in red and the "
+    "hazard in yellow. Middle and right: the worst way in, from above and from the side. Green is "
+    "watched, and grey is a guard or the bed. A hand is unseen along the red line."
 )
 
-_MOUNTING_PX = 470  # of the height
-_BESIDE_MM = 300
+_LABEL_ROOM_MM = 550
 
 
-def draw_layout(layout: Layout) -> Picture:
-    """Return a picture of the mounting, above one of the search's result. `KEY` explains it."""
-    width, height = SIZE_PX
-    picture = np.full((height, width, 3), GROUND, np.uint8)
-    _draw_mounting(layout, picture[:_MOUNTING_PX])
+def draw_layout(layout: Layout, size_px: tuple[int, int] = SIZE_PX) -> Picture:
+    """Return a picture of the mounting, beside one of the search's result. `KEY` explains it."""
+    width, height = size_px
+    picture, third = np.full((height, width, 3), GROUND, np.uint8), width // 3
+    _draw_mounting(layout, picture[:, :third])
     if detection := layout.survey.detection:
-        picture[_MOUNTING_PX:] = draw_way_in(detection, (width, height - _MOUNTING_PX))
+        picture[:, third:] = draw_way_in(detection, (width - third, height))
     return picture
 
 
@@ -37,8 +36,8 @@ def _draw_mounting(layout: Layout, picture: Picture) -> None:
     camera_mm = float(mounting.place_mm[:2] @ axis), layout.height_mm
     edges_px = np.array([lens.cx, lens.cy]) * (1 + np.outer((-1, 1), axis))
     view_mm = mounting.bench.under(edges_px, lens) @ axis
-    left_mm = min(bed_mm[0], view_mm[0]) - _BESIDE_MM
-    right_mm = max(bed_mm[1], view_mm[1]) + _BESIDE_MM
+    left_mm = min(bed_mm[0], view_mm[0])
+    right_mm = max(bed_mm[1], view_mm[1]) + _LABEL_ROOM_MM
     pane = Pane(picture, (left_mm, layout.height_mm), (right_mm, floor_mm))
 
     def box(along_mm: np.ndarray, low_mm: float, high_mm: float) -> list[tuple[float, float]]:

@@ -175,12 +175,6 @@ class Surroundings:
         return tuple((round(x), round(y)) for x, y in self._plan.centres_mm[rows, columns].tolist())
 
 
-def outline_around(config: Config, distance_mm: float) -> Corners:
-    """Return the outline of all that is within this distance of the hazard, round the guards."""
-    radius_mm = distance_mm + _ZONE_LOSS_MM
-    return Surroundings(config, radius_mm).outline_mm(radius_mm, np.array(True))
-
-
 def _margin_mm(config: Config) -> float:
     robot_mm = config.robot.uncertainty_mm if config.robot else 0
     return WALKING_SPEED_MM_S * RESPONSE_MARGIN_MS / 1000 + robot_mm

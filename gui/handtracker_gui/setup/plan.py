@@ -26,6 +26,7 @@ from handtracker_gui.widgets import (
 from handtracker_gui.wording import SIDES
 
 PANEL_PX = 470
+DRAWING_SIZE_PX = (900, 300)
 _AS_NEEDED = ("guard_mm", "bed_depth_mm")  # for these, 0 stands for as far as is needed
 
 Planned = tuple[Picture, list[str], list[str]]  # the drawing, the result and the assumptions
@@ -66,7 +67,7 @@ class PlanStep(Step):
         for side, check in self.open.items():
             check.setChecked(side in job.open_sides)
         sides = row(Text(tr("Open sides"), "caption"), *self.open.values())
-        fields = column(form((tr("Camera"), self.camera), *rows.values()), sides, STRETCH)
+        fields = column(sides, form((tr("Camera"), self.camera), *rows.values()), STRETCH)
         advice = tr("These are estimates. Teaching and proving measure the real station.")
         said = column(
             self.result, self.assumed, Text(translate(KEY), "caption", wrap=True), STRETCH
@@ -117,4 +118,4 @@ class PlanStep(Step):
 
 def _plan(job: Job) -> Planned:
     layout = plan(job)
-    return draw_layout(layout), tell(layout), [*assumptions(layout)]
+    return draw_layout(layout, DRAWING_SIZE_PX), tell(layout), [*assumptions(layout)]
