@@ -48,6 +48,7 @@ from handtracker_gui.widgets import Button, Line, Text, card, column, row
 SHOWN = 1000
 REFRESH_MS = 1000
 REREAD_S = 60  # an unchanged journal is read this often, as "the last hour" moves on
+CLIP_FINISHED_S = 2  # until a clip has stopped growing for this long, the snapshot stands in
 REPORTED = timedelta(days=7)  # where no period is chosen
 
 
@@ -138,9 +139,11 @@ class EventsPage(QWidget):
         self._is_reading = False
         before, self._newest = self._newest, reading
         if before is None or (before.journal, before.query) != (reading.journal, reading.query):
-            self._select(None)
-            self.model.replace(reading.rows, same_journal=False)
+            same_journal = before is not None and before.journal == reading.journal
+            self.model.replace(reading.rows, same_journal)
             self.table.scrollToTop()
+            if not (same_journal and self._selected and self._selected.event in self.model.events):
+                self._select(None)
         elif self.table.underMouse() or self.table.rowAt(0) > 0:
             self.model.update_in_place(reading.rows)
         elif reading.rows != self.model.rows:
@@ -267,7 +270,7 @@ class EventsPage(QWidget):
 
 def _read(journal: Path, query: Query, last: _Reading | None) -> _Reading:
     """Read the rows, unless nothing has changed since the last reading."""
-    marks = clip_marks(journal)
+    marks = clip_marks(journal, finished_for_s=CLIP_FINISHED_S)
     written_ns = journal.stat().st_mtime_ns if journal.exists() else None
     version = written_ns, marks, time.monotonic() // REREAD_S
     if last and (last.journal, last.query, last.version) == (journal, query, version):

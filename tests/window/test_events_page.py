@@ -101,3 +101,13 @@ def test_days_are_chosen_from_a_calendar(page):
     until(lambda: ids(page) == [7])
     page.filters.first_day.setDate(QDate(2026, 3, 2))
     until(lambda: ids(page) == [7, 4])
+
+
+def test_the_chosen_row_stays_chosen_if_another_filter_lists_it_too(page):
+    page.table.selectRow(1)
+    until(lambda: page.snapshot.picture is not None)
+    page.filters.first_day.setDate(QDate(2026, 3, 1))
+    page.filters.last_day.setDate(QDate(2026, 3, 29))
+    page.filters.period.value = DATES
+    until(lambda: ids(page)[:1] == [85])
+    assert page.table.currentIndex().row() == 0 and page.snapshot.picture is not None

@@ -3,6 +3,8 @@
 A file is NAME.mcap or NAME.CAMERA.mcap, and NAME.keep marks all of that name.
 """
 
+import time
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
@@ -21,9 +23,17 @@ def clip_name(path: Path) -> str:
     return path.name.partition(".")[0]
 
 
-def clip_marks(journal: Path) -> dict[str, bool]:
-    """Say, for the name of each clip that is still there, whether it is marked."""
-    return {clip_name(path): is_marked(path) for path in clips_folder(journal).glob("*.mcap")}
+def clip_marks(journal: Path, finished_for_s: float = 0) -> dict[str, bool]:
+    """Say, for the name of each clip that is still there, whether it is marked.
+
+    Files that were written to within the last `finished_for_s` are left out.
+    """
+    marks = {}
+    for path in clips_folder(journal).glob("*.mcap"):
+        with suppress(FileNotFoundError):  # it has just expired
+            if abs(time.time() - path.stat().st_mtime) >= finished_for_s:
+                marks[clip_name(path)] = is_marked(path)
+    return marks
 
 
 def clip_files(journal: Path, name: str) -> dict[str, Path]:
