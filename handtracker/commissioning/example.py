@@ -5,7 +5,6 @@ from pathlib import Path
 
 import platformdirs
 
-from handtracker.cameras.sources.names import has_machine
 from handtracker.cameras.watchdog import Watchdog
 from handtracker.commissioning.teaching import Teaching, for_teaching
 from handtracker.config import parse_config
@@ -78,6 +77,43 @@ height_mm = 150
     )
 )
 
+COBOT_EXAMPLE = """\
+# Written anew by each `handtracker monitor -i sim:cobot` without a config. Copy it to change it.
+version = 1
+
+[safety]
+reset = "auto"  # a real machine should have "manual", the default
+min_object_mm = 50
+max_frame_age_ms = 140
+max_hands_age_ms = 1000
+machine_stop_ms = 100
+
+[camera]
+source = "sim:cobot"
+
+[robot]
+speed_mm_s = 500
+braking_mm = 40
+
+[hazard]               # all that the robot and its tool can reach
+outline_mm = [[-890, -270], [-530, -270], [-530, 270], [-890, 270]]
+
+[[guards]]
+line_mm = [[600, -280], [-900, -280], [-900, 280], [600, 280]]
+
+[[zones]]              # from there out to the protective distance
+name = "reach"
+outline_mm = [[-890, -280], [380, -280], [380, 280], [-890, 280]]
+height_mm = 600
+
+[[zones]]
+name = "near"
+level = "slow"
+outline_mm = [[380, -280], [500, -280], [500, 280], [380, 280]]
+height_mm = 600
+"""
+WITH_A_CYCLE = {"sim:press": PRESS_EXAMPLE, "sim:cobot": COBOT_EXAMPLE}
+
 
 def example_folder() -> Path:
     return platformdirs.user_cache_path("handtracker", appauthor=False) / "example"
@@ -86,8 +122,9 @@ def example_folder() -> Path:
 def example_config(camera: CameraSettings | str = "sim:bench", folder: Path | None = None) -> Path:
     """Write the example, teach it this simulation with nobody there, and return its path."""
     settings = CameraSettings(source=camera) if isinstance(camera, str) else camera
-    cycle = has_machine(settings.source)
-    text, frames = (PRESS_EXAMPLE, CYCLE_FRAMES) if cycle else (EXAMPLE, TEACHING_FRAMES)
+    scene_name = settings.source.lower().partition("/")[0]
+    cycle = scene_name in WITH_A_CYCLE
+    text, frames = (WITH_A_CYCLE[scene_name], CYCLE_FRAMES) if cycle else (EXAMPLE, TEACHING_FRAMES)
     alone = replace(for_teaching(settings, cycle), track_hands=False, real_time=False)
     with Watchdog(alone, wait_for_camera=False) as watchdog:
         teaching = Teaching(parse_config(text), watchdog.wait_until_open(), cycle)

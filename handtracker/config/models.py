@@ -109,7 +109,7 @@ class Safety(Table):
 
 
 class Robot(Table):
-    """For the allowed speed. The stop zones are the space that the robot can reach."""
+    """For the allowed speed. The robot's reach is the hazard or, with none, the stop zones."""
 
     speed_mm_s: Annotated[Number, Field(gt=0, le=20_000)] = Field(
         title=Wording("Robot's full speed")

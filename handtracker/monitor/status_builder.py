@@ -21,6 +21,7 @@ from handtracker.safety.evidence import Finding
 from handtracker.safety.speed import Separation, allowed_speed
 from handtracker.station.cameras import about
 from handtracker.station.loading import Station, Viewpoint
+from handtracker.station.sight import Sight
 from handtracker.station.status import CameraHealth, CameraStatus, Status, ZoneState
 
 WORST_FIRST: tuple[CameraHealth, ...] = ("failed", "starting", "running")
@@ -37,7 +38,7 @@ class RunningCamera:
         self.has_stop_zone = any(zone.level == "stop" for zone in camera.config.zones)
         self._survey = camera.survey
         # This is worked out now, since it would hold up a turn of the loop.
-        self._sight_mm = camera.survey.sight_mm if camera.config.robot else 0.0
+        self._sight = Sight(camera.survey) if camera.config.robot else None
         detection = camera.survey.detection
         has_way_in = detection and math.isfinite(detection.distance_mm)
         self._detection_mm = detection.distance_mm if detection and has_way_in else None
@@ -91,7 +92,8 @@ class RunningCamera:
         return self._survey.distance(response, self._frames.recent)
 
     def separation(self, decision: Decision, response: ResponseTime | None) -> Separation:
-        return Separation(self.nearest_mm(decision), self._sight_mm, self.safety_distance(response))
+        assert self._sight, "only a robot's speed goes by separation"
+        return self._sight.separation(self.nearest_mm(decision), self.safety_distance(response))
 
     def _distances_mm(self, decision: Decision) -> list[float | None]:
         return self.detectors.distances_mm if self.name in decision.seeing else [None]

@@ -24,10 +24,10 @@ TEXTS: dict[SpeedReason, str] = {
     "slow_zone": "The speed is limited until every slow zone has stayed clear.",
     "no_stopping_time": "The speed is 0 until the machine's stopping time has been measured.",
     "distance_unknown": "The speed is 0, as the distance to what is near cannot be measured.",
-    "something_near": "The speed is limited, as something is {separation_mm} mm from the stop "
-    "zones. Full speed needs {needed_mm} mm.",
+    "something_near": "The speed is limited, as something is {separation_mm} mm from the "
+    "robot's reach. Full speed needs {needed_mm} mm.",
     "unseen_space": "The speed is limited, as somebody could be unseen {separation_mm} mm from the "
-    "stop zones. Full speed needs {needed_mm} mm: widen the view, or add guards.",
+    "robot's reach. Full speed needs {needed_mm} mm: widen the view, or add guards.",
 }
 
 
@@ -37,7 +37,7 @@ class SpeedLimit:
 
     reason: SpeedReason
     separation_mm: int | None = None
-    """From the stop zones to what is near, or to the unseen space, if that is the reason."""
+    """From the robot's reach to what is near, or to the unseen space, if that is the reason."""
     needed_mm: int | None = None
     """The separation that full speed would need."""
 
@@ -59,7 +59,7 @@ class AllowedSpeed:
 
 @dataclass(frozen=True)
 class Separation:
-    """What one camera knows of the space around its stop zones."""
+    """What one camera knows of the space around the robot's reach."""
 
     nearest_mm: float | None
     """To the nearest hand or object. It is infinite with none, and None if it is unknown."""

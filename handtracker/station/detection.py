@@ -25,25 +25,30 @@ _ROOM_MM = 80  # the way in keeps this far from watched cells where it can
 _NEIGHBOURS = np.ones((3, 3, 3), bool)
 
 
-def hazard_heights_mm(space: WatchedSpace) -> NDArray[Any]:
+def hazard_heights_mm(space: WatchedSpace, cells: NDArray[Any] | None = None) -> NDArray[Any]:
     """Return how high the hazard stands in each column, and 0 beside it.
 
-    A marked hazard can hurt at any height. With none marked, it is the machine's own space.
+    A marked hazard can hurt at any height. With none marked, it is the given `cells`, or else the
+    machine's own space.
     """
     config = space.assessment.config
     if config.hazard:
         columns = space.plan.columns_in(np.array(config.hazard.outline_mm))
         return np.where(columns, config.reach_height_mm, 0)
-    tops_mm = (space.own * np.maximum(space.heights_mm, 1)[:, None, None]).max(axis=0)
+    cells = space.own if cells is None else cells
+    tops_mm = (cells * np.maximum(space.heights_mm, 1)[:, None, None]).max(axis=0)
     return np.ceil(tops_mm / _HAZARD_STEP_MM) * _HAZARD_STEP_MM
 
 
 class Detection:
     """The result of the search in one zone set."""
 
-    def __init__(self, space: WatchedSpace, zone_set: str | None = None) -> None:
+    def __init__(
+        self, space: WatchedSpace, zone_set: str | None = None, hazard: NDArray[Any] | None = None
+    ) -> None:
+        """`hazard` has the cells that can hurt, for a config in which none is marked."""
         self.space, self.zone_set = space, zone_set
-        self.hazard_mm = hazard_heights_mm(space)
+        self.hazard_mm = hazard_heights_mm(space, hazard)
         self.flooded = _flood(space)
         """The cells that a hand can get to unseen."""
         self._routes = {

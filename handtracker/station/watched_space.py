@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from handtracker.config import Zone
 from handtracker.detectors.depth.assessment import Assessment
 from handtracker.detectors.depth.background import PATCH_PX
-from handtracker.detectors.depth.coverage import arm_width_mm
+from handtracker.detectors.depth.coverage import Rays, arm_width_mm
 from handtracker.geometry.bench_plane import BenchPlane
 from handtracker.geometry.faces import disc
 from handtracker.geometry.floor_plan import FloorPlan
@@ -67,10 +67,7 @@ class WatchedSpace:
         trips = self._depths_mm <= self._at_cells(self._trip_depth_mm())
         for zone in self.zones:
             if zone.detect == "hands":  # its risk has been accepted
-                rays = self.assessment.rays[zone.name]
-                enters_mm, leaves_mm = map(self._at_cells, (rays.enters_mm, rays.leaves_mm))
-                touches = enters_mm - self.radius_mm <= self._depths_mm
-                trips |= touches & (self._depths_mm <= leaves_mm)
+                trips |= self.touching(self.assessment.rays[zone.name])
         return trips & self._in_view & ~self._hidden
 
     @cached_property
@@ -80,6 +77,12 @@ class WatchedSpace:
         near_mm = np.where(background.given_up & self._inside, background.own_near_mm, np.inf)
         touches = self._depths_mm + self.radius_mm >= self._at_cells(near_mm)
         return touches & self._in_view & self.passable
+
+    def touching(self, rays: Rays) -> NDArray[Any]:
+        """Return the cells in the picture in which an arm touches this zone."""
+        enters_mm, leaves_mm = map(self._at_cells, (rays.enters_mm, rays.leaves_mm))
+        touches = (enters_mm - self.radius_mm <= self._depths_mm) & (self._depths_mm <= leaves_mm)
+        return touches & self._in_view
 
     def _trip_depth_mm(self) -> NDArray[Any]:
         """Return, for each pixel, how far away an arm's centre can be and still trip a zone."""

@@ -19,6 +19,8 @@ YELLOW: Colour = (36, 190, 232)
 BLACK: Colour = (40, 38, 38)
 DARK_STEEL: Colour = (104, 98, 94)
 BRIGHT_STEEL: Colour = (212, 208, 204)
+_SHEET: Colour = (255, 244, 232)
+_GUARD_HEIGHT_MM, _GUARD_THICK_MM = 700, 20
 _SLICE_MM = 4  # a solid is drawn as a stack of slices, which gives it its sides
 _SUBPIXEL_BITS = 4
 
@@ -119,6 +121,16 @@ def circle(x: float, y: float, diameter: float) -> NDArray[Any]:
 def bolt(x: float, y: float, base_mm: float) -> Iterator[Solid]:
     yield Solid(circle(x, y, 22), base_mm, base_mm + 2, DARK_STEEL)
     yield Solid(circle(x, y, 10), base_mm + 2, base_mm + 2, BLACK)
+
+
+def booth(back_mm: float, front_mm: float, half_width_mm: float) -> Iterator[Solid]:
+    """Yield the guards of a booth that is open at the right. It has these inner faces."""
+    thick_mm = _GUARD_THICK_MM
+    back = block(back_mm - thick_mm / 2, 0, thick_mm, 2 * (half_width_mm + thick_mm))
+    yield Solid(back, 0, _GUARD_HEIGHT_MM, PAINT)
+    for y in (-half_width_mm - thick_mm / 2, half_width_mm + thick_mm / 2):
+        side = block((back_mm + front_mm) / 2, y, front_mm - back_mm, thick_mm)
+        yield Solid(side, 0, _GUARD_HEIGHT_MM, _SHEET)
 
 
 def _solids() -> Iterator[Solid]:

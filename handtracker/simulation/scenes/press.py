@@ -21,6 +21,7 @@ from handtracker.simulation.scenes.bench import (
     Stage,
     block,
     bolt,
+    booth,
     circle,
 )
 from handtracker.simulation.scenes.bodies import STEEL, Body, HandPose
@@ -32,7 +33,6 @@ BACK_MM, FRONT_MM, HALF_WIDTH_MM = -700, 500, 250
 STOP_S = 0.06
 """From the permit's drop to standstill."""
 
-_GUARD_HEIGHT_MM, _GUARD_THICK_MM, _GUARD_COLOUR = 700, 20, (255, 244, 232)
 _DIE_MM, _BIN_MM = np.array([-490.0, -70.0]), np.array([-550.0, 178.0])
 _DIE_TOP_MM, _BLANK_MM, _BIN_HOLDS = 40, 25, 12
 _RAM_OPEN_MM, _RAM_SHUT_MM, _RAM_THICK_MM = 210, 65, 50
@@ -61,17 +61,8 @@ def _furniture() -> Iterator[Solid]:
     yield Solid(block(_BIN_MM[0], _BIN_MM[1], 170, 130, 12), 0, 24, (150, 92, 40))
 
 
-def _guards() -> Iterator[Solid]:
-    thick_mm, length_mm = _GUARD_THICK_MM, FRONT_MM - BACK_MM
-    back = block(BACK_MM - thick_mm / 2, 0, thick_mm, 2 * (HALF_WIDTH_MM + thick_mm))
-    yield Solid(back, 0, _GUARD_HEIGHT_MM, PAINT)
-    for y in (-HALF_WIDTH_MM - thick_mm / 2, HALF_WIDTH_MM + thick_mm / 2):
-        side = block((BACK_MM + FRONT_MM) / 2, y, length_mm, thick_mm)
-        yield Solid(side, 0, _GUARD_HEIGHT_MM, _GUARD_COLOUR)
-
-
 FURNITURE = tuple(_furniture())
-PRESS = Stage(BENCH_MM, (*FURNITURE, *_guards()))
+PRESS = Stage(BENCH_MM, (*FURNITURE, *booth(BACK_MM, FRONT_MM, HALF_WIDTH_MM)))
 
 
 @dataclass(frozen=True)

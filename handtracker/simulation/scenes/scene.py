@@ -16,6 +16,7 @@ from handtracker.settings import SimRod
 from handtracker.simulation.scenes import layers
 from handtracker.simulation.scenes.bench import BENCH, Solid, Stage
 from handtracker.simulation.scenes.bodies import Body
+from handtracker.simulation.scenes.cobot import COBOT, robot, robot_and_visitor
 from handtracker.simulation.scenes.press import PRESS, Press
 from handtracker.simulation.scenes.rod_sweep import RodSweep
 from handtracker.simulation.scenes.scripts import SCENES, Script
@@ -123,14 +124,15 @@ def open_scene(
     optics: Optics | None = None,
     rod: SimRod | None = None,
 ) -> Scene:
-    """One of `SCENES` or "press", perhaps with "/" and one of `NOISES`. `empty`: with nobody.
+    """One of `SCENES`, "press" or "cobot", perhaps with "/" and one of `NOISES`.
 
-    The press can be seen from one of `PLACES_MM`: "press/left", "press/right/NOISE".
+    With `empty`, nobody is there. The press can be seen from one of `PLACES_MM`:
+    "press/left", "press/right/NOISE".
     """
     name, _, noise = name.lower().partition("/")
     y_mm = PLACES_MM.get(noise.partition("/")[0], 0) if name == "press" else 0
     noise = noise.partition("/")[2] if y_mm else noise
-    if name not in (names := [*SCENES, "press"]):
+    if name not in (names := [*SCENES, "press", "cobot"]):
         raise InputError(f"There is no scene {name!r}: choose one of {', '.join(names)}.")
     if noise and noise not in NOISES:
         raise InputError(f"There is no noise {noise!r}: choose one of {', '.join(NOISES)}.")
@@ -145,4 +147,8 @@ def open_scene(
                 script = script.by_the_computers_clock
         script, stage = seen_from(0, script, PRESS, y_mm)
         return Scene(script, size_px, depth_size_px, seed, stereo, stage)
+    if name == "cobot":
+        working = robot if machine_runs else lambda _: robot(0)
+        script = working if empty else robot_and_visitor
+        return Scene(script, size_px, depth_size_px, seed, stereo, COBOT)
     return Scene(SCENES["empty" if empty else name], size_px, depth_size_px, seed, stereo)

@@ -1,0 +1,51 @@
+"""For a robot's speed: how far from its reach somebody is, whether seen or unseen."""
+
+from handtracker.config import Zone
+from handtracker.detectors.depth.assessment import Assessment
+from handtracker.safety.distance import SafetyDistance
+from handtracker.safety.speed import Separation
+from handtracker.station.detection import Detection
+from handtracker.station.survey import Survey
+from handtracker.station.watched_space import WatchedSpace
+
+_WHOLE_PICTURE = ((0, 0), (1, 0), (1, 1), (0, 1))
+
+
+class Sight:
+    """The robot's reach is the marked hazard or, if there is none, the stop zones."""
+
+    def __init__(self, survey: Survey) -> None:
+        self.distance_mm = _search_mm(survey)
+        """The nearest that a hand can get to the robot's reach without showing in the depth."""
+        marked = survey.detection if survey.config.hazard else None
+        self._zones_to_reach_mm = marked.distance_mm if marked else 0.0
+
+    def separation(self, nearest_mm: float | None, distance: SafetyDistance | None) -> Separation:
+        """`nearest_mm` counts to the stop zones, as the detectors measure it."""
+        # From outside the stop zones, the way goes on for at least the detection distance. What is
+        # inside one, while muted or in another zone set, may be anywhere.
+        if nearest_mm:
+            nearest_mm += self._zones_to_reach_mm
+        return Separation(nearest_mm, self.distance_mm, distance)
+
+
+def _search_mm(survey: Survey) -> float:
+    """Search as for the detection distance, with all that depth can see counted as watched."""
+    config, scene, assessment = survey.config, survey.scene, survey.assessment
+    stops = [zone for zone in config.zones if zone.level == "stop"]
+    if not (assessment and scene and scene.bench and stops):
+        return 0.0
+    ignored = [z.model_copy(update={"sets": None}) for z in config.zones if z.level == "ignore"]
+    picture = Zone(
+        name=stops[0].name,  # which no `ignore` zone can have
+        polygon=_WHOLE_PICTURE,
+        clearance_mm=min(zone.clearance_mm for zone in stops),
+    )
+    seeing = config.model_copy(update={"zones": (picture, *ignored)})
+    space = WatchedSpace(Assessment(seeing, scene), [picture])
+    if config.hazard:
+        return Detection(space).distance_mm
+    reach = space.touching(assessment.rays[stops[0].name])
+    for zone in stops[1:]:
+        reach |= space.touching(assessment.rays[zone.name])
+    return Detection(space, hazard=reach).distance_mm if reach.any() else 0.0
