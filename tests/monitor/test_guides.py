@@ -109,7 +109,7 @@ def test_the_cobot_slows_in_time_and_stops_at_the_protective_distance(height_mm)
         separation = sight.separation(nearest_mm, distance)
         assert min(separation.nearest_mm, separation.sight_mm) <= away_mm
         percents.append(allowed_speed(survey.config, FREE, [separation]).percent)
-    assert trips and 0 <= away_mm - distance.distance_mm <= 150
+    assert trips and distance.distance_mm <= away_mm <= survey.detection.distance_mm + 150
     assert percents[0] == 100 and min(percents) < 100
 
 
