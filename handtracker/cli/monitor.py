@@ -168,6 +168,8 @@ class _Printer:
             start += "REPLAY  "
         if (status.state, status.causes[:1]) != (self._last.state, self._last.causes[:1]):
             why = status.causes[0].describe() if status.causes else ""
+            if status.warns_only and status.state == "warning":
+                why = f"{status.causes[0].text}."  # the usual advice speaks of a machine
             why += f" ({status.detail})" if Reason.OUTPUT_FAILED in status.causes else ""
             output = "warning" if status.warns_only else "permit"
             level = "on " if status.outputs.get(output) else "off"

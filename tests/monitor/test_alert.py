@@ -80,7 +80,7 @@ def test_a_webcam_needs_no_teaching_for_a_plain_warning_zone(tmp_path, capfd):
     flags = "-i", str(clip), "--headless", "--log-file", str(tmp_path / "log")
     assert main(["monitor", str(path), *flags]) == 0
     said = capfd.readouterr().out
-    assert "WARNING      warning on" in said and "permit" not in said
+    assert "WARNING      warning on" in said and "permit" not in said and "machine" not in said
 
 
 def test_triggers_alone_are_a_station(tmp_path, wiring):

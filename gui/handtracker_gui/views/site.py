@@ -69,7 +69,7 @@ class Site:
     def size_mm(self, zone: Zone) -> tuple[float, float] | None:
         """Its width and length on the bench."""
         shape = next((shape for shape in self.shapes if shape.zone is zone), None)
-        if shape is None or self.bench is None:
+        if shape is None or self.bench is None or zone.radius_mm is not None:
             return None
         width, length = np.ptp(self.on_bench(shape.corners.tolist()), axis=0).tolist()
         return width, length
