@@ -92,7 +92,7 @@ class Mounting:
         """Return which places (..., 2) are in the picture, from the bench up to this height."""
         size_px = self.lens.width, self.lens.height
         pixels = np.stack([self.pixels(places_mm, 0), self.pixels(places_mm, height_mm)])
-        return ((pixels >= 0) & (pixels < size_px)).all(axis=(0, -1))
+        return np.asarray(((pixels >= 0) & (pixels < size_px)).all(axis=(0, -1)))
 
     def bare_scene(self, bed_mm: NDArray[Any] | None = None, floor_mm: float = 0) -> TaughtScene:
         """Return what teaching would find on a bench with nothing on it and no holes in the depth.

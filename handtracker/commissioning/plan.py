@@ -259,7 +259,7 @@ def fitting(job: Job) -> Layout | None:
 
 
 def _estimate_spares_mm(job: Job) -> dict[Layout, float]:
-    spares_mm = {}
+    spares_mm: dict[Layout, float] = {}
     for turned in (False, True):
         layouts = list(_resolving(job, turned))
         around = layouts[0].surroundings()
