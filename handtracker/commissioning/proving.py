@@ -84,7 +84,8 @@ class Proving:
         status = self.measured
         if not (status and status.response and status.time_s > LEAST_S):
             return None
-        age_ms = status.response.tightest_age_ms
+        slowest_fps = min(each.fps for each in (status, *status.cameras.values()))
+        age_ms = status.response.tightest_age_ms(slowest_fps) if slowest_fps > 0 else 0
         if not 0 < age_ms < self.config.safety.max_frame_age_ms:
             return None
         distances = self._distances_with(age_ms)

@@ -18,6 +18,11 @@ _FLATNESS = 0.005  # of the distance: how far from the plane a point of the benc
 _MIN_SHARE = 0.15
 _TOOLING_MM = 150  # what stands on the bench in the middle of the picture is no taller
 _MAX_TILT_DEG = 80
+_WORKING_HEIGHTS_MM = (550, 1300)  # of a bench above the floor
+_PARALLEL_DEG = 8
+# A surface at that height is the bench if it takes up this much of the picture, or of its middle.
+_LARGE_SHARE = 0.25
+_CENTRAL_SHARE = 0.15
 
 
 @dataclass(frozen=True)
@@ -39,15 +44,15 @@ class BenchPlane:
         return math.degrees(math.acos(min(1, -self.up[2])))
 
     def to_bench(self, points_mm: NDArray[Any]) -> NDArray[Any]:
-        """Points (..., 3) in camera space as x, y and height."""
+        """Return points (..., 3) in camera space as x, y and height."""
         return (np.asarray(points_mm) - self.origin_mm) @ self._axes.T
 
     def to_camera(self, bench_mm: NDArray[Any]) -> NDArray[Any]:
-        """Points (..., 3) given as x, y and height, in camera space."""
+        """Return points (..., 3) given as x, y and height, in camera space."""
         return np.asarray(bench_mm) @ self._axes + self.origin_mm
 
     def under(self, points_px: NDArray[Any], intrinsics: Intrinsics) -> NDArray[Any]:
-        """The x and y of the bench that pixels (..., 2) show; far off for those in the sky."""
+        """Return the x and y of the bench that pixels (..., 2) show; far off for the sky."""
         rays = intrinsics.to_camera(np.asarray(points_px, float), 1.0)
         lens_height_mm = -np.dot(self.origin_mm, self.up)
         descent = np.maximum(-rays @ self.up, lens_height_mm / FARTHEST_MM)
@@ -62,7 +67,7 @@ class BenchPlane:
 
 
 def fit_bench(depth_mm: DepthMap, lens: Intrinsics) -> BenchPlane | None:
-    """The largest flat surface in view, unless that is the floor around a small bench."""
+    """Return the largest flat surface in view or, if that is the floor, the bench on it."""
     rng = np.random.default_rng(0)
     size = np.array(depth_mm.shape[::-1])
     pixels = rng.integers(size, size=(_SAMPLES, 2))
@@ -73,9 +78,30 @@ def fit_bench(depth_mm: DepthMap, lens: Intrinsics) -> BenchPlane | None:
     bench = _largest_plane(points, middle_ray, rng)
     if bench is None or not central.any():
         return bench
+    if raised := _at_working_height(bench, points, central, middle_ray, rng):
+        return raised
     if np.median(bench.to_bench(points[central])[:, 2]) > _TOOLING_MM:
         return _largest_plane(points[central], middle_ray, rng)
     return bench
+
+
+def _at_working_height(
+    floor: BenchPlane,
+    points: NDArray[Any],
+    central: NDArray[Any],
+    middle_ray: NDArray[Any],
+    rng: np.random.Generator,
+) -> BenchPlane | None:
+    """Return a large or central surface that stands on this plane as a bench on the floor."""
+    heights_mm, (lowest_mm, highest_mm) = floor.to_bench(points)[:, 2], _WORKING_HEIGHTS_MM
+    raised = points[(lowest_mm < heights_mm) & (heights_mm < highest_mm)]
+    bench = _largest_plane(raised, middle_ray, rng)
+    if bench is None or np.dot(bench.up, floor.up) < math.cos(math.radians(_PARALLEL_DEG)):
+        return None
+    above_mm = bench.to_bench(points)[:, 2]
+    on_bench = (-2 * _FLATNESS * points[:, 2] < above_mm) & (above_mm < _TOOLING_MM)
+    is_main = on_bench.mean() > _LARGE_SHARE or on_bench[central].mean() > _CENTRAL_SHARE
+    return bench if is_main else None
 
 
 def _largest_plane(

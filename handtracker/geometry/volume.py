@@ -99,6 +99,12 @@ class Volume:
         corners = self._faces_px[0] / (self._lens.width, self._lens.height)
         return bool((np.abs(corners - 0.5) < 0.501).all())
 
+    def extended(self, length_mm: float) -> "Volume":
+        """Return this upright volume with its far face moved on by so much."""
+        axis_mm = self.back_mm[0] - self.front_mm[0]
+        back_mm = self.back_mm + axis_mm * length_mm / np.linalg.norm(axis_mm)
+        return Volume(self.front_mm, back_mm, self._lens)
+
     def distance_mm(self, points_mm: NDArray[Any]) -> NDArray[Any]:
         """From each of the points (N, 3); 0 inside."""
         to_ends, behind_ends = self._ends.distances(points_mm)

@@ -15,6 +15,7 @@ SLOWER_BEYOND_MM = 500
 LEAST_REACH_MM = 300  # that a maker of rated 3D cameras asks for an arm across the view
 ARM_REACH_MM = 850
 AGE_MARGIN = 1.25
+DEPTH_FRAMES = 2  # doubtful evidence waits for one more
 MAX_INPUT_AGE_MS = 500
 
 
@@ -33,10 +34,13 @@ class ResponseTime:
     recent_worst_ms: float = 0.0
     """Of the recent frames."""
 
-    @property
-    def tightest_age_ms(self) -> int:
-        """The least `max_frame_age_ms` that this station has held, with a margin."""
-        return 10 * math.ceil(AGE_MARGIN * max(self.age_ms, self.worst_ms) / 10)
+    def tightest_age_ms(self, fps: float) -> int:
+        """Return the least `max_frame_age_ms` that this station has held, with a margin.
+
+        It leaves time for the second frame that doubtful evidence waits for.
+        """
+        held_ms = AGE_MARGIN * max(self.age_ms, self.worst_ms)
+        return 10 * math.ceil((held_ms + 1000 / fps) / 10)
 
 
 @dataclass(frozen=True)
@@ -59,15 +63,17 @@ class SafetyDistance:
         )
 
 
-def own_time_ms(max_frame_age_ms: float, response: ResponseTime | None, fps: float) -> float:
-    """A hand that enters just after a capture is in the next frame, or the old proof runs out.
+def own_time_ms(
+    max_frame_age_ms: float, response: ResponseTime | None, fps: float, frames: int = 1
+) -> float:
+    """A hand that enters just after a capture counts within `frames`, or the old proof runs out.
 
     Only one of the two is waited for. Before any measurement, the proof's limit is all we know.
     """
     if response is None:
         return max_frame_age_ms
-    by_next_frame_ms = response.worst_ms + (1000 / fps if fps > 0 else max_frame_age_ms)
-    return max(by_next_frame_ms, max_frame_age_ms + response.write_ms)
+    by_frames_ms = response.worst_ms + (frames * 1000 / fps if fps > 0 else max_frame_age_ms)
+    return max(by_frames_ms, max_frame_age_ms + response.write_ms)
 
 
 def max_input_age_ms(config: Config) -> float:
@@ -129,7 +135,9 @@ def indicative_distance(
     if not safety.machine_stop_ms:
         return None
     # Every zone is judged in every frame, so frames and inputs are waited for side by side.
-    by_frame_ms = own_time_ms(safety.max_frame_age_ms, response, fps)
+    by_depth = any(zone.detect == "anything" and config.acts_on(zone) for zone in config.zones)
+    frames = DEPTH_FRAMES if by_depth else 1
+    by_frame_ms = own_time_ms(safety.max_frame_age_ms, response, fps, frames)
     time_ms = max(by_frame_ms, input_time_ms(config, response))
     time_ms += external_time_ms(config) + safety.machine_stop_ms
     opening_mm = None if hands_only_zones(config) else safety.min_object_mm + gap_mm

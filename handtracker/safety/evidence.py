@@ -48,6 +48,13 @@ class Evidence:
     """Since the capture before."""
     found: frozenset[int] = frozenset()
     """Lost hands that have turned up again since then."""
+    undoubted_s: float | None = None
+    """If a zone is in doubt until the next capture: when the capture before this one was taken."""
+
+    @property
+    def proven_s(self) -> float:
+        """When the zones that it calls clear surely were so. A doubt does not renew the proof."""
+        return self.captured_s if self.undoubted_s is None else self.undoubted_s
 
     def about(self, zone: str) -> Finding:
         return self.zones.get(zone, Finding.UNKNOWN)

@@ -77,7 +77,7 @@ class Knowledge:
         """For each camera, when its proof runs out."""
         return {
             camera: min(
-                self.usable[who].captured_s + max_age_s if who in self.usable else -math.inf
+                self.usable[who].proven_s + max_age_s if who in self.usable else -math.inf
                 for who, max_age_s in max_ages_s.items()
             )
             for camera, max_ages_s in rules.max_age_s.items()
@@ -123,7 +123,7 @@ class Knowledge:
         for who, max_age_s in max_ages_s.items():
             if who not in self.usable:
                 return {*faults, Reason.STARTING}
-            if not self._is_within(self.usable[who].captured_s, max_age_s):
+            if not self._is_within(self.usable[who].proven_s, max_age_s):
                 return {*faults, Reason.FRAMES_FROZEN if frozen else self._why_late(who, max_age_s)}
             faults |= self.usable[who].faults
         return faults

@@ -26,7 +26,7 @@ def is_proven(
         said = evidence.get(detector)
         if said is None or said.faults:
             return False
-        if not said.captured_s <= now_s <= said.captured_s + max_age_s:
+        if not said.captured_s <= now_s <= said.proven_s + max_age_s:
             return False
     if zone.name in muted:
         return True

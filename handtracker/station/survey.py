@@ -10,6 +10,7 @@ import numpy as np
 from handtracker.config import Config
 from handtracker.config.models import Risk
 from handtracker.detectors.depth.assessment import Adjustment, Assessment, Trouble
+from handtracker.detectors.depth.correction import shake_mm
 from handtracker.detectors.depth.coverage import RIM
 from handtracker.detectors.picture.health import UNMARKED, PictureHealth
 from handtracker.detectors.scene import TaughtScene
@@ -252,8 +253,14 @@ class Survey:
     def _gap_and_uncertainty_mm(self) -> tuple[float, float]:
         if self.assessment is None:
             return 0.0, 0.0
-        noise, rays = self.assessment.background.noise_mm, self.assessment.rays
-        in_zones = np.concatenate([noise[rays[name].inside] for name in self._stops] or [noise])
-        noise_mm = np.median(in_zones if in_zones.size else noise)
-        uncertainty_mm = RIM * self.config.safety.min_object_mm + UNCERTAIN_SIGMAS * float(noise_mm)
+        background, rays = self.assessment.background, self.assessment.rays
+        in_zones = np.zeros(background.usual_mm.shape, bool)
+        for name in self._stops:
+            in_zones |= rays[name].inside
+        in_zones |= not in_zones.any()
+        uncertainty_mm = (
+            RIM * self.config.safety.min_object_mm
+            + UNCERTAIN_SIGMAS * float(np.median(background.noise_mm[in_zones]))
+            + shake_mm(float(np.median(background.usual_mm[in_zones])))
+        )
         return max(map(self.assessment.gap_mm, self._stops), default=0), round(uncertainty_mm)

@@ -30,7 +30,8 @@ def test_no_delay_counts_twice():
     response = ResponseTime(40, 70, write_ms=5, age_ms=85)
     assert own_time_ms(250, response, fps=25) == 255
     assert own_time_ms(100, response, fps=25) == 110
-    assert response.tightest_age_ms == 110
+    assert own_time_ms(100, response, fps=25, frames=2) == 150
+    assert response.tightest_age_ms(fps=25) == 150
 
 
 def test_there_is_no_distance_without_a_stopping_time_and_a_gap_lengthens_it():

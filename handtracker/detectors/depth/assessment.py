@@ -18,11 +18,12 @@ from handtracker.detectors.depth.background import Background, Mask, square
 from handtracker.detectors.depth.coverage import (
     COARSEST_OBJECT_MM,
     Coverage,
-    Rays,
     arm_width_mm,
 )
+from handtracker.detectors.depth.rays import Rays
 from handtracker.detectors.scene import TaughtScene
 from handtracker.geometry.surroundings import place_any_zone
+from handtracker.geometry.volume import Solid
 from handtracker.safety.arming import likely_unit
 from handtracker.wording import Wording, joined
 
@@ -56,18 +57,23 @@ TEXTS = {
     "too_coarse": "Zone {zone} cannot resolve {wanted_mm:g} mm {place}: mount the camera nearer.",
     "too_noisy": "Zone {zone} would stop all the time for objects of {wanted_mm:g} mm, as the "
     "depth is too noisy {place}: mount the camera nearer.",
+    "noisy_place": "Zone {zone} is partly blind, as the depth is too noisy {place}: "
+    "make that surface matt and textured, or mount the camera nearer.",
     "specks": "Zone {zone} has a blind spot {place}. "
     "It could hold a ball of {wanted_mm:g} mm, but no finger.",
     "noisy": "Zone {zone} may stop for nothing, as the depth is noisy {place}.",
 }
 # The troubles that only leave a part of a zone unwatched.
-_ISLANDS = ("out_of_view", "flickering", "no_depth", "hidden", "too_coarse")
+_ISLANDS = ("out_of_view", "flickering", "no_depth", "hidden", "too_coarse", "noisy_place")
 SIZES_MM = (8, 10, 12, 14, 17, 20, 25, 30, 35, 40, 50, 60, 70, 85, 100, 150, 200, 300)
 _CLEARANCES_MM = (0, 5, 10, 15, 20, 30, 40, 50, 70, 100, 150, 200, 300, 400, 600)
 _LARGEST_OBJECT_MM = 400
-# False stops a frame, by the noise that teaching measured.
-_QUIET = 1e-6  # about one in a shift
+# Limits on the sum of a zone's `restlessness`.
+_QUIET = 1e-6
 _USELESS = 0.2
+_FEW_ISLANDS = 0.05  # of a zone
+LEFT_OUT = -1.0
+"""In `resolution_mm`: an island that depth does not watch."""
 
 
 @dataclass(frozen=True)
@@ -131,7 +137,7 @@ class Assessment:
         ignored = [volumes[z.name] for z in config.ignored_in(zone_set) if z.name in volumes]
         self.background = Background(scene, ignored)
         self._zones = {z.name: z for z in placed if z.level != "ignore"}
-        self.rays = {name: Rays.of(volumes[name], self.background) for name in self._zones}
+        self.rays = {z.name: self._rays(z, volumes[z.name]) for z in self._zones.values()}
         self.coverages = {
             name: self._cover(zone) for name, zone in self._zones.items() if self._is_seen(zone)
         }
@@ -168,20 +174,35 @@ class Assessment:
         return self.config.hazard is not None and self._zones[name].level == "stop"
 
     def smallest_object_mm(self, name: str) -> float | None:
-        """That is seen everywhere in this zone, above its clearance; None if none is."""
+        """Return the size that is seen all over this zone, but for a few islands if it may have any.
+
+        The object is above the zone's clearance. It is None if no size is seen.
+        """
         if name not in self.coverages:
             return None
-        sizes_mm = range(1, _LARGEST_OBJECT_MM)
+        blind_share = _FEW_ISLANDS if self.may_have_islands(name) else 0
         wanted_mm = math.ceil(self.config.safety.min_object_mm)
-        sizes_mm = (
-            sizes_mm[wanted_mm:] if not _is_sound(self.coverages[name]) else sizes_mm[:wanted_mm]
-        )
-        return _first(sizes_mm, lambda mm: _is_sound(self._cover(self._zones[name], mm)))
+        if _is_sound(self.coverages[name], blind_share):
+            sizes_mm = range(1, wanted_mm + 1)
+        else:
+            sizes_mm = range(wanted_mm + 1, _LARGEST_OBJECT_MM)
+        zone = self._zones[name]
+        return _first(sizes_mm, lambda mm: _is_sound(self._cover(zone, mm), blind_share))
+
+    def left_out_share(self, name: str) -> float:
+        """Return the share of the zone's pixels that lie in islands, which depth does not watch."""
+        cover = self.coverages.get(name)
+        return _blind_share(cover) if cover and self.may_have_islands(name) else 0.0
+
+    def floor_clearance_mm(self, name: str) -> float:
+        """Return the height above the floor from which this zone surely sees an object."""
+        cover = self.coverages.get(name)
+        return cover.footprint.floor_clearance_mm if cover else 0.0
 
     def gap_mm(self, name: str) -> float:
         """How high an object may be that passes unseen under this zone."""
         zone, cover = self._zones[name], self.coverages.get(name)
-        gapped = _wide(cover.gapped) if cover else None
+        gapped = _wide(cover.footprint.gapped) if cover else None
         if cover is None or gapped is None or not gapped.any():
             return zone.clearance_mm
         return float(np.quantile(self.rays[name].gap_mm[cover.box][gapped], 0.99))
@@ -195,7 +216,8 @@ class Assessment:
     def resolution_mm(self) -> NDArray[Any]:
         """For each pixel, about the smallest object that is seen there.
 
-        It is 0 outside the zones, infinite at a blind spot, and NaN in the machine's own space.
+        It is 0 outside the zones, infinite at a blind spot, `LEFT_OUT` in an island, and NaN in the
+        machine's own space.
         """
         sizes_mm = np.zeros(self.scene.surface_mm.shape, np.float32)
         for name in sorted(self.coverages, key=lambda name: self._zones[name].level == "stop"):
@@ -203,11 +225,13 @@ class Assessment:
             sizes_mm[left] = np.inf
             for size_mm in sorted({*SIZES_MM, self.config.safety.min_object_mm}):
                 cover = self._cover(self._zones[name], size_mm)
-                unfit = cover.blind_spots | (cover.false_stops > _QUIET / 1000)
+                unfit = cover.blind_spots | (cover.restlessness > _QUIET / 1000)
                 sizes_mm[cover.box][left[cover.box] & ~unfit] = size_mm
                 left[cover.box] &= unfit
                 if not left.any():
                     break
+            if self.may_have_islands(name):
+                sizes_mm[self.coverages[name].box][self.coverages[name].blind_spots] = LEFT_OUT
         return np.where(self.background.given_up, np.nan, sizes_mm)
 
     def _cover(
@@ -216,6 +240,10 @@ class Assessment:
         size_mm = size_mm or self.config.safety.min_object_mm
         clearance_mm = clearance_mm or zone.clearance_mm
         return Coverage(self.rays[zone.name], self.background, size_mm, clearance_mm)
+
+    def _rays(self, zone: Zone, volume: Solid) -> Rays:
+        upright = zone.height_mm is not None
+        return Rays.of(volume, self.background, upright, self.may_have_islands(zone.name))
 
     def _is_seen(self, zone: Zone) -> bool:
         return bool(self.rays[zone.name].inside.any())
@@ -299,14 +327,14 @@ class Assessment:
         return cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_OPEN, arm, borderValue=(0,)) > 0
 
     def _blind_spot(self, zone: Zone, cover: Coverage) -> Trouble:
-        false_stops = cover.false_stops.sum()
-        kind, bad = "noisy", cover.false_stops >= cover.false_stops.max() / 100
-        if false_stops > _USELESS:
+        restlessness = cover.restlessness.sum()
+        kind, bad = "noisy", cover.restlessness >= cover.restlessness.max() / 100
+        if restlessness > _USELESS:
             kind = "too_noisy"
         elif cover.blind.any():
             worst = _largest(bad := cover.blind)
             kind = max(cover.reasons, key=lambda k: np.count_nonzero(cover.reasons[k] & worst))
-        elif false_stops < _QUIET:
+        elif restlessness < _QUIET:
             kind, bad = "specks", cover.blind_spots
         return Trouble(kind, zone.name, self._place(cover, bad), lambda: self._adjustments(zone))
 
@@ -335,8 +363,12 @@ class Assessment:
         return found
 
 
-def _is_sound(cover: Coverage) -> bool:
-    return not cover.blind_spots.any() and cover.false_stops.sum() < _QUIET
+def _is_sound(cover: Coverage, blind_share: float = 0) -> bool:
+    return _blind_share(cover) <= blind_share and cover.restlessness.sum() < _QUIET
+
+
+def _blind_share(cover: Coverage) -> float:
+    return np.count_nonzero(cover.blind_spots) / np.count_nonzero(cover.inside)
 
 
 def _first(values: Any, holds: Callable[[float], bool]) -> float | None:

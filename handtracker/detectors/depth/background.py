@@ -1,4 +1,4 @@
-"""What the empty scene explains: its surface, its noise, its drift, and the machine's own space."""
+"""What the empty scene explains: its surface, its noise, and the machine's own space."""
 
 import math
 from collections.abc import Iterable
@@ -16,6 +16,7 @@ from handtracker.geometry.faces import disc
 from handtracker.geometry.volume import Solid
 
 Mask = NDArray[Any]  # of the taught scene's size
+Box = tuple[slice, slice]
 
 PATCH_PX = 5  # stereo matches windows of this size, and invents what is smaller
 OWN_MARGIN_MM = 15  # around what the machine swept: no two cycles are quite alike
@@ -24,9 +25,8 @@ _MIN_MARGIN = 0.006  # of the distance: no bench or bracket is steadier
 _FLIP_STEPS = 1.25
 _MOVE_SIGMAS = 5.0
 _MIN_OWN_PX = 150  # a smaller island that moved in a cycle was a wrong match
-_MAX_DRIFT = 0.02  # of the distance
-_PROBE_PX = 12
-_DRIFT_PROBES = 11  # across the area whose median is its drift: wider than any hand
+_FLOOR_BELOW_MM = 300
+_WHOLE = np.s_[:, :]
 
 
 class Background:
@@ -64,16 +64,37 @@ class Background:
         """Where an object on the surface is taken for the machine's, or may be hidden by it."""
         return self.own_far_mm > 0
 
-    def spread_mm(self, width_px: float) -> tuple[NDArray[Any], NDArray[Any]]:
-        """The noise of a disc's mean, and that of its pixels about the mean."""
-        shared = 1 / math.hypot(1, width_px / self.scene.grain_px)
-        return shared * self.noise_mm, math.sqrt(1 - shared**2) * self.noise_mm
+    @cached_property
+    def height_mm(self) -> NDArray[Any]:
+        """Of the taught surface above the bench; 0 everywhere if there is no bench."""
+        lens, bench = self.scene.lens, self.scene.bench
+        if bench is None:
+            return np.zeros_like(self.usual_mm)
+        x = (np.arange(lens.width, dtype=np.float32) + 0.5 - lens.cx) / lens.fx
+        y = (np.arange(lens.height, dtype=np.float32) + 0.5 - lens.cy) / lens.fy
+        rise = bench.up[0] * x + bench.up[1] * y[:, None] + bench.up[2]
+        return self.usual_mm * rise - float(np.dot(bench.origin_mm, bench.up))
 
-    def calm_mm(self, margin_mm: NDArray[Any]) -> NDArray[Any]:
-        """The nearest reading that says nothing, given what noise does to a flat surface."""
-        rough_mm = np.minimum(self.front_mm, self.peak_mm) - self.least_mm / 2
-        flat_mm = self.usual_mm - np.maximum(margin_mm, self.least_mm)
-        return np.where(self.given_up, flat_mm, np.minimum(rough_mm, flat_mm))
+    @cached_property
+    def floor(self) -> Mask:
+        """Where the camera sees past the bench's edge."""
+        return self.height_mm < -_FLOOR_BELOW_MM
+
+    def spread_mm(self, width_px: float, box: Box) -> tuple[NDArray[Any], NDArray[Any]]:
+        """Return the noise of a disc's mean, and that of its pixels about the mean."""
+        shared = 1 / math.hypot(1, width_px / self.scene.grain_px)
+        return shared * self.noise_mm[box], math.sqrt(1 - shared**2) * self.noise_mm[box]
+
+    def calm_mm(self, margin_mm: NDArray[Any], box: Box = _WHOLE) -> NDArray[Any]:
+        """Return the nearest reading that says nothing, given what noise does to a flat surface."""
+        least_mm = self.least_mm[box]
+        rough_mm = np.minimum(self.front_mm[box], self.peak_mm[box]) - least_mm / 2
+        flat_mm = self.usual_mm[box] - np.maximum(margin_mm, least_mm)
+        return np.where(self.given_up[box], flat_mm, np.minimum(rough_mm, flat_mm))
+
+    def holes(self, width_px: float, box: Box = _WHOLE) -> Mask:
+        """Return where a hole of this width can open with nothing there."""
+        return self.scene.patchy[box] | self.shaded[box] | (self.scene.hole_px[box] >= width_px)
 
     def _own_what_moved(self) -> None:
         scene, usual = self.scene, self.usual_mm
@@ -101,41 +122,6 @@ class Background:
             new, np.maximum(as_depth(far_mm), self.own_far_mm), self.own_far_mm
         )
         self.shaded |= new & shaded
-
-
-class Corrector:
-    """Takes out of a frame what the background explains: drift, and the machine's own parts."""
-
-    def __init__(self, background: Background, height_mm: float) -> None:
-        """Nothing that is `height_mm` high is ever taken for drift."""
-        self._background = background
-        self._usual_mm = as_depth(np.rint(background.usual_mm))
-        self._no_drift = np.full_like(self._usual_mm, 128)
-        height, width = self._usual_mm.shape
-        self._probes_px = math.ceil(width / _PROBE_PX), math.ceil(height / _PROBE_PX)
-        sure = ~(background.scene.patchy | background.given_up)
-        self._probed_mm = self._probe(background.usual_mm * sure)
-        self._most_mm = np.minimum(_MAX_DRIFT * self._probed_mm, min(0.6 * height_mm, 120))
-        x, y, width, height = cv2.boundingRect(background.given_up.view(np.uint8))
-        self._own_box = np.s_[y : y + height, x : x + width] if width else None
-
-    def correct(self, raw_mm: DepthMap) -> DepthMap:
-        """A missing reading stays missing."""
-        error_mm = self._probed_mm - self._probe(raw_mm)
-        error_mm[np.abs(error_mm) > self._most_mm] = 0
-        drift = cv2.medianBlur((error_mm + 128.5).astype(np.uint8), _DRIFT_PROBES)
-        # Unsigned throughout, as OpenCV adds mixed types five times slower.
-        drift_mm = cv2.resize(drift.astype(np.uint16), raw_mm.shape[::-1])
-        depth_mm = cv2.subtract(cv2.add(raw_mm, drift_mm), self._no_drift)
-        depth_mm *= raw_mm > 0
-        if box := self._own_box:
-            near_mm, far_mm = self._background.own_near_mm[box], self._background.own_far_mm[box]
-            own = cv2.inRange(depth_mm[box], np.maximum(near_mm, 1), far_mm)
-            np.copyto(depth_mm[box], self._usual_mm[box], where=own > 0)
-        return depth_mm
-
-    def _probe(self, depth_mm: NDArray[Any]) -> NDArray[Any]:
-        return cv2.resize(depth_mm, self._probes_px, interpolation=cv2.INTER_NEAREST).astype("f4")
 
 
 def square(side_px: int) -> NDArray[Any]:

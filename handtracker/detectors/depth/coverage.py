@@ -8,42 +8,36 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from handtracker.detectors.depth.background import (
-    PATCH_PX,
-    Background,
-    Mask,
-    as_depth,
-    square,
-)
+from handtracker.detectors.depth.background import PATCH_PX, Background, Mask, as_depth, square
+from handtracker.detectors.depth.rays import MAX_DISC_PX, PALM, Footprint, Rays
+from handtracker.detectors.depth.sieve import Sieve
 from handtracker.frames import DepthMap
 from handtracker.geometry.bench_plane import FARTHEST_MM
 from handtracker.geometry.faces import disc
-from handtracker.geometry.volume import Solid
 
-AGREEING = 0.85  # of a disc's voters
 COARSEST_OBJECT_MM = 70  # a forearm: an object size above this may miss a whole arm
 THIN_ARM_MM = 55  # what is thinner is allowed for by C, in the safety distance
+RIM = 0.4  # of an object's width: depth makes things fatter, so this much may overlap a zone
+WIDE_HOLE = 0.7  # of a disc's width: where teaching saw such a hole, a new one proves nothing
 
 _DISC = 0.9  # of an object's width: pixels on its rim are half background
 _SHOULDER = 0.8  # of a ball's height, at which most of it stands
 _AGREEING_SIGMAS = 1.0  # below which all but the disagreeing share of readings lie
 _MISS_SIGMAS = 1.5  # an object that is missed in one frame has another chance in the next
 _FAR_SIGMAS = 4.5
-_WIDE_SIGMAS = 7.0
-_WIDE = 2.5  # a palm, in widths of the smallest object
-_WIDE_HEIGHT = 0.3  # in heights of that
-_MAX_DISC_PX = 41
+_QUIET_SIGMAS = 7.0
+_NOISY_SIGMAS = 4.0  # a limit nearer to the surface than this makes a place noisy
+_MAX_NOISY_SHARE = 0.25  # more is no island, but a noisy zone
+_PALM_HEIGHT = 0.3  # in heights of the smallest object
 _LEVEL_RATIO = 1.5  # between the discs for the far and the near parts of a zone
 _LEVELS = 3
-_LEAST_VOTERS = 0.15  # of a disc
-_LEAST_VOTERS_PX = 16
 _IMPOSSIBLY_FAR = 1.25  # times the taught distance
-RIM = 0.4  # of an object's width: depth makes things fatter, so this much may overlap a zone
 _HIDING_ROOM = 0.6  # of an object's width
 _MIN_OVERLAP_PX = 3
 _ROUNDING_MM = 0.5
-
-Box = tuple[slice, slice]
+# Evidence is beyond doubt if it stands this high, or is this large, in smallest objects.
+_SURE_HEIGHT = 2.0
+_SURE_AREA = 6.0
 
 
 def arm_width_mm(size_mm: float) -> float:
@@ -52,142 +46,93 @@ def arm_width_mm(size_mm: float) -> float:
 
 
 @dataclass(frozen=True, eq=False)
-class Rays:
-    """A zone, as maps of the taught scene's size."""
+class _Level:
+    """The part of a zone in which objects look about equally wide, and the limits for it."""
 
-    volume: Solid
-    inside: Mask
-    """The pixels whose rays pass through the zone."""
-    enters_mm: NDArray[Any]
-    leaves_mm: NDArray[Any]
-    gap_mm: NDArray[Any]
-    """From the zone's far face to the taught surface."""
-
-    @classmethod
-    def of(cls, volume: Solid, background: Background) -> "Rays":
-        lens = background.scene.lens
-        enters, leaves = volume.depth_range_mm(lens)
-        gap = np.maximum(background.usual_mm - leaves, 0) * volume.back_pixels(lens)
-        return cls(volume, leaves > 0, enters, leaves, gap)
-
-
-class Sieve:
-    """Finds discs of one size, nearly all of whose voters read other than they were taught.
-
-    A pixel votes only if teaching showed that it can tell. Without a reading, it votes "occupied".
-    """
-
-    def __init__(self, width_px: float, centres: Mask, voters: Mask, low_mm: DepthMap) -> None:
-        self._disc, self._low_mm = disc(width_px), np.maximum(low_mm, 1)
-        self._voters = voters.astype(np.uint8)
-        count, area = self._count(self._voters), int(self._disc.sum())
-        least = max(_LEAST_VOTERS * area, min(_LEAST_VOTERS_PX, 0.6 * area))
-        self.able = centres & (count >= least)
-        """The centres of the discs that have enough voters to see an object."""
-        self._needed = np.where(self.able, np.ceil(AGREEING * count), 2**16 - 1).astype(np.uint16)
-        self._fewest = int(self._needed.min())
-
-    def find(self, depth_mm: DepthMap, high_mm: DepthMap) -> Mask | None:
-        """The votes of the discs that hold something, as 1s; None if there is no such disc."""
-        as_taught: Mask = cv2.inRange(depth_mm, self._low_mm, high_mm)
-        votes = ~as_taught & self._voters
-        if cv2.countNonZero(votes) < self._fewest:
-            return None
-        # The square around a disc is much quicker to count, and rules out nearly all.
-        side = len(self._disc)
-        at_most = cv2.boxFilter(
-            votes, cv2.CV_16U, (side, side), normalize=False, borderType=cv2.BORDER_CONSTANT
-        )
-        x, y, width, height = cv2.boundingRect((at_most >= self._needed).view(np.uint8))
-        if not width:
-            return None
-        half = side // 2
-        box = np.s_[max(0, y - half) : y + height + half, max(0, x - half) : x + width + half]
-        hits = (self._count(votes[box]) >= self._needed[box]).view(np.uint8)
-        if not cv2.countNonZero(hits):
-            return None
-        found = np.zeros_like(votes)
-        found[box] = cv2.bitwise_and(votes[box], cv2.dilate(hits, square(side)))
-        return found
-
-    def _count(self, votes: Mask) -> NDArray[Any]:
-        return cv2.filter2D(votes, cv2.CV_16U, self._disc, borderType=cv2.BORDER_CONSTANT)
+    centres: Mask
+    object_px: float
+    disc_px: float
+    low_mm: NDArray[Any]
+    """A nearer reading is a vote."""
+    sure_mm: NDArray[Any]
+    """A surface this near gets enough votes in spite of the noise."""
+    sigmas: NDArray[Any]
+    """How far the limit is from the taught surface, in standard deviations of a disc's noise."""
 
 
 class Coverage:
-    """One zone's sieves, for objects of one size. Its maps cover `box`: the zone with a border."""
+    """One zone's sieves, for objects of one size. Its maps cover `box`: the zone with a border.
+
+    Where the zone may have islands, a few noisy places are left out, and count as blind, so that
+    they cannot stop the machine for nothing.
+    """
 
     def __init__(
-        self, rays: Rays, background: Background, size_mm: float, clearance_mm: float
+        self,
+        rays: Rays,
+        background: Background,
+        size_mm: float,
+        clearance_mm: float,
     ) -> None:
-        scene, focal_px = background.scene, min(background.scene.lens.fx, background.scene.lens.fy)
-        reach_mm = np.minimum(background.usual_mm, rays.leaves_mm)[rays.inside]
-        widest_px = _WIDE * size_mm * focal_px / float(np.quantile(reach_mm, 0.5))
-        border_px = math.ceil(min(widest_px, _MAX_DISC_PX)) + PATCH_PX
-        self.box = box = _around(rays.inside, border_px)
-        self.inside = rays.inside[box]
-        object_px = size_mm * focal_px / float(np.median(reach_mm))
-        self._inside = _inner(self.inside, RIM * object_px).view(np.uint8)
-        self._min_overlap_px = min(_MIN_OVERLAP_PX, cv2.countNonZero(self._inside))
-        # An object astride the zone's edge is judged whole.
-        leaves_mm, gap_mm = (
-            np.where(self.inside, each[box], cv2.dilate(each[box], square(2 * border_px + 1)))
-            for each in (rays.leaves_mm, rays.gap_mm)
-        )
-        usual_mm = background.usual_mm[box]
-        self.gapped = self.inside & (gap_mm > clearance_mm + size_mm / 2)
-        """Where an object could pass under the zone, though not under its clearance."""
-        lift_mm = np.maximum(usual_mm - leaves_mm, 0)
-        lift_mm = np.where(lift_mm > clearance_mm + size_mm / 2, lift_mm, clearance_mm)
-        top_mm = np.maximum(usual_mm - lift_mm - size_mm, 0.5 * np.minimum(usual_mm, leaves_mm))
-        widths_px = size_mm * focal_px / np.maximum(top_mm, 1)
-        self.hidden = self.inside & (usual_mm < rays.enters_mm[box]) & ~scene.patchy[box]
-        self.given_up = background.given_up[box]
-        self._background, self._sieves = background, list[Sieve]()
-        self._size_mm, self._object_px = size_mm, object_px
-        self._sure_mm = usual_mm - lift_mm - _SHOULDER * size_mm
-        self._able = np.zeros(usual_mm.shape, bool)
-        self._set_far_limit(leaves_mm, clearance_mm + size_mm)
-        self.reasons: dict[str, Mask] = {}
+        self._background, self._size_mm, self._clearance_mm = background, size_mm, clearance_mm
+        self.footprint = footprint = Footprint(rays, background, size_mm, clearance_mm)
+        self.box, self.inside, self.hidden = footprint.box, footprint.inside, footprint.hidden
+        self.given_up = background.given_up[self.box]
+        self._usual_mm = background.usual_mm[self.box]
+        self._past_rim = _inner(self.inside, RIM * footprint.object_px).view(np.uint8)
+        self._min_overlap_px = min(_MIN_OVERLAP_PX, cv2.countNonZero(self._past_rim))
+        self._wholly_inside = _inner(self.inside, footprint.object_px / 2) & ~self.given_up
+
+        levels = [self._level(*each) for each in _widths(footprint)]
+        self._noisy = self._noisy_islands(levels) if rays.islands else np.zeros_like(self.inside)
+        self._set_far_limit()
+        self._set_near_limits(levels)
+
+        self.reasons: dict[str, Mask] = {"hidden": self.hidden}
         """For each kind of trouble, the pixels that it keeps from voting."""
-        self._wholly_inside = _inner(self.inside, object_px / 2) & ~self.given_up
-        self.blind_spots = self._wholly_inside.copy()
+        self.restlessness = np.zeros(self.inside.shape, np.float32)
+        """Each pixel's share in the chance that even noise passes for an object in a frame.
+
+        Real noise is not even, so this only ranks sizes and places, and is never shown as a rate.
+        """
+        self._able, self._sieves = np.zeros_like(self.inside), list[Sieve]()
+        for level in levels:
+            self._add_sieve(level)
+        self._add_palm_sieve()
+
+        self.blind_spots = self._wholly_inside & ~self._able
         """Where an object of this size could be without being seen."""
-        self.false_stops = np.zeros(usual_mm.shape, np.float32)
-        """Each pixel's share in the chance that noise stops the machine in any one frame."""
-        self._low_mm = np.zeros(usual_mm.shape, np.uint16)
-        for width_px, centres in _levels(widths_px, self.inside & ~self.hidden):
-            self._add_sieve(width_px, centres, size_mm, lift_mm)
-        self._add_wide_sieve(min(widest_px, _MAX_DISC_PX), lift_mm + _WIDE_HEIGHT * size_mm)
-        self._nearly_mm = as_depth(cv2.dilate(self._low_mm, square(2 * PATCH_PX - 1)) + size_mm / 2)
-        self.reasons["hidden"] = self.hidden
-        room = square(max(1, round(_HIDING_ROOM * object_px)))
-        # Where the zone is thinner than that room, being blind right across it is enough.
-        thin = self._wholly_inside & ~_opened(self._wholly_inside, room)
-        beside = (cv2.dilate(thin.view(np.uint8), square(2 * len(room))) > 0) & ~self._wholly_inside
-        beside &= ~(cv2.dilate(_opened(self._wholly_inside, room).view(np.uint8), room) > 0)
-        self.blind = self.blind_spots & _opened(self.blind_spots | beside, room)
+        self.blind = self._with_room_for_a_finger(self.blind_spots)
         """The blind spots with room for more than a ball: for a finger, which is on a hand."""
 
-    def mark(self, depth_mm: DepthMap, objects: Mask, mask: Mask) -> bool:
-        """Whether the zone is occupied; if so, add the pixels that show it to `mask`.
+    def find(self, depth_mm: DepthMap, objects: Mask) -> Mask | None:
+        """Return the pixels of `box` that show something in the zone, as 1s, or None.
 
         `objects` has those that are wide enough somewhere, with their thinner parts.
         """
-        depth_mm = depth_mm[self.box]
-        found: Mask = objects[self.box] & (depth_mm < self._nearly_mm).view(np.uint8)
-        if cv2.countNonZero(found):  # a streak of wrong readings may lie across a hand
+        depth_mm, found = depth_mm[self.box], objects[self.box]
+        if cv2.countNonZero(found):
+            found = found & (depth_mm < self._nearly_mm).view(np.uint8)
+            # A streak of wrong readings may lie across a hand.
             found = cv2.morphologyEx(found, cv2.MORPH_OPEN, square(PATCH_PX))
-            found = found & (depth_mm < self._low_mm).view(np.uint8)
+            found &= (depth_mm < self._low_mm).view(np.uint8) & self._past_rim
+            if self._is_enough(found):
+                return found
         for sieve in self._sieves:
-            if self._is_enough(found & self._inside):
-                break
-            if (more := sieve.find(depth_mm, self._high_mm)) is not None:
-                found |= more
-        if not self._is_enough(found := found & self._inside):
-            return False
-        mask[self.box] |= found * np.uint8(255)
-        return True
+            if (votes := sieve.find(depth_mm, self._high_mm)) is not None:
+                found = found | (votes & self._past_rim)
+                if self._is_enough(found):
+                    return found
+        return None
+
+    def is_beyond_doubt(self, found: Mask, depth_mm: DepthMap) -> bool:
+        """Say whether what `find` returned is too large or too high to be a fault of stereo."""
+        count, object_area_px = cv2.countNonZero(found), self.footprint.object_px**2
+        if count >= _SURE_AREA * object_area_px:
+            return True
+        depth_mm = depth_mm[self.box]
+        high = (depth_mm > 0) & (depth_mm < self._beyond_doubt_mm)
+        return cv2.countNonZero(found & high.view(np.uint8)) >= min(count, object_area_px) / 2
 
     def trip_depth_mm(self, with_cycle: bool = True) -> NDArray[Any]:
         """Return, for each pixel, how far away an arm's centre can be and still surely trip.
@@ -205,10 +150,10 @@ class Coverage:
         own_mm = np.where(self.given_up, background.own_near_mm[box], np.inf)
         own_mm = own_mm if with_cycle else background.ignored_near_mm[box]
         depth_mm = np.minimum(depth_mm + _ROUNDING_MM, own_mm - radius_mm - _ROUNDING_MM)
-        # Above its own space, the machine's shadows do not matter: `mark` finds whole objects.
+        # Above its own space, the machine's shadows do not matter: `find` takes whole objects.
         able = (self._able | self.given_up) & self.inside & ~self.hidden
         # An arm is seen as soon as any part of it that is as wide as an object is.
-        spare_px = self._object_px * (2 * radius_mm - size_mm) / size_mm
+        spare_px = self.footprint.object_px * (2 * radius_mm - size_mm) / size_mm
         return cv2.dilate(np.where(able, depth_mm, 0).astype(np.float32), disc(spare_px))
 
     def _is_enough(self, found: Mask) -> bool:
@@ -219,96 +164,137 @@ class Coverage:
         areas_px = cv2.connectedComponentsWithStats(found)[2][1:, cv2.CC_STAT_AREA]
         return bool(areas_px.max() >= self._min_overlap_px)
 
-    def _set_far_limit(self, leaves_mm: NDArray[Any], height_mm: float) -> None:
+    def _level(self, object_px: float, centres: Mask) -> _Level:
+        """Set the limit as high as still sees the object, which keeps it far from the noise."""
+        box, background, lift_mm = self.box, self._background, self.footprint.lift_mm
+        disc_px = min(_DISC * max(object_px, PATCH_PX), MAX_DISC_PX)
+        shared_mm, own_mm = background.spread_mm(disc_px, box)
+        spread_mm = _MISS_SIGMAS * shared_mm + _AGREEING_SIGMAS * own_mm
+        # Noise falls towards the lens.
+        nearness = np.square(np.maximum(1 - lift_mm / self._usual_mm, 0))
+        error_mm = np.maximum(spread_mm, background.step_mm[box] / 2) * nearness
+        shoulder_mm = self._usual_mm - lift_mm - _SHOULDER * self._size_mm
+        low_mm = shoulder_mm + np.maximum(error_mm, self._size_mm / 5)
+        sigmas = (self._usual_mm - low_mm + _AGREEING_SIGMAS * own_mm) / (shared_mm + 1e-3)
+        return _Level(centres, object_px, disc_px, low_mm, low_mm - error_mm, sigmas)
+
+    def _noisy_islands(self, levels: list[_Level]) -> Mask:
+        noisy = np.zeros_like(self.inside)
+        for level in levels:
+            noisy |= level.centres & (level.sigmas < _NOISY_SIGMAS)
+        return noisy & (noisy[self.inside].mean() <= _MAX_NOISY_SHARE)
+
+    def _set_far_limit(self) -> None:
         """Nothing is seen through the bench: such a reading is wrong, or a hand could lie lower.
 
         Beside the zone and behind its end, though, things may be taken away.
         """
-        box, background = self.box, self._background
-        margin_mm = np.maximum(_FAR_SIGMAS * background.noise_mm, 1.5 * background.least_mm)[box]
-        high_mm = background.back_mm[box] + np.maximum(margin_mm, height_mm)
+        box, background, leaves_mm = self.box, self._background, self.footprint.leaves_mm
+        noise_mm = np.maximum(
+            _FAR_SIGMAS * background.noise_mm[box], 1.5 * background.least_mm[box]
+        )
+        margin_mm = np.maximum(noise_mm, self._clearance_mm + self._size_mm)
+        high_mm = background.back_mm[box] + margin_mm
         high_mm = np.where(leaves_mm < background.front_mm[box], _IMPOSSIBLY_FAR * high_mm, high_mm)
         self._high_mm = as_depth(np.where(self.inside, high_mm, FARTHEST_MM))
-        far_too_mm = background.usual_mm[box] + 2 * np.maximum(margin_mm, height_mm)
+        far_too_mm = self._usual_mm + 2 * margin_mm
         pit_mm = background.scene.pit_mm[box]
         self._sank = (pit_mm > far_too_mm) & (leaves_mm > far_too_mm) & ~self.given_up
 
-    def _add_sieve(
-        self, object_px: float, centres: Mask, size_mm: float, lift_mm: NDArray[Any]
-    ) -> None:
-        """Its limit is as high as still sees the object, which keeps it farthest from the noise."""
+    def _set_near_limits(self, levels: list[_Level]) -> None:
+        """Join the levels' limits. In a noisy island, only what is clear of the noise counts."""
+        box, background, size_mm = self.box, self._background, self._size_mm
+        quiet_mm = self._usual_mm - _QUIET_SIGMAS * background.noise_mm[box]
+        low_mm, self._sure_mm = np.zeros((2, *self.inside.shape), np.float32)
+        for level in levels:
+            low_mm = np.where(level.centres, level.low_mm, low_mm)
+            self._sure_mm = np.where(level.centres, level.sure_mm, self._sure_mm)
+        raised_mm = np.maximum(low_mm - quiet_mm, 0) * self._noisy
+        self._low_mm, self._sure_mm = as_depth(low_mm - raised_mm), self._sure_mm - raised_mm
+        self._nearly_mm = as_depth(cv2.dilate(self._low_mm, square(2 * PATCH_PX - 1)) + size_mm / 2)
+        high_up_mm = self._usual_mm - self._clearance_mm - _SURE_HEIGHT * size_mm
+        self._beyond_doubt_mm = as_depth(np.minimum(high_up_mm, quiet_mm))
+
+    def _add_sieve(self, level: _Level) -> None:
         box, background = self.box, self._background
-        width_px = min(max(_DISC * object_px, _DISC * PATCH_PX), _MAX_DISC_PX)
-        shared_mm, own_mm = background.spread_mm(width_px)
-        usual_mm = background.usual_mm[box]
-        nearness = np.square(np.maximum(1 - lift_mm / usual_mm, 0))  # noise falls towards the lens
-        spread_mm = _MISS_SIGMAS * shared_mm + _AGREEING_SIGMAS * own_mm
-        doubt_mm = np.maximum(spread_mm, background.step_mm / 2)[box]
-        low_mm = (
-            usual_mm - lift_mm - _SHOULDER * size_mm + np.maximum(doubt_mm * nearness, size_mm / 5)
-        )
-        self._sure_mm = np.where(centres, low_mm - doubt_mm * nearness, self._sure_mm)
-        height_mm, least_mm = usual_mm - low_mm, background.least_mm[box]
+        patchy, least_mm = background.scene.patchy[box], background.least_mm[box]
         # An edge that wanders by a pixel has not moved.
-        wander_mm = cv2.erode(cv2.medianBlur(usual_mm, PATCH_PX), square(3)) - least_mm
-        reached = background.peak_mm[box] < np.minimum(low_mm + least_mm / 2, wander_mm)
-        coarse = (height_mm < least_mm) | (object_px < PATCH_PX)
+        wander_mm = cv2.erode(cv2.medianBlur(self._usual_mm, PATCH_PX), square(3)) - least_mm
+        reached = background.peak_mm[box] < np.minimum(level.low_mm + least_mm / 2, wander_mm)
+        coarse = (self._usual_mm - level.low_mm < least_mm) | (level.object_px < PATCH_PX)
         reasons = {
-            "no_depth": self._holes(width_px),
+            "no_depth": self._holes(level.disc_px),
             "flickering": (reached & ~coarse & ~self.given_up) | self._sank,
-            "too_coarse": coarse & ~background.scene.patchy[box],
+            "too_coarse": coarse & ~patchy,
+            "noisy_place": self._noisy & ~coarse,
         }
         voters = ~np.logical_or.reduce([*reasons.values(), self.hidden])
-        self._sieves.append(sieve := Sieve(width_px, centres, voters, as_depth(low_mm)))
-        self.blind_spots &= ~sieve.able
+        unsteady = ~(patchy | coarse | self.hidden | self.given_up | self._noisy)
+        sieve = Sieve(
+            level.disc_px,
+            level.centres,
+            voters,
+            unsteady,
+            as_depth(level.low_mm),
+            self.footprint.widths_px,
+        )
+        self._sieves.append(sieve)
         self._able |= sieve.able
-        self._low_mm = np.where(centres, as_depth(low_mm), self._low_mm)
-        sigmas = (height_mm + _AGREEING_SIGMAS * own_mm[box]) / (shared_mm[box] + 1e-3)
+        sigmas = level.sigmas
         chance = np.exp(-np.square(np.clip(sigmas, 0, 12)) / 2) / (2 + 2.5 * np.abs(sigmas))
-        self.false_stops += chance * (sieve.able & self._wholly_inside) / (width_px / 2) ** 2
+        judged = sieve.able & self._wholly_inside & ~self._noisy
+        self.restlessness += chance * judged / (level.disc_px / 2) ** 2
         for kind, mask in reasons.items():
-            self.reasons[kind] = self.reasons.get(kind, False) | (mask & centres)
+            self.reasons[kind] = self.reasons.get(kind, False) | (mask & level.centres)
 
-    def _add_wide_sieve(self, width_px: float, height_mm: NDArray[Any]) -> None:
+    def _add_palm_sieve(self) -> None:
         """Noise averages out over a palm, so a flat hand is found lower than a fingertip is."""
-        box, background = self.box, self._background
-        shared_mm, _ = background.spread_mm(width_px)
-        quiet_mm = np.maximum(_WIDE_SIGMAS * shared_mm, 1.3 * background.least_mm)[box]
-        low_mm = background.usual_mm[box] - np.maximum(height_mm, quiet_mm)
-        voters = (background.calm_mm(shared_mm)[box] >= low_mm) & ~self._holes(width_px / _WIDE)
+        box, background, width_px = self.box, self._background, self.footprint.palm_px
+        shared_mm, _ = background.spread_mm(width_px, box)
+        quiet_mm = np.maximum(_QUIET_SIGMAS * shared_mm, 1.3 * background.least_mm[box])
+        height_mm = self.footprint.lift_mm + _PALM_HEIGHT * self._size_mm
+        low_mm = self._usual_mm - np.maximum(height_mm, quiet_mm)
+        voters = (background.calm_mm(shared_mm, box) >= low_mm) & ~self._holes(width_px / PALM)
         plain = cv2.blur(voters.astype(np.float32), (round(width_px) + 1,) * 2) > 0.6
         if width_px >= 2 * PATCH_PX and (low_mm > self._low_mm + 1)[self.inside].mean() > 0.5:
-            self._sieves.append(Sieve(width_px, plain, voters, as_depth(low_mm)))
+            unsteady = ~(background.scene.patchy[box] | self.given_up)
+            self._sieves.append(
+                Sieve(width_px, plain, voters, unsteady, as_depth(low_mm), self.footprint.widths_px)
+            )
 
     def _holes(self, width_px: float) -> Mask:
-        """Where a disc of this width could lose its depth with nothing there."""
-        box, scene = self.box, self._background.scene
-        return (
-            scene.patchy[box]
-            | self._background.shaded[box]
-            | (scene.hole_px[box] >= 0.7 * width_px)
-        )
+        """Return where a disc of this width could lose its depth with nothing there."""
+        return self._background.holes(WIDE_HOLE * width_px, self.box)
+
+    def _with_room_for_a_finger(self, spots: Mask) -> Mask:
+        room = square(max(1, round(_HIDING_ROOM * self.footprint.object_px)))
+        # Where the zone is thinner than that room, being blind right across it is enough.
+        roomy = _opened(self._wholly_inside, room)
+        thin = self._wholly_inside & ~roomy
+        beside = cv2.dilate(thin.view(np.uint8), square(2 * len(room))) > 0
+        beside &= ~self._wholly_inside & ~(cv2.dilate(roomy.view(np.uint8), room) > 0)
+        return spots & _opened(spots | beside, room)
 
 
-def _levels(widths_px: NDArray[Any], inside: Mask) -> list[tuple[float, Mask]]:
-    """A few widths, each with the pixels at which the object is at least that wide."""
+def _widths(footprint: Footprint) -> list[tuple[float, Mask]]:
+    """Return a few widths, each with the pixels at which the object is at least that wide."""
+    inside = footprint.inside & ~footprint.hidden
     if not inside.any():
         return []
-    # Far specks between near things have no room for an object.
-    widths_px = cv2.morphologyEx(widths_px.astype(np.float32), cv2.MORPH_CLOSE, square(PATCH_PX))
+    widths_px = footprint.widths_px
     steps = [float(widths_px[inside].min())]
     if steps[0] < PATCH_PX and (resolved := widths_px[inside & (widths_px >= PATCH_PX)]).size:
         steps.append(float(resolved.min()))
     for _ in range(_LEVELS - 1):
         wider = widths_px[inside & (widths_px >= _LEVEL_RATIO * steps[-1])]
-        if wider.size > 0.05 * np.count_nonzero(inside) and _DISC * steps[-1] < _MAX_DISC_PX:
+        if wider.size > 0.05 * np.count_nonzero(inside) and _DISC * steps[-1] < MAX_DISC_PX:
             steps.append(float(wider.min()))
     level = np.maximum(np.searchsorted(steps, widths_px, side="right") - 1, 0)
     return [(width_px, level == index) for index, width_px in enumerate(steps)]
 
 
 def _inner(inside: Mask, rim_px: float) -> Mask:
-    """Without its rim; but a part that is too thin for that keeps its middle."""
+    """Return the mask without its rim. A part that is too thin for that keeps its middle."""
     padded = np.pad(inside.view(np.uint8), 1)
     depth_px = cv2.distanceTransform(padded, cv2.DIST_L2, 5)[1:-1, 1:-1]
     deepest_px = cv2.dilate(depth_px, square(2 * min(math.ceil(2 * rim_px), 64) + 1))
@@ -318,9 +304,3 @@ def _inner(inside: Mask, rim_px: float) -> Mask:
 def _opened(mask: Mask, room: NDArray[Any]) -> Mask:
     corners = cv2.erode(mask.view(np.uint8), room, anchor=(0, 0), borderValue=(0,))
     return cv2.dilate(corners, room, anchor=(len(room) - 1, len(room) - 1)) > 0
-
-
-def _around(mask: Mask, border_px: int) -> Box:
-    x, y, width, height = cv2.boundingRect(mask.view(np.uint8))
-    top, left = max(0, y - border_px), max(0, x - border_px)
-    return np.s_[top : y + height + border_px, left : x + width + border_px]

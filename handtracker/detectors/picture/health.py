@@ -1,5 +1,6 @@
 """Whether a picture can be trusted at all: covered, dark, dazzled or moved."""
 
+import math
 from typing import Any, NamedTuple
 
 import cv2
@@ -7,11 +8,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from handtracker.detectors.depth.background import Background
+from handtracker.detectors.depth.correction import (
+    MAX_DRIFT,
+    offset_per_mm,
+    shake_mm,
+    without_offset,
+)
 from handtracker.detectors.picture import thumbnails
 from handtracker.detectors.scene import TaughtScene
 from handtracker.frames import Capture, DepthMap
 from handtracker.safety.causes import Reason
 from handtracker.wording import Wording
+
+MAX_SHAKE_S = 2.0  # a view that stays shifted for longer has moved
 
 _DARK_LEVEL = 35
 _WHITE_LEVEL = 250
@@ -23,7 +32,6 @@ _BLIND_SHARE = 0.9
 _MIN_ANCHORS = 6
 _MIN_SHARE_IN_PLACE = 0.4
 _SAME_PLACE = 0.15  # of the distance; a bigger change is a thing in front of the camera
-_MAX_DRIFT = 0.02  # of the distance
 _NUDGE_PX = 6  # of the thumbnail: 2% of the picture
 _MIN_SHARE_RECOGNISED = 0.1
 _PROBES = (32, 20)
@@ -65,11 +73,12 @@ class PictureHealth:
 
     def __init__(self, scene: TaughtScene | None = None) -> None:
         self._scene = scene
+        self._shifted_since_s: float | None = None
         self._max_white_share, self._min_detail = _MAX_WHITE_SHARE, float(_MIN_DETAIL)
         if scene is None:
             return
         background = Background(scene)
-        margin_mm = np.maximum(4 * background.noise_mm, _MAX_DRIFT * background.usual_mm)
+        margin_mm = np.maximum(4 * background.noise_mm, MAX_DRIFT * background.usual_mm)
         self._lowest_mm = _probe(background.calm_mm(margin_mm))
         self._highest_mm = _probe(background.back_mm + np.maximum(margin_mm, background.least_mm))
         self._surface_mm = _probe(np.where(scene.patchy | background.given_up, 0, scene.surface_mm))
@@ -84,7 +93,7 @@ class PictureHealth:
         if (scene := self._scene) is None or not scene.thumbnail.size:
             return False
         nudged = (np.roll(scene.thumbnail, _NUDGE_PX, axis) for axis in (0, 1))
-        return all(_has_shifted(scene, thumbnail, scene.surface_mm) for thumbnail in nudged)
+        return all(_shift_px(scene, each, scene.surface_mm) is not None for each in nudged)
 
     def weakness(self) -> Wording | None:
         """What the taught picture lacks."""
@@ -102,10 +111,24 @@ class PictureHealth:
             return problem
         if self._scene is None or frame.depth_mm is None:
             return None
-        shifted = thumbnail is not None and _has_shifted(self._scene, thumbnail, frame.depth_mm)
+        shift_px = None if thumbnail is None else _shift_px(self._scene, thumbnail, frame.depth_mm)
+        shifted = self._is_more_than_a_shake(self._scene, shift_px, frame.time_s)
         now_mm = _probe(frame.depth_mm)
+        now_mm = without_offset(now_mm, offset_per_mm(self._surface_mm, now_mm))
         moved = shifted or self._has_tilted(now_mm) or (self._is_strange(now_mm) and not intruded)
         return Reason.CAMERA_MOVED if moved else None
+
+    def _is_more_than_a_shake(
+        self, scene: TaughtScene, shift_px: float | None, time_s: float
+    ) -> bool:
+        if shift_px is None:
+            self._shifted_since_s = None
+            return False
+        if shift_px > _most_shake_px(scene):
+            self._shifted_since_s = -math.inf
+        elif self._shifted_since_s is None:
+            self._shifted_since_s = time_s
+        return time_s - self._shifted_since_s > MAX_SHAKE_S
 
     def _judge_looks(self, thumbnail: NDArray[Any], depth_mm: DepthMap | None) -> Reason | None:
         looks = _Looks.of(thumbnail)
@@ -136,17 +159,28 @@ class PictureHealth:
         )
 
 
-def _has_shifted(scene: TaughtScene, thumbnail: NDArray[Any], depth_mm: DepthMap) -> bool:
-    """Whether the anchors are gone from their places, although depth shows nothing over them."""
+def _shift_px(scene: TaughtScene, thumbnail: NDArray[Any], depth_mm: DepthMap) -> float | None:
+    """Return how far the anchors have gone, although depth shows nothing over them.
+
+    It is None if they are in their places or hidden, and infinite if they are nowhere near.
+    """
     if len(scene.anchors_px) < _MIN_ANCHORS or thumbnail.shape != scene.thumbnail.shape:
-        return False
+        return None
     places = (scene.anchors_px + 0.5) / thumbnail.shape[::-1]
     taught_mm, now_mm = _at(scene.surface_mm, places), _at(depth_mm, places)
     visible = (taught_mm > 0) & (np.abs(now_mm - taught_mm) < _SAME_PLACE * taught_mm)
     if visible.sum() < max(_MIN_ANCHORS, np.count_nonzero(taught_mm) / 2):
-        return False
-    in_place = thumbnails.in_place(scene.thumbnail, thumbnail, scene.anchors_px[visible])
-    return bool(in_place.mean() < _MIN_SHARE_IN_PLACE)
+        return None
+    anchors_px = scene.anchors_px[visible]
+    if thumbnails.in_place(scene.thumbnail, thumbnail, anchors_px).mean() >= _MIN_SHARE_IN_PLACE:
+        return None
+    reach_px = math.ceil(_most_shake_px(scene)) + 1
+    shift_px, found = thumbnails.find_shift(scene.thumbnail, thumbnail, anchors_px, reach_px)
+    return shift_px if found >= _MIN_SHARE_IN_PLACE else math.inf
+
+
+def _most_shake_px(scene: TaughtScene) -> float:
+    return shake_mm(scene.intrinsics.resized(*scene.thumbnail.shape[::-1]).fx)
 
 
 def _at(depth_mm: DepthMap, places: NDArray[Any]) -> NDArray[Any]:

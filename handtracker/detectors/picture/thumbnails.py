@@ -1,5 +1,6 @@
 """Small grey pictures, and the sharp corners in them that show whether the view has shifted."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,6 +15,7 @@ _REACH_PX = 6  # of the patch around an anchor
 _MAX_ANCHORS = 48
 _MIN_CONTRAST = 3.0  # grey levels; a flatter patch is mostly sensor noise
 _MIN_LIKENESS = 0.75
+_SUBPIXELS = 7
 
 
 def shrink(image: Picture) -> NDArray[Any]:
@@ -47,6 +49,33 @@ def in_place(taught: NDArray[Any], now: NDArray[Any], anchors_px: NDArray[Any]) 
     before, after = _patches(taught, anchors_px), _patches(now, anchors_px)
     strength = np.linalg.norm(before, axis=1) * np.linalg.norm(after, axis=1)
     return (before * after).sum(axis=1) > _MIN_LIKENESS * strength
+
+
+def find_shift(
+    taught: NDArray[Any], now: NDArray[Any], anchors_px: NDArray[Any], reach_px: int
+) -> tuple[float, float]:
+    """Return the length of the shift that fits the anchors best, and the share found there."""
+    padded = cv2.copyMakeBorder(now, *(reach_px,) * 4, cv2.BORDER_REPLICATE)
+    side_px = 2 * _REACH_PX + 1
+    likeness = np.array(
+        [
+            cv2.matchTemplate(
+                padded[y : y + side_px + 2 * reach_px, x : x + side_px + 2 * reach_px],
+                taught[y : y + side_px, x : x + side_px],
+                cv2.TM_CCOEFF_NORMED,
+            )
+            for x, y in anchors_px - _REACH_PX
+        ]
+    )
+    finer = cv2.resize(
+        likeness.mean(axis=0), None, fx=_SUBPIXELS, fy=_SUBPIXELS, interpolation=cv2.INTER_CUBIC
+    )
+    x, y = (np.array(cv2.minMaxLoc(finer)[3]) + 0.5) / _SUBPIXELS - 0.5
+    # A turn moves the picture's rim farther than its middle, so each anchor has a pixel's play.
+    column, row = round(x), round(y)
+    near = likeness[:, max(row - 1, 0) : row + 2, max(column - 1, 0) : column + 2]
+    found = near.max(axis=(1, 2)) > _MIN_LIKENESS
+    return math.hypot(x - reach_px, y - reach_px), float(found.mean())
 
 
 def _patches(thumbnail: NDArray[Any], anchors_px: NDArray[Any]) -> NDArray[Any]:

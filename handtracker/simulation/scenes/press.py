@@ -116,7 +116,7 @@ class Press:
         self._rng = np.random.default_rng(seed)
         self._now_s, self._step_s, self._permit_s = 0.0, 0.0, -math.inf
         self._called_s: float | None = None
-        self._shut = 0.0
+        self._shut, self._struck_s = 0.0, -math.inf
         self._blank_mm: np.ndarray | None = None
         self._binned = 0
         self._work = self._cycles()
@@ -132,6 +132,10 @@ class Press:
         for name, on in self.signals.items() if self._wires else ():
             self._wires[name] = on  # type: ignore[index]
         return self.things()
+
+    def since_stroke_s(self) -> float:
+        """Return the time since the ram last struck the blank."""
+        return self._now_s - self._struck_s
 
     def things(self) -> list[Body | Solid]:
         things: list[Body | Solid] = []
@@ -169,6 +173,7 @@ class Press:
             tempted = self._manned and (self.strokes + 1) % self._reach_every == 0
             tempting = self._rng.uniform(0, _LATEST_TEMPTATION) if tempted else math.inf
             yield from self._move_ram(1, _CLOSING_S, tempting)
+            self._struck_s = self._now_s
             self.signals |= {"set:closing": False, "set:opening": True}
             yield from self._move_ram(0, _OPENING_S, math.inf)
             self.signals |= {"set:closing": True, "set:opening": False, "at_rest": True}

@@ -1,6 +1,6 @@
 """A camera above the bench: puts bodies, background and sensor noise together."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -20,6 +20,7 @@ from handtracker.simulation.scenes.cobot import COBOT, robot, robot_and_visitor
 from handtracker.simulation.scenes.press import PRESS, Press
 from handtracker.simulation.scenes.rod_sweep import RodSweep
 from handtracker.simulation.scenes.scripts import SCENES, Script
+from handtracker.simulation.scenes.shake import swing_deg, turned
 from handtracker.simulation.scenes.shared_press import PLACES_MM, SharedPress, is_shared, seen_from
 from handtracker.simulation.scenes.stereo import NOISES, Optics, Stereo, StereoSensor
 
@@ -67,15 +68,18 @@ class Scene:
         stereo: Stereo | None = None,
         stage: Stage = BENCH,
         lens: Intrinsics | None = None,
+        since_stroke_s: Callable[[], float] | None = None,
     ) -> None:
-        """The lens is an OAK's, unless another is given."""
+        """The lens is an OAK's, unless another is given. A stroke shakes the camera."""
         self.intrinsics = lens.resized(*size_px) if lens else Intrinsics.of_oak(*size_px)
         self._script, self._seed, self._stage = script, seed, stage
         self._depth_lens = self.intrinsics.resized(*depth_size_px)
         self._max_scale = max(1.0, depth_size_px[0] / size_px[0])
         self._bench = stage.picture(self.intrinsics)
         background_mm = stage.depth_mm(self._depth_lens)
-        self._sensor = StereoSensor(stereo or Stereo(), self._depth_lens, background_mm)
+        stereo = stereo or Stereo()
+        self._sensor = StereoSensor(stereo, self._depth_lens, background_mm)
+        self._shake_deg, self._since_stroke_s = stereo.shake_deg, since_stroke_s
         dice = np.random.default_rng(0).integers(
             _GRAIN_LEVELS + 1, size=(2, self._bench.size + _GRAIN_OFFSETS), dtype=np.int8
         )
@@ -103,6 +107,10 @@ class Scene:
         depth_mm = self._sensor.measure(
             things_mm, np.random.default_rng([self._seed, tick]), time_s
         )
+        if self._since_stroke_s:
+            turn_deg = swing_deg(self._shake_deg, self._since_stroke_s())
+            if any(turn_deg):
+                image, depth_mm = turned(image, depth_mm, self.intrinsics, turn_deg)
         hands = (thing for thing in things if isinstance(thing, Body))
         joints_mm = tuple(body.joints_mm for body in hands if body.joints_mm is not None)
         return Rendering(time_s, self.intrinsics, image, depth_mm, joints_mm, bodies_mm)
@@ -146,7 +154,9 @@ def open_scene(
             if wires and is_shared(wires):
                 script = script.by_the_computers_clock
         script, stage = seen_from(0, script, PRESS, y_mm)
-        return Scene(script, size_px, depth_size_px, seed, stereo, stage)
+        return Scene(
+            script, size_px, depth_size_px, seed, stereo, stage, None, press.since_stroke_s
+        )
     if name == "cobot":
         working = robot if machine_runs else lambda _: robot(0)
         script = working if empty else robot_and_visitor

@@ -16,6 +16,8 @@ _SPARE = 256  # each frame sees the noise fields through a window at another pla
 _STREAK_LENGTHS_PX = (15, 54)
 _STREAK_CELL_PX = (64, 20)  # holds one streak at most
 _OUTLIER_MM = 300  # at most, at 1 m
+_EDGE_HOLE_PX = (4, 18)  # the mean and the greatest width
+_LASTING_S = 1 / 15
 _BAND_PX = 300
 _DRIFT_PERIOD_S = 17.0
 
@@ -43,6 +45,16 @@ class Stereo:
     """On each side of a near thing, and one more in places."""
     drift: float = 0.0001
     """Of the distance, in bands that wander."""
+    edge_holes: float = 0.0
+    """How many holes open beside edges and shadows in a frame. A quarter of them last for two."""
+    thin_px: int = 0
+    """What is narrower than this, such as a cable or a handle, comes and goes."""
+    warm_up_px: float = 0.0
+    """The offset of disparity once the camera is warm."""
+    warm_up_s: float = 600.0
+    """The time constant of that."""
+    shake_deg: float = 0.0
+    """How far the camera swings when a press strikes."""
 
 
 class Optics(NamedTuple):
@@ -55,6 +67,7 @@ class Optics(NamedTuple):
 
 NOISES = {
     "projector": Stereo(),
+    "workshop": Stereo(edge_holes=2, thin_px=5, drift=0.004, warm_up_px=0.5, shake_deg=0.5),
     "whole_pixel": Stereo(steps_per_px=1, holes=0.05, streak_px=(3, 6), fattening_px=4),
     "passive": Stereo(
         noise_px=0.35,
@@ -92,6 +105,8 @@ class StereoSensor:
             self._noise[lone > np.quantile(lone[::3, ::3], 1 - stereo.holes / 8)] = -np.inf
         self._streaks = _Streaks(stereo, background_mm.shape, rng)
         self._empty = self._edges(self._background)
+        self._edge_px = np.argwhere(self._empty[1] - self._empty[0] > stereo.steps_per_px)
+        self._thin, self._behind_thin = self._thin_things()
 
     def measure(
         self, things_mm: NDArray[Any] | None, rng: np.random.Generator, time_s: float
@@ -106,6 +121,10 @@ class StereoSensor:
                 near = np.maximum(things[box], self._background[box])
                 sharp[box], fattened[box] = self._edges(near)
         steps: NDArray[Any] = cv2.copyTo(fattened, self._ragged[window], sharp)
+        if self._stereo.thin_px:
+            uncovered = steps <= self._empty[1]
+            missed = self._thin & uncovered & self._mismatched[window]
+            np.copyto(steps, self._behind_thin, where=missed)
         too_near = steps > self._max_steps
         if too_near.any():  # the matcher finds nothing there, or the wrong thing
             wrong = self._wrong_steps[window] * self._mismatched[window]
@@ -114,9 +133,29 @@ class StereoSensor:
         steps += self._more_noise[self._window(rng)]
         phases = np.arange(len(steps), dtype=np.float32) / _BAND_PX + time_s / _DRIFT_PERIOD_S % 1
         steps *= 1 + self._stereo.drift / 2 * np.sin(2 * math.pi * phases)[:, None]
+        warmth = 1 - math.exp(-abs(time_s) / self._stereo.warm_up_s)
+        steps += warmth * self._stereo.warm_up_px * self._stereo.steps_per_px
         self._streaks.spoil(steps, rng)
+        if self._stereo.edge_holes and len(self._edge_px):
+            lasting = np.random.default_rng(abs(int(time_s / _LASTING_S)))
+            self._open_edge_holes(steps, rng, 0.75 * self._stereo.edge_holes)
+            self._open_edge_holes(steps, lasting, 0.25 * self._stereo.edge_holes)
         whole = np.rint(np.maximum(steps, 0, out=steps), out=steps).astype(np.uint16)
         return cv2.divide(self._steps_mm, whole)  # x / 0 is 0
+
+    def _thin_things(self) -> tuple[NDArray[Any], NDArray[Any]]:
+        """Return the pixels that thin things take up, and the disparity without those things."""
+        opened = cv2.morphologyEx(self._background, cv2.MORPH_OPEN, disc(self._stereo.thin_px))
+        sharp, fattened = self._edges(opened)
+        return self._empty[1] > fattened, sharp
+
+    def _open_edge_holes(self, steps: NDArray[Any], rng: np.random.Generator, mean: float) -> None:
+        """A matcher loses patches beside an edge, which are longest along the picture's rows."""
+        usual_px, most_px = _EDGE_HOLE_PX
+        for y, x in rng.choice(self._edge_px, rng.poisson(mean)).tolist():
+            width_px = min(rng.exponential(usual_px), most_px)
+            box = (x, y), (width_px * rng.uniform(1, 3), width_px), rng.normal(0, 20)
+            cv2.ellipse(steps, box, (-1e9,), cv2.FILLED)
 
     def _window(self, rng: np.random.Generator) -> tuple[slice, slice]:
         height, width = self._background.shape

@@ -1,0 +1,96 @@
+"""Finds discs of pixels that agree that something is there."""
+
+import math
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from handtracker.detectors.depth.background import Box, Mask, square
+from handtracker.detectors.depth.rays import box_around
+from handtracker.frames import DepthMap
+from handtracker.geometry.faces import disc
+
+AGREEING = 0.85  # of a disc's voters
+
+_LEAST_VOTERS = 0.15  # of a disc
+_LEAST_VOTERS_PX = 16
+_SMALL_HOLE = 4  # in areas of the smallest object: less than a finger
+_HOLE_WIDTH = 0.94  # of an object's width
+_ROUNDING_PX = 0.7
+_NEVER = 2**16 - 1
+
+
+class Sieve:
+    """Finds discs of one size, nearly all of whose voters read other than they were taught.
+
+    A pixel votes only if teaching showed that it can tell. Without a reading, it votes "occupied".
+    An `unsteady` pixel proves nothing by a wrong reading. But if it reads as it was taught, then
+    nothing covers it, and that counts against the disc.
+    """
+
+    def __init__(
+        self,
+        width_px: float,
+        centres: Mask,
+        voters: Mask,
+        unsteady: Mask,
+        low_mm: DepthMap,
+        widths_px: NDArray[Any],
+    ) -> None:
+        """`widths_px` has the smallest object's own width at each pixel."""
+        self._disc, self._low_mm = disc(width_px), np.maximum(low_mm, 1)
+        self._hole_radii_px = _HOLE_WIDTH * np.maximum(widths_px, width_px) / 2 - _ROUNDING_PX
+        self._voters = voters.astype(np.uint8)
+        self._witnesses = (voters | unsteady).astype(np.uint8)
+        count, area = self._count(self._voters), int(self._disc.sum())
+        least = max(_LEAST_VOTERS * area, min(_LEAST_VOTERS_PX, 0.6 * area))
+        self.able = centres & (count >= least)
+        """The centres of the discs that have enough voters to see an object."""
+        self._needed = np.where(self.able, np.ceil(AGREEING * count), _NEVER).astype(np.uint16)
+        self._fewest = int(self._needed.min())
+
+    def find(self, depth_mm: DepthMap, high_mm: DepthMap) -> Mask | None:
+        """Return the votes of the discs that hold something, as 1s; None if no disc does."""
+        as_taught: Mask = cv2.inRange(depth_mm, self._low_mm, high_mm)
+        votes = cv2.subtract(self._voters, as_taught)
+        if cv2.countNonZero(votes) < self._fewest:
+            return None
+        # The square around a disc is much quicker to count, and rules out nearly all.
+        side = len(self._disc)
+        at_most = cv2.boxFilter(
+            votes, cv2.CV_16U, (side, side), normalize=False, borderType=cv2.BORDER_CONSTANT
+        )
+        if not (possible := at_most >= self._needed).any():
+            return None
+        box = box_around(possible, math.ceil(self._hole_radii_px[possible].max()) + side // 2)
+        hits = self._count(votes[box]) >= self._needed[box]
+        if hits.any():
+            witnesses = self._witnesses[box]
+            against = self._count(as_taught[box] & witnesses)
+            hits &= against <= (1 - AGREEING) * self._count(witnesses)
+        if not hits.any():
+            return None
+        found = np.zeros_like(votes)
+        found[box] = votes[box] & cv2.dilate(hits.view(np.uint8), square(side))
+        if self._is_ragged_hole(found[box] > 0, hits, depth_mm[box], as_taught[box], box):
+            return None
+        return found
+
+    def _is_ragged_hole(
+        self, votes: Mask, hits: Mask, depth_mm: DepthMap, as_taught: Mask, box: Box
+    ) -> bool:
+        """Say whether these votes are a small hole that has no room for a whole object.
+
+        Stereo loses such patches beside its shadows and edges, where few pixels vote.
+        """
+        radii_px, count = self._hole_radii_px[box][hits], np.count_nonzero(votes)
+        is_small = count < _SMALL_HOLE * math.pi * float(radii_px.min()) ** 2
+        if not is_small or np.count_nonzero(depth_mm[votes]) > count / 2:
+            return False
+        room_px = cv2.distanceTransform(cv2.medianBlur(~as_taught, 3), cv2.DIST_L2, 5)
+        return bool((room_px[hits] < radii_px).all())
+
+    def _count(self, votes: Mask) -> NDArray[Any]:
+        return cv2.filter2D(votes, cv2.CV_16U, self._disc, borderType=cv2.BORDER_CONSTANT)
