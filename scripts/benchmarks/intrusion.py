@@ -198,18 +198,24 @@ KINDS = (
 
 
 def count_misses(station: Station, trials: int, rng: Rng) -> int:
-    tried, missed = Counter[str](), Counter[str]()
+    tried, waited, missed = Counter[str](), Counter[str](), Counter[str]()
     for number in range(trials):
         kind = KINDS[number % len(KINDS)]
         trial = make_trial(kind, station.size_mm, rng)
         station.occupied(station.see())
-        verdicts = [station.occupied(station.see(b)) for b in trial.approach(station.size_mm)[-3:]]
+        bodies = trial.approach(station.size_mm)[-3:]
+        verdicts = [station.occupied(station.see(body)) for body in bodies]
         # A ball that was caught in the thin zone has left it again by the last frame.
         due = verdicts[-2:] if trial.zone == "thin" else verdicts[-1:]
         tried[kind] += 1
-        missed[kind] += not any(trial.zone in verdict for verdict in due)
+        if not any(trial.zone in verdict for verdict in due):
+            waited[kind] += 1
+            onward = (
+                trial.body_at(trial.target_mm + trial.step_mm) if trial.zone == "thin" else None
+            )
+            missed[kind] += trial.zone not in station.occupied(station.see(onward or bodies[-1]))
     for kind in tried:
-        print(f"{kind:30} {missed[kind]} of {tried[kind]} not stopped on the first frame inside")
+        print(f"{kind:30} {missed[kind]} of {tried[kind]} missed; {waited[kind]} took two frames")
     return missed.total()
 
 

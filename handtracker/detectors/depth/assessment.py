@@ -174,7 +174,7 @@ class Assessment:
         return self.config.hazard is not None and self._zones[name].level == "stop"
 
     def smallest_object_mm(self, name: str) -> float | None:
-        """Return the size that is seen all over this zone, but for a few islands if it may have any.
+        """Return the size that is seen all over this zone, but for a few islands if allowed.
 
         The object is above the zone's clearance. It is None if no size is seen.
         """

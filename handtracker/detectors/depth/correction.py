@@ -17,6 +17,7 @@ MAX_DRIFT = 0.02  # of the distance
 
 _PROBE_PX = 12
 _DRIFT_PROBES = 11  # across the area whose median is its drift: wider than any hand
+_FARTHER = 1.25
 _NO_DRIFT = 128  # on the 8-bit scale that a wide median filter needs
 _FINEST_CORRECTION = 0.002  # of the distance: less is not worth the time
 _LEAST_AGREEING = 0.25  # of the probes, for an offset
@@ -137,7 +138,7 @@ class Corrector:
         self._regions_mm = [self._probed_mm * in_zones, self._probed_mm * ~in_zones]
         typical_mm = float(np.median(background.usual_mm[::_PROBE_PX, ::_PROBE_PX]))
         self._offset_step = 2 * _FINEST_CORRECTION / typical_mm
-        self._most_mm = np.minimum(MAX_DRIFT * self._probed_mm, min(0.6 * height_mm, 120))
+        self._most_mm = np.minimum(MAX_DRIFT * self._probed_mm, min(0.6 * height_mm, 100))
         self._finest_mm = min(_FINEST_CORRECTION * typical_mm, 0.1 * height_mm)
 
         margin_mm = np.maximum(4 * background.noise_mm, 1.5 * background.least_mm)
@@ -179,7 +180,8 @@ class Corrector:
 
     def _without_drift(self, depth_mm: DepthMap) -> DepthMap:
         error_mm = self._probed_mm - self._probe(depth_mm)
-        error_mm[np.abs(error_mm) > self._most_mm] = 0
+        # Drift away from the camera would hide things, so more of that is corrected.
+        error_mm[(error_mm > self._most_mm) | (error_mm < -_FARTHER * self._most_mm)] = 0
         drift = cv2.medianBlur((error_mm + _NO_DRIFT + 0.5).astype(np.uint8), _DRIFT_PROBES)
         least, most = cv2.minMaxLoc(drift)[:2]
         if max(_NO_DRIFT - least, most - _NO_DRIFT) <= self._finest_mm:

@@ -7,11 +7,11 @@ from functools import cached_property
 import cv2
 import numpy as np
 
+from handtracker.detectors.depth.assessment import Assessment
 from handtracker.detectors.depth.background import PATCH_PX, Mask, as_depth, square
 from handtracker.detectors.depth.correction import Corrector
 from handtracker.detectors.depth.crossing import Sample, crossed, is_seen_twice
 from handtracker.detectors.depth.rays import box_around
-from handtracker.detectors.depth.assessment import Assessment
 from handtracker.detectors.scene import on_grid
 from handtracker.errors import ConfigError
 from handtracker.frames import Capture, DepthMap, Intrinsics

@@ -31,6 +31,7 @@ _MIN_TAUGHT_DETAIL = 0.1
 _BLIND_SHARE = 0.9
 _MIN_ANCHORS = 6
 _MIN_SHARE_IN_PLACE = 0.4
+_MIN_SHARE_SHAKEN = 0.7  # in a shake, they all go the same way
 _SAME_PLACE = 0.15  # of the distance; a bigger change is a thing in front of the camera
 _NUDGE_PX = 6  # of the thumbnail: 2% of the picture
 _MIN_SHARE_RECOGNISED = 0.1
@@ -176,7 +177,7 @@ def _shift_px(scene: TaughtScene, thumbnail: NDArray[Any], depth_mm: DepthMap) -
         return None
     reach_px = math.ceil(_most_shake_px(scene)) + 1
     shift_px, found = thumbnails.find_shift(scene.thumbnail, thumbnail, anchors_px, reach_px)
-    return shift_px if found >= _MIN_SHARE_IN_PLACE else math.inf
+    return shift_px if found >= _MIN_SHARE_SHAKEN else math.inf
 
 
 def _most_shake_px(scene: TaughtScene) -> float:
