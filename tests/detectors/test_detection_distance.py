@@ -113,7 +113,10 @@ def test_a_blind_spot_is_left_out_only_where_a_hazard_is_marked():
 def test_a_hand_can_come_up_in_front_of_a_bed_that_ends():
     workshop = Workshop(1900, blocks=[Block.on_bench(-1500, -1500, 1500, 130, 600)])
     low = HAZARD | {"reach_height_mm": 100}
-    survey = survey_of(workshop.teach(), hazard=low, accept=["gap_under_zone"])
+    scene, down_to_the_bed = workshop.teach(), WHOLE_PICTURE | {"far_mm": 1320}
+    assert survey_of(scene, hazard=low).detection.distance_mm > 500  # it goes down to the floor
+    survey = survey_of(scene, [down_to_the_bed], low)
+    survey.check()
     assert survey.scene.bench.distance_mm == pytest.approx(1300, abs=10)
     assert 250 < survey.detection.distance_mm <= 130 + 280
 
