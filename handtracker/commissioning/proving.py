@@ -84,7 +84,7 @@ class Proving:
         status = self.measured
         if not (status and status.response and status.time_s > LEAST_S):
             return None
-        slowest_fps = min(each.fps for each in (status, *status.cameras.values()))
+        slowest_fps = min([status.fps, *(camera.fps for camera in status.cameras.values())])
         age_ms = status.response.tightest_age_ms(slowest_fps) if slowest_fps > 0 else 0
         if not 0 < age_ms < self.config.safety.max_frame_age_ms:
             return None

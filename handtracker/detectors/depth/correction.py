@@ -188,7 +188,7 @@ class Corrector:
             return depth_mm
         # Unsigned throughout, as OpenCV adds mixed types five times slower.
         drift_mm = cv2.resize(drift.astype(np.uint16), depth_mm.shape[::-1])
-        corrected_mm = cv2.subtract(cv2.add(depth_mm, drift_mm), (_NO_DRIFT,))
+        corrected_mm = cv2.subtract(cv2.add(depth_mm, drift_mm), np.array([float(_NO_DRIFT)]))
         corrected_mm *= depth_mm > 0
         return corrected_mm
 

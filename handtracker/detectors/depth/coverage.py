@@ -112,10 +112,10 @@ class Coverage:
         """
         depth_mm, found = depth_mm[self.box], objects[self.box]
         if cv2.countNonZero(found):
-            found = found & (depth_mm < self._nearly_mm).view(np.uint8)
+            nearly: Mask = found & (depth_mm < self._nearly_mm).view(np.uint8)
             # A streak of wrong readings may lie across a hand.
-            found = cv2.morphologyEx(found, cv2.MORPH_OPEN, square(PATCH_PX))
-            found &= (depth_mm < self._low_mm).view(np.uint8) & self._past_rim
+            solid: Mask = cv2.morphologyEx(nearly, cv2.MORPH_OPEN, square(PATCH_PX))
+            found = solid & (depth_mm < self._low_mm).view(np.uint8) & self._past_rim
             if self._is_enough(found):
                 return found
         for sieve in self._sieves:
@@ -132,7 +132,7 @@ class Coverage:
             return True
         depth_mm = depth_mm[self.box]
         high = (depth_mm > 0) & (depth_mm < self._beyond_doubt_mm)
-        return cv2.countNonZero(found & high.view(np.uint8)) >= min(count, object_area_px) / 2
+        return int(np.count_nonzero(found & high)) >= min(count, object_area_px) / 2
 
     def trip_depth_mm(self, with_cycle: bool = True) -> NDArray[Any]:
         """Return, for each pixel, how far away an arm's centre can be and still surely trip.

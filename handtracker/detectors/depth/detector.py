@@ -98,7 +98,7 @@ class _Frame:
     def nearest_mm(self) -> float | None:
         # Readings among so many holes come from something too near to measure, and are wrong.
         lost = np.count_nonzero(self.depth_mm[box_around(self.mask, 0)] == 0)
-        if lost > 2 * cv2.countNonZero(self.mask & self.objects):
+        if lost > 2 * np.count_nonzero(self.mask & self.objects):
             return None
         distance_mm = nearest_mm(self.sample.points_mm, self.stops)
         return math.inf if distance_mm is None else distance_mm

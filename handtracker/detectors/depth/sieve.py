@@ -73,7 +73,7 @@ class Sieve:
         if not hits.any():
             return None
         found = np.zeros_like(votes)
-        found[box] = votes[box] & cv2.dilate(hits.view(np.uint8), square(side))
+        found[box] = cv2.bitwise_and(votes[box], cv2.dilate(hits.view(np.uint8), square(side)))
         if self._is_ragged_hole(found[box] > 0, hits, depth_mm[box], as_taught[box], box):
             return None
         return found
