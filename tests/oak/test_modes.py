@@ -144,7 +144,7 @@ def test_each_product_is_recognised_and_only_a_pro_projects_dots(name):
     assert camera.hardware.is_lite == ("Lite" in name)
     assert (device.projector_intensity > 0) == ("Pro" in name)
     assert (frame.depth_mm is None) == (name == "OAK-1")
-    assert frame.size_px == ((1280, 720) if "SR" in name else (1152, 648))
+    assert frame.size_px == ((1280, 720) if name in ("OAK-D SR", "OAK-D ToF") else (1152, 648))
     assert frame.intrinsics.fx / frame.size_px[0] == pytest.approx(940 / 1152, abs=0.001)
 
 
