@@ -49,7 +49,7 @@ class PlanStep(Step):
         as_needed = tr("As far as is needed")
         rows = {
             "machine_stop_ms": (tr("Machine's stopping time"), Amount("ms", 10, 5000, 10)),
-            "max_frame_age_ms": (tr("Oldest usable picture"), Amount("ms", 50, 1000, 10)),
+            "max_frame_age_ms": (tr("Longest picture delay"), Amount("ms", 50, 1000, 10)),
             "opening_mm": (tr("Hazard's width"), Amount("mm", 50, LONGEST_MM, 50)),
             "depth_mm": (tr("Hazard's depth"), Amount("mm", 50, LONGEST_MM, 50)),
             "guard_mm": (tr("Guards past the hazard"), Amount("mm", 0, LONGEST_MM, 50, as_needed)),
@@ -58,7 +58,7 @@ class PlanStep(Step):
             "ceiling_mm": (tr("Ceiling's height"), Amount("mm", 500, 20_000, 50)),
             "headroom_mm": (tr("Headroom"), Amount("mm", 0, LONGEST_MM, 50)),
             "tilt_deg": (tr("Camera's tilt"), Amount("\N{DEGREE SIGN}", 0, MOST_TILT_DEG, 5)),
-            "reach_height_mm": (tr("Reach height"), Amount("mm", 100, 2500, 50)),
+            "reach_height_mm": (tr("Highest reach of a hand"), Amount("mm", 100, 2500, 50)),
         }
         self.amounts = {key: amount for key, (_, amount) in rows.items()}
         job = Job(machine_stop_ms=draft.config.safety.machine_stop_ms or 100, opening_mm=400)
