@@ -3,7 +3,6 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -15,7 +14,6 @@ from handtracker.detectors.depth.coverage import RIM
 from handtracker.detectors.picture.health import UNMARKED, PictureHealth
 from handtracker.detectors.scene import TaughtScene
 from handtracker.errors import ConfigError
-from handtracker.geometry.volume import nearest_mm
 from handtracker.safety.arming import check_risks, misplaced
 from handtracker.safety.distance import ResponseTime, SafetyDistance, indicative_distance
 from handtracker.station.detection import Detection
@@ -225,29 +223,6 @@ class Survey:
         if detection.zone_set:
             said.append(Wording("This is so in the zone set {name!r}.", name=detection.zone_set))
         return joined(*said, *(trouble.words for trouble in self._blinding_troubles[:1]))
-
-    @cached_property
-    def sight_mm(self) -> float:
-        """From the stop zones to the picture's nearest open edge, where anybody may stand."""
-        if not (self.assessment and self.scene and self.scene.bench):
-            return 0.0
-        lens, bench, along = self.scene.intrinsics, self.scene.bench, np.linspace(0, 1, 30)
-        edges: dict[str, Any] = {
-            "left": (0, along),
-            "right": (1, along),
-            "top": (along, 0),
-            "bottom": (along, 1),
-        }
-        sides = edges.keys() - set(self.config.hazard.closed if self.config.hazard else ())
-        if not sides:
-            return np.inf
-        places = np.vstack([np.column_stack(np.broadcast_arrays(*edges[side])) for side in sides])
-        under_mm = bench.under(places * (lens.width, lens.height), lens)
-        points_mm = bench.to_camera(np.insert(under_mm, 2, 0, axis=1))
-        return (
-            nearest_mm(points_mm, [self.assessment.rays[name].volume for name in self._stops])
-            or 0.0
-        )
 
     @cached_property
     def _gap_and_uncertainty_mm(self) -> tuple[float, float]:
