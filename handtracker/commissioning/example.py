@@ -103,13 +103,13 @@ line_mm = [[600, -280], [-900, -280], [-900, 280], [600, 280]]
 
 [[zones]]              # from there out to the protective distance
 name = "reach"
-outline_mm = [[-890, -280], [380, -280], [380, 280], [-890, 280]]
+outline_mm = [[-890, -280], [410, -280], [410, 280], [-890, 280]]
 height_mm = 600
 
 [[zones]]
 name = "near"
 level = "slow"
-outline_mm = [[380, -280], [500, -280], [500, 280], [380, 280]]
+outline_mm = [[410, -280], [500, -280], [500, 280], [410, 280]]
 height_mm = 600
 """
 WITH_A_CYCLE = {"sim:press": PRESS_EXAMPLE, "sim:cobot": COBOT_EXAMPLE}

@@ -17,8 +17,9 @@ from handtracker.commissioning.mounting import DepthQuality, Mounting
 from handtracker.config import Config, revise
 from handtracker.config.zones import REACH_HEIGHT_MM, Side
 from handtracker.detectors.depth.coverage import COARSEST_OBJECT_MM
+from handtracker.detectors.scene import TaughtScene
 from handtracker.errors import InputError
-from handtracker.geometry.bench_plane import BenchPlane
+from handtracker.geometry.bench_plane import BenchPlane, fit_bench
 from handtracker.intrinsics import OAK_STEREO_FOCAL_PX, Intrinsics
 from handtracker.station.survey import Survey
 from handtracker.wording import Wording
@@ -36,6 +37,8 @@ _LEAST_OBJECT_MM = 20
 _PICTURE_MARGIN_MM = 30  # between the hazard and the picture's edge
 _PAST_DISTANCE_MM = 200  # the guards and the table go this far past the needed distance
 _BEHIND_GUARD_MM = 250  # of the bed
+_SAME_PLANE_MM = 20
+_ESTIMATE_ERROR_MM = 20
 _SURROUNDINGS_MM = 2000
 
 
@@ -184,12 +187,18 @@ class Layout:
     def survey(self) -> Survey:
         """Of the station with its best stop zone, on the scene that teaching would find."""
         config = self._config(self.hazard_centre_mm, self.guard_mm)
-        scene = self.mounting.bare_scene(self.bed_mm, self.job.bed_height_mm)
-        return stop_zone.fit_stop_zone(config, scene)
+        return stop_zone.fit_stop_zone(config, self._scene)
 
     @property
     def fits(self) -> bool:
-        return stop_zone.passes(self.survey)
+        return self.finds_the_bed and stop_zone.passes(self.survey)
+
+    @cached_property
+    def finds_the_bed(self) -> bool:
+        """Whether teaching would take the bed for the bench, and not the floor around it."""
+        found = fit_bench(self._scene.surface_mm, self._scene.lens)
+        off_mm = abs(found.distance_mm - self.mounting.bench.distance_mm) if found else math.inf
+        return off_mm < _SAME_PLANE_MM
 
     @cached_property
     def object_mm(self) -> float:
@@ -207,11 +216,15 @@ class Layout:
 
     def estimate_spare_mm(self, around: stop_zone.Surroundings) -> float:
         """Return about how far the detection distance would exceed the one that is needed."""
-        on_bed: Any = True
-        if self.job.bed_depth_mm is not None:
-            on_bed = (np.abs(around.places_mm) < self._half_hazard_mm + self.bed_depth_mm).all(-1)
+        least_mm, most_mm = self.bed_mm
+        if (least_mm > 0).any() or (most_mm < 0).any():  # the middle of the picture shows the floor
+            return -math.inf
         mounting = self.mounting.moved(*-self.hazard_centre_mm)
-        return around.estimate_mm(mounting, on_bed) - self.estimated_need_mm
+        return around.estimate_mm(mounting) - self.estimated_need_mm
+
+    @cached_property
+    def _scene(self) -> TaughtScene:
+        return self.mounting.bare_scene(self.bed_mm, self.job.bed_height_mm)
 
     @property
     def _half_hazard_mm(self) -> NDArray[Any]:
@@ -277,6 +290,6 @@ def _resolving(job: Job, turned: bool) -> Iterator[Layout]:
 
 
 def _lowest_that_fits(spares_mm: dict[Layout, float]) -> Layout | None:
-    promising = [layout for layout in spares_mm if spares_mm[layout] >= 0]
+    promising = [layout for layout in spares_mm if spares_mm[layout] >= -_ESTIMATE_ERROR_MM]
     promising.sort(key=lambda layout: (layout.height_mm, -spares_mm[layout]))
     return next((each for each in promising[: stop_zone.MOST_TRIALS] if each.fits), None)

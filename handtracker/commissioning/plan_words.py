@@ -23,6 +23,10 @@ def tell(layout: Layout) -> list[str]:
             height_mm=layout.height_mm,
         )
         refusal = survey.assessment.refusal if survey.assessment else None
+        if not layout.finds_the_bed:
+            refusal = Wording(
+                "The bed fills so little of the picture that teaching would take the floor for it."
+            )
         return [miss, *([refusal] if refusal else survey.figures), *_remedies(layout)]
     told: list[str] = [
         Wording(
@@ -171,7 +175,7 @@ def _fitting_with(job: Job, **changes: Any) -> Layout | None:
 def _fitting_stop_ms(miss: Layout) -> int | None:
     """Return a stopping time that saves the distance which the nearest miss lacks."""
     spare_mm = min(stop_zone.spare_mm(miss.survey), miss.estimate_spare_mm(miss.surroundings()))
-    if math.isinf(spare_mm):
+    if math.isinf(spare_mm) or spare_mm >= 0:
         return None
     stop_ms = miss.job.machine_stop_ms + 1000 * spare_mm / WALKING_SPEED_MM_S
     stop_ms = _STOP_STEP_MS * math.floor(stop_ms / _STOP_STEP_MS)

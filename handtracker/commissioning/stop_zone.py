@@ -28,9 +28,9 @@ _RAISES_MM = range(50, 1501, 50)
 # What the search rounds off, at the edge of a zone and at the edge of the picture.
 _ZONE_LOSS_MM, _VIEW_LOSS_MM = 150, 70
 _ARM_RADIUS_MM = 25
-_BELOW_BENCH = 0.05  # of the distance: what reads this much farther is not the bench
+_UNCERTAINTY = 1.2  # about Z, in object sizes, where depth resolves that size
 _CURED_BY_SIZE = ("too_coarse", "too_noisy", "noisy", "no_arm")
-_PARTLY_CURED_BY_SIZE = ("flickering", "no_depth")
+_PARTLY_CURED_BY_SIZE = ("flickering", "no_depth", "noisy_place")
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
@@ -74,7 +74,7 @@ def fit_stop_zone(config: Config, scene: TaughtScene) -> Survey:
     for size_mm in (least_mm, *(mm for mm in sizes_mm if mm > least_mm)):
         if size_mm < hopeless_mm:
             continue
-        survey = Survey(_with_stop_zone(_with_object(config, size_mm), scene), scene)
+        survey = Survey(_with_stop_zone(_with_object(config, size_mm)), scene)
         surveys.append(survey)
         if _has_trouble(survey, _CURED_BY_SIZE):
             continue
@@ -107,8 +107,8 @@ def passes(survey: Survey) -> bool:
 def estimate_needed_mm(config: Config, size_mm: float) -> float:
     """Return about what `needed_mm` will be with this object size, before there is a survey."""
     gap_mm = max((zone.clearance_mm for zone in config.zones if zone.level == "stop"), default=0)
-    # Z is less than the object size wherever depth resolves that size.
-    distance = indicative_distance(_with_object(config, size_mm), None, 0, gap_mm, size_mm)
+    uncertainty_mm = _UNCERTAINTY * size_mm
+    distance = indicative_distance(_with_object(config, size_mm), None, 0, gap_mm, uncertainty_mm)
     assert distance
     return distance.distance_mm + _margin_mm(config)
 
@@ -132,32 +132,20 @@ class Surroundings:
             np.vstack([hazard_mm - radius_mm, hazard_mm + radius_mm]),
             np.array(config.barriers_mm).reshape(-1, 2, 2),
         )
-        self.places_mm = plan.clear_of_guards_mm(_ARM_RADIUS_MM)
-        """Where an arm would be in each column."""
+        self._places_mm = plan.clear_of_guards_mm(_ARM_RADIUS_MM)
         self._to_hazard_mm = plan.distances_mm(plan.columns_in(hazard_mm))[0]
 
-    def estimate_mm(self, mounting: Mounting, allowed: NDArray[Any] | bool = True) -> float:
-        """Return about the detection distance, if all `allowed` columns in view were watched."""
-        watched = mounting.sees(self.places_mm, self._reach_height_mm) & allowed
+    def estimate_mm(self, mounting: Mounting) -> float:
+        """Return about the detection distance, if all columns in view were watched."""
+        watched = mounting.sees(self._places_mm, self._reach_height_mm)
         unwatched = np.pad(self._plan.open & ~watched, 1, constant_values=True)
         labels, _ = ndimage.label(unwatched, _NEIGHBOURS)
         flooded = (labels == labels[0, 0])[1:-1, 1:-1]
         return max(float(self._to_hazard_mm[flooded].min(initial=math.inf)) - _VIEW_LOSS_MM, 0)
 
-    def over_bench(self, scene: TaughtScene) -> NDArray[Any]:
-        """Return all columns but those in which the camera looks down past the bench's edge."""
-        mounting, places_mm = Mounting.of(scene), self._plan.centres_mm
-        last_px = scene.lens.width - 1, scene.lens.height - 1
-        x, y = np.moveaxis(mounting.pixels(places_mm, 0).clip(0, last_px).astype(int), -1, 0)
-        bench_mm = mounting.bench.to_camera(np.insert(places_mm, 2, 0, axis=-1))[..., 2]
-        lower = scene.surface_mm[y, x] > (1 + _BELOW_BENCH) * bench_mm
-        lower &= mounting.sees(places_mm, 0)
-        wide = cv2.morphologyEx(lower.view(np.uint8), cv2.MORPH_OPEN, _NEIGHBOURS)
-        return cv2.dilate(wide, _NEIGHBOURS, iterations=2) == 0
-
-    def outline_mm(self, distance_mm: float, allowed: NDArray[Any]) -> Corners:
-        """Return the outline of the `allowed` columns that are this near to the hazard."""
-        near = ((self._to_hazard_mm <= distance_mm) & allowed) | (self._to_hazard_mm == 0)
+    def outline_mm(self, distance_mm: float) -> Corners:
+        """Return the outline of the columns that are this near to the hazard."""
+        near = self._to_hazard_mm <= distance_mm
         near_or_in_guard = cv2.dilate(near.view(np.uint8), _NEIGHBOURS)
         contours, _ = cv2.findContours(near_or_in_guard, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
         contour = max(contours, key=cv2.contourArea)
@@ -188,10 +176,9 @@ def _first_stop_zone(config: Config) -> Zone | None:
     return next((z for z in config.zones if (z.level, z.detect) == ("stop", "anything")), None)
 
 
-def _with_stop_zone(config: Config, scene: TaughtScene) -> Config:
+def _with_stop_zone(config: Config) -> Config:
     radius_mm = estimate_needed_mm(config, config.safety.min_object_mm) + _ZONE_LOSS_MM
-    around = Surroundings(config, radius_mm)
-    outline_mm = around.outline_mm(radius_mm, around.over_bench(scene))
+    outline_mm = Surroundings(config, radius_mm).outline_mm(radius_mm)
     shape: dict[str, Any] = {"outline_mm": outline_mm, "height_mm": config.reach_height_mm}
     if old := _first_stop_zone(config):
         new = revise(old, polygon=None, near_mm=None, far_mm=None, **shape)
@@ -231,7 +218,7 @@ def _cure(survey: Survey, scene: TaughtScene) -> str:
         return Wording("Enlarge the stop zones of the zone set {name!r}.", name=zone_set)
     around = Surroundings(config, 2 * wanted_mm)
     in_view_mm = around.estimate_mm(mounting)
-    if around.estimate_mm(mounting, around.over_bench(scene)) < min(in_view_mm, wanted_mm):
+    if survey.detection.unseen_way_mm[-1][2] < 0:
         return Wording(
             "The bench ends too near, so a hand can come up at its edge. Extend it, as a fixed "
             "guard, to {length_mm:.0f} mm from the hazard.",

@@ -23,7 +23,7 @@ from handtracker.station.survey import Survey
 from scripts.benchmarks.random_stations import Workshop, rectangle
 
 SIZE_PX = (640, 360)
-MEASURED = ResponseTime(60, 90, write_ms=5)  # with two frames, slower than the configs assume
+MEASURED = ResponseTime(70, 100, write_ms=5)  # slower than the configs assume
 FREE = Decision(permit=True, full_speed=True)
 
 

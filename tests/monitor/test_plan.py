@@ -37,7 +37,14 @@ def built(layout):
     return Station(workshop, config, workshop.teach(), hazard)
 
 
-@pytest.mark.parametrize("job", [JOB, replace(JOB, machine_stop_ms=60, tilt_deg=15)])
+@pytest.mark.parametrize(
+    "job",
+    [
+        JOB,
+        replace(JOB, machine_stop_ms=60, tilt_deg=15),
+        replace(JOB, machine_stop_ms=60, bed_depth_mm=600),
+    ],
+)
 def test_an_arm_at_550_mm_trips_the_built_station_where_the_plan_says(job):
     layout = plan(job)
     station = built(layout)

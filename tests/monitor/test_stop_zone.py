@@ -67,10 +67,11 @@ def test_without_guards_no_height_is_enough():
     assert "Add fixed guards" in propose_stop_zone(config_of(guards=[]), scene_from(1400)).lacking
 
 
-def test_a_bed_that_ends_is_named():
+def test_a_zone_may_overhang_a_bed_that_ends():
     bed = Block.on_bench(-1500, -1500, 230, 1500, 800)
     proposal = propose_stop_zone(config_of(), Workshop(2150, blocks=[bed]).teach())
-    assert "The bench ends too near" in proposal.lacking
+    assert proposal.lacking is None and not proposal.config.safety.accept
+    proposal.survey.check()
 
 
 def test_a_chute_is_not_blamed_on_the_cameras_height():
