@@ -148,7 +148,7 @@ def misplaced(config: Config) -> Wording | None:
     for zone in config.zones:
         corners = zone.outline_mm or ()
         extent = max((math.dist(a, b) for a in corners for b in corners), default=None)
-        around_camera = zone.is_ball and not any(zone.centre_mm)
+        around_camera = not any(zone.centre_mm)
         for key, length, least_mm, usual_mm in (
             (
                 "radius_mm",

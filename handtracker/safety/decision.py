@@ -175,7 +175,7 @@ def _warn(
     for zone in rules.zones:
         if memory.known.finding(zone) is Finding.OCCUPIED:
             approached_s[zone.name] = now_s
-    memory = replace(memory, latched=frozenset(), interlock=None, approached_s=approached_s)
+    memory = replace(memory, latched=frozenset(), approached_s=approached_s)
     causes = faults | {Cause(Reason.APPROACH, zone) for zone in approached_s}
     memory, decision = _conclude(rules, memory, inputs, causes, can_reset=False)
     decision = replace(decision, permit=False, full_speed=False, blind_warning=bool(faults))
@@ -279,7 +279,7 @@ def _guard(
         intruded = memory.intruded or bool(blocks - faults)
         return replace(memory, clear_since_s=None, intruded=intruded), blocks | held, False
     if memory.running:
-        return replace(memory, clear_since_s=None), held, bool(held or known.missing)
+        return replace(memory, clear_since_s=None), held, bool(known.missing)
 
     memory, wait = _wait_until_settled(rules, memory, pins)
     if wait:

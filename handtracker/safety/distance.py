@@ -83,8 +83,6 @@ def max_input_age_ms(config: Config) -> float:
 
 def input_time_ms(config: Config, response: ResponseTime | None) -> float:
     """Return how long a stop may take that an input calls for, as when the zone set changes."""
-    if not config.inputs:
-        return 0.0
     time_ms = max_input_age_ms(config) + (response.write_ms if response else 0.0)
     if sum(wire.signal == "set" for wire in config.inputs) > 2:
         time_ms += config.safety.set_switch_ms  # while no input is on, the next set is not known
@@ -116,10 +114,11 @@ def safety_distance(
 ) -> SafetyDistance:
     """How far a stop zone's edge should be from the hazard."""
     time_s, supplements_mm = time_ms / 1000, reach_mm(opening_mm) + uncertainty_mm
-    speed_mm_s, least_mm = HAND_SPEED_MM_S, 0
-    if speed_mm_s * time_s + supplements_mm > SLOWER_BEYOND_MM:
-        speed_mm_s, least_mm = WALKING_SPEED_MM_S, SLOWER_BEYOND_MM
-    distance_mm = max(speed_mm_s * time_s + supplements_mm, least_mm)
+    speed_mm_s = HAND_SPEED_MM_S
+    distance_mm = speed_mm_s * time_s + supplements_mm
+    if distance_mm > SLOWER_BEYOND_MM:
+        speed_mm_s = WALKING_SPEED_MM_S
+        distance_mm = max(speed_mm_s * time_s + supplements_mm, SLOWER_BEYOND_MM)
     return SafetyDistance(distance_mm, speed_mm_s, time_s, reach_mm(opening_mm), uncertainty_mm)
 
 

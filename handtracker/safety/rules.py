@@ -52,7 +52,7 @@ class Rules:
     sets: tuple[str, ...]
     withheld: bool
     """Everything is decided as usual, but the permit stays off."""
-    warns_only: bool = False
+    warns_only: bool
     """There is no permit, so nothing is latched and nothing waits for a reset."""
 
     @classmethod

@@ -78,8 +78,7 @@ class Feedback:
     fault: Cause | None = None
 
     def after(self, rules: Rules, pins: Pins, now_s: float, permit: bool) -> "Feedback":
-        dropped = pins.get("feedback")
-        if dropped is None or dropped != permit:
+        if pins.get("feedback") != permit:  # it is on while the contactor is dropped
             return Feedback()
         since_s = self.wrong_since_s if self.wrong_for_permit == permit else now_s
         overdue = now_s - since_s > rules.safety.feedback_ms / 1000

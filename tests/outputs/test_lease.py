@@ -65,3 +65,26 @@ def test_whatever_rests_on_proof_ends_with_it_and_on_a_failure(name):
     assert lease.outputs_on(0, healthy=False) == {FAULT}
     assert [lease.outputs_on(t, True) for t in (0.09, 0.1)] == [ALL, {HEARTBEAT, FAULT}]
     assert lease.lapses == 0
+
+
+def test_a_withdrawal_holds_until_the_monitor_has_heard_of_it():
+    lease = new_lease()
+    lease.renew(Command(ALL, 1, 1, drops_seen=0, permit=True), 0)
+    lease.withdraw()
+    lease.lapse()
+    assert lease.outputs_on(0, True) == {FAULT}
+    assert (lease.drops, lease.lapses) == (2, 0)
+
+
+def test_the_permit_ends_with_the_command_if_that_is_sooner_and_lapses_once():
+    lease = new_lease()
+    lease.renew(Command(ALL, 0.1, 5, drops_seen=0, permit=True), 0)
+    assert lease.ends_at_s == 0.1
+    assert [lease.outputs_on(t, True) for t in (0.1, 0.2)] == [set(), set()]
+    assert (lease.drops, lease.lapses) == (1, 1)
+
+
+def test_a_command_that_comes_too_late_has_lapsed_at_once():
+    lease = new_lease()
+    lease.renew(Command(ALL, 1, 1, drops_seen=0, permit=True), 1)
+    assert lease.lapses == 1

@@ -192,7 +192,7 @@ def test_a_gesture_trigger_reaches_only_its_own_output_whatever_its_name(relay):
 
 
 def test_the_output_process_imports_nothing_heavy():
-    code = "import sys, handtracker.outputs.keeper; print(*sys.modules)"
+    code = "import sys, handtracker.outputs.output_process; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"numpy", "pydantic", "cv2", "filelock"} & set(modules)
 

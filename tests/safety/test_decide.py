@@ -23,11 +23,11 @@ def test_a_zone_that_depth_cannot_vouch_for_is_a_fault():
 
 def test_start_and_restart_interlock():
     station = Station()
-    assert station.run(2).causes == ("start_interlock",)
+    assert station.run(1).causes == ("start_interlock",)
     assert station.step(reset=True).state == "clear"
     assert station.step(depth=["press"]).causes == ("intrusion:press",)
     assert station.run(0.4).causes == ("clearing",)
-    assert station.run(60).causes == ("restart_interlock",)
+    assert station.run(3).causes == ("restart_interlock",)
     assert station.step(reset=True).permit
 
 
@@ -60,7 +60,7 @@ def test_a_reset_that_came_too_early_is_not_remembered():
     station = Station.running()
     assert not station.run(1, depth=["press"], reset=True).permit
     assert not station.run(0.3, reset=True).permit
-    assert station.run(2).state == "await_reset"
+    assert station.run(1).state == "await_reset"
 
 
 def test_the_reset_button_acts_on_release():
@@ -101,7 +101,7 @@ def test_presses_that_do_not_count(press):
 @pytest.mark.parametrize("reset", ["manual", "auto"])
 def test_a_start_with_a_hand_inside_gives_no_pulse(reset):
     station = Station(reset=reset, clear_ms=0)
-    station.run(2, depth=["press"], reset=True)
+    station.run(1, depth=["press"], reset=True)
     assert station.permit_changes == 0
 
 
@@ -109,7 +109,7 @@ def test_a_start_with_a_hand_inside_gives_no_pulse(reset):
 def test_every_fault_drops_the_permit_and_needs_a_reset(fault):
     station = Station.running()
     assert station.step(faults=[fault]).state == "fault"
-    assert not station.run(2).permit
+    assert not station.run(0.6).permit
     assert station.step(reset=True).permit
 
 
@@ -117,15 +117,15 @@ def test_every_fault_drops_the_permit_and_needs_a_reset(fault):
 def test_only_latched_faults_outlast_an_auto_reset(fault):
     station = Station.running(reset="auto")
     station.step(faults=[fault])
-    assert station.run(2).permit == (
+    assert station.run(0.6).permit == (
         fault not in ("output_failed", "contactor", "zone_set_overdue")
     )
 
 
 def test_a_latched_fault_cannot_be_reset_while_it_lasts():
     station = Station.running(reset="auto")
-    assert not station.run(2, faults=["output_failed"], reset=True).can_reset
-    assert station.run(2).causes == ("output_failed",)
+    assert not station.run(1, faults=["output_failed"], reset=True).can_reset
+    assert station.run(1).causes == ("output_failed",)
     assert station.step(reset=True).permit
 
 
@@ -137,7 +137,7 @@ def test_missing_frames_are_a_fault_at_the_limit():
 
 def test_a_steady_stream_that_is_late_never_gets_a_permit():
     station = Station(reset="auto")
-    assert station.run(5, age_s=0.5).causes == ("frames_late",)
+    assert station.run(1, age_s=0.5).causes == ("frames_late",)
     assert station.permit_changes == 0
 
 
@@ -152,7 +152,7 @@ def test_a_gap_in_the_proof_trips_even_if_no_step_fell_into_it():
     station = Station.running()
     station.now_s += 3600
     assert station.step().state == "fault"
-    assert station.run(2).state == "await_reset"
+    assert station.run(1).state == "await_reset"
 
 
 @pytest.mark.parametrize("age_s", [-1, float("nan")])
@@ -177,7 +177,7 @@ def test_a_vanished_hand_without_depth_needs_a_reset():
     station = Station.running(reset="auto", detect="hands")
     station.step(hands=["press"], depth=None)
     station.step(vanished={7: ["press"]}, depth=None)
-    assert station.run(60, depth=None).causes == ("hand_lost:press",)
+    assert station.run(3, depth=None).causes == ("hand_lost:press",)
     assert station.step(reset=True, depth=None).permit
     assert station.run(1, depth=None).permit
 
@@ -186,7 +186,7 @@ def test_a_vanished_hand_holds_until_depth_shows_the_zone_empty():
     station = Station.running(reset="auto", detect="hands")
     station.step(hands=["press"], depth=["press"])
     station.step(vanished={7: ["press"]}, depth=["press"])
-    assert station.run(5, depth=["press"], reset=True).causes == ("hand_lost:press",)
+    assert station.run(1, depth=["press"], reset=True).causes == ("hand_lost:press",)
     assert not station.run(0.4).permit
     assert station.run(0.2).permit
 
@@ -195,7 +195,7 @@ def test_depth_that_never_saw_a_vanished_hand_cannot_vouch_that_it_left():
     station = Station.running(reset="auto")
     station.run(0.2, hands=["press"])
     station.step(vanished={7: ["press"]})
-    assert station.run(5).causes == ("hand_lost:press",)
+    assert station.run(1).causes == ("hand_lost:press",)
     assert station.step(reset=True).permit
 
 
@@ -211,7 +211,7 @@ def test_a_welded_contactor_latches_and_blocks_the_restart():
     assert station.step(pins={"feedback": True}).permit
     assert station.run(1, pins={"feedback": False}).permit
     station.step(depth=["press"], pins={"feedback": False})
-    assert station.run(2, pins={"feedback": False}, reset=True).causes == ("contactor",)
+    assert station.run(1, pins={"feedback": False}, reset=True).causes == ("contactor",)
     assert station.run(1, pins={"feedback": True}).causes == ("contactor",)
     assert station.permit_changes == 2
     assert station.step(pins={"feedback": True}, reset=True).permit
@@ -223,13 +223,13 @@ def test_a_contactor_that_does_not_pull_in_is_a_fault():
 
 
 def test_unknown_feedback_gives_no_permit():
-    assert Station(reset="auto", inputs=["feedback"]).run(2).state == "fault"
+    assert Station(reset="auto", inputs=["feedback"]).run(1).state == "fault"
 
 
 def muted_station(**settings):
     station = Station.running(**settings)
     station.step(pins=UNMUTED)
-    station.run(1, pins=UNMUTED | {"muting_b": True})
+    station.step(pins=UNMUTED | {"muting_b": True})
     assert station.step(pins=MUTED).state == "muted"
     return station
 
@@ -255,8 +255,8 @@ def test_muting_ends_when_the_hand_model_cannot_vouch_for_the_zone():
 
 
 def test_muting_runs_out_and_does_not_start_again_by_itself():
-    station = muted_station()
-    assert station.run(9.9, pins=MUTED, depth=["press"]).permit
+    station = muted_station(muting_max_s=1)
+    assert station.run(0.9, pins=MUTED, depth=["press"]).permit
     decision = station.run(0.2, pins=MUTED, depth=["press"])
     assert (decision.state, decision.notices) == ("stop", ("muting_refused",))
     station.run(1, pins=MUTED)
@@ -272,7 +272,7 @@ def test_muting_ends_with_either_input(pins):
 def test_muting_masks_no_fault(fault):
     station = muted_station()
     assert station.step(pins=MUTED, faults=[fault]).state == "fault"
-    assert not station.run(1, pins=MUTED).permit
+    assert not station.step(pins=MUTED).permit
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@ import pytest
 from handtracker.config import parse_config
 from handtracker.safety.distance import (
     ResponseTime,
+    SafetyDistance,
     indicative_distance,
     own_time_ms,
     safety_distance,
@@ -32,6 +33,7 @@ def test_no_delay_counts_twice():
     assert own_time_ms(100, response, fps=25) == 110
     assert own_time_ms(100, response, fps=25, frames=2) == 150
     assert response.tightest_age_ms(fps=25) == 150
+    assert ResponseTime(40, 96.5).tightest_age_ms(fps=100) == 140
 
 
 def test_there_is_no_distance_without_a_stopping_time_and_a_gap_lengthens_it():
@@ -42,6 +44,42 @@ def test_there_is_no_distance_without_a_stopping_time_and_a_gap_lengthens_it():
         388,
         850,
     ]
+
+
+def test_a_hands_only_zone_lets_a_whole_arm_in():
+    zone = {"name": "die", "detect": "hands", "polygon": [[0, 0], [1, 0], [0, 1]]}
+    assert indicative_distance(config_of(zone, machine_stop_ms=100)).reach_mm == 850
+
+
+def test_only_a_zone_that_depth_guards_for_the_machine_waits_for_a_second_frame():
+    def time_s(*zones):
+        square = [[0, 0], [1, 0], [0, 1]]
+        named = [zone | {"name": f"z{n}", "polygon": square} for n, zone in enumerate(zones)]
+        config = config_of(*named, machine_stop_ms=100)
+        return indicative_distance(config, ResponseTime(40, 200), fps=10).time_s
+
+    assert time_s({"detect": "hands"}, {"level": "warning"}) == 0.4
+    assert time_s({"detect": "hands"}, {"level": "slow"}) == 0.5
+
+
+def test_the_terms_that_an_old_record_lacks_are_zero():
+    assert ResponseTime(40, 70) == ResponseTime(40, 70, 0, 0, 0)
+    assert SafetyDistance(500, 1600, 0.1, 300).uncertainty_mm == 0
+
+
+def test_the_distance_shows_its_terms():
+    said = "S = K x T + C + Z = 1600 mm/s x 0.350 s + 300 mm + 0 mm: at least 860 mm"
+    assert str(indicative_distance(config_of(machine_stop_ms=100))) == said
+    assert indicative_distance(config_of(machine_stop_ms=100, min_object_mm=55)).reach_mm == 388
+    assert safety_distance(100, 20, 0).speed_mm_s == 2000
+
+
+def test_with_no_frame_rate_the_next_frame_may_take_the_whole_limit():
+    assert own_time_ms(250, ResponseTime(40, 70), fps=0) == 320
+    assert own_time_ms(250, ResponseTime(40, 70), fps=1) == 1070
+    assert own_time_ms(250, ResponseTime(40, 70), fps=25) == 250
+    config = config_of(machine_stop_ms=180)
+    assert indicative_distance(config, ResponseTime(40, 70)).time_s == 0.5
 
 
 def time_ms(tables, response=None):
@@ -64,6 +102,7 @@ def outputs(driver, *signals):
         ("[modbus_server]\nreports_only = true", 0),
         (outputs("gpiozero", "permit", "permit_pulse"), 0),
         (outputs("gpiozero", "warning"), 0),
+        (outputs("gpiozero", "permit") + outputs("modbus", "permit"), 0),
         (outputs("gpiozero", "permit_pulse"), 400),
         ("pulse_timer_ms = 300" + outputs("modbus", "permit", "permit_pulse"), 300),
         (outputs("modbus", "permit", "heartbeat"), 400),

@@ -35,15 +35,15 @@ def test_while_both_inputs_are_on_both_sets_count():
 
 
 def test_a_set_with_no_stop_zone_has_a_time_limit():
-    station = two_sets(guarded_up=False)
-    assert station.run(4.9, pins=UP, depth=["press"]).permit
+    station = two_sets(guarded_up=False, unguarded_max_s=1)
+    assert station.run(0.9, pins=UP, depth=["press"]).permit
     assert station.run(0.2, pins=UP).causes == ("zone_set_overdue:up",)
     assert not station.run(1, pins=UP, depth=["press"], reset=True).permit
 
 
 def test_a_set_with_no_stop_zone_cannot_start_a_machine_with_a_hand_inside():
     station = Station(reset="auto", inputs=SETS, sets=["down"])
-    assert not station.run(2, pins=UP, depth=["press"]).permit
+    assert not station.run(1, pins=UP, depth=["press"]).permit
 
 
 def cycling(**safety):
@@ -52,12 +52,12 @@ def cycling(**safety):
 
 def test_by_cycle_power_up_needs_a_reset():
     station = Station(reset="cycle", inputs=["at_rest"])
-    assert station.run(2, pins=AT_REST).causes == ("start_interlock",)
+    assert station.run(1, pins=AT_REST).causes == ("start_interlock",)
 
 
 def test_by_cycle_the_permit_returns_after_loading_at_rest():
     station = cycling()
-    assert not station.run(2, depth=["press"]).permit
+    assert not station.run(1, depth=["press"]).permit
     assert not station.run(0.4).permit
     assert station.run(0.2).permit
 
@@ -69,13 +69,13 @@ def test_by_cycle_a_reach_during_the_stroke_or_a_fault_needs_a_reset(trouble):
     station = cycling()
     station.step(**trouble)
     station.run(1, depth=["press"])
-    assert station.run(2).causes == ("restart_interlock",)
+    assert station.run(1).causes == ("restart_interlock",)
 
 
 def load(station, **pins):
     """Return the causes that are left once a hand has been in and out again."""
-    station.run(0.3, pins=station.pins | pins, depth=["press"])
-    return station.run(1, pins=station.pins | pins).causes
+    station.step(pins=station.pins | pins, depth=["press"])
+    return station.run(0.6, pins=station.pins | pins).causes
 
 
 def test_at_rest_that_was_never_seen_off_restarts_nothing():

@@ -47,3 +47,9 @@ def test_muting_stands_in_for_a_clear_zone_but_not_for_a_working_camera(forgetfu
     assert station.step(pins=MUTED).state == "muted"
     assert station.step(pins=MUTED, depth=["press"]).permit
     assert not station.step(pins=MUTED, age_s=0.3).permit
+
+
+def test_a_lack_of_proof_is_never_taken_for_routine_loading(forgetful):
+    station = Station.running({"at_rest": True}, reset="cycle", inputs=["at_rest"]).stroke()
+    decision = station.step(depth=None)
+    assert not (decision.permit or decision.loading)

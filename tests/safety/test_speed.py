@@ -34,6 +34,7 @@ def seen(nearest_mm=math.inf, sight_mm=math.inf):
         ([seen(0)], 0, SpeedLimit("something_near", 0, 1530)),
         ([seen(1400, sight_mm=1230)], 25, SpeedLimit("unseen_space", 1230, 1530)),
         ([seen(), seen(1330), seen(1430)], 50, SpeedLimit("something_near", 1330, 1530)),
+        ([seen(1230, sight_mm=1230)], 25, SpeedLimit("unseen_space", 1230, 1530)),
         ([seen(), seen(None)], 0, SpeedLimit("distance_unknown")),
         ([], 0, SpeedLimit("distance_unknown")),
         ([Separation(math.inf, math.inf, None)], 0, SpeedLimit("no_stopping_time")),

@@ -2,9 +2,9 @@ import re
 
 import pytest
 
-from handtracker.config import parse_config
+from handtracker.config import Config, parse_config
 from handtracker.errors import ConfigError
-from handtracker.safety.arming import check_config
+from handtracker.safety.arming import check_config, risks
 from tests.support.outputs import wire
 
 ZONE = '[[zones]]\nname = "press"\npolygon = [[0, 0], [1, 0], [1, 1]]\n'
@@ -83,3 +83,28 @@ def test_no_risk_lets_tracking_be_slow_where_it_is_the_only_guard(tables):
     check(1000, tables)
     check(60_000, "")
     check(60_000, tables + "\n" + HANDS.replace("aisle", "die"))  # the frames' limit holds instead
+
+
+def test_each_name_of_each_pin_that_is_high_at_boot_is_known():
+    """By BCM number: its place on the header, and its wiringPi number."""
+    places = {0: (27, 30), 1: (28, 31), 2: (3, 8), 3: (5, 9), 4: (7, 7), 5: (29, 21), 6: (31, 22)}
+    places |= {7: (26, 11), 8: (24, 10), 14: (8, 15), 15: (10, 16)}
+    for bcm, (place, wiring_pi) in places.items():
+        for pin in (bcm, f"BOARD{place}", f"WPI{wiring_pi}"):
+            config = Config(outputs=[{"signal": "permit", "driver": "gpiozero", "pin": pin}])
+            assert "boot_high_pin" in risks(config)
+
+
+def test_another_drivers_pin_or_a_pulse_beside_a_relay_is_no_risk_of_the_pi():
+    board = wire("outputs", "permit", "blinka", pin="4") + wire(
+        "outputs", "zone", "blinka", pin="C0", zone="press"
+    )
+    relay = wire("outputs", "permit", "serial_relay", port="COM3")
+    assert not risks(parse_config(ZONE + PULSE + board + relay))
+    pulses = PULSE + wire("outputs", "heartbeat", "serial_relay", port="COM3")
+    assert "relay_heartbeat" in risks(parse_config(ZONE + pulses))
+
+
+def test_tracking_may_always_be_as_slow_as_the_frames():
+    ages = "max_frame_age_ms = 3000\nmax_hands_age_ms = 3000\n"
+    check_config(parse_config(f'[safety]\naccept = ["slow_frames"]\n{ages}{ZONE}{MUTING}'))

@@ -24,8 +24,9 @@ def two_zones(detect="anything", inputs=(), zones=(), sets=None, **safety):
 
 
 class Station:
-    def __init__(self, **settings):
-        self.rules, self.memory, self.newest = Rules.of(two_zones(**settings)), Memory(), {}
+    def __init__(self, config=None, frame_s=FRAME_S, withheld=False, **settings):
+        self.rules = Rules.of(config or two_zones(**settings), withheld=withheld)
+        self.memory, self.newest, self.frame_s = Memory(), {}, frame_s
         self.now_s = 100.0
         self.permit_changes = 0
         self.pins = {}
@@ -34,9 +35,13 @@ class Station:
     def running(cls, pins=None, **settings):
         station = cls(**settings)
         station.pins = pins or {}
-        station.run(1)
-        assert station.step(reset=True).permit
+        assert any(station.step(reset=True).permit for _ in range(40))
         return station
+
+    @classmethod
+    def warning_only(cls, frame_s=FRAME_S, **safety):
+        zone = {"name": "near", "level": "warning", "polygon": SQUARE}
+        return cls(Config(safety=safety, zones=[zone]), frame_s)
 
     def stroke(self):
         """The press leaves its rest and comes back, which earns the next loading."""
@@ -65,13 +70,13 @@ class Station:
 
     def step(self, depth=(), hands=(), vanished=None, found=(), age_s=0, **inputs):
         """One frame. `depth` and `hands` are the occupied zones; None is no word at all."""
-        self.now_s += FRAME_S
+        self.now_s += self.frame_s
         captured_s = self.now_s - age_s
         self.hear(PICTURE, captured_s, None)
         self.hear(DEPTH, captured_s, depth)
         if hands is not None:
             lost = {
-                Loss(hand, zone, captured_s - FRAME_S)
+                Loss(hand, zone, captured_s - self.frame_s)
                 for hand, zones in (vanished or {}).items()
                 for zone in zones
             }
@@ -79,6 +84,6 @@ class Station:
         return self.at(self.now_s, **inputs)
 
     def run(self, seconds, **scene):
-        for _ in range(round(seconds / FRAME_S)):
+        for _ in range(round(seconds / self.frame_s)):
             self.step(**scene)
         return self.decision

@@ -10,7 +10,7 @@ from unittest.mock import patch
 import cv2
 import numpy as np
 import pytest
-from handtracker_gui import dialogs, theme
+from handtracker_gui import dialogs, language, theme
 from handtracker_gui.banner import COLOURS
 from handtracker_gui.operating import alarm
 from handtracker_gui.operating.page import OperatingPage
@@ -24,6 +24,7 @@ from PyQt6.QtWidgets import QLabel
 from handtracker.config import Config, parse_config
 from handtracker.monitor import Status, View
 from handtracker.safety.causes import Cause
+from handtracker.safety.speed import SpeedLimit
 from tests.support.guarded import GUARD, HAZARD
 from tests.support.monitor import GLOVE, PRESS, taught_scene
 from tests.support.stations import Depth
@@ -176,3 +177,15 @@ def test_users_text_is_never_read_as_markup(page, qtbot):
     line.resize(80, 20)
     line.grab()
     assert line.toolTip() == theme.plain_tip(name) and "<h1>" not in line.toolTip()
+
+
+@pytest.mark.parametrize(
+    ("code", "words"), [("en", "unseen 365 mm"), ("zh_TW", "365 mm 處可能有人")]
+)
+def test_the_page_says_why_the_speed_is_limited(page, code, words):
+    language.set_language(code)
+    page.show_speed(True)
+    page.show_status(Status(speed_limit=SpeedLimit("unseen_space", 365, 1530)))
+    assert page.speed_limit.isVisible() and words in page.speed_limit.text()
+    page.show_status(Status(speed_percent=100, speed_limit=None))
+    assert page.speed_limit.text() == ""

@@ -70,7 +70,10 @@ def test_the_modbus_server_is_turned_on_and_off(step):
     assert step.draft.config.modbus_server is None
     click(step.server.on)
     fill(step.server.port, 5021)
-    assert step.draft.config.modbus_server == ModbusServer(port=5021)
+    fill(step.server.timer, 150)
+    click(step.server.reports_only)
+    expected = ModbusServer(port=5021, timer_ms=150, reports_only=True)
+    assert step.draft.config.modbus_server == expected
     click(step.server.on)
     assert step.draft.config.modbus_server is None
 
