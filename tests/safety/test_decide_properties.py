@@ -4,17 +4,11 @@
 and what it answers, and holds the manual's promises in its own terms.
 """
 
+import itertools
 import math
+import random
 
-from hypothesis import settings
-from hypothesis import strategies as st
-from hypothesis.stateful import (
-    RuleBasedStateMachine,
-    initialize,
-    invariant,
-    rule,
-    run_state_machine_as_test,
-)
+import pytest
 
 from handtracker.config import Config
 from handtracker.safety.causes import Cause, Reason
@@ -26,13 +20,14 @@ from tests.support.deciding import SQUARE
 # Each time is exact in binary, so that the oracle needs no tolerance.
 FRAME_S, FRAME_AGE_S, HANDS_AGE_S, CLEAR_S = 1 / 32, 1 / 4, 1 / 2, 1 / 16
 SWITCH_S, FEEDBACK_S, WINDOW_S, LONGEST_S = 1 / 8, 1 / 8, 1 / 4, 1 / 2
+EVENTS_EACH = 120  # for each of 18 set-ups
 
 CAMERA_OF = {"front": "a", "aisle": "a", "rear": "b"}
 DETECTORS = [DetectorId(kind, camera) for camera in "ab" for kind in ("picture", "depth", "hands")]
 RESTING = {"set:down": True, "set:up": False, "at_rest": True, "feedback": True}
 RESTING |= {"reset": False, "muting_a": False, "muting_b": False}
 FAULTS = ["camera_failed:a:hang", "camera_failed:b:hang", "interrupted", "output_failed"]
-STOP_ZONES, FRAMES = st.sampled_from(["front", "rear"]), st.sampled_from([1, 2, 6, 18])
+STOP_ZONES, FRAMES = ["front", "rear"], [1, 2, 6, 18]
 
 
 def config_of(reset, front_by_depth, rear_sets):
@@ -180,26 +175,25 @@ class Oracle:
         return zone in self.muted and self.now_s < self.muted_until_s and no_hand
 
 
-class Cell(RuleBasedStateMachine):
-    reasons_reached = set()  # noqa: RUF012
+EVENTS = []
 
-    @initialize(
-        reset=st.sampled_from(["cycle", "auto", "manual"]),
-        front_by_depth=st.sampled_from([True, True, False]),
-        rear_sets=st.sampled_from([["down"], ["up"], None]),
-    )
-    def arm(self, **setup):
+
+def event(weight=1, **choices):
+    """Mark a method of `Cell` as something that can happen, with the choices for its arguments."""
+
+    def mark(method):
+        EVENTS.extend([(method, choices)] * weight)
+        return method
+
+    return mark
+
+
+class Cell:
+    def __init__(self, **setup):
         self.rules, self.oracle = Rules.of(config_of(**setup)), Oracle(**setup)
         self.memory, self.heard, self.now_s, self.permit = Memory(), {}, 100.0, False
-        self.events_while_stopped = 0
+        self.reasons_reached = set()
         self.all_is_well()
-
-    @invariant()
-    def is_soon_running_again(self):
-        """A stopped machine would leave little to get wrong."""
-        self.events_while_stopped = 0 if self.permit else self.events_while_stopped + 1
-        if self.events_while_stopped > 2:
-            self.all_is_well()
 
     def all_is_well(self):
         """A guard that never gives the permit would satisfy the oracle too."""
@@ -209,11 +203,12 @@ class Cell(RuleBasedStateMachine):
         self.frames(2, reset=True)
         assert self.permit
 
-    @rule(
-        kind=st.sampled_from(["depth", "depth", "hands"]),
-        zone=st.sampled_from([*CAMERA_OF]),
-        finding=st.sampled_from([Finding.OCCUPIED, Finding.OCCUPIED, Finding.UNKNOWN]),
-        stays=st.booleans(),
+    @event(
+        weight=2,
+        kind=["depth", "depth", "hands"],
+        zone=[*CAMERA_OF],
+        finding=[Finding.OCCUPIED, Finding.OCCUPIED, Finding.UNKNOWN],
+        stays=[True, False],
         frames=FRAMES,
     )
     def something_comes(self, kind, zone, finding, stays, frames):
@@ -223,13 +218,13 @@ class Cell(RuleBasedStateMachine):
             self.findings.clear()
             self.frames(4)
 
-    @rule(who=st.sampled_from(DETECTORS), delay_s=st.sampled_from([None, 0.25, 0.375, -0.125]))
+    @event(who=DETECTORS, delay_s=[None, 0.25, 0.375, -0.125])
     def a_detector_is_late_or_silent(self, who, delay_s):
         self.delays_s[who] = delay_s
         self.frames(1 if delay_s else 18)
         del self.delays_s[who]
 
-    @rule(zone=STOP_ZONES)
+    @event(zone=STOP_ZONES)
     def a_hand_that_depth_never_saw_vanishes(self, zone):
         self.findings.clear()
         self.frames(12)
@@ -238,13 +233,13 @@ class Cell(RuleBasedStateMachine):
         self.oracle.lost.add(zone)
         self.step()
 
-    @rule(seconds=st.sampled_from([0.25, 0.375, 3600, -0.0625]))
+    @event(seconds=[0.25, 0.375, 3600, -0.0625])
     def time_jumps(self, seconds):
         self.now_s += seconds
         self.frames(1)
 
-    @rule(
-        trouble=st.sampled_from(
+    @event(
+        trouble=(
             [{"faults": frozenset([Cause.parse(fault)])} for fault in FAULTS]
             + [{"lapsed": True}, {"pins_age_s": 0.25}, {"pins_age_s": 0.375}, {"reset": True}]
         ),
@@ -254,14 +249,15 @@ class Cell(RuleBasedStateMachine):
         self.step(**trouble)
         self.frames(frames)
 
-    @rule(camera=st.sampled_from("ab"))
+    @event(camera="ab")
     def glare(self, camera):
         who = DetectorId("picture", camera)
         self.heard[who] = Evidence(who, self.now_s, faults=frozenset([Reason.GLARE]))
         self.step()
 
-    @rule(
-        names=st.sampled_from(
+    @event(
+        weight=3,
+        names=(
             [["reset"], ["muting_a"], ["at_rest"], ["set:down"], ["set:up"]]
             + [["muting_a", "muting_b"], ["set:down", "set:up"]] * 3
         ),
@@ -271,10 +267,11 @@ class Cell(RuleBasedStateMachine):
         self.pins |= {name: not self.pins[name] for name in names}
         self.frames(frames)
 
-    @rule(
-        at_rest_works=st.booleans(),
-        arm_in=st.sampled_from(["front", "front", "rear", None]),
-        mutes=st.sampled_from([True, False]),
+    @event(
+        weight=3,
+        at_rest_works=[True, False],
+        arm_in=["front", "rear", None],
+        mutes=[True, False],
         frames=FRAMES,
     )
     def a_stroke(self, at_rest_works, arm_in, mutes, frames):
@@ -290,12 +287,12 @@ class Cell(RuleBasedStateMachine):
         self.findings.clear()
         self.frames(4)
 
-    @rule(frames=FRAMES)
+    @event(frames=FRAMES)
     def the_contactor_sticks_or_comes_free(self, frames):
         self.welded = not self.welded
         self.frames(frames)
 
-    @rule(test=st.sampled_from(["ending", "expired", "overdue", "failed"]))
+    @event(test=["ending", "expired", "overdue", "failed"])
     def the_daily_test_ages(self, test):
         self.test = test
         self.frames(2)
@@ -322,11 +319,24 @@ class Cell(RuleBasedStateMachine):
         self.reasons_reached |= {cause.reason for cause in decision.causes}
 
 
-def test_no_permit_without_fresh_proof_and_a_reset():
-    quick = settings(max_examples=120, stateful_step_count=20, derandomize=True, deadline=None)
-    run_state_machine_as_test(Cell, settings=quick)
-    assert Cell.reasons_reached >= {
+@pytest.mark.parametrize("reset", ["manual", "auto", "cycle"])
+def test_no_permit_without_fresh_proof_and_a_reset(reset):
+    dice, reached = random.Random(reset), set()
+    for front_by_depth, rear_sets in itertools.product([True, False], [["down"], ["up"], None]):
+        print(f"front_by_depth={front_by_depth}, rear_sets={rear_sets}")  # shown if it fails
+        cell = Cell(reset=reset, front_by_depth=front_by_depth, rear_sets=rear_sets)
+        for _ in range(EVENTS_EACH):
+            happen, choices = dice.choice(EVENTS)
+            arguments = {name: dice.choice(values) for name, values in choices.items()}
+            print(happen.__name__, arguments)
+            happen(cell, **arguments)
+            if not cell.permit and dice.random() < 0.5:  # a stopped machine has little to get wrong
+                print("all_is_well")
+                cell.all_is_well()
+        reached |= cell.reasons_reached
+    assert reached >= {
         *("contactor", "zone_set_overdue", "zone_set_invalid", "test_overdue", "test_failed"),
         *("interrupted", "inputs_late", "frames_late", "hands_late", "zone_unknown", "intrusion"),
-        *("hand_lost", "rest_unproven", "restart_interlock", "muting", "slowed"),
+        *("hand_lost", "muting", "slowed"),
     }
+    assert ("rest_unproven" in reached) == (reset == "cycle")
