@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from handtracker.cameras.watchdog import CameraUpdate
-from handtracker.detectors.depth.detector import DepthDetector
+from handtracker.detectors.depth.zone_sets import DepthInZoneSets
 from handtracker.detectors.hands.detector import HandDetector
 from handtracker.detectors.picture.detector import PictureDetector
 from handtracker.detectors.protocol import Detector
@@ -30,7 +30,8 @@ class CameraDetectors:
         self.tracking: Tracking | None = None
 
         # Each list is in the order of urgency. A new detector is added to one of them.
-        self._depth = DepthDetector(assessment) if assessment else None
+        of_sets = camera.survey.set_assessments
+        self._depth = DepthInZoneSets(assessment, of_sets) if assessment else None
         self._of_captures: list[Detector[Capture]] = [self._depth] if self._depth else []
         self._of_captures.append(PictureDetector(scene, self._is_intruded, of_recipe))
         background = assessment.background if assessment else None

@@ -1,6 +1,6 @@
 """What a detector hands to `decide`."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from enum import Enum
 from typing import Literal, NamedTuple
@@ -50,6 +50,14 @@ class Evidence:
     """Lost hands that have turned up again since then."""
     undoubted_s: float | None = None
     """If a zone is in doubt until the next capture: when the capture before this one was taken."""
+    in_sets: Mapping[str, "Evidence"] = field(default_factory=dict)
+    """What holds instead while one of these zone sets is selected, as it ignores more."""
+
+    def during(self, sets: Collection[str] | None) -> "Evidence":
+        """Return what counts while these sets are guarded. During a change, the strictest does."""
+        if sets is None or len(sets) != 1:
+            return self
+        return self.in_sets.get(next(iter(sets)), self)
 
     @property
     def proven_s(self) -> float:

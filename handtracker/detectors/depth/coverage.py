@@ -151,7 +151,7 @@ class Coverage:
         own_mm = own_mm if with_cycle else background.ignored_near_mm[box]
         depth_mm = np.minimum(depth_mm + _ROUNDING_MM, own_mm - radius_mm - _ROUNDING_MM)
         # Above its own space, the machine's shadows do not matter: `find` takes whole objects.
-        able = (self._able | self.given_up) & self.inside & ~self.hidden
+        able = (self._able | self.given_up | self.hidden) & self.inside
         # An arm is seen as soon as any part of it that is as wide as an object is.
         spare_px = self.footprint.object_px * (2 * radius_mm - size_mm) / size_mm
         return cv2.dilate(np.where(able, depth_mm, 0).astype(np.float32), disc(spare_px))
@@ -205,10 +205,16 @@ class Coverage:
         """Join the levels' limits. In a noisy island, only what is clear of the noise counts."""
         box, background, size_mm = self.box, self._background, self._size_mm
         quiet_mm = self._usual_mm - _QUIET_SIGMAS * background.noise_mm[box]
+        quiet_margin_mm = np.maximum(3 * background.noise_mm[box], 0.6 * size_mm)
+        self._before_hiding = self.hidden
         low_mm, self._sure_mm = np.zeros((2, *self.inside.shape), np.float32)
         for level in levels:
             low_mm = np.where(level.centres, level.low_mm, low_mm)
             self._sure_mm = np.where(level.centres, level.sure_mm, self._sure_mm)
+        # Where something tall hides the zone, a whole object in front of that counts.
+        in_front_mm = background.calm_mm(quiet_margin_mm, box) - self._clearance_mm
+        low_mm = np.where(self._before_hiding, in_front_mm, low_mm)
+        self._sure_mm = np.where(self._before_hiding, in_front_mm - size_mm / 5, self._sure_mm)
         raised_mm = np.maximum(low_mm - quiet_mm, 0) * self._noisy
         self._low_mm, self._sure_mm = as_depth(low_mm - raised_mm), self._sure_mm - raised_mm
         self._nearly_mm = as_depth(cv2.dilate(self._low_mm, square(2 * PATCH_PX - 1)) + size_mm / 2)
