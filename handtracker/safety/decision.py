@@ -199,9 +199,10 @@ def _take_in(
     blinded = {fault.camera for fault in faults if fault.reason.blinding}
     if "" in blinded:  # it is no one camera's fault
         blinded = set(rules.max_age_s)
-    known = before.known.after(rules, newest, now_s, blinded)
     feedback = before.feedback.after(rules, pins, now_s, running)
     selector = before.selector.after(rules, pins, now_s, running)
+    counting = {who: said.during(selector.guarded) for who, said in newest.items()}
+    known = before.known.after(rules, counting, now_s, blinded)
 
     faults |= known.faults(rules, inputs.frozen)
     faults |= {fault for fault in (feedback.fault, selector.fault) if fault}

@@ -10,7 +10,7 @@ from handtracker.config import Config
 from handtracker.config.models import Risk
 from handtracker.detectors.depth.assessment import Adjustment, Assessment, Trouble
 from handtracker.detectors.depth.correction import shake_mm
-from handtracker.detectors.depth.coverage import RIM
+from handtracker.detectors.depth.coverage import RIM, lets_an_arm_under
 from handtracker.detectors.picture.health import UNMARKED, PictureHealth
 from handtracker.detectors.scene import TaughtScene
 from handtracker.errors import ConfigError
@@ -83,6 +83,8 @@ class Survey:
         drives = any(wire.lets_run for wire in self.config.outputs)
         if self.scene and drives and not PictureHealth(self.scene).notices_a_move:
             found["unmarked_scene"] = UNMARKED
+        if why := self._arm_passes_under():
+            found.setdefault("gap_under_zone", why)
         if why := self.too_near(self.distance()):
             found["too_near"] = why
         return found
@@ -96,7 +98,8 @@ class Survey:
         cures = []
         for adjustment in adjustments:
             survey = Survey(adjustment.applied(self.config, zones), self.scene)
-            if not survey.refusal and not survey.too_near(survey.distance()):
+            weakened = survey.too_near(survey.distance()) or survey._arm_passes_under()
+            if not survey.refusal and not weakened:
                 cures.append(Cure(adjustment, zones, survey))
         return cures[:2]
 
@@ -187,6 +190,20 @@ class Survey:
             return []
         islands = [t for t in self.assessment.warnings if t.blinds and t.zone in self._stops]
         return self.assessment.refusals or [t for t in islands if t.kind != "out_of_view"]
+
+    def _arm_passes_under(self) -> Wording | None:
+        """With no hazard marked, an arm must trip everywhere in a zone on the bench."""
+        size_mm = self.config.safety.min_object_mm
+        for zone in self.config.zones:
+            stands = zone.name in self._stops and zone.height_mm and zone.detect == "anything"
+            if stands and not self.config.hazard and lets_an_arm_under(zone.clearance_mm, size_mm):
+                return Wording(
+                    'An arm can pass under zone "{zone}", as its clearance is {clearance_mm:g} mm. '
+                    "Lower the clearance.",
+                    zone=zone.name,
+                    clearance_mm=zone.clearance_mm,
+                )
+        return None
 
     def _search(self, with_cycle: bool) -> Detection | None:
         if self.assessment is None or (self.config.hazard and not self.assessment.scene.bench):

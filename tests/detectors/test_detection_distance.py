@@ -10,12 +10,15 @@ import pytest
 from handtracker.cli.main import main
 from handtracker.config import Config, load_config, revise, save_config
 from handtracker.config.recipes import recipe_path
+from handtracker.detectors.depth.zone_sets import DepthInZoneSets
 from handtracker.detectors.scene import scene_path
 from handtracker.errors import ConfigError
+from handtracker.safety.rules import DEPTH
 from handtracker.station.loading import prepare
 from handtracker.station.survey import Survey
 from scripts.benchmarks.detection import TOLERANCE_MM, Trial, examine
 from scripts.benchmarks.random_stations import Block, Station, Workshop, rectangle
+from tests.support import deciding
 
 DIE = (-100, -400, 100, -280)
 HAZARD = {"outline_mm": rectangle(*DIE)}
@@ -150,6 +153,25 @@ def test_a_clearance_above_the_zones_top_is_refused(hazard):
 
 def test_an_arm_passes_under_a_high_clearance():
     assert survey_of(zones=[ZONE | {"clearance_mm": 100}]).detection.distance_mm == 0
+    zone = ZONE | {"outline_mm": rectangle(-200, -200, 200, 200), "height_mm": 400}
+    with pytest.raises(ConfigError, match=r"pass under.*gap_under_zone"):
+        survey_of(zones=[zone | {"clearance_mm": 100}], hazard=None).check()
+
+
+def test_an_ignore_zone_is_blind_only_in_its_own_sets():
+    chute = {"name": "chute", "level": "ignore", "sets": ["opening"], "height_mm": 150}
+    survey = survey_of(
+        zones=[ZONE, chute | {"outline_mm": rectangle(-80, 0, 80, 600)}], inputs=SETS
+    )
+    assert survey.detection.zone_set == "opening"
+    detector = DepthInZoneSets(survey.assessment, survey.set_assessments)
+    opening = {"set:closing": False, "set:opening": True}
+    station = deciding.Station.running(opening, config=survey.config)
+    frame = Workshop().frame([Block.on_bench(-40, 100, 40, 300, 100)])
+    station.newest[DEPTH] = detector.examine(frame, station.now_s)
+    assert station.at(station.now_s).permit
+    closing = {"set:closing": True, "set:opening": False}
+    assert station.at(station.now_s, closing).causes == ("intrusion:front",)
 
 
 def test_every_cure_that_is_offered_passes_and_states_both_distances():

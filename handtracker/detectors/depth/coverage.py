@@ -18,6 +18,7 @@ from handtracker.geometry.faces import disc
 COARSEST_OBJECT_MM = 70  # a forearm: an object size above this may miss a whole arm
 THIN_ARM_MM = 55  # what is thinner is allowed for by C, in the safety distance
 RIM = 0.4  # of an object's width: depth makes things fatter, so this much may overlap a zone
+OBJECT_SIGMAS = 3.0  # that a whole object stands above the noise
 WIDE_HOLE = 0.7  # of a disc's width: where teaching saw such a hole, a new one proves nothing
 
 _DISC = 0.9  # of an object's width: pixels on its rim are half background
@@ -43,6 +44,11 @@ _SURE_AREA = 6.0
 def arm_width_mm(size_mm: float) -> float:
     """Return the width of the arm that the detection distance is stated for."""
     return max(THIN_ARM_MM, size_mm)
+
+
+def lets_an_arm_under(clearance_mm: float, size_mm: float) -> bool:
+    """Say whether a whole forearm can lie under this clearance without being seen."""
+    return clearance_mm + _SHOULDER * size_mm > COARSEST_OBJECT_MM
 
 
 @dataclass(frozen=True, eq=False)
@@ -150,7 +156,7 @@ class Coverage:
         own_mm = np.where(self.given_up, background.own_near_mm[box], np.inf)
         own_mm = own_mm if with_cycle else background.ignored_near_mm[box]
         depth_mm = np.minimum(depth_mm + _ROUNDING_MM, own_mm - radius_mm - _ROUNDING_MM)
-        # Above its own space, the machine's shadows do not matter: `find` takes whole objects.
+        # In front of the machine's own space or a tall thing, `find` takes whole objects.
         able = (self._able | self.given_up | self.hidden) & self.inside
         # An arm is seen as soon as any part of it that is as wide as an object is.
         spare_px = self.footprint.object_px * (2 * radius_mm - size_mm) / size_mm
@@ -205,16 +211,15 @@ class Coverage:
         """Join the levels' limits. In a noisy island, only what is clear of the noise counts."""
         box, background, size_mm = self.box, self._background, self._size_mm
         quiet_mm = self._usual_mm - _QUIET_SIGMAS * background.noise_mm[box]
-        quiet_margin_mm = np.maximum(3 * background.noise_mm[box], 0.6 * size_mm)
-        self._before_hiding = self.hidden
         low_mm, self._sure_mm = np.zeros((2, *self.inside.shape), np.float32)
         for level in levels:
             low_mm = np.where(level.centres, level.low_mm, low_mm)
             self._sure_mm = np.where(level.centres, level.sure_mm, self._sure_mm)
-        # Where something tall hides the zone, a whole object in front of that counts.
-        in_front_mm = background.calm_mm(quiet_margin_mm, box) - self._clearance_mm
-        low_mm = np.where(self._before_hiding, in_front_mm, low_mm)
-        self._sure_mm = np.where(self._before_hiding, in_front_mm - size_mm / 5, self._sure_mm)
+        # Where something tall hides the zone, as a guard may, a whole object in front of it counts.
+        margin_mm = np.maximum(OBJECT_SIGMAS * background.noise_mm[box], _SHOULDER * size_mm)
+        in_front_mm = background.calm_mm(margin_mm, box) - self._clearance_mm
+        low_mm = np.where(self.hidden, in_front_mm, low_mm)
+        self._sure_mm = np.where(self.hidden, in_front_mm - size_mm / 5, self._sure_mm)
         raised_mm = np.maximum(low_mm - quiet_mm, 0) * self._noisy
         self._low_mm, self._sure_mm = as_depth(low_mm - raised_mm), self._sure_mm - raised_mm
         self._nearly_mm = as_depth(cv2.dilate(self._low_mm, square(2 * PATCH_PX - 1)) + size_mm / 2)

@@ -10,6 +10,7 @@ import numpy as np
 from handtracker.detectors.depth.assessment import Assessment
 from handtracker.detectors.depth.background import PATCH_PX, Mask, as_depth, square
 from handtracker.detectors.depth.correction import Corrector
+from handtracker.detectors.depth.coverage import OBJECT_SIGMAS
 from handtracker.detectors.depth.crossing import Sample, crossed, is_seen_twice
 from handtracker.detectors.depth.rays import box_around
 from handtracker.detectors.scene import on_grid
@@ -21,7 +22,6 @@ from handtracker.safety.evidence import Evidence, Finding
 from handtracker.safety.rules import DEPTH
 
 _CORE = 0.7  # the side of the square that fits in an object, as a share of its width
-_OBJECT_SIGMAS = 3.0
 _OBJECT_HEIGHT = 0.55  # of the smallest object's
 
 
@@ -34,7 +34,7 @@ class _ObjectFinder:
             zone.clearance_mm for zone in assessment.config.zones if zone.name in stops
         ]
         height_mm = min(clearances_mm, default=0) + _OBJECT_HEIGHT * size_mm
-        margin_mm = np.maximum(_OBJECT_SIGMAS * background.noise_mm, height_mm)
+        margin_mm = np.maximum(OBJECT_SIGMAS * background.noise_mm, height_mm)
         self._nearer_than_mm = as_depth(background.calm_mm(margin_mm))
         self.lens: Intrinsics = assessment.scene.lens
         self.usual_mm = as_depth(background.usual_mm)
