@@ -18,6 +18,7 @@ COMMANDS = {
     "alert": "Switch a pin while a hand is near, with no config.",
     "monitor": "Guard zones and drive the outputs.",
     "teach": "Learn the empty scene for a config.",
+    "trial": "Watch the empty station, count its false stops, and offer to learn them.",
     "check": "State how near a hand can get unseen, and whether the monitor would arm.",
     "view": "Save the camera's view with a grid and the zones, with no screen.",
     "outputs": "Walk through the wiring of the outputs.",

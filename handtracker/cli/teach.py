@@ -3,17 +3,13 @@
 import argparse
 import logging
 import math
-import sys
 import threading
-import time
 from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
 
-import numpy as np
-
 from handtracker.cameras.sources.names import is_simulated
-from handtracker.cameras.watchdog import CameraUpdate, Watchdog
+from handtracker.cameras.watchdog import Watchdog
 from handtracker.cameras.watchdog.unattended import on_stop_signal
 from handtracker.cli.options import (
     add_config_arguments,
@@ -21,13 +17,16 @@ from handtracker.cli.options import (
     positive_integer,
     positive_number,
 )
-from handtracker.cli.questions import ask
+from handtracker.cli.scenes import UNUSED_FLAGS, follow, put_to_user, save_scene, unconfirmed_path
 from handtracker.cli.station import add_station_arguments, station_cameras
-from handtracker.commissioning.confirming import Question, large_own_space, moved_view, scene_in_use
+from handtracker.commissioning.confirming import large_own_space, moved_view, scene_in_use
 from handtracker.commissioning.teaching import (
+    LIVE_TEACHING_FRAMES,
+    MAX_TEACHING_FRAMES,
     HandSeenError,
     Teaching,
     for_teaching,
+    held_back_words,
     hold_outputs_off,
     needs_teaching,
     save_hand_picture,
@@ -35,24 +34,21 @@ from handtracker.commissioning.teaching import (
 )
 from handtracker.config import Config, load_config
 from handtracker.detectors.depth.assessment import Assessment
-from handtracker.detectors.depth.learning import MAX_TEACHING_FRAMES, TEACHING_FRAMES
+from handtracker.detectors.depth.learning import TEACHING_FRAMES
 from handtracker.detectors.scene import TaughtScene, earlier_scenes, restore_scene, scene_path
 from handtracker.drawing.resolution import resolution_picture, resolution_text
 from handtracker.drawing.saving import save_photo
-from handtracker.errors import CameraError, ConfigError, InputError
+from handtracker.errors import ConfigError, InputError
 from handtracker.settings import CameraSettings
 from handtracker.station.cameras import blaming, camera_file, unbound
 from handtracker.station.survey import Survey
 
 log = logging.getLogger(__name__)
 
-POLL_S = 0.1
-SILENCE_LIMIT_S = 30
 SIMULATED_CYCLES_S = 20
-# Teaching needs depth, and asks of the tracker only whether there is a hand.
-_NO_USE_HERE = (
-    *("--no-depth", "--crop", "--sim-fault", "--max-hands", "--solo", "--mirror"),
-    *("--use_last_handedness", "--single_hand_tolerance_thresh"),
+CYCLE_ADVICE = (
+    "The permit stays off. Move the machine through several strokes in its set-up mode, under its "
+    "own guards. Load it between strokes: teaching pauses for that. Ctrl-C ends it."
 )
 
 
@@ -62,9 +58,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     what(
         "--frames",
         type=positive_integer,
-        default=TEACHING_FRAMES,
         metavar="N",
-        help=f"how many to learn from, up to {MAX_TEACHING_FRAMES}; default: {TEACHING_FRAMES}",
+        help=f"how many to learn from; default: {LIVE_TEACHING_FRAMES} of a camera, "
+        f"{TEACHING_FRAMES} of a file or a simulation",
     )
     what("--cycle", action="store_true", help="learn what the running machine sweeps")
     what(
@@ -76,16 +72,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="go back to the scene before, or to the Nth before",
     )
     what("--confirm", action="store_true", help="save the scene whose picture you were asked about")
+    add("--add", action="store_true", help="add that --cycle to the scene that is already taught")
     add("--seconds", type=positive_number, metavar="N", help="of --cycle; default: until Ctrl-C")
     add("--map", type=Path, metavar="FILE.png", help="save the map of the smallest object")
-    add_station_arguments(parser, "teach only this one of the [[cameras]]", _NO_USE_HERE)
+    add_station_arguments(parser, "teach only this one of the [[cameras]]", UNUSED_FLAGS)
 
 
 def run(args: argparse.Namespace) -> int:
-    if args.frames > MAX_TEACHING_FRAMES:
+    if args.frames and args.frames > MAX_TEACHING_FRAMES:
         raise InputError(f"--frames is {args.frames}: choose 1 to {MAX_TEACHING_FRAMES}.")
     if args.seconds and not args.cycle:
         raise InputError("--seconds is the length of --cycle: add that, or use --frames.")
+    if args.add and not args.cycle:
+        raise InputError("--add is for a further cycle: give --cycle too.")
     path = config_path(args)
     config = load_config(path)
     cameras = station_cameras(args, config)
@@ -111,9 +110,12 @@ def _teach(
 ) -> None:
     if name:
         print(f"Camera {name!r}:", flush=True)
-    _unconfirmed_path(path).unlink(missing_ok=True)
+    unconfirmed_path(path).unlink(missing_ok=True)
+    add_to = TaughtScene.load(path) if args.add else None
+    teaching = _gather(own, for_teaching(settings, args.cycle), args, add_to)
+    held_back = teaching.try_held_back()
     try:
-        scene = _learn(own, for_teaching(settings, args.cycle), args)
+        scene = teaching.finish()
     except HandSeenError as error:
         picture = save_hand_picture(error, own, path)
         shown = f" The picture {picture} shows it." if picture else ""
@@ -121,11 +123,13 @@ def _teach(
     survey = Survey(own, scene)
     assert survey.assessment
     _print(survey.assessment, args.map and camera_file(args.map, name))
+    for words in (*teaching.notes, *(held_back_words(held_back) if held_back else ())):
+        print(words)
     _check(survey)
     before = scene_in_use(path, scene.simulated)
     if questions := [q for q in (moved_view(own, before, scene), large_own_space(survey)) if q]:
-        _put_to_user(questions, scene, path)
-    _save(scene, path)
+        put_to_user(questions, scene, path)
+    save_scene(scene, path)
 
 
 def _check(survey: Survey) -> None:
@@ -135,51 +139,19 @@ def _check(survey: Survey) -> None:
         raise ConfigError(f"Not taught. {error}") from None
 
 
-def _put_to_user(questions: list[Question], scene: TaughtScene, path: Path) -> None:
-    """Return if the user confirms at once. Otherwise keep the scene aside for `--confirm`."""
-    picture = _unconfirmed_path(path).with_suffix(".png")
-    try:
-        save_photo(picture, np.vstack([question.picture for question in questions]))
-    except OSError as error:
-        raise ConfigError(f"Not taught. Cannot save {picture}: {error.strerror}.") from None
-    print(f"Look at the picture {picture}.")
-    if sys.stdin.isatty():
-        if all(ask(question.words) for question in questions):
-            picture.unlink(missing_ok=True)
-            return
-    else:
-        print(*(question.words for question in questions), sep="\n")
-    scene.save(_unconfirmed_path(path))
-    raise ConfigError(
-        f"Not taught, as the picture {picture} is not confirmed. If all is well in it, run teach "
-        "with --confirm. If not, put right what it shows, and teach again."
-    )
-
-
 def _confirm(config_path: Path, config: Config, names: list[str]) -> int:
     paths = {name: scene_path(config_path, name) for name in names}
-    waiting = {name: path for name, path in paths.items() if _unconfirmed_path(path).exists()}
+    waiting = {name: path for name, path in paths.items() if unconfirmed_path(path).exists()}
     if not waiting:
         raise InputError("No scene is waiting to be confirmed: teach without --confirm first.")
     for name, path in waiting.items():
         with blaming(name):
-            scene = TaughtScene.load(_unconfirmed_path(path))
+            scene = TaughtScene.load(unconfirmed_path(path))
             _check(Survey(config.for_camera(name), scene))
-            _save(scene, path)
-        _unconfirmed_path(path).unlink()
-        _unconfirmed_path(path).with_suffix(".png").unlink(missing_ok=True)
+            save_scene(scene, path)
+        unconfirmed_path(path).unlink()
+        unconfirmed_path(path).with_suffix(".png").unlink(missing_ok=True)
     return 0
-
-
-def _unconfirmed_path(path: Path) -> Path:
-    return path.with_suffix(".unconfirmed.npz")
-
-
-def _save(scene: TaughtScene, path: Path) -> None:
-    scene.save(path)
-    print(f"Saved {path}")
-    if earlier_scenes(path):
-        print("The scene before is kept: --restore goes back to it.")
 
 
 def _restore(path: Path, back: int) -> int:
@@ -192,38 +164,26 @@ def _restore(path: Path, back: int) -> int:
     return 0
 
 
-def _learn(config: Config, settings: CameraSettings, args: argparse.Namespace) -> TaughtScene:
+def _gather(
+    config: Config, settings: CameraSettings, args: argparse.Namespace, add_to: TaughtScene | None
+) -> Teaching:
     seconds = args.seconds or (SIMULATED_CYCLES_S if is_simulated(settings.source) else math.inf)
     stop = threading.Event()
     with Watchdog(settings, wait_for_camera=False) as camera, ExitStack() as stack:
         info = camera.wait_until_open()
-        teaching = Teaching(config, info, args.cycle, args.frames)
+        teaching = Teaching(config, info, args.cycle, args.frames, add_to)
         if args.cycle and info.live:
-            print("Run the machine through several cycles, with nobody near. Ctrl-C ends it.")
+            print(CYCLE_ADVICE, flush=True)
             stack.enter_context(on_stop_signal(stop.set))
-        for update in _follow(camera):
+        for update in follow(camera, "Not taught."):
+            pauses = teaching.pauses
             teaching.add(update)
+            if teaching.pauses > pauses and info.live:
+                print("Paused until whatever reaches in has left the picture.", flush=True)
             time_is_up = args.cycle and update.capture and update.capture.time_s >= seconds
             if teaching.complete or time_is_up or stop.is_set():
                 break
-    return teaching.finish()
-
-
-def _follow(camera: Watchdog) -> Iterator[CameraUpdate]:
-    deadline_s = time.monotonic() + SILENCE_LIMIT_S
-    while time.monotonic() < deadline_s:
-        update = camera.poll(POLL_S)
-        for event in update.events:
-            if event.kind == "crashed":
-                raise CameraError(f"Not taught. {event}")
-            if event.kind == "warning":
-                log.warning("%s", event)
-        yield update
-        if update.capture:
-            deadline_s = time.monotonic() + SILENCE_LIMIT_S
-        if update.ended:
-            return
-    raise CameraError(f"Not taught. No frame came for {SILENCE_LIMIT_S} s: run handtracker doctor.")
+    return teaching
 
 
 def _print(assessment: Assessment, map_path: Path | None) -> None:
@@ -235,15 +195,7 @@ def _print(assessment: Assessment, map_path: Path | None) -> None:
     if bench := scene.bench:
         print(f"The bench is {bench.distance_mm:.0f} mm away, tilted {bench.tilt_deg:.0f} degrees.")
     for zone in assessment.rays:
-        size_mm, gap_mm = assessment.smallest_object_mm(zone), assessment.gap_mm(zone)
-        seen = f"smallest object {size_mm:.0f} mm" if size_mm else "no size is seen in all of it"
-        gap = f"; a gap of {gap_mm:.0f} mm under it is not guarded" if gap_mm else ""
-        own = (
-            f"; {share:.0%} of it is the machine's own"
-            if (share := assessment.own_share(zone))
-            else ""
-        )
-        print(f"Zone {zone!r}: {seen}{gap}{own}")
+        print(f"Zone {zone!r}: {'; '.join(_about_zone(assessment, zone))}")
     print(resolution_text(assessment.resolution_mm, wanted_mm))
     if map_path:
         save_photo(
@@ -253,3 +205,16 @@ def _print(assessment: Assessment, map_path: Path | None) -> None:
         log.warning("Warning: %s", trouble.words)
     for warning in warnings_about(scene):
         log.warning("Warning: %s", warning)
+
+
+def _about_zone(assessment: Assessment, zone: str) -> Iterator[str]:
+    size_mm = assessment.smallest_object_mm(zone)
+    yield f"smallest object {size_mm:.0f} mm" if size_mm else "no size is seen in all of it"
+    if gap_mm := assessment.gap_mm(zone):
+        yield f"a gap of {gap_mm:.0f} mm under it is not guarded"
+    if floor_mm := assessment.floor_clearance_mm(zone):
+        yield f"over the floor, it sees from {floor_mm:.0f} mm up"
+    if share := assessment.own_share(zone):
+        yield f"{share:.0%} of it is the machine's own"
+    if share := assessment.left_out_share(zone):
+        yield f"{max(share, 0.001):.1%} of it is left out"

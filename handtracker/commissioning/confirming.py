@@ -65,7 +65,7 @@ def moved_view(config: Config, before: TaughtScene | None, now: TaughtScene) -> 
         "it. The left picture shows where they were, and the right one where they are now. "
         "Are the zones and the hazard still in their right places?"
     )
-    picture = np.hstack([_with_zones(config, before), _with_zones(config, now)])
+    picture = np.hstack([picture_with_zones(config, before), picture_with_zones(config, now)])
     draw_lines(picture, [[(PICTURE_WIDTH_PX, 0), (PICTURE_WIDTH_PX, len(picture))]], DARK, 8)
     return Question(words, picture)
 
@@ -109,7 +109,8 @@ def _same_things(before: TaughtScene, now: TaughtScene) -> bool:
     return np.count_nonzero(changed) <= MAX_SHARE_CHANGED * changed.size
 
 
-def _with_zones(config: Config, scene: TaughtScene) -> Picture:
+def picture_with_zones(config: Config, scene: TaughtScene) -> Picture:
+    """Return the taught view, with the zones drawn on it."""
     lens = scene.intrinsics
     if scene.thumbnail.size:
         ground = cv2.cvtColor(scene.thumbnail, cv2.COLOR_GRAY2BGR)

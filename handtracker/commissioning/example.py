@@ -13,7 +13,7 @@ from handtracker.files import write_atomically
 from handtracker.settings import CameraSettings
 
 TEACHING_FRAMES = 30
-CYCLE_FRAMES = 160  # three strokes
+CYCLE_FRAMES = 120  # two strokes, without the pauses for loading
 EXAMPLE = """\
 # Written anew by each `handtracker monitor -i sim:...` without a config. Copy it to change it.
 version = 1

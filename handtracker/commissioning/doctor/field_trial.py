@@ -15,7 +15,7 @@ from handtracker.cameras.sources.source import SourceInfo
 from handtracker.cameras.trial import RETURN_TIMEOUT_S, START_TIMEOUT_S
 from handtracker.cameras.watchdog import CameraEvent, Watchdog
 from handtracker.commissioning.doctor.checks import Check
-from handtracker.commissioning.teaching import SETTLING_FRAMES
+from handtracker.commissioning.trial_run import SETTLING_FRAMES
 from handtracker.detectors.depth.learning import TEACHING_FRAMES, Learner
 from handtracker.errors import CameraError, HandTrackerError
 from handtracker.frames import Capture

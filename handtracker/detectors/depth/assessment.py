@@ -342,7 +342,7 @@ class Assessment:
         """Return the values with which a text names the largest of these places."""
         spot = np.zeros(self.scene.surface_mm.shape, bool)
         spot[cover.box] = _largest(bad)
-        return _bounds(spot) | {"wanted_mm": self.config.safety.min_object_mm}
+        return bounds(spot) | {"wanted_mm": self.config.safety.min_object_mm}
 
     def _adjustments(self, zone: Zone) -> list[Adjustment]:
         """Return a larger object size; and the smallest one that works with some clearance."""
@@ -386,7 +386,8 @@ def _wide(mask: Mask) -> Mask:
     return cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_OPEN, square(3)) > 0
 
 
-def _bounds(mask: Mask) -> dict[str, float]:
+def bounds(mask: Mask) -> dict[str, float]:
+    """Return the values with which `PLACE` names where this mask lies."""
     x, y, width, height = cv2.boundingRect(mask.view(np.uint8))
     rows, columns = mask.shape
     return {

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
@@ -9,7 +10,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from handtracker.detectors.depth.background import PATCH_PX, as_depth, square
+from handtracker.detectors.depth.background import PATCH_PX, Mask, as_depth, square
+from handtracker.detectors.depth.correction import shifted_back
 from handtracker.detectors.picture import thumbnails
 from handtracker.detectors.scene import TaughtScene, on_grid
 from handtracker.errors import InputError
@@ -19,7 +21,6 @@ from handtracker.settings import StereoSetup
 
 TEACHING_FRAMES = 60
 FEW_FRAMES = 10  # too few to measure noise well
-MAX_TEACHING_FRAMES = 300  # they are all held in memory
 
 _MAX_GRID_PX = 848  # finer depth is thinned: it costs time, and stereo holds no more detail
 _FIELD_OF_VIEW_DEG = (10, 170)
@@ -27,7 +28,7 @@ _MAX_LOST_SHARE = 0.4
 _MOVE_SIGMAS = 5  # a larger change is a thing that moved, and must not pass for noise
 _MIN_MOVE = 0.015  # of the distance
 _HOLE_SIDES_PX = (3, 4, 5, 6, 7, 9, 11, 14, 18, 24, 32, 48)
-_CYCLE_SAMPLES = 120
+_MOST_SAMPLES = 120
 _GRAIN_WINDOW_PX = 9
 _NOISE_WINDOW_PX = 17
 _NOISE_LEVELS = 24  # the typical noise, on the 8-bit scale that a wide median filter needs
@@ -36,23 +37,72 @@ _NOISE_LEVELS = 24  # the typical noise, on the 8-bit scale that a wide median f
 def learn(
     frames: Iterable[Capture], device_id: str | None = None, count: int = TEACHING_FRAMES
 ) -> TaughtScene:
-    """From the first `count` frames of a still scene, or from as many as there are."""
+    """Return the scene from the first `count` frames of a still scene, or from as many as there are."""
     learner = Learner()
     for frame in islice(frames, count):
         learner.add(frame)
     return learner.scene(device_id)
 
 
+class Extremes:
+    """The nearest, the farthest and the widest hole that each pixel has been a part of.
+
+    Real noise has no shape that a formula would give, so what it has done is kept as it was.
+    """
+
+    def __init__(self, shape: tuple[int, ...]) -> None:
+        self.pit_mm = np.zeros(shape, np.uint16)
+        self.peak_mm = ~self.pit_mm
+        self.hole_px = np.zeros(shape, np.uint8)
+
+    def note(self, depth_mm: DepthMap) -> None:
+        """Take in a frame. Only what is as wide as a patch of the stereo matcher counts."""
+        patch, lost = square(PATCH_PX), (depth_mm == 0).view(np.uint8)
+        # Less 1, a missing reading wraps round to the farthest.
+        nearest_mm = cv2.morphologyEx(depth_mm - np.uint16(1), cv2.MORPH_CLOSE, patch)
+        np.minimum(self.peak_mm, nearest_mm, out=self.peak_mm)
+        farthest_mm = cv2.morphologyEx(depth_mm, cv2.MORPH_OPEN, patch)
+        np.maximum(self.pit_mm, farthest_mm, out=self.pit_mm)
+        for side_px in _HOLE_SIDES_PX:
+            corners = cv2.erode(lost, square(side_px), anchor=(0, 0), borderValue=(0,))
+            if not cv2.countNonZero(corners):
+                break
+            covered = cv2.dilate(corners, square(side_px), anchor=(side_px - 1, side_px - 1))
+            np.maximum(self.hole_px, covered * np.uint8(side_px), out=self.hole_px)
+
+    def note_false_evidence(self, depth_mm: DepthMap, evidence: Mask) -> None:
+        """Take in the pixels that stopped the machine for nothing, however narrow they are."""
+        read, lost = (evidence > 0) & (depth_mm > 0), (evidence > 0) & (depth_mm == 0)
+        np.minimum(self.peak_mm, depth_mm, out=self.peak_mm, where=read)
+        np.maximum(self.pit_mm, depth_mm, out=self.pit_mm, where=read)
+        self.hole_px[lost] = _HOLE_SIDES_PX[-1]
+
+    def added_to(self, scene: TaughtScene) -> TaughtScene:
+        """Return the scene as if its teaching had seen these extremes too."""
+        return replace(
+            scene,
+            peak_mm=np.minimum(scene.peak_mm, self.peak_mm),
+            pit_mm=np.maximum(scene.pit_mm, self.pit_mm),
+            hole_px=np.maximum(scene.hole_px, self.hole_px),
+        )
+
+
 class Learner:
-    """Makes a `TaughtScene`. Of a `cycle`, it takes any number of frames, and keeps a sample."""
+    """Makes a `TaughtScene` from any number of frames.
+
+    The usual depth and its noise come from an even sample of them, and the extremes from all.
+    In a `cycle`, a frame that the machine has shaken is shifted back first.
+    """
 
     def __init__(self, cycle: bool = False) -> None:
         self.frames, self._cycle, self._every = 0, cycle, 1
         self._first: Capture | None = None
         self._readings: list[DepthMap] = []
         self._pictures: list[NDArray[Any]] = []
+        self._corners: thumbnails.Corners | None = None
 
-    def add(self, frame: Capture) -> None:
+    def check(self, frame: Capture) -> None:
+        """Raise InputError unless it could learn from this frame."""
         if frame.depth_mm is None:
             raise InputError(
                 "Teaching needs depth, and this source has none: use a stereo camera, "
@@ -62,19 +112,26 @@ class Learner:
             self._begin(frame, frame.depth_mm)
         elif frame.size_px != self._first.size_px:
             raise InputError("The pictures change in size: teach from one camera's frames.")
+
+    def add(self, frame: Capture) -> None:
+        self.check(frame)
+        assert frame.depth_mm is not None
         depth_mm = on_grid(frame.depth_mm, self._size_px)
-        self._note_extremes(depth_mm)
+        thumbnail = None if frame.image is None else thumbnails.shrink(frame.image)
+        shift_px = self._shift_px(thumbnail) if self._cycle and thumbnail is not None else (0, 0)
+        depth_mm = shifted_back(depth_mm, shift_px)
+        self._extremes.note(depth_mm)
         if self.frames % self._every == 0:
             self._readings.append(depth_mm)
-            if frame.image is not None:
-                self._pictures.append(thumbnails.shrink(frame.image))
+            if thumbnail is not None and shift_px == (0, 0):
+                self._pictures.append(thumbnail)
         self.frames += 1
-        if self._cycle and len(self._readings) >= _CYCLE_SAMPLES:
+        if len(self._readings) >= _MOST_SAMPLES:
             del self._readings[1::2], self._pictures[1::2]
             self._every *= 2
 
     def scene(self, device_id: str | None = None, stereo: StereoSetup | None = None) -> TaughtScene:
-        if (first := self._first) is None:
+        if (first := self._first) is None or not self.frames:
             raise InputError("There are no frames to teach from: check the source.")
         readings = np.stack(self._readings)
         ordered = np.sort(readings, axis=0)  # missing readings come first
@@ -107,9 +164,9 @@ class Learner:
             high_mm=high_mm,
             noise_mm=noise_mm.astype(np.float16),
             patchy=missing > _MAX_LOST_SHARE * len(readings),
-            peak_mm=self._peak_mm.copy(),
-            pit_mm=self._pit_mm.copy(),
-            hole_px=self._hole_px.copy(),
+            peak_mm=self._extremes.peak_mm.copy(),
+            pit_mm=self._extremes.pit_mm.copy(),
+            hole_px=self._extremes.hole_px.copy(),
             step_per_mm=_step_per_mm(readings[0]),
             grain_px=_grain_px(readings, surface_mm, noise_mm),
             cycle=self._cycle,
@@ -122,23 +179,13 @@ class Learner:
         self._first, (height, width) = frame, depth_mm.shape
         step = math.ceil(max(height, width) / _MAX_GRID_PX)
         self._size_px = (math.ceil(width / step), math.ceil(height / step))
-        self._pit_mm = np.zeros(self._size_px[::-1], np.uint16)
-        self._peak_mm = ~self._pit_mm
-        self._hole_px = np.zeros(self._size_px[::-1], np.uint8)
+        self._extremes = Extremes(self._size_px[::-1])
 
-    def _note_extremes(self, depth_mm: DepthMap) -> None:
-        patch, lost = square(PATCH_PX), (depth_mm == 0).view(np.uint8)
-        # Less 1, a missing reading wraps round to the farthest.
-        nearest_mm = cv2.morphologyEx(depth_mm - np.uint16(1), cv2.MORPH_CLOSE, patch)
-        np.minimum(self._peak_mm, nearest_mm, out=self._peak_mm)
-        farthest_mm = cv2.morphologyEx(depth_mm, cv2.MORPH_OPEN, patch)
-        np.maximum(self._pit_mm, farthest_mm, out=self._pit_mm)
-        for side_px in _HOLE_SIDES_PX:
-            corners = cv2.erode(lost, square(side_px), anchor=(0, 0), borderValue=(0,))
-            if not cv2.countNonZero(corners):
-                break
-            covered = cv2.dilate(corners, square(side_px), anchor=(side_px - 1, side_px - 1))
-            np.maximum(self._hole_px, covered * np.uint8(side_px), out=self._hole_px)
+    def _shift_px(self, thumbnail: NDArray[Any]) -> tuple[int, int]:
+        """Go by the picture, as it is not known yet which edges in the depth are the machine's."""
+        self._corners = self._corners or thumbnails.Corners(thumbnail)
+        x, y = self._corners.shift_px(thumbnail) * self._size_px[0] / thumbnail.shape[1]
+        return (round(x), round(y)) if math.hypot(x, y) > 1 else (0, 0)
 
 
 def _check_lens(lens: Intrinsics) -> None:
@@ -152,7 +199,7 @@ def _check_lens(lens: Intrinsics) -> None:
 
 
 def _typical_noise_mm(surface_mm: DepthMap, spread_mm: NDArray[Any], cycle: bool) -> NDArray[Any]:
-    """What this sensor's noise should be at each pixel, if it grows with distance squared."""
+    """Return what this sensor's noise should be, if it grows with distance squared."""
     squares = np.square(surface_mm, dtype=np.float32)
     seen = surface_mm > 0
     share = 0.5 if cycle else 0.75  # a machine may sweep much of the picture
@@ -162,7 +209,7 @@ def _typical_noise_mm(surface_mm: DepthMap, spread_mm: NDArray[Any], cycle: bool
 def _mean_and_noise_mm(
     readings: NDArray[Any], median_mm: DepthMap, move_mm: NDArray[Any]
 ) -> tuple[DepthMap, NDArray[Any]]:
-    """Of the readings near the median. Unlike the median, their mean has no disparity steps."""
+    """Return both for the readings near the median. Their mean has no disparity steps."""
     sums, squares, counts = np.zeros((3, *median_mm.shape), np.float32)
     for depth_mm in readings:
         error_mm = np.subtract(depth_mm, median_mm, dtype=np.float32)
@@ -176,7 +223,7 @@ def _mean_and_noise_mm(
 
 
 def _pooled(noise_mm: NDArray[Any], typical_mm: NDArray[Any], frames: int) -> NDArray[Any]:
-    """A local median: steadier than one pixel's few readings, and not swayed by edges."""
+    """Return a local median, which is steadier than one pixel's few readings."""
     levels = cv2.convertScaleAbs(noise_mm / typical_mm, alpha=_NOISE_LEVELS)
     pooled_mm = cv2.medianBlur(levels, _NOISE_WINDOW_PX) * typical_mm / _NOISE_LEVELS
     usual_share = (1 - 2 / (9 * max(frames - 1, 1))) ** 1.5  # few readings mostly spread too little
@@ -191,7 +238,7 @@ def _step_per_mm(depth_mm: DepthMap) -> float:
 
 
 def _grain_px(readings: NDArray[Any], surface_mm: DepthMap, noise_mm: NDArray[Any]) -> float:
-    """From how little of the noise goes when a window of it is averaged."""
+    """Return the width over which noise is alike, from how little averaging takes away."""
     alone = together = 1e-9
     for depth_mm in readings[:: 1 + len(readings) // 8]:
         errors = np.subtract(depth_mm, surface_mm, dtype=np.float32) / np.maximum(noise_mm, 0.3)

@@ -16,18 +16,55 @@ _MAX_ANCHORS = 48
 _MIN_CONTRAST = 3.0  # grey levels; a flatter patch is mostly sensor noise
 _MIN_LIKENESS = 0.75
 _SUBPIXELS = 7
+_LEAST_CORNERS = 6
+_TOGETHER = 0.6  # of the corners; the others may be on the machine
 
 
 def shrink(image: Picture) -> NDArray[Any]:
+    """Return the picture's thumbnail."""
+    grey = cv2.cvtColor(reduce(image), cv2.COLOR_BGR2GRAY)
+    return cv2.resize(grey, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+
+
+def reduce(image: Picture) -> Picture:
+    """Return a small picture that has the same thumbnail."""
     height, width = image.shape[:2]
     size = [max(1, round(side * _SIDE_PX / max(width, height))) for side in (width, height)]
     # Averaging is quick only by a whole factor.
-    grey = cv2.cvtColor(cv2.resize(image, (2 * size[0], 2 * size[1])), cv2.COLOR_BGR2GRAY)
-    return cv2.resize(grey, size, interpolation=cv2.INTER_AREA)
+    return cv2.resize(image, (2 * size[0], 2 * size[1]))
+
+
+class Corners:
+    """The sharp corners of one thumbnail, by which later ones are lined up with it."""
+
+    def __init__(self, thumbnail: NDArray[Any]) -> None:
+        self._thumbnail = thumbnail
+        self._corners_px = cv2.goodFeaturesToTrack(
+            thumbnail, _MAX_ANCHORS, 0.02, 2 * _REACH_PX, blockSize=5
+        )
+
+    def shift_px(self, now: NDArray[Any]) -> NDArray[Any]:
+        """Return the small shift that most corners have made together, or 0 if there is none."""
+        if self._corners_px is None or len(self._corners_px) < _LEAST_CORNERS:
+            return np.zeros(2)
+        window_px = (2 * _REACH_PX + 1,) * 2
+        moved_px = cv2.calcOpticalFlowPyrLK(
+            self._thumbnail,
+            now,
+            self._corners_px,
+            self._corners_px.copy(),
+            winSize=window_px,
+            maxLevel=1,
+        )[0]
+        shifts_px = (moved_px - self._corners_px)[:, 0]
+        shift_px = np.median(shifts_px, axis=0)
+        together = np.linalg.norm(shifts_px - shift_px, axis=1) < 1
+        is_shake = together.mean() > _TOGETHER and np.linalg.norm(shift_px) < _REACH_PX
+        return shift_px if is_shake else np.zeros(2)
 
 
 def learn_anchors(thumbnails: Sequence[NDArray[Any]]) -> tuple[NDArray[Any], NDArray[Any]]:
-    """The usual thumbnail, and the corners (N, 2) that stayed in place in nearly all of them."""
+    """Return the usual thumbnail, and the corners (N, 2) that stayed in place in nearly all."""
     nowhere = np.zeros((0, 2), np.int32)
     if not thumbnails:
         return np.zeros((0, 0), np.uint8), nowhere
@@ -45,7 +82,7 @@ def learn_anchors(thumbnails: Sequence[NDArray[Any]]) -> tuple[NDArray[Any], NDA
 
 
 def in_place(taught: NDArray[Any], now: NDArray[Any], anchors_px: NDArray[Any]) -> NDArray[Any]:
-    """For each anchor, whether the same pattern is there, in whatever light."""
+    """Say for each anchor whether the same pattern is there, in whatever light."""
     before, after = _patches(taught, anchors_px), _patches(now, anchors_px)
     strength = np.linalg.norm(before, axis=1) * np.linalg.norm(after, axis=1)
     return (before * after).sum(axis=1) > _MIN_LIKENESS * strength

@@ -42,6 +42,7 @@ _HEADINGS_DEG = (-96, -77)  # between the side guards
 _LATEST_TEMPTATION = 0.15  # of the stroke: a hand that sets out later finds the die shut
 _TO_FINGERTIP_MM, _LEAN_MM = 135, 450
 _PATIENCE_S, _PRESS_S = 1.5, 0.3
+_STEPPING_S = 0.35  # between the die and the controls, in set-up mode
 _LONGEST_STEP_S = 0.2
 
 
@@ -96,6 +97,7 @@ class Press:
     """A script with a memory: call it with rising times. Unless `manned`, a feeder loads it.
 
     One stroke in `reach_every` tempts the operator. With no `wires`, it always has the permit.
+    In `set_up` mode it needs none, as it is moved under its own guards, one stroke at a time.
     """
 
     def __init__(
@@ -104,8 +106,9 @@ class Press:
         wires: SimWires | None = None,
         seed: int = 0,
         reach_every: int = 4,
+        set_up: bool = False,
     ) -> None:
-        self.permit = wires is None
+        self.permit, self._set_up = wires is None and not set_up, set_up
         self.strokes = 0
         self.moving = False
         self.reach: Reach | None = None
@@ -125,7 +128,7 @@ class Press:
         self._step_s = float(np.clip(time_s - (self._called_s or time_s), 0, _LONGEST_STEP_S))
         self._called_s, self._now_s = time_s, self._now_s + self._step_s
         self.permit = self._wires["permit"] if self._wires else self.permit
-        self._permit_s = self._now_s if self.permit else self._permit_s
+        self._permit_s = self._now_s if self._may_move else self._permit_s
         if self.reach and self._now_s > self.reach.end_s:
             self.reach, self.careless = None, False
         next(self._work)
@@ -163,14 +166,20 @@ class Press:
             Solid(block(-560, -70, 180, 300, 12), base_mm, base_mm + _RAM_THICK_MM, PAINT),
         ]
 
+    @property
+    def _may_move(self) -> bool:
+        return self.permit or self._set_up
+
     def _cycles(self) -> Generator[None, None, None]:
-        yield from self._wait(0.5 if not self._manned else 2)
+        yield from self._wait(2 if self._manned and not self._set_up else 0.5)
         while True:
             yield from self._await_permit()
             yield from self._load()
             yield from self._await_permit()
+            yield from self._wait(_STEPPING_S if self._set_up else 0)
             self.signals["at_rest"] = False
-            tempted = self._manned and (self.strokes + 1) % self._reach_every == 0
+            is_due = (self.strokes + 1) % self._reach_every == 0
+            tempted = self._manned and is_due and not self._set_up
             tempting = self._rng.uniform(0, _LATEST_TEMPTATION) if tempted else math.inf
             yield from self._move_ram(1, _CLOSING_S, tempting)
             self._struck_s = self._now_s
@@ -179,6 +188,7 @@ class Press:
             self.signals |= {"set:closing": True, "set:opening": False, "at_rest": True}
             self.strokes += 1
             yield from self._eject()
+            yield from self._wait(_STEPPING_S if self._set_up else 0)
 
     def _load(self) -> Iterator[None]:
         if self._manned:
@@ -193,7 +203,7 @@ class Press:
     def _await_permit(self) -> Iterator[None]:
         """The operator knows to press reset when it does not come, and then to try the zones."""
         since_s = self._now_s
-        while self.reach or not self.permit:
+        while self.reach or not self._may_move:
             if self._manned and self._now_s - since_s > 3 * (_PATIENCE_S + _PRESS_S):
                 self.reach = self._new_reach(_LOADING_MM_S, self._now_s)
             since_s = self._now_s if self.reach else since_s

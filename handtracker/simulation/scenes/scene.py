@@ -134,8 +134,8 @@ def open_scene(
 ) -> Scene:
     """One of `SCENES`, "press" or "cobot", perhaps with "/" and one of `NOISES`.
 
-    With `empty`, nobody is there. The press can be seen from one of `PLACES_MM`:
-    "press/left", "press/right/NOISE".
+    With `empty`, nobody is there, except to load a press that runs in its set-up mode. The press
+    can be seen from one of `PLACES_MM`: "press/left", "press/right/NOISE".
     """
     name, _, noise = name.lower().partition("/")
     y_mm = PLACES_MM.get(noise.partition("/")[0], 0) if name == "press" else 0
@@ -146,7 +146,7 @@ def open_scene(
         raise InputError(f"There is no noise {noise!r}: choose one of {', '.join(NOISES)}.")
     stereo = replace(NOISES.get(noise, Stereo()), **(optics or Optics())._asdict())
     if name == "press":
-        press = Press(manned=not empty, wires=SimWires(wires) if wires else None, seed=seed)
+        press = Press(wires=SimWires(wires) if wires else None, seed=seed, set_up=empty)
         script: Script = (lambda _: press.things()) if empty and not machine_runs else press
         script = SharedPress(wires) if wires and is_shared(wires) else script
         if rod:
