@@ -20,14 +20,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help=f"write the findings there; default, if there is a camera: {DEFAULT_REPORT}. "
         "FILE.zip also measures and records depth, and forces a restart",
     )
+    add(
+        "--warm-up",
+        type=positive_number,
+        metavar="MINUTES",
+        help="first measure for so long how the depth of a cold camera shifts",
+    )
     add("--pictures", action="store_true", help="put colour pictures into that recording")
     add_camera_arguments(parser, without=["--start"])
 
 
 def run(args: argparse.Namespace) -> int:
     path = args.report or DEFAULT_REPORT
-    doctor = Doctor(camera_settings(args), path, args.seconds, args.pictures)
-    if doctor.measures_depth:
+    doctor = Doctor(camera_settings(args), path, args.seconds, args.pictures, args.warm_up)
+    if doctor.measures_depth or args.warm_up:
         print("Depth will be measured: keep everything in view still.\n", flush=True)
     for check in doctor.examine():
         print(check, flush=True)

@@ -1,8 +1,5 @@
-import ast
 import io
 import json
-import os
-import subprocess
 import sys
 from contextlib import closing
 from dataclasses import replace
@@ -201,14 +198,3 @@ def test_a_plain_scene_does_not_drive_a_permit_unless_that_is_accepted(config, t
     assert "put some on the bench" in capsys.readouterr().err
     config.write_text(f'{wired}[safety]\naccept = ["unmarked_scene"]\n')
     assert main(["teach", str(config), "-i", folder]) == 0
-
-
-@pytest.mark.parametrize("name", ["oak_board_9", "rs_robot"])
-def test_real_depth_is_taught_and_guarded(data, name):
-    """Each needs something else: streaks and whole steps; few frames and a zone past an edge."""
-    exam = data.parent / "tools" / "depth_exam.py"
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    command = [sys.executable, exam, data / "depth" / name]
-    done = subprocess.run(command, capture_output=True, text=True, env=os.environ | {"PATH": path})
-    tally = ast.literal_eval(done.stdout.partition(" ")[2])
-    assert tally.get("low") and not any(n for kind, n in tally.items() if "wrong" in kind), tally

@@ -17,7 +17,7 @@ from handtracker.safety.decision import Decision
 from handtracker.safety.distance import ResponseTime
 from handtracker.safety.evidence import Finding
 from handtracker.safety.speed import AllowedSpeed, allowed_speed
-from handtracker.simulation.scenes import cobot, open_scene, press, rod
+from handtracker.simulation.scenes import Scene, cobot, open_scene, press, rod
 from handtracker.station.sight import Sight
 from handtracker.station.survey import Survey
 from scripts.benchmarks.random_stations import Workshop, rectangle
@@ -36,6 +36,8 @@ def guide(page):
 def taught(name, cycle=True):
     """The machine runs, whether or not the teaching is told so."""
     scene, learner = open_scene(name, SIZE_PX, empty=True, machine_runs=True), Learner(cycle)
+    if name == "press":  # with a feeder, as a bare learner would learn the arm that loads it
+        scene = Scene(press.Press(manned=False), SIZE_PX, stage=press.PRESS)
     for index in range(60):
         learner.add(scene.render(index / 15).frame(index))
     return learner.scene()

@@ -25,7 +25,7 @@ TOO_NEAR = {"machine_stop_ms": 300, "accept": ["too_near"]}
 
 
 @pytest.mark.parametrize(
-    ("moments", "code"), [(guarded.STROKE, 0), (guarded.STROKE_WITH_AN_ARM, 2)]
+    ("moments", "code"), [(guarded.STROKE, 0), (guarded.STROKE_WITH_A_FEEDER, 2)]
 )
 def test_a_cycle_that_shortens_the_distance_must_be_confirmed(tmp_path, capsys, moments, code):
     path, workshop = write_guarded(tmp_path, taught=False), Workshop()

@@ -14,7 +14,7 @@ HAZARD = {"outline_mm": rectangle(*DIE)}
 GUARD = {"line_mm": [[-300, 700], [-300, -450], [300, -450], [300, 700]]}
 ZONE = {"name": "front", "outline_mm": rectangle(-300, -450, 300, 450), "height_mm": 600}
 STROKE = [[Block.on_bench(*DIE, height_mm)] for height_mm in (40, 90, 140)]
-STROKE_WITH_AN_ARM = [*STROKE, [Block.on_bench(-40, -80, 40, 900, 120)]]
+STROKE_WITH_A_FEEDER = [*STROKE, [Block.on_bench(-40, -80, 40, 400, 120)]]
 
 
 @cache

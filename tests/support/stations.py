@@ -12,6 +12,7 @@ from handtracker.config import Config
 from handtracker.detectors.depth.assessment import Assessment
 from handtracker.detectors.depth.detector import DepthDetector
 from handtracker.detectors.depth.learning import learn
+from handtracker.detectors.scene import scene_path
 from handtracker.frames import Frame, Intrinsics
 from handtracker.safety.evidence import Finding
 from handtracker.simulation.scenes import Scene, open_scene
@@ -63,6 +64,18 @@ def record_bench(path, x_mm=0, bodies=(), frames=12):
     with closing(Recorder(path, 30)) as recorder:
         for index in range(frames):
             recorder.add(scene.render(index / 30).frame(index), wait=True)
+    return str(path)
+
+
+def record_flickers(path, config_path):
+    """Teach the bench for that config, and record it with a hole that opens for two frames."""
+    taught_bench().save(scene_path(config_path))
+    with closing(Recorder(path, 30)) as recorder:
+        for index in range(8):
+            frame = empty_bench().render(1 + index / 30).frame(index)
+            if index in (3, 4):
+                frame.depth_mm[172:183, 312:323] = 0
+            recorder.add(frame, wait=True)
     return str(path)
 
 

@@ -5,13 +5,14 @@ from handtracker_gui.setup.checkup import Checkup
 
 from handtracker.cameras import trial
 from handtracker.commissioning.doctor import checks
+from handtracker.config import save_config
 from handtracker.detectors.scene import scene_path
 from handtracker.history.sign_off import accepted_too_near
 from handtracker.simulation.scenes import HandPose
 from scripts.benchmarks.random_stations import Workshop
-from tests.support.guarded import STROKE_WITH_AN_ARM, proven, write_guarded
+from tests.support.guarded import STROKE_WITH_A_FEEDER, proven, write_guarded
 from tests.support.monitor import write_config
-from tests.support.stations import record_bench
+from tests.support.stations import config_of, record_bench, record_flickers
 from tests.support.window import answer, click, dialog_of, fill, until
 
 
@@ -46,6 +47,33 @@ def test_the_hand_that_spoilt_the_teaching_is_shown_and_saved(open_window, tmp_p
     assert not setup.draft.unsaved
 
 
+def test_a_trial_run_shows_its_stops_and_learns_them_when_told_to(open_window, tmp_path):
+    save_config(path := tmp_path / "press.toml", config_of())
+    window = open_window(path, record_flickers(tmp_path / "flickers.mcap", path))
+    click(window.header.setup)
+    setup = until(lambda: window.setup)
+    click(setup.tabs[setup.teach])
+    before = until(lambda: setup.draft.scene)
+    click(setup.teach.trial.button)
+    assert dialog_of(window).findChild(PictureView).picture.any()
+    assert "False stops: 1 in 8 frames" in answer(window, "Learn them")
+    assert setup.draft.scene is not before and setup.draft.unsaved
+    click(setup.teach.trial.button)
+    until(lambda: "False stops: 0 in 8 frames" in setup.teach.trial.count.text())
+
+
+def test_a_cycle_is_added_to_the_taught_scene(open_window, tmp_path):
+    save_config(path := tmp_path / "press.toml", config_of())
+    window = open_window(path, record_flickers(tmp_path / "flickers.mcap", path))
+    click(window.header.setup)
+    setup = until(lambda: window.setup)
+    click(setup.tabs[setup.teach])
+    before = until(lambda: setup.draft.scene)
+    click(setup.teach.add)
+    until(lambda: setup.draft.scene.cycle)
+    assert setup.draft.scene.frames == before.frames + 8
+
+
 def test_the_doctor_tries_every_mode_and_writes_its_report(open_window, tmp_path, monkeypatch):
     quick = trial.Trial(mode="cpu", captures=trial.Pace(30, 40, 80), hands=trial.Pace(30, 60, 99))
     monkeypatch.setattr(checks, "run_trial", lambda *_, **__: quick)
@@ -66,7 +94,7 @@ def test_a_large_own_space_is_saved_only_once_it_is_confirmed(open_window, tmp_p
     window = open_window(path, "sim:empty")
     click(window.header.setup)
     setup = until(lambda: window.setup)
-    setup.draft.teach("", Workshop().teach(STROKE_WITH_AN_ARM, cycle=True))
+    setup.draft.teach("", Workshop().teach(STROKE_WITH_A_FEEDER, cycle=True))
     click(setup.save)
     assert dialog_of(window).findChild(PictureView).picture.any()
     assert "shortens the detection distance" in answer(window, "Cancel")

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 
+from handtracker.cameras.sources.names import is_file, is_simulated
 from handtracker.cameras.sources.source import SourceInfo
 from handtracker.cameras.watchdog import CameraUpdate, Watchdog
 from handtracker.errors import HandTrackerError
@@ -44,6 +45,13 @@ class Preview:
     def rewind(self) -> None:
         settings, self._settings = self._settings, None
         self.show(settings)
+
+    def restart(self, settings: CameraSettings) -> None:
+        """Show a file from its start, and a simulation with these settings. A camera runs on."""
+        if is_simulated(settings.source):
+            self.show(settings)
+        elif is_file(settings.source):
+            self.rewind()
 
     def poll(self) -> None:
         camera = self._camera.current

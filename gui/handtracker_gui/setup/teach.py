@@ -1,21 +1,23 @@
 """Teaching the empty scene, or the machine's cycle."""
 
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from PyQt6.QtWidgets import QProgressBar
 
-from handtracker.cameras.sources.names import is_file, is_simulated
 from handtracker.cameras.watchdog import CameraUpdate
 from handtracker.commissioning.confirming import Question, moved_view, scene_in_use
 from handtracker.commissioning.teaching import (
     HandSeenError,
     Teaching,
     for_teaching,
+    held_back_words,
     save_hand_picture,
     warnings_about,
 )
-from handtracker.config import Config
+from handtracker.config import Config, Zone
 from handtracker.detectors.depth.learning import TEACHING_FRAMES
 from handtracker.detectors.scene import TaughtScene, earlier_scenes, scene_path
 from handtracker.errors import ConfigError
@@ -25,10 +27,9 @@ from handtracker_gui.session import Session
 from handtracker_gui.setup.draft import Draft
 from handtracker_gui.setup.preview import Preview
 from handtracker_gui.setup.step import Step, panel
+from handtracker_gui.setup.trial import MAX_WAITING_FRAMES, TrialPanel
 from handtracker_gui.views.sight import Sight
-from handtracker_gui.widgets import STRETCH, Button, Choice, Line, Text, row
-
-MAX_WAITING_FRAMES = 60
+from handtracker_gui.widgets import STRETCH, Button, Choice, Line, Text, column, row, scrolling
 
 
 class TeachStep(Step):
@@ -39,25 +40,34 @@ class TeachStep(Step):
         self.sight = Sight()
         self.start = Button(tr("Teach now"), partial(self._begin, cycle=False), "primary")
         self.cycle = Button("", self._toggle_cycle)
+        self.add = Button(tr("Add a cycle"), partial(self._begin, cycle=True, adds=True))
+        self.trial = TrialPanel(session.files, draft, preview, partial(setattr, self, "refused"))
         self.earlier = Button(tr("Earlier scene…"), self._offer_earlier)
         self.progress, self.result = QProgressBar(), Text(wrap=True)
         self.weakness = Text(wrap=True)
-        self.progress.setRange(0, TEACHING_FRAMES)
         self.progress.setTextVisible(False)
         self._of_cycle: bool | None = None  # while frames are being gathered
         self._teaching: Teaching | None = None
+        self._add_to: TaughtScene | None = None
         self._sent = 0
         self._learning = False
+        self._zones: tuple[Zone, ...] = ()
         advice = tr(
             "Take away hands and tools, and step out of the picture. Teach the machine at rest, or "
-            "teach its cycle while it runs several times. Anything else will count as an intruder."
+            "teach its cycle while it is moved in its set-up mode, under its own guards. You may "
+            "load it between strokes. Anything else will count as an intruder."
         )
-        buttons = row(self.start, self.cycle, self.earlier)
-        parts = buttons, self.progress, self.result, self.weakness, STRETCH, self.sight.depth
-        self.sight.depth.picture.setFixedHeight(170)
+        buttons = row(self.start, self.cycle), row(self.add, self.earlier)
+        findings = scrolling(column(self.result, self.weakness, self.trial, STRETCH))
+        parts = *buttons, self.progress, findings, self.sight.depth
+        self.sight.depth.picture.setFixedHeight(120)
         self.setLayout(row(self.sight.camera, panel(tr("Teach the empty scene"), advice, *parts)))
 
     def lacking(self) -> Words:
+        if self.trial.running:
+            return tr("The trial run is watching. Keep out of the picture.")
+        if self._teaching and self._teaching.outsider:
+            return tr("Teaching is paused until whatever reaches in has left the picture.")
         if self._busy:
             return tr("Teaching. Keep out of the picture.")
         info, view, scene = self.preview.info, self.preview.view, self.draft.scene
@@ -72,27 +82,35 @@ class TeachStep(Step):
 
     def enter(self) -> None:
         self.preview.show(for_teaching(self.draft.settings, cycle=False))
-        self.preview.listener = self._gather
+        self.preview.listener, self._zones = self._gather, self.draft.own.zones
+        self.trial.cancel()
         self.weakness.say()
         self.earlier.setEnabled(bool(earlier_scenes(self._scene_path)))
 
     def leave(self) -> None:
         self._of_cycle = self._teaching = self.preview.listener = None
+        self.trial.cancel()
 
     def tick(self) -> None:
         view = self.preview.view
-        self.sight.show(view, scene=self.draft.scene, notice=self.preview.problem)
+        zones = self._zones if self.trial.running else ()
+        self.sight.show(view, zones, self.draft.scene, notice=self.preview.problem)
         has_depth = view is not None and view.frame.depth_mm is not None
         if self.preview.problem:
             self._of_cycle = self._teaching = None
         frames = self._teaching.frames if self._teaching else 0
         if self._teaching and (self._teaching.complete or self.preview.ended):
             self._finish()
-        self.start.setEnabled(has_depth and not self._busy)
-        self.cycle.setEnabled(frames >= TEACHING_FRAMES if self._busy else has_depth)
+        may_start = has_depth and not self._busy and not self.trial.running
+        self.trial.tick(may_start)
+        self.start.setEnabled(may_start)
+        self.add.setEnabled(may_start and self.draft.scene is not None)
+        self.cycle.setEnabled(may_start or bool(self._of_cycle and frames >= TEACHING_FRAMES))
         self.cycle.say(tr("End the cycle") if self._of_cycle else tr("Teach the cycle"))
-        idle = TEACHING_FRAMES if self.draft.scene or self._learning else 0
-        self.progress.setValue(idle if self._of_cycle is None else frames % TEACHING_FRAMES)
+        wanted = self._teaching.wanted_frames if self._teaching else TEACHING_FRAMES
+        idle = wanted if self.draft.scene or self._learning else 0
+        self.progress.setRange(0, wanted)
+        self.progress.setValue(idle if self._of_cycle is None else frames % wanted)
         if view and not has_depth:
             self.result.say(tr("This camera has no depth, so there is nothing to teach."))
         else:
@@ -112,19 +130,23 @@ class TeachStep(Step):
         else:
             self._begin(cycle=True)
 
-    def _begin(self, cycle: bool) -> None:
+    def _begin(self, cycle: bool, adds: bool = False) -> None:
         self._of_cycle, self._teaching, self._sent, self.refused = cycle, None, 0, ""
         self.weakness.say()
-        if is_simulated(self.draft.settings.source):
-            self.preview.show(for_teaching(self.draft.settings, cycle))
-        elif is_file(self.draft.settings.source):
-            self.preview.rewind()
+        self._add_to = self.draft.scene if adds else None
+        self.trial.cancel()
+        self.preview.restart(for_teaching(self.draft.settings, cycle))
 
     def _gather(self, update: CameraUpdate) -> None:
         info = self.preview.info
-        if self._of_cycle is None or info is None or not (update.capture or update.tracking):
+        if info is None or not (update.capture or update.tracking):
             return
-        self._teaching = teaching = self._teaching or Teaching(self.draft.own, info, self._of_cycle)
+        self.trial.gather(update, info)
+        if self._of_cycle is None:
+            return
+        if self._teaching is None:
+            self._teaching = Teaching(self.draft.own, info, self._of_cycle, add_to=self._add_to)
+        teaching = self._teaching
         if self._sent < MAX_WAITING_FRAMES:
             self._sent += 1
             self.session.files.run(partial(teaching.add, update), self._count_off, self._failed)
@@ -155,10 +177,10 @@ class TeachStep(Step):
             self, tr("Earlier scene…"), advice, [dialogs.CANCEL, (tr("OK"), load)], [choice]
         )
 
-    def _confirm(self, camera: str, reviewed: tuple[TaughtScene, Question | None]) -> None:
-        scene, question = reviewed
+    def _confirm(self, camera: str, review: "_Review") -> None:
+        question = review.question
         self._learning = False
-        take = partial(self._taught, camera, scene)
+        take = partial(self._taught, camera, review.scene, review.findings)
         if question is None:
             take()
             return
@@ -166,9 +188,9 @@ class TeachStep(Step):
         heading = tr("Has the camera moved?")
         dialogs.ask(self, heading, translate(question.words), answers, picture=question.picture)
 
-    def _taught(self, camera: str, scene: TaughtScene) -> None:
+    def _taught(self, camera: str, scene: TaughtScene, findings: Sequence[str] = ()) -> None:
         self.draft.teach(camera, scene)
-        self.weakness.say(*map(translate, warnings_about(scene)))
+        self.weakness.say(*map(translate, [*warnings_about(scene), *findings]))
 
     def _failed(self, error: Exception) -> None:
         self._learning, self._of_cycle, self._teaching = False, None, None
@@ -185,14 +207,20 @@ class TeachStep(Step):
         dialogs.ask(self, tr("Not taught"), translate(error), answers, saved_as, error.picture)
 
 
-def _review(
-    teaching: Teaching, config: Config, before: TaughtScene | None, path: Path
-) -> tuple[TaughtScene, Question | None]:
+class _Review(NamedTuple):
+    scene: TaughtScene
+    question: Question | None
+    findings: list[str]
+
+
+def _review(teaching: Teaching, config: Config, before: TaughtScene | None, path: Path) -> _Review:
     """Finish the teaching, and compare it with the scene that the zones were drawn on."""
+    held_back = teaching.try_held_back()
     scene = teaching.finish()
+    findings: list[str] = [*teaching.notes, *(held_back_words(held_back) if held_back else ())]
     if before is None or before.simulated != scene.simulated:
         before = scene_in_use(path, scene.simulated)
-    return scene, moved_view(config, before, scene)
+    return _Review(scene, moved_view(config, before, scene), findings)
 
 
 def _describe(scene: TaughtScene | None) -> list[Words]:

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from handtracker.commissioning.doctor.checks import TEXT_COLUMN, Check, check_camera, check_computer
 from handtracker.commissioning.doctor.field_trial import check_in_field
+from handtracker.commissioning.doctor.warm_up import check_warm_up
 from handtracker.errors import InputError
 from handtracker.files import write_atomically
 from handtracker.settings import CameraSettings
@@ -39,6 +40,7 @@ class Doctor:
         report: Path,
         seconds: float = SECONDS_PER_MODE,
         pictures: bool = False,
+        warm_up_minutes: float | None = None,
     ) -> None:
         self.report = report
         self.checks: list[Check] = []
@@ -46,6 +48,7 @@ class Doctor:
         self.measures_depth = report.suffix.lower() == ".zip"
         self._settings = replace(settings, real_time=True)
         self._seconds, self._pictures = seconds, pictures
+        self._warm_up_minutes = warm_up_minutes
         self._recording: bytes | None = None
         if report.is_dir() or not report.parent.is_dir():
             raise InputError(f"Cannot write the report to {report}: name a file in a folder.")
@@ -79,6 +82,8 @@ class Doctor:
 
     def _make_checks(self) -> Iterator[Check]:
         yield from check_computer(self._settings)
+        if self._warm_up_minutes:  # first, while the camera is still cold
+            yield check_warm_up(replace(self._settings, empty_scene=True), self._warm_up_minutes)
         yield from check_camera(self._settings, self._seconds)
         camera_ran = any(c.state == "ok" and c.subject.endswith(" mode") for c in self.checks)
         if self.measures_depth and camera_ran:

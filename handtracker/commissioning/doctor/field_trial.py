@@ -47,7 +47,8 @@ def check_in_field(
         yield Check("FAILED", subject, str(error), tuple(map(str, events)))
 
 
-def _next_frame(watchdog: Watchdog, events: list[CameraEvent]) -> Capture:
+def next_frame(watchdog: Watchdog, events: list[CameraEvent]) -> Capture:
+    """Wait for a capture, and add to `events` whatever happens to the camera meanwhile."""
     deadline_s = time.monotonic() + START_TIMEOUT_S + RETURN_TIMEOUT_S
     while time.monotonic() < deadline_s:
         update = watchdog.poll(POLL_S)
@@ -59,12 +60,12 @@ def _next_frame(watchdog: Watchdog, events: list[CameraEvent]) -> Capture:
 
 
 def _still_frames(watchdog: Watchdog, seconds: float, events: list[CameraEvent]) -> list[Capture]:
-    while _next_frame(watchdog, events).index < SETTLING_FRAMES:
+    while next_frame(watchdog, events).index < SETTLING_FRAMES:
         pass
     frames: list[Capture] = []
     end_s = time.monotonic() + seconds
     while len(frames) < (TEACHING_FRAMES if time.monotonic() < end_s else LEAST_FRAMES):
-        frames.append(copy.deepcopy(_next_frame(watchdog, events)))
+        frames.append(copy.deepcopy(next_frame(watchdog, events)))
     return frames
 
 
@@ -112,12 +113,12 @@ def _record(frames: list[Capture], info: SourceInfo, path: Path, pictures: bool)
 
 def _force_restart(watchdog: Watchdog, events: list[CameraEvent]) -> Check:
     """Kills the camera's process, so that the camera is left as a crash would leave it."""
-    _next_frame(watchdog, events)
+    next_frame(watchdog, events)
     restarts, earlier, killed_s = watchdog.restarts, len(events), time.monotonic()
     if pid := watchdog.pid:
         psutil.Process(pid).kill()
     while watchdog.restarts == restarts:
-        _next_frame(watchdog, events)
+        next_frame(watchdog, events)
     back_s = time.monotonic() - killed_s
     figures = {"back_after_s": back_s, "events": [event.to_json() for event in events[earlier:]]}
     text = f"Its process was killed, and frames came again after {back_s:.1f} s."

@@ -37,7 +37,7 @@ _NOISE_LEVELS = 24  # the typical noise, on the 8-bit scale that a wide median f
 def learn(
     frames: Iterable[Capture], device_id: str | None = None, count: int = TEACHING_FRAMES
 ) -> TaughtScene:
-    """Return the scene from the first `count` frames of a still scene, or from as many as there are."""
+    """Learn a still scene from its first `count` frames, or from as many as there are."""
     learner = Learner()
     for frame in islice(frames, count):
         learner.add(frame)

@@ -19,7 +19,7 @@ from handtracker.detectors.depth.background import Mask, square
 from handtracker.detectors.depth.correction import shake_mm
 from handtracker.detectors.scene import on_grid
 from handtracker.frames import DepthMap, Intrinsics
-from handtracker.geometry.bench_plane import BenchPlane, fit_bench
+from handtracker.geometry.bench_plane import fit_bench
 from handtracker.geometry.surroundings import place_any_zone
 
 _WIDTH_PX = 320  # an arm needs no finer depth
@@ -82,15 +82,15 @@ class OutsiderWatch:
         for label in np.unique(labels[self._rim & (labels > 0)]):
             thing = labels == label
             came, went = thing & covered, thing & vacated
-            was_in_view = np.count_nonzero(went) > _LEAST_SHARE * np.count_nonzero(came)
+            came_px, went_px = np.count_nonzero(came), np.count_nonzero(went)
+            only_went = came_px <= _LEAST_SHARE * went_px
+            is_gone = only_went and self._shows_the_bench(now_mm, went)
+            was_in_view = went_px > _LEAST_SHARE * came_px and not is_gone
             # An arm that touches the machine is still an arm.
-            is_known = (thing & self._entered).any()
-            if was_in_view and not (
-                is_known or self._has_hazard or self._is_gone(came, went, now_mm)
-            ):
+            if was_in_view and not self._has_hazard and not (thing & self._entered).any():
                 continue
             entered |= thing & self._rim
-            has_left = bool((went & self._rim).any()) and not is_known
+            has_left = bool(only_went and (went & self._rim).any())
             if found is None or has_left:
                 found = Outsider(bounds(thing), has_left)
         self._entered = entered
@@ -111,11 +111,14 @@ class OutsiderWatch:
         lost = _opened((rest_mm > 0) & (now_mm == 0), self._hole)
         return _opened(nearer, self._thing) | lost, _opened(farther, self._thing)
 
-    def _is_gone(self, came: Mask, went: Mask, now_mm: DepthMap) -> bool:
-        """Say whether the thing has left the picture, and only the bench is where it was."""
-        if np.count_nonzero(came) > _LEAST_SHARE * np.count_nonzero(went) or self._bench is None:
+    def _shows_the_bench(self, depth_mm: DepthMap, mask: Mask) -> bool:
+        """Say whether nearly all of these pixels see the bench, or past it."""
+        rows, columns = np.nonzero(mask)
+        if self._bench is None or not len(rows):
             return False
-        return _share_on_bench(self._bench, self._lens, now_mm, went) > _GONE_SHARE
+        pixels = np.column_stack([columns, rows]) + 0.5
+        points_mm = self._bench.to_bench(self._lens.to_camera(pixels, depth_mm[rows, columns]))
+        return bool(np.mean(points_mm[:, 2] < _ON_BENCH_MM) > _GONE_SHARE)
 
     def _where_the_machine_may_be(self, config: Config, lens: Intrinsics) -> Mask:
         zones = [zone for zone in config.zones if zone.level == "ignore"]
@@ -146,9 +149,3 @@ def _rim(depth_mm: DepthMap) -> Mask:
 
 def _opened(mask: Mask, kernel: NDArray[Any]) -> Mask:
     return cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_OPEN, kernel, borderValue=(0,)) > 0
-
-
-def _share_on_bench(bench: BenchPlane, lens: Intrinsics, depth_mm: DepthMap, mask: Mask) -> float:
-    rows, columns = np.nonzero(mask)
-    points_mm = lens.to_camera(np.column_stack([columns, rows]) + 0.5, depth_mm[rows, columns])
-    return float(np.mean(bench.to_bench(points_mm)[:, 2] < _ON_BENCH_MM))
