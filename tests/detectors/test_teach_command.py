@@ -112,7 +112,7 @@ def test_a_hand_of_the_wrong_size_is_not_blamed_on_the_depth_unit(config, tmp_pa
     with closing(Recorder(path := tmp_path / "hand.mcap", 30)) as recorder:
         for index in range(4):
             frame = empty_bench().render(index / 30, [hand]).frame(index)
-            recorder.add(replace(frame, depth_mm=4 * frame.depth_mm))
+            recorder.add(replace(frame, depth_mm=5 * frame.depth_mm // 2))
     assert main(["teach", str(config), "-i", str(path), "--cycle"]) == 2
     said = capfd.readouterr().err
     assert "A hand was seen" in said and "depth_unit_mm" not in said
