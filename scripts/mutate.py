@@ -232,7 +232,8 @@ class MutationRun:
             return running[0] if os.waitpid(child, 0)[1] else None
         try:
             signal.alarm(LIMIT_S)
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            reporter = session.config.pluginmanager.get_plugin("terminalreporter")
+            session.config.pluginmanager.unregister(reporter)
             mutant.apply()
             for index in tests:
                 running[0] = index
@@ -255,7 +256,7 @@ def main() -> int:
     hypothesis.settings.register_profile("no shrinking", phases=[hypothesis.Phase.generate])
     hypothesis.settings.load_profile("no shrinking")
     run = MutationRun([path.resolve() for path in args.files])
-    options = ["-q", "-s", "--tb=no", "--assert=plain", "--timeout=0", "--disable-warnings"]
+    options = ["-q", "--tb=no", "--assert=plain", "--timeout=0", "--disable-warnings"]
     failed = pytest.main([*options, *args.tests], plugins=[run])
     print(f"{run.counts.total()} mutants: {dict(run.counts)}")
     return int(bool(failed or run.counts["survived"]))

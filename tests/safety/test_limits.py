@@ -2,6 +2,7 @@
 
 import pytest
 
+from handtracker.safety.rules import DEPTH
 from handtracker.safety.switches import LONGEST_PRESS_S, ResetButton
 from tests.support.deciding import Station
 
@@ -106,3 +107,10 @@ def test_a_warning_station_holds_its_warning_for_clear_ms():
     station = Station.warning_only(frame_s=FRAME_S, clear_ms=FOUR_FRAMES_MS)
     assert station.step(depth=["near"]).causes == ("approach:near",)
     assert frames_until(station, lambda decision: not decision.warning) == 4
+
+
+def test_a_capture_that_is_in_doubt_does_not_renew_the_proof():
+    station = running()
+    station.hear(DEPTH, station.now_s, undoubted_s=station.now_s - 0.125)
+    assert station.at(station.now_s).valid_until_s == station.now_s + 0.125
+    assert not station.at(station.now_s + 0.13).permit

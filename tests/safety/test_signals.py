@@ -375,6 +375,22 @@ def test_at_rest_that_could_not_be_read_has_to_prove_itself_again():
     assert not station.step(depth=["press"]).loading
 
 
+@pytest.mark.parametrize(
+    ("pins", "permit"), [(UP, True), (DOWN, False), ({**UP, "set:down": True}, False)]
+)
+def test_what_one_set_ignores_counts_in_the_others_and_while_they_change(pins, permit):
+    station = Station.running(UP, inputs=SETS)
+    station.hear(DEPTH, station.now_s, ["press"], in_sets={"up": station.newest[DEPTH]})
+    assert station.at(station.now_s, pins).permit == permit
+
+
+def test_while_the_sets_change_nothing_is_ignored_for_either():
+    station = Station.running(UP, inputs=SETS)
+    in_sets = dict.fromkeys(["up", "down"], station.newest[DEPTH])
+    station.hear(DEPTH, station.now_s, ["press"], in_sets=in_sets)
+    assert not station.at(station.now_s, dict.fromkeys(SETS, True)).permit
+
+
 class TwoCameras:
     def __init__(self):
         zones = [{"name": name, "camera": name, "polygon": SQUARE} for name in "ab"]
