@@ -81,6 +81,8 @@ class Examples:
         self.sizes_px = torch.tensor(sizes_px, dtype=torch.float32, device=device)
         self.shoots: list[str] = [entry["shoot"] for entry in entries]
         self.weights = torch.tensor(_weights(entries), device=device)
+        self.evenly = self.weights.clamp(min=1e-3) ** -0.7
+        """An emphasis that mostly undoes the weights: any picture may hold a false hand."""
         self.complete = torch.tensor(
             [e["complete"] and len(e["boxes"]) <= MAX_HANDS_IN_PICTURE for e in entries],
             device=device,

@@ -14,7 +14,7 @@ from examples import Examples, Hands
 TURNS, TONES, KEPT_LOOKS = 8, 4, 5
 HANDS_AT_ONCE = 32
 MIN_HAND_PX = 16
-SURE_VERDICT, SOME_PRESENCE = 0.9, 0.3
+SURE_VERDICT, SOME_PRESENCE = 0.96, 0.5
 
 
 @torch.no_grad()

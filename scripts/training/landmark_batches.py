@@ -29,6 +29,7 @@ from painting import (
     uniform,
 )
 from proposals import HardNegatives
+from teacher import presence_off_label
 from torch import Tensor
 from torch.nn import functional
 
@@ -77,11 +78,11 @@ def batches(examples: Examples, original: Network, negatives: HardNegatives) -> 
             yield Batch(*(values[start::BATCHES_AT_ONCE] for values in large))
 
 
-def presence_targets(batch: Batch, verdict: Tensor) -> Tensor:
+def presence_targets(batch: Batch, teacher_logits: Tensor) -> Tensor:
     """Blend the labels with the teacher's verdict, which alone decides where there is no label."""
-    hands = batch.presence[HANDS].lerp(verdict[HANDS], TEACHER_SHARE)
+    hands = batch.presence[HANDS].lerp(teacher_logits[HANDS].sigmoid(), TEACHER_SHARE)
     hands[UNTOUCHED] = batch.presence[UNTOUCHED]
-    return torch.cat([hands, verdict[NEGATIVES] * (1 - 0.6 * batch.complete)])
+    return torch.cat([hands, presence_off_label(teacher_logits[NEGATIVES], batch.complete)])
 
 
 def landmark_losses(batch: Batch, outputs: list[Tensor], presence: Tensor) -> list[Tensor]:
@@ -97,7 +98,7 @@ def landmark_losses(batch: Batch, outputs: list[Tensor], presence: Tensor) -> li
         (care * (found[PLAIN] - batch.landmarks).abs()).mean() / 4,
         (batch.shows[HARD, None, None] * off_points_px).mean() / 25,
         (off_box - 0.15).clamp(min=0).mean(),  # labellers differ on the cuff
-        4 * cross_entropy(logits[:, 0], presence).mean(),
+        6 * cross_entropy(logits[:, 0], presence).mean(),
         (care * cross_entropy(right[PLAIN], batch.right)).mean() / 2,
         (care * (world[PLAIN] - batch.world).abs()).mean() * 100,
     ]

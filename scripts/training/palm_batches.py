@@ -97,7 +97,7 @@ class PalmBatches:
         side_px = side_px.clamp(70, 1500)
         middle_px = known.points_px[hands].mean(1) + side_px * uniform(hands, -0.45, 0.45, 2)
         angle = any_angle(hands) * (0.08 + 0.92 * chance(hands, 0.6).flatten())
-        emphasis = (1 + 2 * examples.empty) * (self._hardness + 0.05)
+        emphasis = (1 + examples.empty) * examples.evenly * (self._hardness + 0.1)
         pictures, views = examples.anywhere(emphasis, VIEWS - HANDS, 120)
         views = torch.cat([crops_at(middle_px, side_px[:, 0], angle), views])
         return hands, torch.cat([known.picture[hands], pictures]), stretched(views, 0.5)
@@ -174,7 +174,7 @@ class PalmBatches:
         is_box = torch.arange(18, device=crops.device) < 4
         known = ~ours | labelled.gather(1, owner)[..., None] | is_box
         box_weights = known * (scores * (scores > 0.15))[..., None] / boxes[..., 2:3].clamp(min=12)
-        return Targets(scores, (1.0 + background) * (1 - 0.9 * unknown), boxes, box_weights)
+        return Targets(scores, (1.0 + 0.5 * background) * (1 - 0.9 * unknown), boxes, box_weights)
 
     def _background(
         self, pictures: Tensor, views: Tensor, free: Tensor, boxes: Tensor, logits: Tensor

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import torch
 from crops import PALM_PX, crops_around, crops_at, crops_from_palms, shaken, stretched, to_picture
 from network import Network
-from teacher import Teacher
+from teacher import Teacher, presence_off_label
 from torch import Tensor
 
 from examples import Examples, draw
@@ -53,16 +53,18 @@ class HardNegatives:
     @torch.no_grad()
     def mine(self, rounds: int, teacher: Teacher) -> None:
         """Add crops from all pictures. One that the teacher takes for a hand is not hard."""
-        emphasis = 1 + 0.5 * self._examples.empty
+        examples = self._examples
+        emphasis = (1 + 0.5 * examples.empty) * examples.evenly
         for _ in range(rounds):
             pictures, crops, presence = self._most_hand_like(emphasis)
-            verdict = teacher(self._examples.cut(pictures, crops)).logits.sigmoid()
-            self._add(pictures, crops, presence * (1 - verdict))
+            logits = teacher(examples.cut(pictures, crops)).logits
+            excess = presence - presence_off_label(logits, examples.complete[pictures])
+            self._add(pictures, crops, excess.clamp(min=0))
 
     @torch.no_grad()
     def mine_for_teacher(self, rounds: int, original: Network) -> None:
         """Add crops from fully labelled pictures, except the hands that those labels overlook."""
-        emphasis = 0.5 * self._examples.complete + self._examples.empty
+        emphasis = (0.5 * self._examples.complete + self._examples.empty) * self._examples.evenly
         for _ in range(rounds):
             pictures, crops, presence = self._most_hand_like(emphasis)
             kept = look(self._examples, original, pictures, crops).presence < 0.75

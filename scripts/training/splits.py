@@ -12,13 +12,10 @@ ROBOTS = "none_robots"
 # Each entry is the start of a path. Thresholds are chosen on these.
 VALIDATION = (
     "glove_absoo/frame_",
-    "glove_absoo/image_",
-    "glove_absoo/video_BC",
     "gloves_annotated/VID_",
     "ppe_safety/IMG2024",
     "gestures_lemdani/",
     "none_bottles_web/",
-    "none_elephants/",
     "none_farm/",
     "none_industrial/",
     "none_interiors/",

@@ -26,11 +26,11 @@ from torch.nn import functional
 
 from examples import Examples, Hands
 
-RATES = {"palm_full": 6e-4, "landmark_full": 4e-4, "landmark_lite": 7e-4}
+RATES = {"palm_full": 6e-4, "landmark_full": 5e-4, "landmark_lite": 8e-4}
 TEACHER_RATE, HEAD_RATE = 4e-5, 1e-3
 PULL_TO_ORIGINAL = 0.15  # weight decay, which acts on the changes to Google's weights
 FEATURE_WEIGHT = 1.0
-MINE_EVERY_STEPS, MINING_ROUNDS = 250, 16
+MINE_EVERY_STEPS, MINING_ROUNDS = 250, 20
 WARM_UP_STEPS = 50
 
 
@@ -69,7 +69,7 @@ class Stages:
         teacher = Teacher(self._work / "dinov2", self._device)
         original, student = self.original("landmark_full"), self.tuned("landmark_full")
         negatives = HardNegatives(self.examples, self.tuned("palm_full"), student, student)
-        negatives.mine_for_teacher(4 * MINING_ROUNDS, original)
+        negatives.mine_for_teacher(6 * MINING_ROUNDS, original)
         supply = batches(self.examples, original, negatives)
 
         def losses(_: int) -> list[Tensor]:
@@ -95,7 +95,7 @@ class Stages:
             batch = next(supply)
             with torch.no_grad():
                 judgement = teacher(batch.pictures)
-                presence = presence_targets(batch, judgement.logits.sigmoid())
+                presence = presence_targets(batch, judgement.logits)
                 features = judgement.features - judgement.features.mean(0)
             terms, excesses = [], []
             for student, probe in zip(students, probes, strict=True):

@@ -24,6 +24,15 @@ class Judgement(NamedTuple):
     features: Tensor
 
 
+def presence_off_label(logits: Tensor, complete: Tensor) -> Tensor:
+    """Return the presence to teach for crops away from every labelled hand.
+
+    Hands are rarer there than in the teacher's own batches, and rarer still where the picture's
+    labels are `complete`.
+    """
+    return (1.5 * logits - 1).sigmoid() * (1 - 0.7 * complete)
+
+
 def download(folder: Path) -> None:
     Dinov2Model.from_pretrained(MODEL).half().save_pretrained(folder)
 

@@ -24,6 +24,11 @@ SCHEDULE = (
     ("label", 0),
     ("palms", 800),
     ("validate", 0),
+    ("teacher", 900),
+    ("label", 32),
+    ("landmarks", 2900),
+    ("palms", 3300),
+    ("validate", 0),
 )
 MODELS = Path(__file__).resolve().parents[2] / "models"
 
