@@ -48,7 +48,7 @@ min_object_mm = 45
 max_frame_age_ms = {age_ms}
 max_hands_age_ms = {hands_ms}
 machine_stop_ms = 60
-accept = ["slow_frames", "too_near"]  # a busy computer needs a longer age than the press allows
+accept = ["slow_frames", "too_near"]  # this tries faults: the press has no room for a PLC's timer
 
 [journal]
 max_mb = {journal_mb}
