@@ -44,9 +44,9 @@ class RodFinder:
         floor = watched & rays.volume.back_pixels(lens)
         self.area: Mask = floor if floor.any() else watched
         """The zone's floor, without the machine's own space."""
-        floor_mm = np.where(
-            rays.inside, np.minimum(background.usual_mm, rays.leaves_mm), background.usual_mm
-        )
+        # Where the zone overhangs the bench, the rod is carried on at the bench's level.
+        leaves_mm = rays.volume.depth_range_mm(lens)[1]
+        floor_mm = np.minimum(background.usual_mm, np.where(leaves_mm > 0, leaves_mm, np.inf))
         px_per_mm = lens.fx / float(np.median(floor_mm[rays.inside]))
         self.rod_px = max(rod_mm * px_per_mm, PATCH_PX)
         self._rod_mm, self._lens = rod_mm, lens

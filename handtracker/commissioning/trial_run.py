@@ -51,7 +51,7 @@ class TrialResult:
     """The stops by the hand model alone."""
     faults: Mapping[Reason, int] = field(default_factory=dict)
     visits: int = 0
-    """How often something reached in from outside. A stop meanwhile is no false one."""
+    """How often something reached into a zone from outside. A stop meanwhile is no false one."""
     shift_px: float = 0.0
     """The largest shake."""
     offset_mm: float = 0.0
@@ -132,6 +132,9 @@ class TrialRun:
         self._outsiders = OutsiderWatch(
             config, scene.surface_mm, scene.intrinsics, assessment.background.given_up
         )
+        self._in_zones = np.zeros(scene.surface_mm.shape, bool)
+        for name in assessment.rays.keys() & self._zones:
+            self._in_zones |= assessment.rays[name].inside
         self._distance_mm = float(np.median(assessment.background.usual_mm))
         self._extremes = Extremes(scene.surface_mm.shape)
         self._stops_at = np.zeros(scene.surface_mm.shape, np.int32)
@@ -216,7 +219,8 @@ class TrialRun:
         intruded = self._stops_the_machine(evidence)
         fault = next(iter(evidence.faults), None) or self._health.judge(capture, intruded)
         depth_mm, mask = self._depth.steadied_mm, self._depth.mask
-        if depth_mm is not None and not fault and self._outsiders.find(depth_mm):
+        reaches_in = depth_mm is not None and not fault and self._outsiders.find(depth_mm)
+        if reaches_in and self._outsiders.is_near(self._in_zones):
             self._counts["visits"] += not self._is_visited()
             self._visited_s = self._now_s
         if not self._is_visited():

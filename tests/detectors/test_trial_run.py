@@ -49,6 +49,13 @@ def test_what_stays_or_reaches_in_is_never_learnt():
     assert np.array_equal(trial.learn()[0].scene.peak_mm, scene.peak_mm)
 
 
+def test_somebody_at_the_edge_of_the_picture_does_not_hold_the_trial_up():
+    table, bystander = Table(), (0, 0, 40, 240, 700)
+    moments = [[bystander], [bystander, HOLE], [bystander, HOLE], [bystander]]
+    result = tried(table, table.learn(), moments).result
+    assert (result.frames, result.flickers, result.visits) == (4, 1, 0)
+
+
 def test_nothing_is_learnt_that_teaching_would_refuse():
     table = Table()
     trial = tried(table, table.learn(), [[], [(140, 100, 40, 40, 0)], []])

@@ -27,7 +27,7 @@ from handtracker_gui.session import Session
 from handtracker_gui.setup.draft import Draft
 from handtracker_gui.setup.preview import Preview
 from handtracker_gui.setup.step import Step, panel
-from handtracker_gui.setup.trial import MAX_WAITING_FRAMES, TrialPanel
+from handtracker_gui.setup.trial import MAX_WAITING_FRAMES, TrialControls
 from handtracker_gui.views.sight import Sight
 from handtracker_gui.widgets import STRETCH, Button, Choice, Line, Text, column, row, scrolling
 
@@ -41,7 +41,7 @@ class TeachStep(Step):
         self.start = Button(tr("Teach now"), partial(self._begin, cycle=False), "primary")
         self.cycle = Button("", self._toggle_cycle)
         self.add = Button(tr("Add a cycle"), partial(self._begin, cycle=True, adds=True))
-        self.trial = TrialPanel(session.files, draft, preview, partial(setattr, self, "refused"))
+        self.trial = TrialControls(session.files, draft, preview, partial(setattr, self, "refused"))
         self.earlier = Button(tr("Earlier scene…"), self._offer_earlier)
         self.progress, self.result = QProgressBar(), Text(wrap=True)
         self.weakness = Text(wrap=True)
@@ -57,10 +57,10 @@ class TeachStep(Step):
             "teach its cycle while it is moved in its set-up mode, under its own guards. You may "
             "load it between strokes. Anything else will count as an intruder."
         )
-        buttons = row(self.start, self.cycle), row(self.add, self.earlier)
-        findings = scrolling(column(self.result, self.weakness, self.trial, STRETCH))
+        buttons = row(self.start, self.cycle), row(self.add, self.trial.button, self.earlier)
+        findings = scrolling(column(self.trial.count, self.result, self.weakness, STRETCH))
         parts = *buttons, self.progress, findings, self.sight.depth
-        self.sight.depth.picture.setFixedHeight(120)
+        self.sight.depth.picture.setFixedHeight(100)
         self.setLayout(row(self.sight.camera, panel(tr("Teach the empty scene"), advice, *parts)))
 
     def lacking(self) -> Words:
@@ -103,6 +103,10 @@ class TeachStep(Step):
             self._finish()
         may_start = has_depth and not self._busy and not self.trial.running
         self.trial.tick(may_start)
+        texts = self.weakness, self.trial.count
+        for text in texts:
+            text.setVisible(bool(text.text()))
+        self.sight.depth.setVisible(not any(text.text() for text in texts))  # they need its room
         self.start.setEnabled(may_start)
         self.add.setEnabled(may_start and self.draft.scene is not None)
         self.cycle.setEnabled(may_start or bool(self._of_cycle and frames >= TEACHING_FRAMES))

@@ -3,8 +3,6 @@
 from collections.abc import Callable
 from functools import partial
 
-from PyQt6.QtWidgets import QWidget
-
 from handtracker.cameras.sources.source import SourceInfo
 from handtracker.cameras.watchdog import CameraUpdate
 from handtracker.commissioning.teaching import for_teaching
@@ -20,33 +18,31 @@ from handtracker_gui.background import JobQueue
 from handtracker_gui.language import Words, tr, translate
 from handtracker_gui.setup.draft import Draft
 from handtracker_gui.setup.preview import Preview
-from handtracker_gui.widgets import Button, Text, column
+from handtracker_gui.widgets import Button, Text
 
 MAX_WAITING_FRAMES = 60
 
 
-class TrialPanel(QWidget):
+class TrialControls:
     """Starts and ends a trial run, shows its count, and offers to learn from it."""
 
     def __init__(
         self, jobs: JobQueue, draft: Draft, preview: Preview, refuse: Callable[[Words], None]
     ) -> None:
-        super().__init__()
         self._jobs, self._draft, self._preview, self._refuse = jobs, draft, preview, refuse
         self.button, self.count = Button("", self._toggle), Text(wrap=True)
         self.running = False
         self._watch: _Watch | None = None
         self._waiting = 0
-        self.setLayout(column(self.button, self.count))
 
     def tick(self, may_start: bool) -> None:
         if self.running and (self._preview.ended or self._preview.problem):
             self._end()
         is_set_up = bool(self._draft.scene and depth_zones(self._draft.own))
         self.button.setEnabled(self.running or (may_start and is_set_up))
-        self.button.say(tr("End the trial run") if self.running else tr("Trial run"))
-        if not is_set_up:
-            self.count.say(tr("Once the zones are drawn, come back here for a trial run."))
+        self.button.say(tr("End the trial") if self.running else tr("Trial run"))
+        hint = tr("Once the zones are drawn, come back here for a trial run.")
+        self.button.setToolTip("" if is_set_up else str(hint))
 
     def gather(self, update: CameraUpdate, info: SourceInfo) -> None:
         if (watch := self._watch) and self._waiting < MAX_WAITING_FRAMES:
@@ -64,6 +60,7 @@ class TrialPanel(QWidget):
         scene = self._draft.scene
         assert scene
         self._refuse("")
+        self.count.say()
         self.running, self._watch = True, _Watch(self._draft.own, scene)
         self._preview.restart(for_teaching(self._draft.settings, scene.cycle))
 
@@ -93,7 +90,13 @@ class TrialPanel(QWidget):
         if watch.learnt:
             answers.insert(0, (tr("Learn them"), partial(self._draft.teach, camera, watch.learnt)))
         said = translate(joined(*result.words, *watch.verdict))
-        dialogs.ask(self, tr("Where it stopped"), said, answers, picture=watch.trial.picture())
+        dialogs.ask(
+            self.button.window(),
+            tr("Where it stopped"),
+            said,
+            answers,
+            picture=watch.trial.picture(),
+        )
 
 
 class _Watch:

@@ -12,7 +12,7 @@ from handtracker.detectors.depth.background import Background, Mask, as_depth, s
 from handtracker.frames import DepthMap, Intrinsics
 
 MAX_SHAKE_DEG = 0.7
-MAX_OFFSET_PER_MM = 2.5e-5  # of 1 / depth: 0.8 px of disparity on an OAK-D at 400P
+MAX_OFFSET_PER_MM = 2.5e-5  # of 1 / depth: 0.75 px of disparity on an OAK-D at 400P
 MAX_DRIFT = 0.02  # of the distance
 
 _PROBE_PX = 12

@@ -70,7 +70,7 @@ class OutsiderWatch:
         self._rim = _rim(rest_mm) & ~self._where_the_machine_may_be(config, lens)
         if own is not None:
             self._rim &= cv2.dilate(on_grid(own.view(np.uint8), self._size_px), self._joined) == 0
-        self._entered = np.zeros_like(self._rim)
+        self._entered = self._outsiders = np.zeros_like(self._rim)
 
     def find(self, depth_mm: DepthMap) -> Outsider | None:
         """Return what crosses the edge of the picture in this frame, if anything does."""
@@ -78,7 +78,7 @@ class OutsiderWatch:
         covered, vacated = self._changes(now_mm)
         changed = cv2.dilate((covered | vacated).view(np.uint8), self._joined)
         _, labels = cv2.connectedComponents(changed)
-        found, entered = None, np.zeros_like(self._rim)
+        found, outsiders = None, np.zeros_like(self._rim)
         for label in np.unique(labels[self._rim & (labels > 0)]):
             thing = labels == label
             came, went = thing & covered, thing & vacated
@@ -89,12 +89,17 @@ class OutsiderWatch:
             # An arm that touches the machine is still an arm.
             if was_in_view and not self._has_hazard and not (thing & self._entered).any():
                 continue
-            entered |= thing & self._rim
+            outsiders |= thing
             has_left = bool(only_went and (went & self._rim).any())
             if found is None or has_left:
                 found = Outsider(bounds(thing), has_left)
-        self._entered = entered
+        self._outsiders, self._entered = outsiders, outsiders & self._rim
         return found
+
+    def is_near(self, pixels: Mask) -> bool:
+        """Say whether what crossed the edge in the last frame has come near these depth pixels."""
+        near = cv2.dilate(self._outsiders.view(np.uint8), self._joined)
+        return bool(near[on_grid(pixels.view(np.uint8), self._size_px) > 0].any())
 
     def _changes(self, now_mm: DepthMap) -> tuple[Mask, Mask]:
         """Return where something has come that is as wide as a wrist, and where one has gone."""
