@@ -1,1 +1,1 @@
-"""What watches the zones. Each folder learns, says what it can resolve, and gives `Evidence`."""
+"""The detectors, which watch the zones by depth, hands or picture, and produce `Evidence`."""

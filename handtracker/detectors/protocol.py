@@ -1,4 +1,4 @@
-"""What every detector offers to the monitor."""
+"""The interface that every detector offers to the monitor."""
 
 from typing import Protocol, TypeVar
 
@@ -16,7 +16,7 @@ class Detector(Protocol[Seen]):
 
     @property
     def nearest_mm(self) -> float | None:
-        """From the nearest thing that it last saw to a stop zone.
+        """The distance from the nearest thing in the last frame to a stop zone.
 
         It is infinite if there was nothing, and None if the distance is unknown.
         """

@@ -38,31 +38,31 @@ _MAP_TYPES = {
     "hole_px": np.uint8,
 }
 _FACTS = ("device_id", "simulated", "frames", "step_per_mm", "grain_px", "cycle")
-_FIRST_STEREO = (60, 200, "400p")  # every OAK had these, until scenes began to name theirs
+_FIRST_STEREO = (60, 200, "400p")  # the settings of every scene that was saved without its own
 _KEPT_NAME = re.compile(r"\d{6}_\d{4}-\d\d-\d\d_\d{4}\.npz")  # a number, and its date
 _TEACH_AGAIN = "run handtracker teach again"
 
 
 def scene_path(config_path: str | Path, camera: str = "") -> Path:
-    """Where a scene is kept: press.toml has press.scene.npz, or press.left.scene.npz."""
+    """Return the path of a scene: press.scene.npz or press.left.scene.npz for press.toml."""
     return Path(config_path).with_suffix(f".{camera}.scene.npz" if camera else ".scene.npz")
 
 
 def on_grid(depth_mm: DepthMap, size_px: tuple[int, int]) -> DepthMap:
-    """Depth at a scene's resolution. Blending or filtering would invent readings."""
+    """Resize depth to a scene's resolution, without blending, which would invent readings."""
     if depth_mm.shape[::-1] == size_px:
         return depth_mm
     return cv2.resize(depth_mm, size_px, interpolation=cv2.INTER_NEAREST_EXACT)
 
 
 def earlier_scenes(path: Path) -> list[Path]:
-    """List those that `save` has replaced, the newest first. Other files there are the user's."""
+    """Return the scenes that `save` has replaced, the newest first."""
     files = _attic(path).glob("*.npz")
     return sorted((file for file in files if _KEPT_NAME.fullmatch(file.name)), reverse=True)
 
 
 def restore_scene(path: Path, earlier: Path) -> None:
-    """Go back to an earlier scene. The present one becomes the newest of those."""
+    """Make an earlier scene the current one, and archive the one that it replaces."""
     TaughtScene.load(earlier)
     content = earlier.read_bytes()
     if path.is_file():
@@ -75,6 +75,7 @@ def _attic(path: Path) -> Path:
 
 
 def _keep(path: Path) -> None:
+    """Copy a scene into the archive folder, and delete the oldest copies."""
     earlier = earlier_scenes(path)
     number = int(earlier[0].name[:6]) + 1 if earlier else 1
     taught = datetime.fromtimestamp(path.stat().st_mtime)
@@ -89,13 +90,16 @@ def _keep(path: Path) -> None:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class TaughtScene:
-    """What each depth pixel read with nobody there, and how the camera errs."""
+    """What each depth pixel read with nobody in view, and how noisy the readings were."""
 
     intrinsics: Intrinsics
-    """Of the picture. The maps below show the same view, perhaps at a lower resolution."""
+    """The lens of the colour picture.
+
+    The maps show the same view, perhaps at a lower resolution.
+    """
     device_id: str | None
     stereo: StereoSetup | None = None
-    """None if it was not taught from an OAK."""
+    """The stereo settings during teaching. None if it was not taught from an OAK."""
     simulated: bool
     frames: int
     bench: BenchPlane | None
@@ -114,11 +118,11 @@ class TaughtScene:
     hole_px: NDArray[Any]
     """The side of the largest square without readings that covered it in any frame."""
     step_per_mm: float
-    """Between the readings that the camera can give, in 1 / mm: a step grows with distance."""
+    """The step between two possible readings, in 1 / mm. In millimetres it grows with distance."""
     grain_px: float
-    """Noise is alike over about this width."""
+    """The width over which neighbouring pixels have similar noise."""
     cycle: bool
-    """The machine was running, so whatever moved is its own."""
+    """The machine ran during teaching, so whatever moved belongs to the machine."""
     thumbnail: NDArray[Any]
     """The picture, small and grey; empty if the camera sent none."""
     anchors_px: NDArray[Any]
@@ -126,7 +130,7 @@ class TaughtScene:
 
     @property
     def lens(self) -> Intrinsics:
-        """Of the maps."""
+        """The intrinsics at the resolution of the maps."""
         return self.intrinsics.resized(*self.surface_mm.shape[::-1])
 
     def check_camera(
@@ -156,7 +160,7 @@ class TaughtScene:
         return None
 
     def save(self, path: str | Path) -> None:
-        """Replace the file in one step. The scene that it held is kept beside it."""
+        """Save the scene in one atomic step, and archive the scene that the file held before."""
         about = {
             "version": VERSION,
             "intrinsics": asdict(self.intrinsics),
@@ -176,6 +180,7 @@ class TaughtScene:
 
     @classmethod
     def load(cls, path: str | Path) -> "TaughtScene":
+        """Read a scene file. Raises ConfigError if it is missing, damaged or too new."""
         try:
             with zipfile.ZipFile(path) as archive:
                 return _read(archive, path)
@@ -254,7 +259,7 @@ def _read(archive: zipfile.ZipFile, path: str | Path) -> TaughtScene:
 def _from_version_1(
     about: dict[str, Any], arrays: dict[str, NDArray[Any]]
 ) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
-    """It knew only where something had moved, and not how far; and it took noise to be fine."""
+    """Convert a version 1 scene, which stored where something had moved but not how far."""
     surface_mm = arrays["surface_mm"]
     more = {
         "peak_mm": np.where(arrays["moving"], np.uint16(1), surface_mm),

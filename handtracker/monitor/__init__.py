@@ -1,4 +1,4 @@
-"""The loop that joins camera, zones, state machine and outputs; and its journal."""
+"""The monitor: the loop that connects cameras, detectors, the decision and the outputs."""
 
 from handtracker.monitor.loop import Monitor
 from handtracker.monitor.process import MonitorProcess

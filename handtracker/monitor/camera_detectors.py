@@ -1,4 +1,4 @@
-"""One camera's detectors."""
+"""Runs the detectors of one camera."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -17,7 +17,7 @@ from handtracker.station.status import View
 
 
 class CameraDetectors:
-    """Turns a camera's updates into evidence, and keeps what there is to show of them."""
+    """Turns a camera's updates into evidence, and keeps the newest picture for display."""
 
     def __init__(self, camera: Viewpoint, clock: Clock, of_recipe: bool) -> None:
         config, scene, assessment = camera.config, camera.scene, camera.survey.assessment

@@ -1,4 +1,4 @@
-"""The time that decisions go by. It is all that tells a live camera from a file."""
+"""The clocks by which decisions are timed: one for live cameras, and one for files."""
 
 import math
 import time
@@ -7,18 +7,18 @@ from typing import Protocol
 from handtracker.frames import Capture, Tracking
 from handtracker.processes.stall import StallDetector
 
-FILE_LEASE_S = 1.0  # a file's frames have no age; the outputs cut this short themselves
-LONGEST_PAUSE_S = 0.5  # at a gap in a file that is played at its own speed
+FILE_LEASE_S = 1.0  # a file's frames have no age; the outputs apply their own shorter limit
+LONGEST_PAUSE_S = 0.5  # the longest wait at a gap in a file that is played at its own speed
 
 
 class Clock(Protocol):
     runs_by_itself: bool
-    """Time passes between captures, and waits for no listener."""
+    """True if time passes between captures, without waiting for the status listener."""
     in_real_time: bool
-    """Its seconds are real ones, so being held up counts."""
+    """True if its seconds are real ones, so that a delay in the monitor is a fault."""
 
     def advance(self, capture: Capture) -> None:
-        """Give it every capture, before it is judged."""
+        """Take note of a capture. Call this for every capture, before it is judged."""
 
     def now_s(self) -> float: ...
 
@@ -27,17 +27,17 @@ class Clock(Protocol):
     def since_first_frame_s(self) -> float: ...
 
     def stalled(self) -> bool:
-        """Whether the computer has slept, or this process stood still, since it was last asked."""
+        """Say whether the computer has slept, or this process has hung, since the last call."""
 
     def real_s(self, moment_s: float | None) -> float | None:
-        """One of its moments as `time.monotonic()`, if it has such a one."""
+        """Convert a time of this clock to `time.monotonic()`, or return None if it cannot be."""
 
     def lease_until_s(self, valid_until_s: float) -> float:
-        """The `time.monotonic()` at which the outputs are to give up on a proof."""
+        """Return the `time.monotonic()` at which the outputs must drop the permit."""
 
 
 class LiveClock:
-    """Monotonic time, which nobody can set."""
+    """The clock of a live camera: monotonic time, which nobody can set."""
 
     runs_by_itself = in_real_time = True
 
@@ -66,12 +66,12 @@ class LiveClock:
 
 
 class FileClock:
-    """A file's own time, which stands still between its frames, so that a replay always agrees."""
+    """The clock of a file. It stands still between frames, so every replay decides the same."""
 
     runs_by_itself = False
 
     def __init__(self, paced: bool) -> None:
-        """If `paced`, it holds each capture back until it is due."""
+        """Start at zero. If `paced`, `advance` waits until each capture is due."""
         self.in_real_time = paced
         self._now_s, self._due_s = 0.0, -math.inf
 

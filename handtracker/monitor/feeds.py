@@ -1,4 +1,4 @@
-"""Every camera's watchdog, heard from one thread."""
+"""Collects the updates of all cameras on one thread."""
 
 import threading
 import time
@@ -13,7 +13,7 @@ from handtracker.station.cameras import blaming
 
 
 class CameraFeeds:
-    """Each camera has a process of its own, which fails and restarts alone."""
+    """Holds a watchdog for each camera, so that each one fails and restarts alone."""
 
     def __init__(self, cameras: Mapping[str, CameraSettings]) -> None:
         self.ended = False
@@ -51,7 +51,7 @@ class CameraFeeds:
             yield name, CameraUpdate()
 
     def _in_time_order(self, timeout_s: float) -> Iterator[tuple[str, CameraUpdate]]:
-        """Each file is read one frame ahead, so that the earliest of those can go first."""
+        """Yield the frames of several files in order of time, reading one frame ahead in each."""
         for name, watchdog in self.watchdogs.items():
             if name not in self._waiting and name not in self._over:
                 with blaming(name):
@@ -65,6 +65,6 @@ class CameraFeeds:
             self.ended = True
         elif self._waiting.keys() | self._over == self.watchdogs.keys():
             times_s = {name: n.capture.time_s for name, n in self._waiting.items() if n.capture}
-            # Of equal times, the config's first goes first, whichever was read sooner.
+            # At equal times, keep the config's order, so that every replay is the same.
             name = min(filter(times_s.__contains__, self.watchdogs), key=times_s.__getitem__)
             yield name, self._waiting.pop(name)

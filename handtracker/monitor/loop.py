@@ -1,4 +1,7 @@
-"""The monitor's loop. It only moves data: what the permit needs is for `decide` to say."""
+"""The monitor's loop: examine a frame, call `decide`, command the outputs, publish a status.
+
+The loop only moves data. The rules for the permit are in `handtracker.safety.decision`.
+"""
 
 import math
 import os
@@ -107,7 +110,7 @@ class Monitor:
             raise self._listener.error
 
     def reset(self) -> None:
-        """Ask for the permit, from any thread. Unless `status.can_reset`, nothing happens."""
+        """Ask for the permit, from any thread. Nothing happens unless `status.can_reset`."""
         if self.status.can_reset:
             self._reset_asked.set()
 
@@ -120,7 +123,7 @@ class Monitor:
         self._recording_path = None if path is None else Path(path)
 
     def close(self) -> None:
-        """Switch the outputs off and let go of everything."""
+        """Switch the outputs off, and end all processes and threads."""
         self._stopping = True
         self.status = self.status.stopped()
         self._parts.close()
@@ -132,12 +135,14 @@ class Monitor:
         self.close()
 
     def _choose_clock(self, pace: bool) -> Clock:
+        """Return the live clock, or a file's clock if any source is a file."""
         if not any(map(is_file, self._station.sources)):
             return LiveClock()
         drives_wires = self._drives and bool(self.config.outputs)
         return FileClock(paced=pace or drives_wires)
 
     def _prepare_deciding(self, withhold_permit: bool) -> None:
+        """Create the rules, the detectors and the state that `decide` needs."""
         station = self._station
         has_inputs = self._drives or any(map(has_machine, station.sources))
         self._rules = Rules.of(self.config, wired=has_inputs, withheld=withhold_permit)
@@ -230,14 +235,14 @@ class Monitor:
                 raise CameraError(about(name, str(camera.crash)))
 
     def _turn_of_file(self, camera: RunningCamera, update: CameraUpdate) -> None:
-        """Time stands still between a file's frames, and waits for the listener."""
+        """Handle an update from a file, and then wait until the listener has had its status."""
         if update.capture or any(event.kind == "crashed" for event in update.events):
             self._turn(camera, update)
         while not (self._listener.wait_until_delivered(TURN_S) or self._stopping):
             pass
 
     def _turn(self, camera: RunningCamera, update: CameraUpdate) -> None:
-        """Examine one update, decide, command the outputs, and then tell everybody else."""
+        """Examine one update, decide, command the outputs, and then publish the status."""
         if update.capture and (info := camera.watchdog.info):
             with blaming(camera.name):
                 self._station.viewpoints[camera.name].check_camera(update.capture, info)
@@ -246,9 +251,10 @@ class Monitor:
         for evidence in camera.detectors.examine(update):
             self._newest[evidence.detector] = evidence
             if self._memory.last.permit and Finding.OCCUPIED in evidence.zones.values():
-                self._decide(camera.name, faults, beat=False)  # a stop waits for no slower detector
+                # Stop now, without waiting for the slower detectors.
+                self._decide(camera.name, faults, beat=False)
         decision, outputs = self._decide(camera.name, faults, beat=bool(update.capture))
-        # The outputs have been told. From here on, nothing is urgent.
+        # The outputs have their command. Nothing below is urgent.
         self._keep_pictures(camera, update)
         self._tell(update, decision, outputs, was_reset=self._memory.resets > resets)
         self._follow_gestures(camera.name, update, decision)
@@ -263,7 +269,8 @@ class Monitor:
         return faults
 
     def _decide(self, camera: str, faults: set[Cause], beat: bool) -> tuple[Decision, OutputState]:
-        outputs = self._outputs.poll()  # only now, so that the inputs are as fresh as can be
+        """Read the inputs, call `decide`, and send the result to the outputs."""
+        outputs = self._outputs.poll()  # polled last, so that the inputs are as fresh as possible
         inputs = self._gather_inputs(outputs, faults)
         self._memory, decision = decide(
             self._rules, self._memory, self._newest, inputs, self._clock.now_s()
@@ -310,8 +317,10 @@ class Monitor:
         )
 
     def _keep_pictures(self, camera: RunningCamera, update: CameraUpdate) -> None:
+        """Update the camera's view, and pass the capture on for clips and recording."""
         if (update.capture or update.tracking) and (view := camera.detectors.view):
-            self.views = {**self.views, camera.name: view}  # anew, as other threads read it
+            # A new dict, because other threads read it.
+            self.views = {**self.views, camera.name: view}
         if update.capture and (info := camera.watchdog.info):
             wanted = self._recording_path
             path = camera_file(wanted, camera.name) if wanted else None
@@ -321,7 +330,7 @@ class Monitor:
     def _tell(
         self, update: CameraUpdate, decision: Decision, outputs: OutputState, was_reset: bool
     ) -> None:
-        """Make a status for each frame and each change, and now and then to show life."""
+        """Publish a status for each frame and each change, and at intervals as a sign of life."""
         changed = decision.causes != self.status.causes or update.events or was_reset
         due = time.monotonic() - self._told_at_s >= STATUS_EVERY_S
         if not (update.capture or changed or due):
@@ -357,7 +366,7 @@ class Monitor:
 
 
 def _may_drive_outputs(station: Station, asked: bool) -> bool:
-    """Real cameras always drive the outputs, and a simulation or a file only if asked to."""
+    """Say whether to drive real outputs: always for real cameras, and otherwise if asked."""
     drives = asked or station.real
     if drives and not station.whole:
         raise ConfigError(

@@ -1,4 +1,4 @@
-"""A monitor in a process of its own, for a window whose busy interpreter must not delay a trip."""
+"""Runs a monitor in its own process, so that a busy window cannot delay a stop."""
 
 import contextlib
 import gc
@@ -25,11 +25,11 @@ from handtracker.station.status import Status, View
 SILENCE_S = 1.0
 CLOSE_S = 10.0
 STALE_RESET_S = 0.5
-VIEW_PAUSE_S = 0.02  # for each further camera, so that copying their views has a bounded cost
+VIEW_PAUSE_S = 0.02  # per extra camera, which bounds the cost of copying views
 
 
 class MonitorProcess:
-    """Takes `Monitor`'s arguments, and runs it. Only `close` blocks. It dies with its parent."""
+    """Runs a `Monitor` in a child process, which ends with its parent. Only `close` blocks."""
 
     def __init__(
         self,
@@ -43,7 +43,7 @@ class MonitorProcess:
         on_status: Callable[[Status], object] | None = None,
     ) -> None:
         self.error: HandTrackerError | None = None
-        """Why it refused to arm, or ended."""
+        """The error with which the monitor refused to arm, or ended."""
         self._status = Status()
         self._heard_at_s = math.inf
         self._views: dict[str, View] = {}
@@ -63,12 +63,12 @@ class MonitorProcess:
 
     @property
     def status(self) -> Status:
-        """The newest, unless that is too old to believe."""
+        """The newest status, or a stopped one if the process has been silent for too long."""
         silent = time.monotonic() - self._heard_at_s > SILENCE_S
         return self._status.stopped() if silent else self._status
 
     def take_view(self, camera: str = "") -> View | None:
-        """That camera's newest, or None if it has been taken already."""
+        """Return a camera's newest view, or None if it has been taken already."""
         return self._views.pop(camera, None)
 
     def reset(self) -> None:
@@ -78,7 +78,7 @@ class MonitorProcess:
         self._child.send(("record", path))
 
     def close(self) -> None:
-        """Returns with the outputs off."""
+        """End the process. The outputs are off when this returns."""
         self._closing = True
         self._child.close(CLOSE_S)
         self._listener.join(CLOSE_S)
@@ -117,7 +117,7 @@ class MonitorProcess:
 
 
 def favour_response() -> bool:
-    """For a process that only monitors: let no other thread, nor the collector, hold it long.
+    """Tune a process that only monitors, so that other threads and the collector delay it less.
 
     Call it from the thread that runs the monitor. Returns whether its priority could be raised.
     """
@@ -135,6 +135,7 @@ def serve(
     options: dict[str, Any],
     seconds: float | None,
 ) -> None:
+    """Run the monitor in the child process, and send its statuses and views to the parent."""
     cameras = choose_cameras(load_config(config_path), camera)
     shown: dict[str, View] = {}
     due_s = dict.fromkeys(cameras, -math.inf)
@@ -146,7 +147,7 @@ def serve(
                 shown[name], due_s[name] = view, now_s + VIEW_PAUSE_S * (len(cameras) - 1)
                 parent.send(view, topic=f"view {name}")
 
-    # Whoever watches a file wants to see what happened. It is not happening now.
+    # A file is played at its own speed, and is not reported, since it is not happening now.
     options |= {"pace": True, "report": not any(is_file(s.source) for s in cameras.values())}
     with Monitor(config_path, cameras, on_status=tell, **options) as monitor:
         start_thread(_obey, parent, monitor)

@@ -22,7 +22,7 @@ class ResponseMeter:
         self._worst_ms = self._write_ms = self._age_ms = 0.0
 
     def stamp(self, camera: str, captured_s: float | None) -> float | None:
-        """Take the time of the capture behind a decision. Return it if it is a new one to time."""
+        """Note the capture time behind a decision. Return it if it is new, and so to be timed."""
         before_s = self._last_captured_s.get(camera)
         self._last_captured_s[camera] = captured_s
         if captured_s is None or captured_s == before_s:
@@ -34,18 +34,18 @@ class ResponseMeter:
         return captured_s
 
     def note_inputs(self, read_s: float | None) -> None:
-        """Take the time at which the inputs behind a decision were read."""
+        """Note when the inputs behind a decision were read."""
         if self._last_read_s is not None:
             self._note_age(self._last_read_s)
         self._last_read_s = read_s
 
     def pause(self) -> None:
-        """In a fault no permit rests on the frames or inputs, so their age does not count."""
+        """Stop measuring ages during a fault, when no permit depends on frames or inputs."""
         self._last_captured_s.clear()
         self._last_read_s = None
 
     def add(self, writes: Iterable[tuple[float, float]]) -> None:
-        """Take pairs of a stamp and the time of the write that followed from it."""
+        """Add responses, each as a capture time and the time of the resulting write."""
         for captured_s, written_s in writes:
             decided_s = self._decided_s.get(captured_s, captured_s)
             self._recent_ms.append((written_s - captured_s) * 1000)

@@ -33,11 +33,11 @@ class RunningCamera:
     def __init__(self, camera: Viewpoint, watchdog: Watchdog, detectors: CameraDetectors) -> None:
         self.name, self.watchdog, self.detectors = camera.name, watchdog, detectors
         self.crash: CameraEvent | None = None
-        """What keeps it blind now."""
+        """The crash from which the camera has not yet recovered."""
         self.stepped_down = False
         self.has_stop_zone = any(zone.level == "stop" for zone in camera.config.zones)
         self._survey = camera.survey
-        # This is worked out now, since it would hold up a turn of the loop.
+        # This is computed now, because it is too slow to do in the loop.
         self._sight = Sight(camera.survey) if camera.config.robot else None
         detection = camera.survey.detection
         has_way_in = detection and math.isfinite(detection.distance_mm)
@@ -47,7 +47,7 @@ class RunningCamera:
 
     @property
     def frozen(self) -> bool:
-        """Whether its captures come, but repeat."""
+        """Whether the camera keeps sending the same picture."""
         return self.detectors.frozen or self.watchdog.frozen
 
     def note(self, update: CameraUpdate) -> None:
@@ -100,7 +100,7 @@ class RunningCamera:
 
 
 class StatusBuilder:
-    """Knows all that is told about a decision, but has no part in it."""
+    """Builds the status for each decision. It has no influence on the decision."""
 
     def __init__(
         self,
@@ -126,14 +126,14 @@ class StatusBuilder:
 
     @property
     def safety_distance(self) -> SafetyDistance | None:
-        """The longest that any camera needs."""
+        """The longest safety distance that any camera needs."""
         if (response := self._meter.response) is None:
             return None
         distances = (camera.safety_distance(response) for camera in self._guarding)
         return max(filter(None, distances), key=lambda each: each.distance_mm, default=None)
 
     def nearest_mm(self, decision: Decision) -> float:
-        """Return the distance for a PLC: 0 inside a stop zone or unknown, infinite with none."""
+        """Return the distance for a PLC: 0 if inside or unknown, infinite if nothing is near."""
         return min((camera.nearest_mm(decision) or 0.0 for camera in self._guarding), default=0.0)
 
     def status(self, decision: Decision, outputs: OutputState, notices: Iterable[Reason]) -> Status:
@@ -178,7 +178,7 @@ class StatusBuilder:
         )
 
     def _is_simulated(self) -> bool:
-        """A recording of a simulation says so only once it is open."""
+        """Say whether any source is simulated. For a recording, this is known once it is open."""
         infos = (camera.watchdog.info for camera in self._cameras.values())
         return self._fixed.simulated or any(info.simulated for info in infos if info)
 

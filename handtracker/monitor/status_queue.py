@@ -1,4 +1,4 @@
-"""Calls a listener from a thread of its own, so that a slow one holds nobody up."""
+"""Calls the status listener on its own thread, so that a slow listener cannot delay a stop."""
 
 import threading
 from collections import deque
@@ -15,7 +15,7 @@ class StatusQueue:
 
     def __init__(self, listener: Callable[[Status], object] | None) -> None:
         self.error: BaseException | None = None
-        """What the listener raised. It is not called again."""
+        """The exception that the listener raised. After that, it is not called again."""
         self._waiting: deque[Status] = deque(maxlen=MAX_WAITING)
         self._changed = threading.Condition()
         self._busy, self._open = False, listener is not None

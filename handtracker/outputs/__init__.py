@@ -1,6 +1,7 @@
-"""Outputs and inputs, kept by a process of their own that holds the permit only on a lease.
+"""The outputs and inputs. They run in their own process, which drops the permit by itself.
 
-That process imports this package and must start quickly: no NumPy or pydantic here.
+The monitor must keep renewing the permit, like a lease. The output process imports this package and
+must start quickly, so nothing here may import NumPy or pydantic.
 """
 
 from handtracker.outputs.outputs import Outputs, OutputState

@@ -1,4 +1,4 @@
-"""One device's thread, so that a slow or dead device delays no other."""
+"""Drives each device from its own thread, so that a slow or dead device delays no other."""
 
 import contextlib
 import math
@@ -29,10 +29,11 @@ class Wanted(NamedTuple):
 
 
 class DeviceThread(threading.Thread):
-    """Keeps one device open and its lines as `wanted` says. A stop waits for one call at most.
+    """Keeps one device open, and sets its lines to the levels that `wanted` returns.
 
-    It calls `changed` when its readiness, failure, readings or `has_permit` do, and `written` to
-    time a command.
+    A stop waits for at most one driver call. The thread calls `changed` when its readiness,
+    failure, readings or `has_permit` change, and `written` to report when a command reached the
+    wire.
     """
 
     def __init__(
@@ -66,7 +67,7 @@ class DeviceThread(threading.Thread):
 
     @property
     def has_permit(self) -> bool:
-        """From after each of its permits is written on, until before one is written off."""
+        """Whether all of this device's permit lines are surely on."""
         return len(self._lit_permits) == len(self._permits)
 
     @property
@@ -83,7 +84,7 @@ class DeviceThread(threading.Thread):
         self._woken.set()
 
     def finish(self) -> None:
-        """Bring the outputs to what is wanted one last time, and close the device."""
+        """Write the wanted levels one last time, and close the device."""
         self._finishing.set()
         self.wake()
 
@@ -125,7 +126,7 @@ class DeviceThread(threading.Thread):
                 self._call(driver.close)
 
     def _round(self, driver: Driver) -> None:
-        """Serve every line once, and look for a stop before each call."""
+        """Write or read every line once, and check for a stop before each driver call."""
         for line in self._output_lines:
             on = line.index in self._write_stops(driver)
             was_on, written_at_s = self._levels[line]
@@ -145,7 +146,10 @@ class DeviceThread(threading.Thread):
         self._changed()
 
     def _write_stops(self, driver: Driver) -> frozenset[int]:
-        """Switch off whatever has lost its proof, the permit first. Return what may be on."""
+        """Switch off the safety signals that may no longer be on, the permit first.
+
+        Returns the indexes of the outputs that may be on.
+        """
         while True:
             on, command, received_at_s = self._wanted()
             stopped = command.stops != self._served.stops
@@ -165,7 +169,7 @@ class DeviceThread(threading.Thread):
             self._write(driver, unproven[0], False)
 
     def _stop_would_end_s(self, received_at_s: float) -> float:
-        """At worst: had a call begun just before it, and were each call as slow as any of late."""
+        """Estimate when a stop would have reached the wire, had every call been a slow one."""
         call_s = max(self._recent_calls_s)
         return max(time.monotonic(), received_at_s + call_s) + call_s * max(len(self._permits), 1)
 

@@ -1,4 +1,4 @@
-"""From the config's wires to devices, and the locks that keep a second instance off them."""
+"""Groups the config's wires into devices, and locks each against a second monitor."""
 
 import hashlib
 import os
@@ -20,6 +20,7 @@ _SHARED_LOCKS = Path("/run/lock")  # unlike /tmp, a systemd service and a shell 
 
 
 def plan_devices(config: "Config", drive: bool, sim_wires: Path | None = None) -> list[Device]:
+    """Group the wires by device. Unless `drive`, one dry device stands in for all."""
     wires = [(wire, wire.name, index) for index, wire in enumerate(config.outputs)]
     wires += [(wire, wire.name, None) for wire in config.inputs]  # type: ignore[misc]
     if not drive or not wires:
@@ -41,7 +42,7 @@ def plan_devices(config: "Config", drive: bool, sim_wires: Path | None = None) -
 
 
 def lock_devices(devices: list[Device], folder: str | None) -> ExitStack:
-    """The system releases these locks when their process ends, however it ends."""
+    """Lock the devices. The system releases the locks when this process ends, even by a crash."""
     import filelock  # slow to import, and not needed in the output process
 
     locks = _SHARED_LOCKS if os.access(_SHARED_LOCKS, os.W_OK) else Path(tempfile.gettempdir())
@@ -64,6 +65,6 @@ def lock_devices(devices: list[Device], folder: str | None) -> ExitStack:
 
 
 def _claims(device: Device, folder: str | None) -> set[str]:
-    """What no other instance may use: a whole port or USB board, but single pins and coils."""
+    """Return what to lock for a device: a whole port or USB board, or single pins and coils."""
     claims = (kind_of(device.driver).claim(line, folder) for line in device.lines)
     return {claim for claim in claims if claim is not None}

@@ -1,4 +1,4 @@
-"""Which outputs may be on at a given moment. No I/O, threads or clocks in here."""
+"""The lease on the permit: which outputs may be on at a given moment. It does no I/O."""
 
 from collections.abc import Collection
 
@@ -6,9 +6,10 @@ from handtracker.outputs.messages import PROVEN, Command, Line
 
 
 class Lease:
-    """Once it has withdrawn the permit, only a monitor that knows so can get it back.
+    """Holds the monitor's newest command, and withdraws the permit when the command expires.
 
-    Otherwise a monitor that wakes from a freeze would give a pulse of permit, and no reset.
+    After a withdrawal, only a command from a monitor that knows of it can restore the permit.
+    Otherwise a monitor that wakes from a freeze would switch the permit on without a reset.
     """
 
     def __init__(self, lines: Collection[Line]) -> None:
@@ -28,7 +29,7 @@ class Lease:
         self.drops += 1
 
     def lapse(self) -> None:
-        """Time has run out, whatever the clock says."""
+        """Treat the lease as expired, whatever the clock says."""
         self.lapses += self._holds_permit
         self.withdraw()
 

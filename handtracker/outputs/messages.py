@@ -1,4 +1,4 @@
-"""What passes between the monitor and the output process. Times are `time.monotonic()`."""
+"""The messages between the monitor and the output process. Times are `time.monotonic()`."""
 
 import math
 from collections.abc import Mapping
@@ -9,7 +9,7 @@ from handtracker.outputs.registers import Reading
 from handtracker.wording import Wording
 
 PROVEN = ("permit", "permit_pulse", "full_speed", "zone")
-"""The signals that rest on proof of a clear zone, in the order in which they are switched off."""
+"""The signals that need fresh evidence of a clear zone, in the order of switching off."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,9 +19,9 @@ class Line:
     name: str
     """The signal, with its subject if it has one, as in "zone:front"."""
     index: int | None
-    """Its place among the outputs. None for an input."""
+    """Its index among the config's outputs. None for an input."""
     place: Mapping[str, Any]
-    """The driver's own keys."""
+    """The driver's own settings, such as the pin or the port."""
     active_low: bool = False
 
     @property
@@ -37,7 +37,7 @@ class Device:
     label: str
     lines: tuple[Line, ...]
     timed: bool = True
-    """Its writes count for the response time: it has a permit, or no device has one."""
+    """Whether its writes count for the response time: it has a permit, or no device has one."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Command:
     """The levels that the monitor wants. A newer command replaces one that is still on its way."""
 
     on: frozenset[int] = frozenset()
-    """The outputs to assert."""
+    """The indexes of the outputs to switch on."""
     until_s: float = 0.0
     """When everything goes off, unless another command has come."""
     proof_until_s: float = 0.0
@@ -57,13 +57,13 @@ class Command:
     """How often the monitor has taken the permit away, so that even the shortest stop is sent."""
     number: int = 0
     reading: Reading | None = None
-    """For the Modbus server, if there is one."""
+    """The values for the Modbus server, if there is one."""
 
 
 @dataclass(frozen=True)
 class Failure:
     kind: Literal["device", "ended", "hung"]
-    """A device has failed, or else the output process has."""
+    """Whether a device has failed, or the output process has ended or hung."""
     device: str = ""
     reason: str = ""
 
@@ -78,7 +78,7 @@ class Failure:
 
 @dataclass(frozen=True)
 class ProcessState:
-    """How the output process stands. It is sent on each change, and often enough to show life."""
+    """The state of the output process. It is sent on each change, and as a sign of life."""
 
     ready: bool = False
     failure: Failure | None = None
@@ -100,7 +100,7 @@ class Readings(NamedTuple):
 
 @dataclass(frozen=True)
 class Written:
-    """When a stop in any command up to this number was on this device's wire, or would be."""
+    """The time at which a device had written all commands up to this number, or would have."""
 
     device: str
     number: int

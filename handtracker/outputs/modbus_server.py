@@ -1,4 +1,4 @@
-"""The Modbus server's process. A client can only read, and only so fast.
+"""The process of the Modbus server. Clients can only read, at a limited rate.
 
 pymodbus frames the messages. Its own server is not used, as it takes any number of clients and
 requests, obeys diagnostic commands, and on Windows shares its port with a second monitor.
@@ -33,7 +33,7 @@ _FRAMER = FramerSocket(DecodePDU(True))
 
 
 def serve(parent: Channel, host: str, port: int, handle: Handle) -> None:
-    """Tell the parent that it listens, again and again, until the parent goes."""
+    """Accept clients, and keep telling the parent that the server is alive, until it goes."""
     registers, clients = Registers(handle), list[Client]()
     with _listen(host, port) as listener:
         listener.settimeout(LISTEN_S)
@@ -50,7 +50,7 @@ def serve(parent: Channel, host: str, port: int, handle: Handle) -> None:
 
 
 class Client:
-    """Has a thread of its own, so that one that hangs keeps no other waiting."""
+    """One connection, served on its own thread so that a hung client delays no other."""
 
     def __init__(self, connection: socket.socket, registers: Registers) -> None:
         self.connected = True
@@ -94,7 +94,7 @@ def _answer(request: bytes, registers: Registers) -> ModbusPDU:
 
 
 def _with_room(clients: list[Client]) -> list[Client]:
-    """A PLC that restarts leaves its old connection behind. One that polls keeps its place."""
+    """If the list is full, drop an idle client, such as the old connection of a restarted PLC."""
     if len(clients) >= MAX_CLIENTS:
         idlest = min(clients, key=lambda client: client.asked_at_s)
         if time.monotonic() - idlest.asked_at_s > IDLE_S:

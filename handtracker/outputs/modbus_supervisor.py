@@ -1,4 +1,4 @@
-"""The monitor's side of the Modbus server, which runs apart so that no client can delay a trip."""
+"""Starts and watches the Modbus server, a separate process so that no client delays a stop."""
 
 import contextlib
 import logging
@@ -19,8 +19,11 @@ RESTART_PAUSE_S = 0.5
 
 
 class ModbusSupervisor:
-    """Keeps a server running. Raises OutputError if the first one cannot listen: on a port that
-    is taken, the PLC could be reading another machine's permit."""
+    """Keeps a Modbus server running.
+
+    Raises OutputError if the first one cannot listen. If the port is taken, the PLC could be
+    reading another machine's permit.
+    """
 
     def __init__(self, host: str, port: int) -> None:
         require("pymodbus", "modbus")

@@ -16,13 +16,13 @@ from handtracker.processes.priority import raise_priority
 from handtracker.processes.stall import StallDetector
 
 REPORT_EVERY_S = 0.04
-OFF_WITHIN_S = 1.2  # at the end; less than the time after which an orphan is killed
+OFF_WITHIN_S = 1.2  # when closing; shorter than the time after which an orphan is killed
 
 
 def serve(
     parent: Channel, devices: Sequence[Device], folder: str | None, memory: Handle | None
 ) -> None:
-    """Serve until the monitor goes, or until only a new process can help. End with all off."""
+    """Run the output process until the monitor goes or a device hangs. Then switch all off."""
     if folder:
         sys.path.append(folder)  # where callbacks live
     process = OutputProcess(parent, devices, None if memory is None else Registers(memory))
@@ -73,7 +73,7 @@ class OutputProcess:
         self.publish()
 
     def end(self) -> None:
-        """From another thread, as if the monitor had gone. Returns with the outputs off."""
+        """End the process from another thread. The outputs are off when this returns."""
         self._parent.stop_listening()
         self._switched_off.wait(2 * OFF_WITHIN_S)
 
@@ -97,7 +97,7 @@ class OutputProcess:
             return Wanted(on, self._lease.command, self._received_at_s)
 
     def publish(self) -> None:
-        """Take in the threads' news, and tell the PLC and the monitor."""
+        """Collect the state of the device threads, and send it to the PLC and the monitor."""
         with self._lock:
             now_s = time.monotonic()
             failure = next(filter(None, (thread.failure for thread in self._threads)), None)

@@ -1,4 +1,4 @@
-"""The monitor's side of the output process. It speaks of signals, not pins."""
+"""The monitor's side of the output process. It deals in signals, not in pins."""
 
 import logging
 import math
@@ -43,15 +43,15 @@ class OutputState:
     failure: str | None = None
     """What is failing, or has failed since the last poll."""
     replaced: bool = False
-    """That failure is the death or hang of the process, and no device has failed."""
+    """The output process died or hung and is being replaced. No device has failed."""
     lapsed: bool = False
-    """The lease ran out under a permit since the last poll."""
+    """The lease expired since the last poll, while the permit was on."""
     inputs: Mapping[str, bool] = field(default_factory=dict)
     """Whether each input is on, by its `Input.name`. Empty unless ready."""
     inputs_read_at_s: float | None = None
     """The `time.monotonic()` at which the oldest of those readings began."""
     writes: tuple[tuple[float, float], ...] = ()
-    """Since the last poll: each stamp, and when the stop decided with it was on the wire.
+    """The writes since the last poll: each stamp, and when its stop was on the wire.
 
     For a stamp that stopped nothing, when a stop would have been there at the latest.
     """
@@ -62,7 +62,10 @@ class OutputState:
 
     @property
     def faults(self) -> set[Cause]:
-        """A process that is being replaced needs no reset, but a failed device does."""
+        """The faults for `decide`.
+
+        A failed device needs a reset, but a replaced process does not.
+        """
         if self.failure and not self.replaced:
             return {Cause(Reason.OUTPUT_FAILED)}
         return set() if self.ready else {Cause(Reason.OUTPUTS_STARTING)}
@@ -77,7 +80,7 @@ def wait_until_ready(look: Callable[[], OutputState]) -> OutputState:
 
 
 class Heartbeat:
-    """Pulses that only a beat can start. It rests off, so that a level cannot pass for life."""
+    """A pulse train that runs only while beats arrive. Without beats it stays off."""
 
     def __init__(self, pulse_ms: float) -> None:
         self.on = False
@@ -91,14 +94,14 @@ class Heartbeat:
 
 
 class Outputs:
-    """The monitor's handle on the output process, which it commands and replaces when it fails.
+    """Commands the output process, and replaces it when it fails.
 
-    Call `poll`, decide, then call `set`, at least every 50 ms. Neither of them blocks.
-    Without `drive`, the process runs but touches no hardware, only `sim_wires`. Callbacks are also
-    looked for in `folder`. Raises ConfigError if the outputs are taken, or an extra is missing.
+    Call `poll`, decide, then call `set`, at least every 50 ms. Neither of them blocks. Without
+    `drive`, the process runs but touches no hardware, only `sim_wires`. Callbacks are also looked
+    for in `folder`. Raises ConfigError if the outputs are in use, or an extra is missing.
 
-    With `serve`, a PLC may read the config's Modbus server. Without `drive`, only this computer
-    can, and it reads zeros if the config has wires that are left off.
+    With `serve`, a PLC may read the config's Modbus server. Without `drive`, only this computer can
+    read it, and it reads zeros if the config has real wires that are not being driven.
     """
 
     def __init__(
@@ -147,7 +150,10 @@ class Outputs:
         self._thread.start()
 
     def poll(self) -> OutputState:
-        """After a lapse or a failure, the permit is refused until this has reported it."""
+        """Return the state.
+
+        After a lapse or a failure, no permit is accepted until it is polled.
+        """
         with self._lock:
             failure = self._new_failure or self._standing_failure
             ready = self._state.ready and failure is None
@@ -183,8 +189,10 @@ class Outputs:
         zones: Collection[str] = (),
         state: str = "fault",
     ) -> None:
-        """Hold these levels for 200 ms. `zones` are those proven clear: they, the permit, its
-        pulse and `full_speed` last no longer than the monotonic `until_s`.
+        """Set the outputs, for at most 200 ms unless this is called again.
+
+        `zones` are the zones that are proven clear. Their outputs, the permit, its pulse and
+        `full_speed` also go off at the monotonic time `until_s`.
 
         `beat` says that a frame was judged. Its `stamp` comes back in `OutputState.writes`.
         """
@@ -201,7 +209,7 @@ class Outputs:
         self.command(on, permit, until_s, stamp)
 
     def show(self, *, judged: bool, nearest_mm: float, speed_percent: int) -> None:
-        """Add, for a PLC, what has been measured since `set`. It renews no lease.
+        """Give the Modbus server the figures measured since `set`, without renewing the lease.
 
         `nearest_mm` is 0 if inside or unknown, and infinite if nothing is near.
         """
@@ -215,13 +223,13 @@ class Outputs:
             self._child.send(self._command, topic="command")
 
     def wait_until_ready(self) -> OutputState:
-        """Raises OutputError if a device cannot be opened."""
+        """Wait until every device is open. Raises OutputError if one cannot be opened."""
         return wait_until_ready(self.poll)
 
     def command(
         self, on: Iterable[int], permit: bool, proof_until_s: float, stamp: float | None = None
     ) -> None:
-        """As `set`, but by places in `config.outputs`, which a wiring test must tell apart."""
+        """Switch outputs by their index in `config.outputs`, as the wiring test needs."""
         with self._lock:
             before = self._command
             self._command = Command(
@@ -240,7 +248,7 @@ class Outputs:
             self._child.send(self._command, topic="command")
 
     def close(self) -> None:
-        """Leave every output off."""
+        """Switch every output off, and end the process."""
         with self._lock:
             if self._closing.is_set():
                 return

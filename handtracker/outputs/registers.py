@@ -1,7 +1,7 @@
-"""The registers that a PLC reads: the output process posts them, and the Modbus server looks.
+"""The registers that a PLC reads. The output process writes them for the Modbus server.
 
-They lie in shared memory with their own deadline. So a change is there before it is on a wire,
-a reader costs the writer nothing, and they fall to zero though every other process hangs.
+They are in shared memory, together with their deadline. So a change shows there before it is on a
+wire, a reader never delays the writer, and they read zero even if every other process hangs.
 """
 
 import struct
@@ -31,10 +31,10 @@ class Reading:
     """0 if inside or unknown, and infinite if nothing is near."""
     speed_percent: int = 0
     clear_zones: int = 0
-    """A bit for each, in the config's order."""
+    """One bit for each zone, in the config's order."""
 
     def registers(self, wired: bool) -> tuple[int, ...]:
-        """Nothing says "run" unless the permit is also `wired`: on each wire that carries it."""
+        """Return the register values. The permit reads 1 only if it is also on at every wire."""
         permit, state = self.permit and wired, STATES.index(self.state)
         if not permit and state >= STATES.index("muted"):
             state = STATES.index("stop")
@@ -46,7 +46,7 @@ class Reading:
 
 
 class Registers:
-    """One process's view of them. Only one may post at a time."""
+    """Access to the shared registers from one process. Only one process may write at a time."""
 
     def __init__(self, handle: Handle) -> None:
         self._memory = map_memory(handle, BYTES)
@@ -58,7 +58,7 @@ class Registers:
         self.post(_BODY.unpack_from(self._memory[:])[1:], 0.0)
 
     def read(self) -> list[int]:
-        """All but the counter are zero once their time is up."""
+        """Return the registers. After their deadline, all but the frame counter are zero."""
         for _ in range(TRIES):
             data = self._memory[:]
             until_s, *values = _BODY.unpack_from(data)

@@ -1,1 +1,4 @@
-"""From evidence to the permit, and what a config must be to arm. No pixels and no I/O."""
+"""The safety rules: how evidence becomes the permit, and when the monitor may arm.
+
+Start with `decision.decide`. Nothing in this package handles pixels or does I/O.
+"""

@@ -1,4 +1,4 @@
-"""What a valid config must also be for the monitor to arm with it."""
+"""The checks that a valid config must also pass before the monitor arms, and starts to guard."""
 
 import json
 import math
@@ -10,7 +10,7 @@ from handtracker.errors import ConfigError
 from handtracker.wording import Wording, joined
 
 MAX_FRAME_AGE_MS = 1000
-NEAREST_DEPTH_MM = 150  # no OAK measures nearer, so a zone that ends there is a slip
+NEAREST_DEPTH_MM = 150  # no OAK measures nearer, so a zone that ends there is a mistake
 NEAREST_HAND_MM = 100  # a hand that is nearer than this fills the picture
 LEAST_EXTENT_MM = 5
 UNITS_MM = {1000: Wording("metres"), 10: Wording("centimetres"), 25.4: Wording("inches")}
@@ -25,12 +25,12 @@ _HIGH_AT_BOOT = {
 
 
 def hands_only_zones(config: Config) -> list[Zone]:
-    """The stop zones that nothing but the hand model guards."""
+    """Return the stop zones that only the hand model guards."""
     return [zone for zone in config.zones if zone.level == "stop" and zone.detect == "hands"]
 
 
 def tracker_guarded_zones(config: Config) -> list[Zone]:
-    """Those in which the machine relies on the hand model alone: always, or during muting."""
+    """Return the zones that rely on the hand model alone, always or during muting."""
     mutes = any(wire.signal == "muting_a" for wire in config.inputs)
     mutes &= "hand_during_muting" not in config.safety.accept
     return [
@@ -41,12 +41,12 @@ def tracker_guarded_zones(config: Config) -> list[Zone]:
 
 
 def depth_zones(config: Config) -> list[Zone]:
-    """The zones that need depth and a taught scene."""
+    """Return the zones that need depth and a taught scene."""
     return [z for z in config.zones if z.detect == "anything" or z.height_mm is not None]
 
 
 def risks(config: Config) -> dict[Risk, Wording]:
-    """Those that this config runs, by their names in `accept`. Teaching finds the scene's own."""
+    """Return the risks of this config, by their names in `accept`. `Survey` adds the scene's."""
     found: dict[Risk, Wording] = {}
     running = [wire for wire in config.outputs if wire.lets_run]
     pulsing = [wire for wire in config.outputs if wire.pulses]
@@ -88,7 +88,7 @@ def risks(config: Config) -> dict[Risk, Wording]:
 
 
 def miswired(config: Config) -> Wording | None:
-    """A wire that no circuit can make safe, so that there is no risk to accept."""
+    """Describe an output that cannot be made safe, and so cannot be accepted as a risk."""
     for wire in config.outputs:
         if wire.lets_run and (wire.driver, wire.pin) == ("blinka", "D4"):
             return Wording(
@@ -99,7 +99,7 @@ def miswired(config: Config) -> Wording | None:
 
 
 def uncovered_boundary(config: Config) -> Wording | None:
-    """Say if a camera relies on a neighbour that does not guard in its turn."""
+    """Describe a camera boundary at which the neighbouring camera does not guard, if any."""
     for guard in (guard for guard in config.guards if guard.covered_by):
         assert guard.camera and guard.covered_by
         own, neighbour = config.for_camera(guard.camera), config.for_camera(guard.covered_by)
@@ -114,7 +114,7 @@ def uncovered_boundary(config: Config) -> Wording | None:
 
 
 def slow_tracking(config: Config) -> Wording | None:
-    """Say why tracking may not be as old as the config allows: it is some zone's only guard."""
+    """Describe why `max_hands_age_ms` is too long, if the hand model alone guards a zone."""
     safety = config.safety
     limit_ms = max(safety.max_frame_age_ms, MAX_FRAME_AGE_MS)
     if safety.max_hands_age_ms <= limit_ms:
@@ -138,13 +138,13 @@ def _guarded_sets(config: Config) -> set[str | None]:
 
 
 def likely_unit(length: float, expected_mm: float) -> Wording | None:
-    """The unit in which a length would be about what is expected, if millimetres are far off."""
+    """Guess in which other unit a length was given, or return None if none fits."""
     unit_mm = min(UNITS_MM, key=lambda unit_mm: abs(math.log(length * unit_mm / expected_mm)))
     return UNITS_MM[unit_mm] if length * unit_mm < 1.6 * expected_mm else None
 
 
 def misplaced(config: Config) -> Wording | None:
-    """A zone whose lengths can only be in another unit, whatever the camera sees."""
+    """Describe a zone that is so small that its lengths must be in the wrong unit, if any."""
     for zone in config.zones:
         corners = zone.outline_mm or ()
         extent = max((math.dist(a, b) for a in corners for b in corners), default=None)
@@ -173,7 +173,7 @@ def misplaced(config: Config) -> Wording | None:
 
 
 def check_config(config: Config) -> None:
-    """Raises ConfigError, with the cure, unless the monitor may arm with this config."""
+    """Raise ConfigError, with the cure, unless the monitor may arm with this config."""
     if config.warns_only:
         if why := misplaced(config):
             raise ConfigError(Wording("Not armed: {why}", why=why))
@@ -196,6 +196,7 @@ def check_config(config: Config) -> None:
 
 
 def check_risks(config: Config, run: Mapping[Risk, Wording]) -> None:
+    """Raise ConfigError unless the config accepts each of these risks."""
     refused = {name: why for name, why in run.items() if name not in config.safety.accept}
     if refused:
         raise ConfigError(

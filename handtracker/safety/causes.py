@@ -1,4 +1,4 @@
-"""The one table of what can go wrong, and the causes that a decision gives from it."""
+"""The table of all reasons for a stop, fault, warning or notice, with their texts and cures."""
 
 from collections.abc import Iterable
 from enum import Enum
@@ -22,7 +22,10 @@ class _Row(NamedTuple):
 
 
 class Reason(str, Enum):
-    """A kind of trouble, the most urgent first. Each equals its name in JSON."""
+    """A reason for a stop, fault, warning or notice. The most urgent is listed first.
+
+    Each one equals its name in JSON.
+    """
 
     effect: Effect
     """The state that it leads to. A notice changes no state."""
@@ -34,7 +37,7 @@ class Reason(str, Enum):
     latched: bool
     """It stays until a reset, also where the reset is otherwise automatic."""
     blinding: bool
-    """Nothing that was seen before it counts as proof any more."""
+    """Evidence from before it no longer counts."""
 
     def __new__(cls, name: str, *row: Any) -> "Reason":
         reason = str.__new__(cls, name)
@@ -197,7 +200,7 @@ class Cause(str):
     reason: Reason
     subject: str
     camera: str
-    """It is "" for a station's only camera, and for a cause that is no camera's own."""
+    """It is "" for a station's only camera, and for a cause that concerns no camera."""
 
     def __new__(cls, reason: Reason, subject: str = "", camera: str = "") -> "Cause":
         parts = (part for part in (str(reason), camera, subject) if part)

@@ -1,4 +1,4 @@
-"""Whether a station's daily tests let it run. It reads no file and no clock.
+"""Decides whether a station's daily tests let it run. It reads no file and no clock.
 
 1. A failed test stops the station, whatever is edited or deleted afterwards. Only a pass clears
    it, and the recipe with which it failed needs a pass of its own.
@@ -15,12 +15,12 @@ Outcome = Literal["passed", "missed", "unfinished"]
 Validity = Literal["valid", "ending", "expired", "overdue", "failed"]
 """Once "expired", a stroke may still be finished. Once "overdue", it may not."""
 
-NOTICE_S = 3600.0  # before a test expires; and as long after, for the machine to come to rest
+NOTICE_S = 3600.0  # the notice before a test expires, and the grace afterwards
 
 
 @dataclass(frozen=True)
 class PastTest:
-    """One daily test, as it bears on the station that is starting now."""
+    """One past daily test, compared with the station that is starting now."""
 
     outcome: Outcome
     same_recipe: bool = True
@@ -31,14 +31,14 @@ class PastTest:
 
 
 def is_failure(outcome: Outcome, every_h: float | None, real: bool) -> bool:
-    """A simulation guards nobody, so its tests count only where tests are demanded."""
+    """Say whether an outcome stops the station. A simulated one counts only with `every_h`."""
     if every_h:
         return outcome != "passed"
     return real and outcome == "missed"
 
 
 def has_failed(tests: Sequence[PastTest], every_h: float | None, real: bool) -> bool:
-    """Whether a failure among these tests, the newest first, has not been cleared by a pass."""
+    """Say whether a failed test has not yet been followed by a pass. The newest comes first."""
     decisive = [t for t in tests if t.outcome == "passed" or is_failure(t.outcome, every_h, real)]
     of_this_recipe = [test for test in decisive if test.same_recipe]
     return any(test.outcome != "passed" for test in decisive[:1] + of_this_recipe[:1])
@@ -46,11 +46,11 @@ def has_failed(tests: Sequence[PastTest], every_h: float | None, real: bool) -> 
 
 @dataclass(frozen=True)
 class DailyTestRule:
-    """What the tests say when the monitor starts. `after` says what that becomes with time."""
+    """The validity of the daily test at the start. `after` gives the validity at a later time."""
 
     at_start: Literal["valid", "overdue", "failed"] = "valid"
     left_s: float = math.inf
-    """From the start until the pass expires."""
+    """The time from the start until the last pass expires."""
     notice_s: float = NOTICE_S
 
     @classmethod

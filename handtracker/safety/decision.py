@@ -1,4 +1,14 @@
-"""`decide`: the one place where evidence becomes the permit. It does no I/O and reads no clock."""
+"""The decision: the one place where evidence becomes the permit for the machine to run.
+
+`decide` is a pure function, with no I/O and no clock. Its steps are:
+
+1. `_update_memory` takes in the new evidence and the inputs, and lists the faults.
+2. `_follow_muting` checks whether muting applies.
+3. `_find_stop_causes` lists intrusions, lost hands and interlocks.
+4. A reset lifts the interlocks, if one is allowed.
+5. `_unproven_zones` demands that each stop zone is proven clear.
+6. `_build_decision` adds warnings and notices.
+"""
 
 import math
 from collections.abc import Mapping
@@ -18,19 +28,19 @@ STARTING, START_INTERLOCK = Cause(Reason.STARTING), Cause(Reason.START_INTERLOCK
 
 @dataclass(frozen=True)
 class Inputs:
-    """Everything but evidence that bears on the permit."""
+    """Everything besides the detectors' evidence that affects the permit."""
 
     pins: Pins = field(default_factory=dict)
     faults: frozenset[Cause] = frozenset()
-    """Of the camera, the outputs and the computer."""
+    """The faults of the cameras, the outputs and the computer."""
     pins_age_s: float = 0.0
     """How long ago the oldest of the pins was read."""
     reset: bool = False
-    """Asked for by a caller or in the window."""
+    """A reset was asked for, by a program or in the window."""
     frozen: frozenset[str] = frozenset()
-    """The cameras whose captures come, but repeat."""
+    """The cameras that keep sending the same picture."""
     lapsed: bool = False
-    """The outputs have dropped the permit by themselves, for want of word from us."""
+    """The output process has dropped the permit, because it was not renewed in time."""
     test: Validity = "valid"
 
 
@@ -43,27 +53,27 @@ class Decision:
     permit: bool = False
     full_speed: bool = False
     healthy: bool = False
-    """The heartbeat may go on. A timer behind it must open where the permit's contact may stick."""
+    """Whether the heartbeat may go on. It stops on a latched fault, as a contact may be stuck."""
     valid_until_s: float = -math.inf
     """When the evidence or the readings of the pins become too old."""
     seeing: frozenset[str] = frozenset()
     """The cameras whose evidence is fresh."""
     captured_s: Mapping[str, float] = field(default_factory=dict)
-    """For each camera, of the oldest evidence that stop zones need: a response is timed from it."""
+    """For each camera, the capture time of the oldest evidence that its stop zones need."""
     zones: Mapping[str, Finding] = field(default_factory=dict)
     cleared: frozenset[str] = frozenset()
     """The zones whose own outputs may be on."""
     seen_by: Mapping[str, frozenset[Kind]] = field(default_factory=dict)
-    """For each zone, the heeded detectors that see something in it."""
+    """For each zone, the detectors that count for it and see something in it."""
     zone_set: str | None = None
     can_reset: bool = False
     muted_until_s: float | None = None
     at_rest: bool | None = None
-    """What the input of that name says, if there is one."""
+    """The level of the `at_rest` input, or None if there is no such input."""
     loading: bool = False
-    """A routine stop of the reset by cycle, after which the permit returns by itself."""
+    """The stop is a routine one of `reset = "cycle"`, after which the permit returns by itself."""
     blind_warning: bool = False
-    """The warning is a station's only answer, and it cannot see: unknown means warn."""
+    """A station that only warns cannot see, and so it warns."""
 
     @property
     def warning(self) -> bool:
@@ -78,7 +88,7 @@ class Decision:
 
 @dataclass(frozen=True)
 class Memory:
-    """All that one decision leaves for the next."""
+    """The state that one call of `decide` passes to the next."""
 
     last: Decision = field(default_factory=Decision)
     known: Knowledge = field(default_factory=Knowledge)
@@ -98,7 +108,7 @@ class Memory:
     """When a slow zone was last not clear."""
     resets: int = 0
     approached_s: Mapping[str, float] = field(default_factory=dict)
-    """Without a permit: when each warning zone was last occupied."""
+    """For a station that only warns: when each warning zone was last occupied."""
 
     @property
     def running(self) -> bool:
@@ -137,7 +147,8 @@ def decide(
     else:
         causes, can_reset = {Cause(Reason.MUTING)}, False
 
-    offered = can_reset and before.last.can_reset  # whoever resets must have seen that they can
+    # A reset counts only if the previous decision already offered it.
+    offered = can_reset and before.last.can_reset
     memory = replace(memory, button=memory.button.after(inputs.pins, now_s, offered))
     if memory.button.released or (inputs.reset and offered):
         memory, causes, can_reset = _reset(memory), set(), False
@@ -148,7 +159,7 @@ def decide(
 
 
 def _without_old_pins(rules: Rules, inputs: Inputs) -> Inputs:
-    """An old reading is unknown, and a wired input that is unknown is a fault."""
+    """Return the inputs with a fault added if their readings are too old or missing."""
     if not inputs.pins_age_s <= rules.max_input_age_s:  # so that NaN is old too
         return replace(inputs, pins={}, faults=inputs.faults | {Cause(Reason.INPUTS_LATE)})
     if not inputs.faults and rules.inputs - inputs.pins.keys():
@@ -189,15 +200,15 @@ def _take_in(
     inputs: Inputs,
     now_s: float,
 ) -> tuple[Memory, set[Cause]]:
-    """Bring what is known up to now, and name the faults."""
+    """Take in the new evidence and inputs. Return the updated memory and the current faults."""
     faults, pins, running = set(inputs.faults), inputs.pins, before.running
     proof_ran_out = now_s > before.last.valid_until_s
-    # A lease that lapsed while its proof was still fresh means that we were held up.
+    # If the lease expired while the evidence was still fresh, the monitor itself was delayed.
     if now_s < before.known.now_s or (inputs.lapsed and running and not proof_ran_out):
         faults.add(Cause(Reason.INTERRUPTED))
 
     blinded = {fault.camera for fault in faults if fault.reason.blinding}
-    if "" in blinded:  # it is no one camera's fault
+    if "" in blinded:  # the fault concerns all cameras
         blinded = set(rules.max_age_s)
     feedback = before.feedback.after(rules, pins, now_s, running)
     selector = before.selector.after(rules, pins, now_s, running)
@@ -226,7 +237,7 @@ def _take_in(
 
 
 def _what_ran_out(rules: Rules, before: Memory) -> Cause:
-    """Name the proof that became too old between two decisions, though it is fresh again now."""
+    """Return the fault for evidence or inputs that became too old between two decisions."""
     until_s = before.known.valid_until_s(rules)
     camera = min(until_s, key=until_s.__getitem__)
     if before.pins_valid_until_s < until_s[camera]:
@@ -235,7 +246,7 @@ def _what_ran_out(rules: Rules, before: Memory) -> Cause:
 
 
 def _untested(before: Memory, inputs: Inputs) -> set[Cause]:
-    """A test that expires waits for the machine to rest or, if no input tells that, to stop."""
+    """Return the daily test's fault, if any. An expired test lets a stroke finish first."""
     standing_still = inputs.pins.get("at_rest", not before.running)
     if inputs.test == "expired" and (standing_still or Reason.TEST_OVERDUE in before.last.causes):
         return {Cause(Reason.TEST_OVERDUE)}
@@ -245,7 +256,10 @@ def _untested(before: Memory, inputs: Inputs) -> set[Cause]:
 
 
 def _follow_muting(rules: Rules, memory: Memory, pins: Pins, faulty: bool) -> Muting:
-    """Muting only ever keeps a permit. It covers no zone that was not clear when it began."""
+    """Return the next state of muting.
+
+    Muting can keep a permit, but never give one. It covers only zones that were clear at its start.
+    """
     known = memory.known
     clear = frozenset(z.name for z in rules.zones_at("stop") if known.finding(z) is Finding.CLEAR)
     muting = memory.muting.after(rules, pins, known.now_s, clear)
@@ -264,7 +278,7 @@ def _follow_muting(rules: Rules, memory: Memory, pins: Pins, faulty: bool) -> Mu
 def _guard(
     rules: Rules, memory: Memory, pins: Pins, faults: set[Cause]
 ) -> tuple[Memory, set[Cause], bool]:
-    """Return why the permit is off, if it is, and whether a reset would bring it back."""
+    """Return the new memory, the causes that keep the permit off, and whether a reset helps."""
     known = memory.known
     blocks = set(faults)  # no reset lifts these
     held = set(memory.latched)  # only a reset lifts these
@@ -291,7 +305,7 @@ def _guard(
 
 
 def _interlock(rules: Rules, memory: Memory, faulty: bool) -> Cause | None:
-    """The permit is off. Say why it will take a person to bring it back, if it will."""
+    """Return why a person must reset after this stop, or None if the permit returns by itself."""
     if rules.safety.reset == "auto":
         return None
     if memory.interlock:
@@ -302,7 +316,7 @@ def _interlock(rules: Rules, memory: Memory, faulty: bool) -> Cause | None:
 
 
 def _wait_until_settled(rules: Rules, memory: Memory, pins: Pins) -> tuple[Memory, Cause | None]:
-    """The zones must stay clear a while after an intrusion, and before any restart by itself."""
+    """Time how long the zones have been clear. Return a cause while that is not long enough."""
     now_s = memory.known.now_s
     since_s = now_s if memory.clear_since_s is None else memory.clear_since_s
     waited = now_s - since_s >= rules.safety.clear_ms / 1000
@@ -316,13 +330,14 @@ def _wait_until_settled(rules: Rules, memory: Memory, pins: Pins) -> tuple[Memor
 
 
 def _reset(memory: Memory) -> Memory:
+    """Return the memory after a reset, without interlock, latched faults or lost hands."""
     known = replace(memory.known, missing=frozenset())
     resets = memory.resets + 1
     return replace(memory, known=known, latched=frozenset(), interlock=None, resets=resets)
 
 
 def _unproven_zones(rules: Rules, memory: Memory) -> set[Cause]:
-    """Nothing speaks against the permit. Now every active stop zone must speak for it."""
+    """Return a fault for each active stop zone that fresh evidence does not prove clear."""
     known = memory.known
     return {
         Cause(Reason.ZONE_UNKNOWN, zone.name)
@@ -334,7 +349,7 @@ def _unproven_zones(rules: Rules, memory: Memory) -> set[Cause]:
 def _conclude(
     rules: Rules, memory: Memory, inputs: Inputs, causes: set[Cause], can_reset: bool
 ) -> tuple[Memory, Decision]:
-    """Add what does not touch the permit: slow and warning zones, and notices."""
+    """Build the decision from the causes, adding slow zones, warning zones and notices."""
     known, sets, now_s = memory.known, memory.selector.guarded, memory.known.now_s
     effects = {cause.reason.effect for cause in causes}
     may_run, faulty = effects <= set(PERMITTING), "fault" in effects
@@ -345,7 +360,7 @@ def _conclude(
     near = [z.name for z in rules.zones_at("warning", sets) if findings[z.name] is Finding.OCCUPIED]
     clear = frozenset(name for name, finding in findings.items() if finding is Finding.CLEAR)
     warnings = {Cause(Reason.APPROACH, name) for name in near}
-    if faulty:  # then no zone is proven clear
+    if faulty:  # during a fault, no zone counts as clear
         findings |= dict.fromkeys(clear, Finding.UNKNOWN)
     else:
         warnings |= {Cause(Reason.SLOWED, name) for name in slow}

@@ -12,30 +12,30 @@ from handtracker.safety.arming import hands_only_zones
 HAND_SPEED_MM_S = 2000
 WALKING_SPEED_MM_S = 1600
 SLOWER_BEYOND_MM = 500
-LEAST_REACH_MM = 300  # that a maker of rated 3D cameras asks for an arm across the view
+LEAST_REACH_MM = 300  # what a maker of rated 3D cameras asks for an arm that crosses the view
 ARM_REACH_MM = 850
 AGE_MARGIN = 1.25
-DEPTH_FRAMES = 2  # doubtful evidence waits for one more
+DEPTH_FRAMES = 2  # doubtful depth evidence waits for a second frame
 MAX_INPUT_AGE_MS = 500
 
 
 @dataclass(frozen=True)
 class ResponseTime:
-    """From a frame's capture to the write of the outputs."""
+    """The measured time from a frame's capture until the outputs are written."""
 
     median_ms: float
-    """Of the recent frames."""
+    """The median over the recent frames."""
     worst_ms: float
-    """Of every frame on which the permit rested since the start."""
+    """The worst since the start, over all frames on which the permit depended."""
     write_ms: float = 0.0
-    """The worst of its last part alone: from the decision to the wire."""
+    """The worst time from a decision to the wire."""
     age_ms: float = 0.0
-    """The oldest that a frame, or a reading of inputs, became before the next was decided on."""
+    """The greatest age that a frame or an input reading reached before the next was judged."""
     recent_worst_ms: float = 0.0
-    """Of the recent frames."""
+    """The worst over the recent frames."""
 
     def tightest_age_ms(self, fps: float) -> int:
-        """Return the least `max_frame_age_ms` that this station has held, with a margin.
+        """Return the smallest `max_frame_age_ms` that this station has kept to, plus a margin.
 
         It leaves time for the second frame that doubtful evidence waits for.
         """
@@ -47,13 +47,13 @@ class ResponseTime:
 class SafetyDistance:
     distance_mm: float
     speed_mm_s: float
-    """K"""
+    """K: the speed at which a person approaches."""
     time_s: float
-    """T"""
+    """T: the time from the intrusion until the machine stands still."""
     reach_mm: float
     """C: how far a hand gets before it is detected."""
     uncertainty_mm: float = 0.0
-    """Z: of where depth places the zone's edge."""
+    """Z: how uncertain depth is about the place of the zone's edge."""
 
     def __str__(self) -> str:
         return (
@@ -66,9 +66,10 @@ class SafetyDistance:
 def own_time_ms(
     max_frame_age_ms: float, response: ResponseTime | None, fps: float, frames: int = 1
 ) -> float:
-    """A hand that enters just after a capture counts within `frames`, or the old proof runs out.
+    """Return the monitor's own worst time from an intrusion to a stop.
 
-    Only one of the two is waited for. Before any measurement, the proof's limit is all we know.
+    Either the hand is seen within `frames`, or the last clear evidence becomes too old. The longer
+    of the two counts. Before any response has been measured, only the age limit is known.
     """
     if response is None:
         return max_frame_age_ms
@@ -82,7 +83,7 @@ def max_input_age_ms(config: Config) -> float:
 
 
 def input_time_ms(config: Config, response: ResponseTime | None) -> float:
-    """Return how long a stop may take that an input calls for, as when the zone set changes."""
+    """Return the worst time to a stop that an input causes, as when the zone set changes."""
     time_ms = max_input_age_ms(config) + (response.write_ms if response else 0.0)
     if sum(wire.signal == "set" for wire in config.inputs) > 2:
         time_ms += config.safety.set_switch_ms  # while no input is on, the next set is not known
@@ -103,7 +104,7 @@ def external_time_ms(config: Config) -> float:
 
 
 def reach_mm(opening_mm: float | None) -> float:
-    """Through, or under, what is not seen below this size. With no size, a whole arm's."""
+    """Return C: how far an arm reaches through an unseen opening. None means a whole arm."""
     if opening_mm is None or opening_mm > 55:
         return ARM_REACH_MM
     return max(LEAST_REACH_MM, 208 + 12 * (opening_mm - 40))
@@ -112,7 +113,7 @@ def reach_mm(opening_mm: float | None) -> float:
 def safety_distance(
     time_ms: float, opening_mm: float | None, uncertainty_mm: float
 ) -> SafetyDistance:
-    """How far a stop zone's edge should be from the hazard."""
+    """Return how far a stop zone's edge should be from the hazard."""
     time_s, supplements_mm = time_ms / 1000, reach_mm(opening_mm) + uncertainty_mm
     speed_mm_s = HAND_SPEED_MM_S
     distance_mm = speed_mm_s * time_s + supplements_mm
@@ -129,11 +130,14 @@ def indicative_distance(
     gap_mm: float = 0,
     uncertainty_mm: float = 0,
 ) -> SafetyDistance | None:
-    """None until the machine's stopping time has been measured. `gap_mm` is under a stop zone."""
+    """Return a config's safety distance, or None without the machine's stopping time.
+
+    `gap_mm` is the unwatched gap under a stop zone.
+    """
     safety = config.safety
     if not safety.machine_stop_ms:
         return None
-    # Every zone is judged in every frame, so frames and inputs are waited for side by side.
+    # Frames and inputs are waited for at the same time, so only the longer wait counts.
     by_depth = any(zone.detect == "anything" and config.acts_on(zone) for zone in config.zones)
     frames = DEPTH_FRAMES if by_depth else 1
     by_frame_ms = own_time_ms(safety.max_frame_age_ms, response, fps, frames)

@@ -1,4 +1,4 @@
-"""What a detector hands to `decide`."""
+"""The evidence that a detector gives to `decide`."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
@@ -22,7 +22,7 @@ class Finding(Enum):
     OCCUPIED = "occupied"
     """Something is in it, hides it, or has crossed it since the capture before."""
     UNKNOWN = "unknown"
-    """The detector saw nothing there, but cannot vouch that it would have."""
+    """The detector saw nothing there, but it might have missed something."""
 
 
 class Loss(NamedTuple):
@@ -39,29 +39,29 @@ class Evidence:
 
     detector: DetectorId
     captured_s: float
-    """On the clock that `decide` is given."""
+    """The time of the capture, on the clock that `decide` is given."""
     zones: Mapping[str, Finding] = field(default_factory=dict)
-    """A zone that is left out is UNKNOWN."""
+    """The finding for each zone. A zone that is left out is UNKNOWN."""
     faults: frozenset[Reason] = frozenset()
-    """What makes this capture worthless."""
+    """The faults that make this capture worthless."""
     lost: frozenset[Loss] = frozenset()
-    """Since the capture before."""
+    """The hands that have vanished inside a zone since the previous capture."""
     found: frozenset[int] = frozenset()
-    """Lost hands that have turned up again since then."""
+    """The lost hands that have been seen again since the previous capture."""
     undoubted_s: float | None = None
-    """If a zone is in doubt until the next capture: when the capture before this one was taken."""
+    """The time of the previous capture, if a zone is in doubt until the next one."""
     in_sets: Mapping[str, "Evidence"] = field(default_factory=dict)
-    """What holds instead while one of these zone sets is selected, as it ignores more."""
+    """The evidence to use instead in each zone set that has `ignore` zones of its own."""
 
     def during(self, sets: Collection[str] | None) -> "Evidence":
-        """Return what counts while these sets are guarded. During a change, the strictest does."""
+        """Return the evidence for these zone sets. While the set changes, it is the strictest."""
         if sets is None or len(sets) != 1:
             return self
         return self.in_sets.get(next(iter(sets)), self)
 
     @property
     def proven_s(self) -> float:
-        """When the zones that it calls clear surely were so. A doubt does not renew the proof."""
+        """The last time at which the clear zones were surely clear."""
         return self.captured_s if self.undoubted_s is None else self.undoubted_s
 
     def about(self, zone: str) -> Finding:

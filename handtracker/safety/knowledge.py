@@ -1,4 +1,4 @@
-"""What the detectors' evidence adds up to at one moment."""
+"""Combines the evidence of all detectors into a finding for each zone."""
 
 import math
 from collections.abc import Collection, Mapping
@@ -9,7 +9,8 @@ from handtracker.safety.causes import Cause, Reason
 from handtracker.safety.evidence import DetectorId, Evidence, Finding, Loss
 from handtracker.safety.rules import Rules, ZoneRule
 
-# A tracked hand has more flesh than depth sees, so a leaving one touches a zone a little longer.
+# The hand model draws a hand larger than depth sees it, so a leaving hand touches a zone a little
+# longer.
 WITNESS_WITHIN_S = 0.2
 
 
@@ -17,18 +18,18 @@ class _Missing(NamedTuple):
     loss: Loss
     lost_by: DetectorId
     witnesses: frozenset[DetectorId]
-    """The others that saw the hand there. One that missed it cannot vouch that it has left."""
+    """The other detectors that saw the hand there. Only they can confirm that it has left."""
 
 
 @dataclass(frozen=True)
 class Knowledge:
-    """Which evidence still counts, and which vanished hands nobody has accounted for."""
+    """The evidence that still counts, and the vanished hands that are still missing."""
 
     now_s: float = -math.inf
     heard: Mapping[DetectorId, Evidence] = field(default_factory=dict)
     heard_s: Mapping[DetectorId, float] = field(default_factory=dict)
     usable: Mapping[DetectorId, Evidence] = field(default_factory=dict)
-    """What was captured, and heard, since its camera's `blinded_s`."""
+    """The evidence that was captured and received since its camera was last blinded."""
     blinded_s: Mapping[str, float] = field(default_factory=dict)
     occupied_s: Mapping[tuple[DetectorId, str], float] = field(default_factory=dict)
     """When each detector last saw something in each zone."""
@@ -41,7 +42,7 @@ class Knowledge:
         now_s: float,
         blinded: Collection[str],
     ) -> "Knowledge":
-        """Nothing that the `blinded` cameras saw before now counts as proof any more."""
+        """Return the knowledge with the newest evidence, less what `blinded` cameras saw before."""
         new = {who: said for who, said in newest.items() if said != self.heard.get(who)}
         blinded_s = {**self.blinded_s, **dict.fromkeys(blinded, now_s)}
         usable = {who: said for who, said in self.usable.items() if who.camera not in blinded} | new
@@ -66,7 +67,7 @@ class Knowledge:
         return replace(known, missing=known._still_missing(rules, self.missing, new))
 
     def faults(self, rules: Rules, frozen: Collection[str]) -> set[Cause]:
-        """Why the evidence is no proof. The `frozen` cameras' captures repeat, so none is fresh."""
+        """Return the faults of missing, late or worthless evidence."""
         return {
             Cause(fault, camera=camera)
             for camera, max_ages_s in rules.max_age_s.items()
@@ -74,7 +75,7 @@ class Knowledge:
         }
 
     def valid_until_s(self, rules: Rules) -> dict[str, float]:
-        """For each camera, when its proof runs out."""
+        """Return, for each camera, when its evidence becomes too old."""
         return {
             camera: min(
                 self.usable[who].proven_s + max_age_s if who in self.usable else -math.inf
@@ -84,20 +85,21 @@ class Knowledge:
         }
 
     def captured_s(self, zones: list[ZoneRule]) -> dict[str, float]:
-        """For each camera, of the oldest evidence that these zones need."""
+        """Return, for each camera, the capture time of the oldest evidence these zones need."""
         needed = {who for zone in zones for who in zone.needs} & self.usable.keys()
         times = sorted(((self.usable[who].captured_s, who.camera) for who in needed), reverse=True)
         return {camera: captured_s for captured_s, camera in times}
 
     def seen_by(self, zone: ZoneRule) -> set[DetectorId]:
-        """All that see something in it, heeded or not."""
+        """Return all detectors that see something in the zone, whether or not they count for it."""
         return {who for who, s in self.usable.items() if s.about(zone.name) is Finding.OCCUPIED}
 
     def is_lost_in(self, zone: ZoneRule) -> bool:
+        """Say whether a hand has vanished in the zone, and is still missing."""
         return any(hand.loss.zone == zone.name for hand in self.missing)
 
     def is_free_of_hands(self, zone: ZoneRule) -> bool:
-        """By the hand model's word alone, as during muting."""
+        """Say whether the hand model finds the zone clear. During muting, nothing else counts."""
         return not self.is_lost_in(zone) and all(
             who in self.usable and self.usable[who].about(zone.name) is Finding.CLEAR
             for who in zone.heeds
@@ -105,12 +107,14 @@ class Knowledge:
         )
 
     def is_vouched_for(self, zone: ZoneRule) -> bool:
+        """Say whether each detector that the zone needs has found it clear or occupied."""
         return all(
             who in self.usable and self.usable[who].about(zone.name) is not Finding.UNKNOWN
             for who in zone.needs
         )
 
     def finding(self, zone: ZoneRule) -> Finding:
+        """Return OCCUPIED if any detector says so, CLEAR if it is proven, and else UNKNOWN."""
         if self.seen_by(zone) & zone.heeds:
             return Finding.OCCUPIED
         proven = self.is_vouched_for(zone) and not self.is_lost_in(zone)
@@ -153,6 +157,7 @@ class Knowledge:
         )
 
     def _has_left(self, hand: _Missing) -> bool:
+        """Say whether a detector that saw the lost hand has since found its zone clear."""
         return not any(said.faults for said in self.usable.values()) and any(
             who in hand.witnesses
             and said.about(hand.loss.zone) is Finding.CLEAR
@@ -168,5 +173,5 @@ class Knowledge:
         return Reason.FRAMES_LATE if came_late and still_coming else Reason.FRAMES_MISSING
 
     def _is_within(self, since_s: float, limit_s: float) -> bool:
-        """Evidence from the future proves as little as old evidence."""
+        """Say whether a time is recent enough. A time in the future is not."""
         return since_s <= self.now_s <= since_s + limit_s

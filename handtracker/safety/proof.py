@@ -1,7 +1,7 @@
-"""The last condition on the permit, which is a positive one.
+"""The last check before the permit: is each stop zone proven clear?
 
-The rest of `decide` looks for reasons to stop, and a reason that it overlooked would be a permit.
-This looks for the proof instead, from the evidence itself, and shares none of their code.
+The rest of `decide` looks for reasons to stop, so a reason that it overlooked would give a permit.
+This check demands positive evidence instead, and shares no code with the rest.
 """
 
 from collections.abc import Collection, Mapping

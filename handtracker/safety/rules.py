@@ -1,4 +1,4 @@
-"""What a config demands, in the terms that `decide` knows: detectors, zones and times."""
+"""Turns a config into the rules that `decide` applies: zones, detectors and time limits."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
@@ -14,16 +14,16 @@ DEPTH, HANDS, PICTURE = DetectorId("depth"), DetectorId("hands"), DetectorId("pi
 
 @dataclass(frozen=True)
 class ZoneRule:
-    """Whose word counts for one zone."""
+    """Says which detectors count for one zone."""
 
     name: str
     camera: str
     level: Level
     sets: tuple[str, ...] | None
     needs: frozenset[DetectorId]
-    """Each must find it clear."""
+    """The detectors that must all find the zone clear."""
     heeds: frozenset[DetectorId]
-    """None may find it occupied."""
+    """The detectors of which none may find the zone occupied."""
     keeps_losses: bool
     """A machine acts on this zone, so a hand that vanishes in it is taken to be there still."""
 
@@ -39,16 +39,16 @@ class ZoneRule:
 
 @dataclass(frozen=True)
 class Rules:
-    """Made once, when the monitor arms. A new detector is added here, and not in `decide`."""
+    """The rules of one station, made when the monitor arms. A new detector is added here."""
 
     safety: Safety
     zones: tuple[ZoneRule, ...]
     max_age_s: Mapping[str, Mapping[DetectorId, float]]
-    """For each camera, the detectors that must keep reporting. The first late one is the cause."""
+    """For each camera, the detectors that must keep reporting, with their age limits."""
     max_input_age_s: float
     """An older reading of an input is unknown."""
     inputs: frozenset[str]
-    """The names of those that are wired."""
+    """The names of the inputs that are wired."""
     sets: tuple[str, ...]
     withheld: bool
     """Everything is decided as usual, but the permit stays off."""
@@ -57,7 +57,7 @@ class Rules:
 
     @classmethod
     def of(cls, config: Config, *, wired: bool = True, withheld: bool = False) -> "Rules":
-        """Unless `wired`, no input is read: all zones are guarded, and nothing mutes."""
+        """Make the rules. Unless `wired`, no input is read, so all zones count and none mutes."""
         safety = config.safety
         if withheld:  # no machine runs, so there is nothing to reset, mute or feed back
             safety, wired = safety.model_copy(update={"reset": "auto"}), False

@@ -1,4 +1,4 @@
-"""How fast the machine may move, and why no faster."""
+"""Computes how fast the machine may move, and the reason for any limit."""
 
 import math
 from collections.abc import Iterable
@@ -37,7 +37,7 @@ class SpeedLimit:
 
     reason: SpeedReason
     separation_mm: int | None = None
-    """From the robot's reach to what is near, or to the unseen space, if that is the reason."""
+    """The distance from the robot's reach to the nearest thing, or to unseen space."""
     needed_mm: int | None = None
     """The separation that full speed would need."""
 
@@ -62,9 +62,9 @@ class Separation:
     """What one camera knows of the space around the robot's reach."""
 
     nearest_mm: float | None
-    """To the nearest hand or object. It is infinite with none, and None if it is unknown."""
+    """The distance to the nearest hand or object. Infinite if there is none, None if unknown."""
     sight_mm: float
-    """To the nearest place that the camera cannot see, where anybody may stand."""
+    """The distance to the nearest place that the camera cannot see, where anybody may stand."""
     distance: SafetyDistance | None
     """It is None until the machine's stopping time has been measured."""
 

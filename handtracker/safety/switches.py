@@ -1,6 +1,6 @@
-"""What the input pins mean over time. Each `after` gives the next value, and changes nothing.
+"""State machines for the inputs: reset, muting, feedback, zone set and machine at rest.
 
-A pin that is left out of `Pins` is unknown.
+Each is immutable, and its `after` returns the next state. A pin that is not in `Pins` is unknown.
 """
 
 import math
@@ -18,11 +18,11 @@ LONGEST_PRESS_S = 5.0  # anything longer is a jammed or bridged button
 
 @dataclass(frozen=True)
 class ResetButton:
-    """Acts on the release of a press that began, and lasted, while a reset was possible."""
+    """The reset button. It acts on release, if a reset was possible during the whole press."""
 
     down_since_s: float | None = None
     counts: bool = False
-    """It counts only once it has been seen up, so one that is held from the start does nothing."""
+    """The button has been seen released, so one that is held from the start does nothing."""
     stuck: bool = False
     released: bool = False
 
@@ -40,7 +40,7 @@ class ResetButton:
 
 @dataclass(frozen=True)
 class Muting:
-    """Begins when both inputs come on, from both off, within a window. It is timed."""
+    """Muting, which begins when both of its inputs come on within a time window. It is timed."""
 
     both_off: bool = False
     first_on_s: float = -math.inf
@@ -49,7 +49,7 @@ class Muting:
     zones: frozenset[str] = frozenset()
     """The stop zones that it covers: those that were proven clear when it began."""
     refused: bool = False
-    """Both inputs are on, to no effect."""
+    """Both inputs are on, but muting was refused or has run out."""
 
     def after(self, rules: Rules, pins: Pins, now_s: float, clear: frozenset[str]) -> "Muting":
         """Follow the inputs. `clear` are the stop zones that are proven clear now."""
@@ -71,7 +71,7 @@ class Muting:
 
 @dataclass(frozen=True)
 class Feedback:
-    """Watches that the contactor is dropped exactly while the permit is off."""
+    """Checks the contactor's feedback: it must be dropped exactly while the permit is off."""
 
     wrong_for_permit: bool | None = None
     wrong_since_s: float = math.inf
@@ -87,15 +87,15 @@ class Feedback:
 
 @dataclass(frozen=True)
 class Selector:
-    """The zone set that the machine has chosen: the one whose input alone is on.
+    """The zone set that the machine has chosen, by switching on that set's input alone.
 
-    A set with no stop zone has no proof to give. So, like muting, it can only keep a permit, for
-    a limited time, and only once until a set with a stop zone has been chosen again.
+    A set with no stop zone cannot prove anything clear. So, like muting, it can only keep a permit,
+    for a limited time, and only once until a set with a stop zone has been chosen again.
     """
 
     chosen: str | None = None
     chosen_s: float = -math.inf
-    """When the inputs last said so."""
+    """When the inputs last selected it."""
     guarded: frozenset[str] | None = None
     """The sets whose zones count, or None for all."""
     unguarded_until_s: float | None = None
@@ -128,10 +128,10 @@ class Selector:
 
 @dataclass(frozen=True)
 class Rest:
-    """Whether the `at_rest` input can be believed. One that is stuck on looks just like rest.
+    """Checks whether the `at_rest` input can be believed, since a stuck one looks like rest.
 
-    So each stroke that the input shows earns a number of loadings, and each restart spends one.
-    A zone set that changes during the rest shows that the machine moves, and forfeits them.
+    Each stroke that the input shows allows a number of loadings, and each restart uses one up. If
+    the zone set changes during the rest, the machine is moving, and no loadings remain.
     """
 
     level: bool | None = None

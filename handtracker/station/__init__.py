@@ -1,1 +1,1 @@
-"""A config with its cameras and taught scenes: whether it may arm, and its status."""
+"""A station is a config with its cameras and taught scenes. This package loads and checks it."""

@@ -1,4 +1,4 @@
-"""Which of a config's cameras are opened, and with what settings."""
+"""Chooses which of a config's cameras to open, and with what settings."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -17,7 +17,10 @@ CameraChoice = CameraSettings | str | Mapping[str, CameraSettings | str] | None
 
 
 def choose_cameras(config: Config, choice: CameraChoice) -> dict[str, CameraSettings]:
-    """By name. A source such as "sim:bench" takes the other settings from the config."""
+    """Return the settings of each chosen camera, by name.
+
+    A plain source, such as "sim:bench", takes its other settings from the config.
+    """
     names = config.camera_names
     if choice is None:
         choice = {name: config.for_camera(name).camera.source for name in names}
@@ -39,7 +42,7 @@ def choose_cameras(config: Config, choice: CameraChoice) -> dict[str, CameraSett
 
 
 def camera_that_made(config: Config, file: str) -> str:
-    """A recording, as a clip, names its camera."""
+    """Return the name of the camera that made a recording or a clip."""
     names = config.camera_names
     if len(names) == 1:
         return names[0]
@@ -56,7 +59,7 @@ def camera_that_made(config: Config, file: str) -> str:
 
 
 def for_file(settings: CameraSettings, file: str) -> CameraSettings:
-    """Wherever the camera tracks, its files are tracked on this computer, which may have no OAK."""
+    """Return the settings for playing a file on this computer, which may have no OAK."""
     return replace(settings, source=file, mode=None, sim_faults=())
 
 
@@ -68,7 +71,7 @@ def check_name(config: Config, name: str) -> None:
 
 
 def unbound(config: Config, cameras: Cameras) -> Wording | None:
-    """Why swapped cables could give one camera the zones of another."""
+    """Describe how swapped cables could give one camera the zones of another, if they could."""
     if len(config.cameras) < 2:
         return None
     for name, settings in cameras.items():
@@ -96,18 +99,18 @@ def check_together(config: Config, cameras: Cameras) -> None:
 
 
 def camera_file(path: Path, camera: str) -> Path:
-    """Each camera's own: run.mcap becomes run.left.mcap."""
+    """Return a camera's own version of a path: run.mcap becomes run.left.mcap."""
     return path.with_stem(f"{path.stem}.{camera}") if camera else path
 
 
 def about(camera: str, words: str) -> str:
-    """With the camera's name in front, if it has one."""
+    """Return the message with the camera's name in front, if it has a name."""
     return Wording("{name}: {value}", name=camera, value=as_wording(words)) if camera else words
 
 
 @contextmanager
 def blaming(camera: str) -> Iterator[None]:
-    """Puts the camera's name in front of what is wrong with its source, zones or scene."""
+    """Put the camera's name in front of any of our errors that is raised in the block."""
     try:
         yield
     except HandTrackerError as error:

@@ -1,4 +1,4 @@
-"""The detection distance: the nearest that a hand can get to the hazard without a stop.
+"""Finds the detection distance: the nearest that a hand gets to the hazard without a stop.
 
 The unwatched cells are flooded from outside. The distance is the shortest way from a flooded cell
 to the hazard, going round the guards. So an unwatched island does no harm, and a way in does.
@@ -41,12 +41,12 @@ def hazard_heights_mm(space: WatchedSpace, cells: NDArray[Any] | None = None) ->
 
 
 class Detection:
-    """The result of the search in one zone set."""
+    """The detection distance and the worst way in, for one zone set."""
 
     def __init__(
         self, space: WatchedSpace, zone_set: str | None = None, hazard: NDArray[Any] | None = None
     ) -> None:
-        """`hazard` has the cells that can hurt, for a config in which none is marked."""
+        """Run the search. `hazard` gives the dangerous cells if the config marks no hazard."""
         self.space, self.zone_set = space, zone_set
         self.hazard_mm = hazard_heights_mm(space, hazard)
         self.flooded = _flood(space)
@@ -62,7 +62,7 @@ class Detection:
         # An arm is seen once its centre is in a watched cell, and its tip is ahead of that.
         ahead_mm = space.radius_mm + _ROUNDING_CELLS * space.plan.cell_mm
         self.distance_mm = float(np.floor(max(self._to_hazard_mm.min() - ahead_mm, 0)))
-        """It is infinite if guards enclose the hazard on all sides."""
+        """The detection distance. It is infinite if guards enclose the hazard on all sides."""
 
     @cached_property
     def unseen_way_mm(self) -> list[BenchPoint]:
@@ -93,7 +93,7 @@ class Detection:
 
     @cached_property
     def _unseen_cells(self) -> NDArray[Any]:
-        """The cells (N, 3) of the roomiest way from outside to one of the worst cells."""
+        """The cells (N, 3) of the widest way from outside to a flooded cell nearest the hazard."""
         cells = np.argwhere(self.flooded)
         outside = np.flatnonzero(_outside(self.flooded.shape)[self.flooded])
         effort, previous, _ = csgraph.dijkstra(

@@ -1,4 +1,4 @@
-"""Everything that is loaded and checked before the monitor arms."""
+"""Loads and checks everything that the monitor needs before it arms."""
 
 import hashlib
 import logging
@@ -32,16 +32,16 @@ LOOK_AT_FILES_S = 1.0
 
 @dataclass(frozen=True)
 class Viewpoint:
-    """One camera, with its own zones and taught scene."""
+    """One camera of a station, with its own zones and taught scene."""
 
     name: str
-    """That of `[camera]` is ""."""
+    """The camera's name. It is "" for the single `[camera]`."""
     config: Config
-    """As if this camera were the only one."""
+    """The config as it would be if this camera were the only one."""
     scene: TaughtScene | None
     settings: CameraSettings
     outlines: dict[str, Outline]
-    """Of each zone, in the picture."""
+    """The outline of each zone in the picture."""
     survey: Survey
     warns_only: bool = False
     """Whether its whole station only warns, which one camera's config cannot tell."""
@@ -53,7 +53,8 @@ class Viewpoint:
                 f'Not armed: zone "{needy[0].name}" needs depth, and {info.name} gives none. '
                 'Use a stereo camera, or give the zone a polygon and detect = "hands".'
             )
-        if info.live and is_file(self.settings.source):  # its frames would never be found late
+        # It would get a file's clock, on which no frame is late.
+        if info.live and is_file(self.settings.source):
             raise ConfigError(
                 f"Not armed: {info.name} is live, but of no kind that the monitor knows. "
                 "Use an OAK or a webcam."
@@ -64,13 +65,13 @@ class Viewpoint:
 
 @dataclass(frozen=True)
 class Station:
-    """A config with its cameras."""
+    """A loaded config with its cameras, ready for the monitor."""
 
     config_path: Path
     config: Config
     viewpoints: Mapping[str, Viewpoint]
     checksums: tuple[str, str | None]
-    """Of the config and the scenes, as they were loaded."""
+    """The checksums of the config and of the scenes, as they were loaded."""
     whole: bool = True
     """False if some cameras are left out, and their zones with them."""
 
@@ -80,17 +81,17 @@ class Station:
 
     @property
     def real(self) -> bool:
-        """No source is a simulation or a file."""
+        """Whether all sources are real cameras, and none is a simulation or a file."""
         return all(map(is_real, self.sources))
 
     def camera_of(self, cause: Cause) -> str:
-        """The camera that a cause names, or whose zone it names; else ""."""
+        """Return the name of the camera that a cause or its zone belongs to, or else ""."""
         owners = (name for name, view in self.viewpoints.items() if cause.zone in view.outlines)
         return next(owners, cause.camera)
 
 
 class FileWatch:
-    """Notices, from a thread, that the files no longer say what is in force."""
+    """Watches on a thread whether the config or a scene has changed since it was loaded."""
 
     def __init__(self, station: Station) -> None:
         self.changed = False
@@ -106,7 +107,7 @@ class FileWatch:
         while not self._closing.wait(LOOK_AT_FILES_S):
             try:
                 times = [path.exists() and path.stat().st_mtime_ns for path in paths]
-                if times != seen:  # parsing would hold up the loop, so it is done seldom
+                if times != seen:  # parse only after a change, as parsing delays the loop
                     seen, self.changed = times, _differs_from_files(station)
             except (ConfigError, OSError):
                 self.changed = True
@@ -120,7 +121,7 @@ def _differs_from_files(station: Station) -> bool:
 
 
 def checksums(config_path: Path) -> tuple[str, str | None]:
-    """Of the config and of its scenes, as they are on disk now."""
+    """Return the checksums of the config and of its scenes, as they are on disk now."""
     config = load_config(config_path)
     paths = (scene_path(config_path, name) for name in config.camera_names)
     scenes = b"".join(path.read_bytes() for path in paths if path.exists())
@@ -139,14 +140,14 @@ def recipe_in_force(config_path: Path, name: str | None = None) -> Path:
 
 
 def prepare(config_path: Path, choice: CameraChoice) -> Station:
-    """Raises ConfigError with the reason if the monitor must not arm."""
+    """Load and check a station. Raises ConfigError if the monitor must not arm with it."""
     config = load_config(config_path)
     check_config(config)
     if config.warns_only:
         config = _hands_where_untaught(config, config_path)
     cameras = choose_cameras(config, choice)
     check_together(config, cameras)
-    # Beside a file, a simulation keeps step with it.
+    # If any source is a file, a simulation keeps step with it instead of the clock.
     real_time = not any(is_file(settings.source) for settings in cameras.values())
     viewpoints = {}
     for name, settings in cameras.items():
@@ -261,7 +262,7 @@ def _for_guarding(
         poses={**config.poses, **settings.tracker.poses},
         zones=tuple(outlines[zone.name] for zone in config.zones if zone.level != "ignore"),
         guarded_zones=tuple(outlines[zone.name] for zone in guarded),
-        # A full tracker is blind to a further hand. One spare place shows that there is one.
+        # A full tracker cannot see one more hand. A spare place shows whether there is one.
         max_hands=min(settings.tracker.max_hands + bool(guarded), MAX_HANDS),
     )
     return replace(settings, tracker=tracker, track_hands=True)

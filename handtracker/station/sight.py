@@ -1,4 +1,4 @@
-"""For a robot's speed: how far from its reach somebody is, whether seen or unseen."""
+"""Measures how far a person is from a robot's reach, whether seen or possibly unseen."""
 
 from handtracker.config import Zone
 from handtracker.detectors.depth.assessment import Assessment
@@ -12,7 +12,7 @@ _WHOLE_PICTURE = ((0, 0), (1, 0), (1, 1), (0, 1))
 
 
 class Sight:
-    """The robot's reach is the marked hazard or, if there is none, the stop zones."""
+    """Gives one camera's separation. The robot's reach is the hazard, or else the stop zones."""
 
     def __init__(self, survey: Survey) -> None:
         self.distance_mm = _search_mm(survey)
@@ -21,7 +21,7 @@ class Sight:
         self._zones_to_reach_mm = marked.distance_mm if marked else 0.0
 
     def separation(self, nearest_mm: float | None, distance: SafetyDistance | None) -> Separation:
-        """`nearest_mm` counts to the stop zones, as the detectors measure it."""
+        """Return the separation, given the detectors' distance to the stop zones."""
         # From outside the stop zones, the way goes on for at least the detection distance. What is
         # inside one, while muted or in another zone set, may be anywhere.
         if nearest_mm:
@@ -37,7 +37,7 @@ def _search_mm(survey: Survey) -> float:
         return 0.0
     ignored = [z.model_copy(update={"sets": None}) for z in config.zones if z.level == "ignore"]
     picture = Zone(
-        name=stops[0].name,  # which no `ignore` zone can have
+        name=stops[0].name,  # no `ignore` zone can have this name
         polygon=_WHOLE_PICTURE,
         clearance_mm=min(zone.clearance_mm for zone in stops),
     )

@@ -1,4 +1,4 @@
-"""What the monitor tells the window, the plant and its callers."""
+"""The status that the monitor gives to the window, the plant and its callers."""
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
@@ -17,11 +17,11 @@ CameraHealth = Literal["starting", "running", "failed"]
 
 @dataclass(frozen=True, kw_only=True)
 class CameraStatus:
-    """One of several cameras. The fields are as in `Status`, which has their worst or their sum."""
+    """The status of one of several cameras. The fields mean the same as in `Status`."""
 
     health: CameraHealth = "starting"
     frame: int | None = None
-    """Its newest."""
+    """The index of its newest frame."""
     mode: Mode = "cpu"
     fps: float = 0.0
     hands_fps: float = 0.0
@@ -40,7 +40,7 @@ class Status:
     frame: int | None = None
     """The frame just judged, or None if none has come since the last status."""
     time_s: float = 0.0
-    """Of the decision, counted from the source's first frame."""
+    """The time of the decision, counted from the source's first frame."""
     state: State = "fault"
     permit: bool = False
     warns_only: bool = False
@@ -48,45 +48,47 @@ class Status:
     causes: tuple[Cause, ...] = (Cause(Reason.STARTING),)
     """Why the state is not clear, the most urgent first: see `safety.causes`."""
     nearest_mm: float | None = None
-    """From the nearest hand or object to a stop zone. With `warns_only`, from the nearest hand
-    to a ball's centre, or else to a warning zone."""
+    """The distance from the nearest hand or object to a stop zone.
+
+    With `warns_only`, it is from the nearest hand to a ball's centre, or else to a warning zone.
+    """
     mode: Mode = "cpu"
     simulated: bool = False
     pids: Mapping[str, int | None] = field(default_factory=dict)
-    """Of the "camera", "outputs" and "monitor" processes; of several cameras, "camera:NAME"."""
+    """The process ids of "camera" (or each "camera:NAME"), "outputs" and "monitor"."""
     unix_time_s: float = 0.0
-    """Of the decision, by the computer's clock. An old status proves nothing."""
+    """The time of the decision, by the computer's clock. Do not act on an old status."""
     replay: bool = False
     """The pictures come from a file."""
     notices: tuple[Cause, ...] = ()
-    """Troubles that do not touch the permit: see `safety.causes`."""
+    """Problems that do not affect the permit: see `safety.causes`."""
     zones: Mapping[str, ZoneState] = field(default_factory=dict)
     seen_by: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """For each occupied zone, the detectors that say so: "depth", "hands" or both."""
     zone_set: str | None = None
-    """The one that the machine has chosen."""
+    """The zone set that the machine has chosen."""
     can_reset: bool = False
     loading: bool = False
-    """A routine stop of `reset = "cycle"`, after which the permit returns by itself."""
+    """The stop is a routine one of `reset = "cycle"`, after which the permit returns by itself."""
     at_rest: bool | None = None
-    """What the input of that name says, if there is one."""
+    """The level of the `at_rest` input, or None if there is no such input."""
     muting_left_s: float | None = None
     outputs: Mapping[str, bool] = field(default_factory=dict)
     """Whether "permit", "full_speed", "warning", "fault" and "heartbeat" are asserted."""
     hands: int = 0
     fps: float = 0.0
-    """Frames judged a second."""
+    """How many frames are judged each second."""
     hands_fps: float = 0.0
     response: ResponseTime | None = None
-    """Measured on live sources only."""
+    """The response time. It is measured on live sources only."""
     detection_distance_mm: float | None = None
     """The nearest that a hand can get to the hazard unseen. None with no hazard, or no way in."""
     safety_distance_mm: float | None = None
-    """Indicative, after ISO 13855: see `safety.distance`."""
+    """The indicative safety distance, after ISO 13855: see `safety.distance`."""
     speed_percent: int = 0
-    """That the machine may move at: by `[robot]`, or else 100 with `full_speed`."""
+    """The speed at which the machine may move. Without `[robot]`, it is 0 or 100."""
     speed_limit: SpeedLimit | None = NO_PERMIT
-    """Why that is under 100, or None."""
+    """Why the speed is under 100, or None."""
     recipe: str | None = None
     camera: CameraHealth = "starting"
     restarts: int = 0
@@ -96,10 +98,10 @@ class Status:
     """The file that is being recorded."""
     config_checksum: str = ""
     cameras: Mapping[str, CameraStatus] = field(default_factory=dict)
-    """Each of `[[cameras]]`, by its name. Empty with `[camera]`."""
+    """The status of each of `[[cameras]]`, by name. It is empty with a single `[camera]`."""
 
     def stopped(self) -> "Status":
-        """What is left of this status once its monitor has ended."""
+        """Return this status as it is once the monitor has ended: a fault, with no permit."""
         return replace(
             self,
             frame=None,
@@ -124,16 +126,16 @@ class Status:
 
 @dataclass(frozen=True, eq=False)
 class View:
-    """What there is to see."""
+    """What a display shows of one camera: its picture, hands and intrusions."""
 
     frame: Frame
     """The newest picture and depth, with the newest hands."""
     intrusion_mask: NDArray[Any] | None = None
-    """Of the taught depth map's size: 255 where a pixel intrudes, else 0."""
+    """A mask of the taught depth map's size: 255 where a pixel intrudes, and 0 elsewhere."""
     camera: str = ""
-    """Its name, if it is one of `[[cameras]]`."""
+    """The camera's name, if it is one of `[[cameras]]`."""
     hands_age_s: float = 0.0
-    """How much older than this picture the one is in which the hands were found."""
+    """How much older the hands are than this picture."""
 
     @classmethod
     def of(

@@ -1,4 +1,4 @@
-"""A config set against its taught scene: how near a hand can get, and whether it may arm."""
+"""Checks a config against its taught scene: how near can a hand get, and may the monitor arm?"""
 
 import math
 from dataclasses import dataclass
@@ -26,13 +26,13 @@ _NOTABLE_LOSS = 0.1  # of the detection distance
 
 @dataclass(frozen=True)
 class Cure:
-    """Values with which a refused station passes the check."""
+    """A change of settings with which a refused station would pass the check."""
 
     adjustment: Adjustment
     zones: frozenset[str]
-    """Those whose clearance it raises, if it has one."""
+    """The zones whose clearance the change raises, if it raises any."""
     survey: "Survey"
-    """Of the config with these values."""
+    """The survey of the config after the change."""
 
     @property
     def words(self) -> str:
@@ -41,10 +41,10 @@ class Cure:
 
 
 class Survey:
-    """Teaching, set-up, arming and sign-off all ask this, so that they cannot disagree."""
+    """The check of one camera's config and scene, shared by teaching, arming and sign-off."""
 
     def __init__(self, config: Config, scene: TaughtScene | None) -> None:
-        """`config` has one camera, as `Config.for_camera` gives it."""
+        """Assess the zones. `config` must have one camera, as `Config.for_camera` gives it."""
         self.config, self.scene = config, scene
         self.assessment = Assessment(config, scene) if scene else None
         self.set_assessments = {
@@ -52,7 +52,7 @@ class Survey:
             for name in config.set_names
             if scene and config.ignored_in(name) != config.ignored_in(None)
         }
-        """For the zone sets that have `ignore` zones of their own."""
+        """The assessment of each zone set that has `ignore` zones of its own."""
         placed = self.assessment.rays if self.assessment else {}
         self._stops = [z.name for z in config.zones if z.level == "stop" and z.name in placed]
 
@@ -78,7 +78,7 @@ class Survey:
 
     @cached_property
     def risks(self) -> dict[Risk, Wording]:
-        """Those that the scene adds to the config's own."""
+        """The risks that the scene adds to those of the config."""
         found = self.assessment.risks if self.assessment else {}
         drives = any(wire.lets_run for wire in self.config.outputs)
         if self.scene and drives and not PictureHealth(self.scene).notices_a_move:
@@ -105,12 +105,12 @@ class Survey:
 
     @cached_property
     def detection(self) -> Detection | None:
-        """The search in the worst zone set. None if there is no hazard, marked or taught."""
+        """The result of the search in the worst zone set. None if there is no hazard."""
         return self._search(with_cycle=True)
 
     @cached_property
     def distance_without_cycle_mm(self) -> float | None:
-        """The detection distance but for the taught cycle, if that takes over a tenth off it."""
+        """The detection distance without the taught cycle, if that is over a tenth longer."""
         if not (self.scene and self.scene.cycle and self.config.hazard and self.detection):
             return None
         without = self._search(with_cycle=False)
@@ -133,7 +133,7 @@ class Survey:
         return indicative_distance(config, response, fps, *self._gap_and_uncertainty_mm)
 
     def too_near(self, distance: SafetyDistance | None) -> Wording | None:
-        """Say, with both figures, if a hand gets nearer than this safety distance unseen."""
+        """Describe the problem if the detection distance is less than this safety distance."""
         if not (distance and self.detection) or self.detection.distance_mm >= distance.distance_mm:
             return None
         return Wording(
@@ -185,14 +185,14 @@ class Survey:
 
     @property
     def _blinding_troubles(self) -> list[Trouble]:
-        """Those that are refused or, if there are none, the blind places of the stop zones."""
+        """The troubles that cause a refusal or, if there are none, the stop zones' blind spots."""
         if self.assessment is None:
             return []
         islands = [t for t in self.assessment.warnings if t.blinds and t.zone in self._stops]
         return self.assessment.refusals or [t for t in islands if t.kind != "out_of_view"]
 
     def _arm_passes_under(self) -> Wording | None:
-        """With no hazard marked, an arm must trip everywhere in a zone on the bench."""
+        """Describe a zone under which an arm could pass, if no hazard is marked."""
         size_mm = self.config.safety.min_object_mm
         for zone in self.config.zones:
             stands = zone.name in self._stops and zone.height_mm and zone.detect == "anything"

@@ -1,4 +1,4 @@
-"""Divides the space over the bench into cells, and says in which of them an arm stops the machine.
+"""Divides the space over the bench into cells, and finds those in which an arm causes a stop.
 
 An arm is taken for a ball as wide as a thin forearm. A cell is *watched* if that ball, with its
 centre in the cell, surely trips a stop zone. Every approximation leaves more cells unwatched.
@@ -31,7 +31,7 @@ class WatchedSpace:
     def __init__(
         self, assessment: Assessment, zones: Sequence[Zone], with_cycle: bool = True
     ) -> None:
-        """Without `with_cycle`, the space that the machine swept in teaching counts as watched."""
+        """Lay out the cells. Without `with_cycle`, the machine's own space counts as watched."""
         self.assessment, self.zones, self._with_cycle = assessment, zones, with_cycle
         config, scene = assessment.config, assessment.scene
         self.size_mm = config.safety.min_object_mm
@@ -94,7 +94,7 @@ class WatchedSpace:
         return self._least_in_cell(depth_mm)
 
     def _least_in_cell(self, depth_mm: NDArray[Any]) -> NDArray[Any]:
-        """A passage that is narrower than a cell must not slip between two of them."""
+        """Return the least depth within a cell's width, so that no narrow passage is missed."""
         cell_px = self.plan.cell_mm * self.assessment.scene.lens.fx / self.bench.distance_mm
         return cv2.erode(depth_mm, disc(cell_px + 1))
 
@@ -107,7 +107,7 @@ class WatchedSpace:
         return self.bench.to_bench(points_mm)
 
     def _lay_out(self, surface_mm: NDArray[Any]) -> FloorPlan:
-        """All that is watched lies between the lens and that surface, so the plan holds both."""
+        """Return a floor plan that covers the lens, the surface behind the zones and the hazard."""
         config = self.assessment.config
         points_mm = [surface_mm[:, :2], self.bench.to_bench(np.zeros((1, 3)))[:, :2]]
         if config.hazard:

@@ -1,4 +1,4 @@
-"""Draws the worst way in, from above and from the side. It has figures only, for any language."""
+"""Draws the worst way in from above and from the side, with numbers but no words."""
 
 import math
 from collections.abc import Sequence
@@ -44,7 +44,7 @@ class Pane:
     """A part of the picture that shows a rectangle of millimetres, to scale."""
 
     def __init__(self, picture: Picture, first_mm: Sequence[float], last_mm: Sequence[float]):
-        """The two points come to lie at the top left and at the bottom right."""
+        """Show the rectangle that has these points at its top left and bottom right."""
         self._picture, self._first_mm, self._last_mm = picture, first_mm, last_mm
         room_px, span_mm = np.array(picture.shape[1::-1]), np.subtract(last_mm, first_mm)
         self._px_per_mm = (room_px * (1 - 2 * _MARGIN) / np.abs(span_mm)).min() * np.sign(span_mm)
@@ -99,7 +99,7 @@ def _draw_from_above(detection: Detection, picture: Picture) -> None:
 
 
 def _draw_from_the_side(detection: Detection, picture: Picture) -> None:
-    """Cut the space open along the way in, and unfold the cut."""
+    """Draw a vertical section along the way in, unfolded flat."""
     if math.isinf(detection.distance_mm):
         return
     space, plan, path_mm = detection.space, detection.space.plan, np.array(detection.path_mm, float)

@@ -1,4 +1,4 @@
-"""Judges tracked hands against the zones: every bone with its flesh, and the way it came."""
+"""Finds which zones a tracked hand touches, or has passed through between two frames."""
 
 import math
 from collections.abc import Collection, Mapping
@@ -17,7 +17,8 @@ from handtracker.geometry.volume import Volume, nearest_mm
 from handtracker.hands import BONES, Hand
 from handtracker.safety.arming import tracker_guarded_zones
 
-_PALM = ((0, 9), (0, 13), (1, 5), (2, 5))  # a small zone must not fit between the bones
+# Extra lines across the palm, so that a small zone cannot fit between the bones.
+_PALM = ((0, 9), (0, 13), (1, 5), (2, 5))
 _JOINT_RADII_MM = np.array([25, 18, 14, 11, 10, *(13, 11, 10, 10) * 4], float)
 _PALM_LENGTH_MM = 95.0  # from the wrist to the middle knuckle
 _PALM_WIDTH_MM = 62.0  # from the index knuckle to the little one
@@ -25,7 +26,7 @@ _PATH_STEPS_PER_RADIUS = 2
 
 
 def _flesh_weights() -> NDArray[Any]:
-    """Mixes joints into the centres of spheres that overlap all along the bones."""
+    """Return the weights that turn the 21 joints into centres of spheres along the bones."""
     joints = np.eye(21)
     between = [
         (1 - share) * joints[a] + share * joints[b]
@@ -42,11 +43,11 @@ _RADII_MM = _FLESH @ _JOINT_RADII_MM
 @dataclass(frozen=True)
 class Contacts:
     touching: Mapping[int, frozenset[str]] = field(default_factory=dict)
-    """For the id of each hand in the frame, the zones that it is in."""
+    """The zones that each hand in the frame is in, by the hand's id."""
     swept: Mapping[int, frozenset[str]] = field(default_factory=dict)
-    """Likewise the zones that it has passed through, unseen, since it was last seen."""
+    """The zones that each hand has passed through since it was last seen, by the hand's id."""
     nearest_mm: float | None = math.inf
-    """From the skin of the nearest hand to a stop zone; infinite with none, None if unknown."""
+    """The distance from the nearest hand to a stop zone. Infinite with no hand, None if unknown."""
 
     @property
     def occupied(self) -> frozenset[str]:
@@ -55,14 +56,14 @@ class Contacts:
 
 @dataclass(frozen=True, eq=False)
 class _Flesh:
-    """A hand as spheres: in the picture and, if its depth was measured, in space."""
+    """A hand modelled as overlapping spheres, in the picture and, given depth, in space."""
 
     time_s: float
     centres_px: NDArray[Any]
     centres_mm: NDArray[Any] | None
     mm_per_px: float
     likely_mm: NDArray[Any] | None
-    """The centres in space also where they are only estimated, from the hand's size."""
+    """The centres in space, whether measured by depth or estimated from the hand's size."""
 
     @classmethod
     def of(cls, hand: Hand, time_s: float, lens: Intrinsics) -> "_Flesh":
@@ -81,7 +82,7 @@ class _Flesh:
         core = volume.core if isinstance(volume, Surroundings) else volume
         if not isinstance(core, Volume):
             if self.likely_mm is None:
-                return 0.0  # it reaches behind the lens, so it is as near as can be
+                return 0.0  # without a position in space, assume the worst
             gaps_mm = np.linalg.norm(self.likely_mm - core, axis=1)
         elif self.centres_mm is None:
             gaps_mm = self.sideways_mm(core)
@@ -114,15 +115,15 @@ class _Flesh:
 
 
 class HandJudge:
-    """Places the zones, and finds which of them each hand is in. Give it all, in order."""
+    """Finds which zones each hand is in. It must be given every tracking result, in order."""
 
     def __init__(
         self, config: Config, scene: TaughtScene | None = None, warns_only: bool = False
     ) -> None:
-        """With `warns_only` there is no stop zone, so distances count to the warning zones."""
+        """Set up for the config's zones. With `warns_only`, distances are to the warning zones."""
         self._zones = [zone for zone in config.zones if zone.level != "ignore"]
         self._all_zones, self._warns_only = config.zones, warns_only
-        # Here the hand model is the only guard, so even a dismissed sighting counts.
+        # In these zones the hand model is the only guard, so even a dismissed hand counts.
         self._without_depth = {zone.name for zone in config.zones if zone.detect == "hands"}
         self._without_depth |= {zone.name for zone in tracker_guarded_zones(config)}
         self._bench = scene.bench if scene else None
@@ -131,7 +132,10 @@ class HandJudge:
         self._last: dict[int, tuple[_Flesh, frozenset[str]]] = {}
 
     def judge(self, tracking: Tracking, dismissed: Collection[int] = ()) -> Contacts:
-        """The hands whose ids are `dismissed` count only in the zones that depth does not guard."""
+        """Return the zones that the hands are in, or have passed through.
+
+        A hand whose id is in `dismissed` counts only in the zones that depth does not guard.
+        """
         lens = tracking.lens
         if lens != self._lens:
             self._volumes = {
@@ -178,13 +182,14 @@ class HandJudge:
             volumes = self._volumes.values()
             return min((h.skin_to_core_mm(v) for h in hands for v in volumes), default=math.inf)
         placed = (self._volumes[zone.name] for zone in self._zones if zone.level == "stop")
-        stops = [volume for volume in placed if isinstance(volume, Volume)]  # none is round
+        # A stop zone is never round.
+        stops = [volume for volume in placed if isinstance(volume, Volume)]
         gaps_mm = []
         for hand in hands:
             if hand.centres_mm is not None:
                 gaps_mm.append((nearest_mm(hand.centres_mm, stops) or 0) - _RADII_MM.min())
             elif camera_has_depth:
-                return None  # too near for the stereo pair, or in a hole
+                return None  # the hand is too near for stereo, or has no depth readings
             else:
                 gaps_mm += [(hand.sideways_mm(volume) - _RADII_MM).min() for volume in stops]
         return max(0.0, float(min(gaps_mm))) if gaps_mm else math.inf
@@ -193,7 +198,10 @@ class HandJudge:
 def _renumbered(
     hand: _Flesh, recent: Mapping[int, tuple[_Flesh, Any]], present: Mapping[int, _Flesh]
 ) -> int | None:
-    """The vanished hand that this new one may be: a tracker loses a fast hand and finds it anew."""
+    """Return the id of the vanished hand that this new one probably is, or None.
+
+    The tracker can lose a fast hand, and find it again under a new id.
+    """
     moves_mm = {
         hand_id: hand.moved_mm(before)
         for hand_id, (before, _) in recent.items()
@@ -206,7 +214,7 @@ def _renumbered(
 def _path(
     starts: NDArray[Any], ends: NDArray[Any], gaps_mm: list[NDArray[Any]], mm_per_unit: float
 ) -> tuple[NDArray[Any], NDArray[Any]]:
-    """Centres and radii along the way of those spheres that moved far enough to reach a zone."""
+    """Return centres and radii along the paths of the spheres that could have reached a zone."""
     moves_mm = np.linalg.norm(ends - starts, axis=1) * mm_per_unit
     able = gaps_mm[0] + gaps_mm[1] <= moves_mm + 2 * _RADII_MM
     steps = int(moves_mm[able].max(initial=0) / _RADII_MM.min() * _PATH_STEPS_PER_RADIUS)

@@ -1,4 +1,4 @@
-"""The hand model's evidence. It needs neither depth nor teaching, but uses them if it has them."""
+"""The detector that uses the hand model. It works without depth, but uses depth if it can."""
 
 from collections.abc import Callable
 
@@ -15,7 +15,7 @@ from handtracker.safety.rules import HANDS
 
 
 class HandDetector:
-    """Says which zones hold a tracked hand, and where one vanished.
+    """Reports which zones hold a tracked hand, and where a hand has vanished.
 
     `background` is that of the taught scene, if there is one. `is_intruded` tells whether depth
     now finds something in a stop zone.
@@ -30,17 +30,19 @@ class HandDetector:
         warns_only: bool = False,
     ) -> None:
         self.nearest_mm: float | None = None
-        """From the skin of the nearest hand to a stop zone; infinite with none, None if unknown."""
+        """The distance from the nearest hand to a stop zone. Infinite if none, None if unknown."""
         self._screen, self._is_intruded = HandScreen(background), is_intruded
         self._contact = HandJudge(config, background.scene if background else None, warns_only)
         self._vanishing = VanishingHands()
         self._all_clear = {zone.name: Finding.CLEAR for zone in config.zones}
-        # A full tracker is blind to a further hand, which matters where depth does not look.
+        # A tracker that follows its maximum of hands cannot see one more. That matters in the zones
+        # that depth does not guard.
         self._max_hands = max_hands
         self._unknown_if_full = {z.name: Finding.UNKNOWN for z in tracker_guarded_zones(config)}
         self._fault_if_full = bool(hands_only_zones(config))
 
     def examine(self, tracking: Tracking, captured_s: float) -> Evidence:
+        """Return the evidence for each zone from one frame's tracked hands."""
         dismissed = self._screen.dismiss(tracking, self._is_intruded())
         contacts = self._contact.judge(tracking, dismissed)
         self.nearest_mm = contacts.nearest_mm

@@ -1,7 +1,7 @@
-"""Uses what depth knows to tell which of the tracker's sightings are no hands.
+"""Uses depth to dismiss false hands.
 
-The hand model also finds hands in shadows and in a robot's gripper. A sighting that is dismissed
-here is passed over only in the zones that depth guards as well.
+The hand model also finds hands in shadows and in a robot's gripper. A hand that is dismissed here
+is ignored only in the zones that depth guards as well.
 """
 
 import math
@@ -28,13 +28,13 @@ def contradicts_depth(hand: Hand) -> bool:
 class _Track:
     seen_s: float
     may_be_machine: bool
-    """It appeared unannounced in the machine's own space, and has stayed there, and doubtful."""
+    """It appeared in the machine's own space without an intrusion, and its score stays low."""
     measured: bool = False
-    """Depth has once found it to be of a hand's size, so a later contradiction is depth's error."""
+    """Depth has once confirmed its size, so a later contradiction is an error of depth."""
 
 
 class HandScreen:
-    """Follows each track from its first sighting. Give it every tracking, in order."""
+    """Decides which tracked hands are false. It must be given every tracking result, in order."""
 
     def __init__(self, background: Background | None) -> None:
         self._background = background
@@ -42,7 +42,7 @@ class HandScreen:
         self._intruded_s = -math.inf
 
     def dismiss(self, tracking: Tracking, intruded: bool) -> frozenset[int]:
-        """Return the ids that are no hands. `intruded` is depth's word on the stop zones."""
+        """Return the ids of false hands. `intruded` is true if depth finds a stop zone occupied."""
         now_s = tracking.time_s
         if intruded:
             self._intruded_s = now_s
@@ -64,7 +64,7 @@ class HandScreen:
         return frozenset(dismissed)
 
     def _is_in_own_space(self, hand: Hand, lens: Intrinsics) -> bool:
-        """Most of it must be. Whatever sticks out is in watched space, where depth sees it."""
+        """Say whether most of the hand is in the machine's own space. Depth sees the rest."""
         if self._background is None:
             return False
         rows, columns = self._background.own_far_mm.shape

@@ -1,4 +1,4 @@
-"""Tells a hand that has left from one that has vanished inside a zone, and finds it again."""
+"""Tells a hand that has left the picture from one that has vanished inside a zone."""
 
 import itertools
 import math
@@ -16,28 +16,28 @@ from handtracker.safety.evidence import Loss
 
 # Lengths are in hand sizes, so that they hold at any distance and resolution.
 AT_EDGE_HANDS = 0.1
-LEAVING_HANDS = 0.15  # towards the edge, within the trail
+LEAVING_HANDS = 0.15  # how far a hand must move towards the edge, within TRAIL_S, to be leaving
 SAME_HAND_HANDS = 1.0
 TRAIL_S = 0.4
 COAST_S = 0.2  # how long an unseen hand is taken to keep its course
-CONFIRMED_AFTER_FRAMES = 4  # of a doubtful hand; a confident one is confirmed at once
+CONFIRMED_AFTER_FRAMES = 4  # for a hand with a low score; a confident one is confirmed at once
 FOUND_AFTER_FRAMES = 3  # one stray detection must not lift a stop
 MAX_GONE = 32
 
 
 @dataclass
 class Changes:
-    """Since the tracking before."""
+    """The hands that were lost or found again since the previous frame."""
 
     lost: set[Loss] = field(default_factory=set)
     found: set[int] = field(default_factory=set)
     searched_zones: set[str] = field(default_factory=set)
-    """Where the hands that are found had been lost. These must stay clear from now."""
+    """The zones in which the found hands had been lost. Their clear time starts again."""
 
 
 @dataclass(eq=False)
 class _Trail:
-    """One hand, across the gaps in its tracking."""
+    """The recent path of one hand, continued across gaps in its tracking."""
 
     key: int
     hand_id: int | None = None
@@ -47,10 +47,10 @@ class _Trail:
     lost_in: set[str] = field(default_factory=set)
     seen_s: float = 0.0
     seen_frames: int = 0
-    """In a row; 0 while it is gone."""
+    """How many frames in a row it has been seen. It is 0 while the hand is gone."""
     sightings: int = 0
     confirmed: bool = False
-    """It has been shown to be a hand. Anything else stops the machine only while it is seen."""
+    """It is surely a hand. An unconfirmed one stops the machine only while it is seen."""
 
     def see(self, hand: Hand, time_s: float, zones: Collection[str]) -> None:
         self.hand_id, self.zones = hand.id, zones
@@ -69,7 +69,7 @@ class _Trail:
         return min(gaps_px) <= SAME_HAND_HANDS * _size_px(points)
 
     def left_picture(self, size_px: tuple[int, int]) -> bool:
-        """It was last seen mostly beyond an edge, or at one and on its way out."""
+        """Say whether the hand was last seen mostly outside the picture, or moving out of it."""
         points = self.path[-1][1]
         hand_px = _size_px(points)
         beyond_px = _beyond_edges_px(points, size_px)
@@ -90,7 +90,7 @@ class VanishingHands:
     """Follows each hand across the gaps in its tracking."""
 
     def __init__(self) -> None:
-        self._trails: list[_Trail] = []  # the one seen last comes first
+        self._trails: list[_Trail] = []  # the most recently seen comes first
         self._keys = itertools.count()
 
     def follow(
@@ -100,7 +100,10 @@ class VanishingHands:
         touched: Mapping[int, Collection[str]],
         dismissed: Collection[int] = (),
     ) -> Changes:
-        """`touched` has the zones that each hand is in. The `dismissed` ids are of no hands."""
+        """Update the trails with one frame, and return the hands that were lost or found.
+
+        `touched` holds the zones that each hand is in. `dismissed` holds the ids of false hands.
+        """
         seen, changes = self._match(tracking, dismissed), Changes()
         for hand, trail in seen.items():
             trail.see(hand, tracking.time_s, touched.get(hand.id, ()))
@@ -123,9 +126,9 @@ class VanishingHands:
         return changes
 
     def _match(self, tracking: Tracking, dismissed: Collection[int]) -> dict[Hand, _Trail]:
-        """Match by id. A new hand takes over a trail that ends where it appears.
+        """Return each hand's trail. A new hand takes over a trail that ends where it appears.
 
-        What is dismissed takes over nothing, and never stands in for a hand that is lost.
+        A dismissed hand takes over no trail, and so never counts as a lost hand found again.
         """
         ids = {hand.id for hand in tracking.hands}
         by_id = {trail.hand_id: trail for trail in self._trails}
@@ -147,5 +150,5 @@ def _size_px(points: NDArray[Any]) -> float:
 
 
 def _beyond_edges_px(points: NDArray[Any], size_px: tuple[int, int]) -> NDArray[Any]:
-    """(21, 4): how far each landmark is past the left, top, right and bottom edge."""
+    """Return how far each landmark is past the left, top, right and bottom edge, as (21, 4)."""
     return np.hstack([-points, points - size_px])

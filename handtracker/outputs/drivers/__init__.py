@@ -12,28 +12,28 @@ from handtracker.outputs.messages import Device, Line
 
 
 class Driver(ABC):
-    """Is given all of one device's lines when made. Levels are electrical: True is high."""
+    """The base of all drivers. One instance serves all lines of a device. True means high."""
 
     repeat_every_s = 0.25
-    """Writing a level again finds an unplugged device, and mends a command that was lost."""
+    """Each level is written again this often, to notice an unplugged device or a lost command."""
 
     @abstractmethod
     def write(self, line: Line, high: bool) -> None:
-        """Return once the level is on its wire. After raising, it must never get there."""
+        """Set a line, and return once it is on the wire. A write that raised must never arrive."""
 
     def read(self, line: Line) -> bool:
         raise NotImplementedError("it has no inputs")
 
     def close(self) -> None:  # noqa: B027
-        """Let go of the device, and leave its levels as they are."""
+        """Release the device, and leave its levels as they are."""
 
 
 class Kind(NamedTuple):
-    """What there is to know of a driver without importing it."""
+    """The facts about a driver that are needed without importing it."""
 
     class_name: str
     claim: Callable[[Line, str | None], str | None]
-    """Names what no second program may use beside this line, given the config's folder."""
+    """Returns the name of what must be locked for a line, given the config's folder."""
     device_keys: tuple[str, ...] = ()
     """Lines that agree in these keys are on one device."""
     module: str | None = None

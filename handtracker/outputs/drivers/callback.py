@@ -1,4 +1,4 @@
-"""A user's own function: `function(signal, high)` for an output, `function(signal)` to read."""
+"""Calls a user's function: `function(signal, high)` to write, `function(signal)` to read."""
 
 import math
 import pkgutil

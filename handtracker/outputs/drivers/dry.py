@@ -1,4 +1,4 @@
-"""No hardware, for simulation and replay. The contactor obeys; a simulated machine has signals."""
+"""A driver without hardware, for simulation and replay. It acts as a working contactor."""
 
 from collections.abc import Sequence
 

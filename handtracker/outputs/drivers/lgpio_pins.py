@@ -19,7 +19,7 @@ with tempfile.TemporaryDirectory(prefix="handtracker-") as _scratch:
 
 class _Pin(LGPIOPin):
     def output_with_state(self, state: bool) -> None:
-        """In one step. gpiozero drives it low first: a pulse of "on", if it is active low."""
+        """Make the pin an output at this level. gpiozero would first drive it low for a moment."""
         lgpio.gpio_claim_output(self.factory._handle, self._number, int(state))
 
 

@@ -16,7 +16,7 @@ from handtracker.wording import Wording
 
 TIMEOUT_S = 0.25
 READ_INPUTS, WRITE_COIL = 2, 5
-# After a graceful close, or our death, the system would go on sending a write that timed out.
+# Abort the connection on close. Otherwise the system would go on sending a write that timed out.
 _ABORT_ON_CLOSE = struct.pack("HH" if sys.platform == "win32" else "ii", 1, 0)
 
 _NO_UNIT = Wording("the gateway cannot reach that unit: check its id, cable and power")
@@ -31,7 +31,7 @@ _CURES = {
 
 
 class ModbusTcp(Driver):
-    """One connection. After any error it is dropped, with whatever it had yet to deliver."""
+    """One Modbus TCP connection. It is dropped after any error, with whatever was still unsent."""
 
     def __init__(self, lines: Sequence[Line]) -> None:
         logging.getLogger("pymodbus").setLevel(logging.CRITICAL)  # it would log every retry

@@ -22,7 +22,7 @@ class SerialRelay(Driver):
         self._port = serial.Serial(port, BAUD, write_timeout=TIMEOUT_S, exclusive=True)
 
     def write(self, line: Line, high: bool) -> None:
-        """Return only once it is sent: the system would queue hundreds for a stalled board."""
+        """Send a command and wait until it is out, so that none queue up for a stalled board."""
         command = [START_BYTE, line.place["channel"], int(high)]
         deadline_s = time.monotonic() + TIMEOUT_S
         with contextlib.suppress(serial.SerialTimeoutException):
