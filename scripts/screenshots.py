@@ -1,6 +1,9 @@
-"""Screenshots of the monitor's window on the simulation: each state and page, language and size.
+"""Screenshots of the monitor's window on the simulation: each state, page and dialog.
 
-python scripts/screenshots.py FOLDER
+python -m scripts.screenshots FOLDER          in each language and size, to look through
+python -m scripts.screenshots --manual        the pictures in docs/images
+
+`--only tutorial` and the like take one series. It uses none of your own configs.
 """
 
 import argparse
@@ -13,11 +16,15 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 from handtracker_gui import language, theme
 from handtracker_gui.session import Session
+from handtracker_gui.setup.flow import SetupFlow
+from handtracker_gui.views.camera_view import CameraView
 from handtracker_gui.window import MonitorWindow
-from PyQt6.QtWidgets import QApplication, QDialog, QPushButton
+from PIL import Image, ImageQt
+from PyQt6.QtWidgets import QApplication, QDialog
 
 from handtracker.commissioning.example import example_config
 from handtracker.config import load_config, revise, save_config
@@ -28,9 +35,18 @@ from handtracker.language import LANGUAGES
 from handtracker.monitor import Status, View
 from handtracker.safety.causes import Cause, Reason
 from handtracker.settings import CameraSettings
+from tests.support import tutorial
+from tests.support.window import dialog_of, press
 
 SIZES_PX = (1366, 768), (1920, 1080)
-PATIENCE_S = 60
+MANUAL_FOLDER = Path(__file__).parents[1] / "docs" / "images"
+MANUAL_WIDTH_PX = 1024
+IN_MANUAL = {  # besides the tutorial's pages
+    ("press", "en"): "monitor",
+    ("warning", "zh_TW"): "monitor-zh",
+    ("too-near", "en"): "too-near",
+}
+PATIENCE_S = 120
 RESTS_AFTER_S = 0.6  # the hand that loads the press
 ROUND_S = 11  # of the bench scene
 
@@ -53,7 +69,8 @@ class Still:
 
 
 class Photographer:
-    def __init__(self, window: MonitorWindow, folder: Path) -> None:
+    def __init__(self, window: MonitorWindow, folder: Path | None) -> None:
+        """With no `folder`, it takes the manual's pictures only."""
         self.window, self.folder = window, folder
 
     def wait(self, condition: Callable[[], object]) -> None:
@@ -65,19 +82,41 @@ class Photographer:
             time.sleep(0.005)
 
     def shoot(self, name: str, ready: Callable[[], object] = lambda: True) -> None:
-        for index, code in enumerate(LANGUAGES):
-            self.window.header.language.setCurrentIndex(index)
-            language.set_language(code)
-            self.wait(ready)
-            for width, height in SIZES_PX:
-                self.window.resize(width, height)
-                for _ in range(3):  # layouts settle one level at a time
-                    self.window.tick()
-                    QApplication.processEvents()
-                self.window.grab().save(str(self.folder / f"{name}_{code}_{width}.png"), quality=90)
-        self.window.resize(*SIZES_PX[0])
-        self.window.header.language.setCurrentIndex(0)
-        language.set_language("en")
+        for code in LANGUAGES:
+            if self.folder:
+                for size_px in SIZES_PX:
+                    picture = self._grab(code, size_px, ready)
+                    picture.save(self.folder / f"{name}_{code}_{size_px[0]}.png", compress_level=1)
+            elif stem := _name_in_manual(name, code):
+                picture = self._grab(code, SIZES_PX[0], ready)
+                picture.thumbnail((MANUAL_WIDTH_PX, MANUAL_WIDTH_PX), Image.Resampling.LANCZOS)
+                picture = picture.quantize(256, Image.Quantize.FASTOCTREE, dither=Image.Dither.NONE)
+                picture.save(MANUAL_FOLDER / f"{stem}.png", optimize=True)
+        self._settle("en", SIZES_PX[0])
+
+    def shoot_dialog(self, name: str, open_it: Callable[[], object]) -> None:
+        open_it()
+        dialog = dialog_of(self.window)
+        self.shoot(f"dialog-{name}")
+        dialog.close()
+
+    def _settle(self, code: str, size_px: tuple[int, int]) -> None:
+        self.window.header.language.value = code
+        language.set_language(code)
+        self.window.resize(*size_px)
+        for _ in range(3):  # layouts settle one level at a time
+            self.window.tick()
+            QApplication.processEvents()
+
+    def _grab(
+        self, code: str, size_px: tuple[int, int], ready: Callable[[], object]
+    ) -> Image.Image:
+        """Return the open dialog or, with none, the window."""
+        self._settle(code, size_px)
+        self.wait(ready)
+        dialogs = [each for each in self.window.findChildren(QDialog) if each.isVisible()]
+        image: Image.Image = ImageQt.fromqpixmap((dialogs[-1] if dialogs else self.window).grab())
+        return image.convert("RGB")
 
     def catch(self, condition: Callable[[Status], object]) -> Still:
         session = self.window.session
@@ -110,6 +149,11 @@ def shoot_states(camera: Photographer) -> None:
     window.operating.blend.click()
     camera.shoot_still("blended", stills["stop"])
     window.operating.blend.click()
+    for name, tab in zip(
+        ("history", "side", "depth"), reversed(window.operating.charts.buttons), strict=True
+    ):
+        tab.click()
+        camera.shoot_still(name, stills["stop"])
 
     # The simulation has no muting inputs, so that state and the worst texts are made up here.
     muted = replace(
@@ -141,41 +185,60 @@ def shoot_reach(camera: Photographer) -> None:
     camera.shoot_still("press", reach)
 
 
-def shoot_setup(camera: Photographer) -> None:
-    camera.window.header.setup.click()
+def shoot_tutorial(camera: Photographer) -> None:
+    window = camera.window
+
+    def has_live_picture() -> bool:
+        views = window.findChildren(CameraView)
+        return not any(view.notice for view in views if view.isVisible())
+
+    for page in tutorial.follow(window):
+        camera.shoot(f"start-{page}", ready=has_live_picture)
+
+
+def shoot_simple_jobs(camera: Photographer) -> None:
+    window = camera.window
+    for name, label in (("watch", "Watch hands"), ("warn", "Warn of a near hand")):
+        press(window, label)
+        preview = (window.intro or window.setup).preview  # type: ignore[union-attr]
+        camera.wait(lambda: preview.view and preview.view.frame.hands)  # noqa: B023
+        camera.shoot(f"job-{name}")
+        press(window, "Choose another job")
+
+
+def shoot_refusals_and_dialogs(camera: Photographer) -> None:
+    header = camera.window.header
+    camera.shoot_dialog("recipe", header.recipe.click)
+    camera.shoot_dialog("daily-test", header.test.click)
+    header.setup.click()
     setup = camera.window.setup
-    assert setup
+    assert isinstance(setup, SetupFlow)
+    draft, hazard, zones = setup.draft, setup.hazard, setup.zones
+    camera.shoot_dialog("expert", setup.expert.click)
+    setup.go_to(hazard)
+    camera.wait(lambda: hazard.canvas.way_in)
+    camera.shoot_dialog("way-in", hazard.distances.enlarge.click)
+    draft.edit_safety(machine_stop_ms=300)
+    hazard.list.setCurrentRow(1)
+    camera.wait(lambda: hazard.refusal() and hazard.canvas.way_in)
+    camera.shoot("too-near")
+    hazard.draw.click()
+    camera.wait(lambda: hazard.refused)
+    camera.shoot("no-zone-passes")
+    draft.edit_safety(machine_stop_ms=60, min_object_mm=15)
+    setup.go_to(zones)
+    camera.wait(lambda: zones.refusal() and zones.survey.cures is not None)
+    camera.shoot("cures")
     pins = {"permit": 17, "permit_pulse": 27}
-    setup.draft.edit(outputs=[{"signal": s, "driver": "gpiozero", "pin": pins[s]} for s in pins])
-    for number, step in enumerate(setup.steps, 1):
-        setup.go_to(step)
-        camera.wait(lambda step=step: setup.step is step)  # type: ignore[misc]
-        if step is setup.safety:
-            setup.draft.edit(outputs=[])  # a simulation cannot test them
-        if step is setup.record:
-            setup.record.by.setText("Line 1")
-        elif step is setup.prove:
-            camera.wait(lambda: not setup.prove.lacking())
-        elif step is setup.plan:
-            camera.wait(lambda: setup.plan.planned)
-        else:
-            camera.wait(lambda: setup.preview.view and not setup.step.lacking())
-        camera.shoot(f"setup{number}")
-
-
-def shoot_daily_test(camera: Photographer) -> None:
-    camera.window.header.test.click()
-    question = camera.window.findChildren(QDialog)[-1]
-    question.findChildren(QPushButton)[0].click()  # to stop the machine
-    page = camera.window.test
-    assert page
-    page.by.setText("Line 1")
-    camera.wait(page.start.isEnabled)
-    page.start.click()
-    camera.wait(lambda: page.view.sweep and page.view.sweep.share > 0.4)
-    camera.shoot("daily_test")
-    camera.wait(page.start.isEnabled)
-    camera.shoot("daily_test_done")
+    draft.edit(outputs=[{"signal": s, "driver": "gpiozero", "pin": pins[s]} for s in pins])
+    setup.go_to(setup.outputs)
+    camera.shoot("outputs")
+    draft.edit_safety(max_frame_age_ms=2000)
+    setup.go_to(setup.safety)
+    camera.wait(setup.safety.refusal)
+    camera.shoot("risks")
+    camera.shoot_dialog("pin", setup.safety.set_pin.click)
+    camera.shoot_dialog("save", header.monitor.click)
 
 
 def shoot_cell(camera: Photographer) -> None:
@@ -200,40 +263,62 @@ def two_cameras(path: Path) -> None:
 
 @contextmanager
 def photographing(
-    source: str, folder: Path, cell: bool = False, **safety: Any
+    source: str, folder: Path | None, example: bool = True, cell: bool = False, **safety: Any
 ) -> Iterator[Photographer]:
-    with tempfile.TemporaryDirectory() as scratch:
-        settings = CameraSettings(source=source)
-        path = example_config(settings, Path(scratch))
-        config = load_config(path)
-        safety |= {"max_hands_age_ms": 5000}
-        save_config(path, revise(config, safety=revise(config.safety, **safety)))
-        if cell:
+    """Open the window on this simulation's example or, without one, as on a first run."""
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        patch("platformdirs.user_config_path", lambda *_, **__: Path(scratch)),
+    ):
+        settings, path = CameraSettings(source=source, mode="cpu"), None
+        if example:
+            path = example_config(settings, Path(scratch))
+            config = load_config(path)
+            save_config(path, revise(config, safety=revise(config.safety, **safety)))
+        if path and cell:
             two_cameras(path)
         window = MonitorWindow(Session(path, None if cell else settings))
+        language.set_language("en")
+        window.resize(*SIZES_PX[0])
         window.show()
         try:
             yield Photographer(window, folder)
         finally:
+            window.hide()
             window.shut_down()
+
+
+def _name_in_manual(name: str, code: str) -> str | None:
+    return name if name.startswith("start-") and code == "en" else IN_MANUAL.get((name, code))
+
+
+_PATIENT = {"max_frame_age_ms": 1000, "max_hands_age_ms": 5000}
+SERIES: dict[str, tuple[Callable[[Photographer], None], str, dict[str, Any]]] = {
+    "states": (shoot_states, "sim:bench", {"reset": "manual", **_PATIENT}),
+    "press": (shoot_reach, "sim:press", {}),
+    "tutorial": (shoot_tutorial, "sim:empty", {"example": False}),
+    "jobs": (shoot_simple_jobs, "sim:bench", {"example": False}),
+    "refusals": (shoot_refusals_and_dialogs, "sim:press", {}),
+    "cameras": (shoot_cell, "sim:bench", {"cell": True, **_PATIENT}),
+}
+MANUAL_SERIES = ("states", "press", "tutorial", "refusals")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
-    folder = parser.parse_args().folder
-    folder.mkdir(parents=True, exist_ok=True)
+    target = parser.add_mutually_exclusive_group(required=True)
+    target.add_argument("folder", type=Path, nargs="?")
+    target.add_argument("--manual", action="store_true")
+    parser.add_argument("--only", nargs="+", choices=SERIES)
+    options = parser.parse_args()
+    if options.folder:
+        options.folder.mkdir(parents=True, exist_ok=True)
     os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
     _app = theme.application()
-    with photographing("sim:bench", folder, reset="manual", max_frame_age_ms=500) as camera:
-        shoot_states(camera)
-    with photographing("sim:press", folder) as camera:
-        shoot_reach(camera)
-        shoot_setup(camera)
-    with photographing("sim:rod", folder, max_frame_age_ms=1000) as camera:
-        shoot_daily_test(camera)
-    with photographing("sim:bench", folder, cell=True, max_frame_age_ms=1000) as camera:
-        shoot_cell(camera)
+    for name in options.only or (MANUAL_SERIES if options.manual else SERIES):
+        shoot, source, settings = SERIES[name]
+        with photographing(source, options.folder, **settings) as camera:
+            shoot(camera)
 
 
 if __name__ == "__main__":

@@ -12,11 +12,13 @@ import time
 import psutil
 import pytest
 from handtracker_gui import run_monitor
+from handtracker_gui.session import Session
+from handtracker_gui.setup.draft import Draft
 from PyQt6.QtCore import Qt
 from PyQt6.QtTest import QTest
 
-from handtracker.commissioning.example import EXAMPLE, example_folder
-from handtracker.config import Window, load_config
+from handtracker.commissioning.example import EXAMPLE, PRESS_EXAMPLE, example_folder
+from handtracker.config import Safety, Window, load_config
 from handtracker.config.paths import default_config_path
 from handtracker.detectors.scene import scene_path
 from handtracker.errors import ConfigError
@@ -309,6 +311,21 @@ def test_set_up_never_saves_over_the_example_or_another_station(open_window):
     assert example.read_text() == other.read_text() == EXAMPLE
     assert saved.name == "station-2.toml" and scene_path(saved).exists()
     assert load_config(saved).safety.reset == "manual"
+
+
+def test_the_examples_values_are_kept_for_a_simulation_but_reach_no_real_camera():
+    example = example_folder() / "example.toml"
+    example.parent.mkdir(parents=True)
+    example.write_text(PRESS_EXAMPLE)
+    session = Session(example)
+    draft = Draft(session)
+    assert draft.config.safety == session.config.safety and draft.config.guards
+
+    draft.edit_safety(clear_ms=700)
+    draft.choose_camera("rgb", None, None)
+    assert draft.config.safety == Safety(clear_ms=700)
+    assert not (draft.config.hazard or draft.config.guards)
+    session.close()
 
 
 def test_a_refusal_to_arm_is_shown_in_the_chosen_language(open_window, tmp_path):

@@ -142,7 +142,7 @@ class HazardStep(EditorStep):
             return tr("Mark what can hurt. To draw beyond the picture, zoom out.")
         if not draft.own.safety.machine_stop_ms:
             return tr("Add the fixed guards, and give the machine's stopping time.")
-        return tr("Drag a corner to move it. A dot adds a corner, and a right click deletes one.")
+        return tr("Drag a corner. A dot adds one, and a right click deletes one.")
 
     def _select(self, row: int) -> None:
         self._row, self.canvas.corner = max(row, HAZARD), None

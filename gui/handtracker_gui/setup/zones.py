@@ -119,9 +119,7 @@ class ZonesStep(EditorStep):
             )
             self.hint.say(key)
         else:
-            self.hint.say(
-                tr("Drag a corner to move it. A dot adds a corner, and a right click deletes one.")
-            )
+            self.hint.say(tr("Drag a corner. A dot adds one, and a right click deletes one."))
 
     @property
     def _zones(self) -> tuple[Zone, ...]:
