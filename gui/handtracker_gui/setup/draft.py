@@ -17,6 +17,7 @@ from handtracker.config.editing import with_camera, with_own, with_renamed, with
 from handtracker.config.models import Risk
 from handtracker.config.paths import new_config_path
 from handtracker.config.recipes import recipes_of
+from handtracker.config.zones import REACH_HEIGHT_MM
 from handtracker.detectors.scene import TaughtScene, scene_path
 from handtracker.errors import ConfigError
 from handtracker.frames import Mode
@@ -43,6 +44,7 @@ class Draft:
         self.camera = next(iter(self.cameras))
         self._tested: dict[bool, set[Wire]] = {True: set(), False: set()}  # with real wires or not
         self.proof: Proving | None = None
+        self._planned_reach_mm: float = REACH_HEIGHT_MM
         self._surveys: dict[str, LiveSurvey] = {}
         self._become(self.config, self.scenes)
         # The example is written anew at each start, so work saved over it would be lost.
@@ -68,6 +70,11 @@ class Draft:
         return self.cameras[self.camera]
 
     @property
+    def reach_height_mm(self) -> float:
+        """That of the hazard or, until one is marked, the one that it will get."""
+        return self.own.hazard.reach_height_mm if self.own.hazard else self._planned_reach_mm
+
+    @property
     def tested(self) -> set[Wire]:
         """The wires that have passed. A test without the real wires says nothing of them."""
         return self._tested[drives_wires(self.cameras, self._session.drive_outputs)]
@@ -91,6 +98,11 @@ class Draft:
     def edit_safety(self, **keys: Any) -> None:
         """As `edit`, for keys of `[safety]`."""
         self.edit(safety=revise(self.config.safety, **keys))
+
+    def set_reach_height(self, height_mm: float) -> None:
+        self._planned_reach_mm = height_mm
+        if self.own.hazard:
+            self.edit_own(hazard=revise(self.own.hazard, reach_height_mm=height_mm))
 
     def accept_risk(self, name: Risk, accepted: bool) -> None:
         others = [each for each in self.config.safety.accept if each != name]

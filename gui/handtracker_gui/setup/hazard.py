@@ -98,7 +98,7 @@ class HazardStep(EditorStep):
         self.canvas.selected = str(self._row)
         self.hazard_form.setVisible(self._row == HAZARD)
         self.guard_form.setVisible(self._row != HAZARD)
-        self.hazard_form.show_hazard(own.hazard)
+        self.hazard_form.show_hazard(own.hazard, self.draft.reach_height_mm)
         if self._row != HAZARD:
             others = [name for name in self.draft.config.camera_names if name != self.draft.camera]
             self.guard_form.show_guard(own.guards[self._row - 1], self.canvas.corner or 0, others)
@@ -176,7 +176,9 @@ class HazardStep(EditorStep):
             self._edit_guard({"line_mm": corners_mm}, same_drag)
 
     def _edit_hazard(self, keys: dict[str, Any], same_drag: bool = False) -> bool:
-        hazard = self.draft.own.hazard or _ANY_HAZARD
+        hazard = self.draft.own.hazard or revise(
+            _ANY_HAZARD, reach_height_mm=self.draft.reach_height_mm
+        )
         return self.change(lambda: self.draft.edit_own(hazard=revise(hazard, **keys)), same_drag)
 
     def _edit_guard(self, keys: dict[str, Any], same_drag: bool = False) -> None:

@@ -41,14 +41,14 @@ class HazardForm(QWidget):
                 grid.addWidget(widget, index, place)
         self.setLayout(column(grid, self.reach, spacing=4))
 
-    def show_hazard(self, hazard: Hazard | None) -> None:
+    def show_hazard(self, hazard: Hazard | None, reach_height_mm: float) -> None:
         self.setEnabled(hazard is not None)
         corners = hazard.outline_mm if hazard else ((0, 0),)
         ends_mm = (*np.min(corners, axis=0), *np.max(corners, axis=0))
         for (side, amount), end_mm in zip(self.edges.items(), ends_mm, strict=True):
             amount.show_value(end_mm)
             self.closed[side].setChecked(bool(hazard and side in hazard.closed))
-        self.reach.show_table(hazard)
+        self.reach.fields["reach_height_mm"].show_value(reach_height_mm)
 
     def _move_edges(self) -> None:
         left, top, right, bottom = (amount.value() for amount in self.edges.values())

@@ -5,7 +5,9 @@ from functools import partial
 from handtracker.commissioning.plan import CAMERAS, LONGEST_MM, MOST_TILT_DEG, Job, plan
 from handtracker.commissioning.plan_drawing import KEY, draw_layout
 from handtracker.commissioning.plan_words import assumptions, tell
+from handtracker.config import Hazard, Safety
 from handtracker.frames import Picture
+from handtracker_gui.fields import amount_for, caption_of
 from handtracker_gui.language import tr, translate
 from handtracker_gui.picture import PictureView
 from handtracker_gui.session import Session
@@ -28,12 +30,13 @@ from handtracker_gui.wording import SIDES
 PANEL_PX = 470
 DRAWING_SIZE_PX = (900, 300)
 _AS_NEEDED = ("guard_mm", "bed_depth_mm")  # for these, 0 stands for as far as is needed
+_TIMES = ("machine_stop_ms", "max_frame_age_ms")
 
 Planned = tuple[Picture, list[str], list[str]]  # the drawing, the result and the assumptions
 
 
 class PlanStep(Step):
-    """It changes no setting: its times are wishes, and the later steps take measured ones."""
+    """For a new station, what the user types here carries over. For one in use, it is a trial."""
 
     title = tr("Plan")
 
@@ -48,8 +51,11 @@ class PlanStep(Step):
         self._busy = False
         as_needed = tr("As far as is needed")
         rows = {
-            "machine_stop_ms": (tr("Machine's stopping time"), Amount("ms", 10, 5000, 10)),
-            "max_frame_age_ms": (tr("Longest picture delay"), Amount("ms", 50, 1000, 10)),
+            "machine_stop_ms": (caption_of(Safety, "machine_stop_ms"), Amount("ms", 10, 5000, 10)),
+            "max_frame_age_ms": (
+                caption_of(Safety, "max_frame_age_ms"),
+                Amount("ms", 50, 1000, 10),
+            ),
             "opening_mm": (tr("Hazard's width"), Amount("mm", 50, LONGEST_MM, 50)),
             "depth_mm": (tr("Hazard's depth"), Amount("mm", 50, LONGEST_MM, 50)),
             "guard_mm": (tr("Guards past the hazard"), Amount("mm", 0, LONGEST_MM, 50, as_needed)),
@@ -58,12 +64,17 @@ class PlanStep(Step):
             "ceiling_mm": (tr("Ceiling's height"), Amount("mm", 500, 20_000, 50)),
             "headroom_mm": (tr("Headroom"), Amount("mm", 0, LONGEST_MM, 50)),
             "tilt_deg": (tr("Camera's tilt"), Amount("\N{DEGREE SIGN}", 0, MOST_TILT_DEG, 5)),
-            "reach_height_mm": (tr("Highest reach of a hand"), Amount("mm", 100, 2500, 50)),
+            "reach_height_mm": (
+                caption_of(Hazard, "reach_height_mm"),
+                amount_for(Hazard, "reach_height_mm"),
+            ),
         }
         self.amounts = {key: amount for key, (_, amount) in rows.items()}
-        job = Job(machine_stop_ms=draft.config.safety.machine_stop_ms or 100, opening_mm=400)
+        job = Job(machine_stop_ms=100, opening_mm=400)
         for key, amount in self.amounts.items():
             amount.show_value(getattr(job, key))
+        for key in (*_TIMES, "reach_height_mm"):
+            self.amounts[key].valueChanged.connect(partial(self._carry_over, key))
         for side, check in self.open.items():
             check.setChecked(side in job.open_sides)
         sides = row(Text(tr("Open sides"), "caption"), *self.open.values())
@@ -90,6 +101,10 @@ class PlanStep(Step):
 
     def enter(self) -> None:
         self.preview.show(None)
+        for key in _TIMES:
+            if time_ms := getattr(self.draft.config.safety, key):
+                self.amounts[key].show_value(time_ms)
+        self.amounts["reach_height_mm"].show_value(self.draft.reach_height_mm)
 
     def tick(self) -> None:
         """Plan the newest job away from the window's thread, as a search takes a second or two."""
@@ -102,6 +117,14 @@ class PlanStep(Step):
         self.session.files.run(
             partial(_plan, job), partial(self._show, job), partial(self._refuse, job)
         )
+
+    def _carry_over(self, key: str, value: int) -> None:
+        if not self.draft.is_new:
+            return
+        if key in _TIMES:
+            self.draft.edit_safety(**{key: value})
+        else:
+            self.draft.set_reach_height(value)
 
     def _show(self, job: Job, planned: Planned) -> None:
         drawing, told, assumed = planned
