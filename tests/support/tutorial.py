@@ -18,7 +18,7 @@ def follow(window):
     setup = window.setup
 
     enter(setup.plan, "Machine's stopping time", "60 ms")
-    enter(setup.plan, "Longest picture delay", "150 ms")
+    enter(setup.plan, "Longest picture delay", "180 ms")
     yield "plan"
     go_on(setup, "Next", setup.camera)
 

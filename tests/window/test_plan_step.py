@@ -4,7 +4,14 @@ from tests.support.window import click, fill, until
 
 
 def test_the_plan_follows_its_fields_and_says_what_it_assumes(open_window):
-    page = open_window(None, "sim:empty").setup.plan
+    window = open_window(None, "sim:empty")
+    page = window.setup.plan
+    fill(page.amounts["max_frame_age_ms"], 120)
+    fill(page.amounts["reach_height_mm"], 650)
+    draft = window.setup.draft
+    assert (draft.config.safety.max_frame_age_ms, draft.reach_height_mm) == (120, 650)
+    assert not draft.config.safety.machine_stop_ms, "a value that nobody typed is not measured"
+    fill(page.amounts["reach_height_mm"], 600)
 
     def result():
         until(lambda: page.planned == page.job)

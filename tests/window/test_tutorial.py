@@ -13,12 +13,12 @@ from tests.support.window import reset_until_permit
 
 @pytest.mark.timeout(600)
 def test_the_tutorial_leads_from_a_fresh_start_to_sign_off_and_a_passed_daily_test(open_window):
-    window = open_window(None, "sim:empty")
+    window = open_window(None, "sim:empty", job=None)
     pages = list(tutorial.follow(window))
     assert pages == re.findall(r"images/start-([\w-]+)\.png", tutorial.PAGE)
 
     config, record = load_config(default_config_path()), latest_record(default_config_path())
-    assert (config.safety.machine_stop_ms, config.safety.max_frame_age_ms) == (60, 150)
+    assert (config.safety.machine_stop_ms, config.safety.max_frame_age_ms) == (60, 180)
     assert not (config.safety.accept or config.hazard.closed), "it must pass honestly"
     assert config.hazard.reach_height_mm == 600 and len(config.guards) == 1
     assert record.detection_distance_mm > 600 and record.holds_for(default_config_path())
