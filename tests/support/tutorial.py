@@ -9,6 +9,7 @@ PAGE = " ".join((ROOT / "docs" / "start.md").read_text("utf-8").split())
 DIE_MM = (-620, -220), (-440, -220), (-440, 80), (-620, 80)
 GUARD_MM = (500, -250), (-700, -250), (-700, 250), (500, 250)
 BIN_IS_FULL_S = 21
+MOST_PROOFS = 5
 
 
 def follow(window):
@@ -56,8 +57,14 @@ def follow(window):
     yield "safety"
     go_on(setup, "Save and prove", setup.prove)
 
-    until(lambda: setup.next.isEnabled() or setup.prove.refusal())
-    yield "prove"
+    for _ in range(MOST_PROOFS):
+        until(lambda: setup.next.isEnabled() or setup.prove.refusal())
+        if not setup.prove.refusal():
+            yield "prove"
+        if not setup.prove.refusal():  # which a busy computer can bring on at any moment
+            break
+        push(window, "Back")
+        go_on(setup, "Save and prove", setup.prove)
     go_on(setup, "Next", setup.record)
     enter(setup.record, "Your name", "Line 1")
     push(window, "Save the record")

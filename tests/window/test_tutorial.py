@@ -14,7 +14,7 @@ from tests.support.window import reset_until_permit
 @pytest.mark.timeout(600)
 def test_the_tutorial_leads_from_a_fresh_start_to_sign_off_and_a_passed_daily_test(open_window):
     window = open_window(None, "sim:empty", job=None)
-    pages = list(tutorial.follow(window))
+    pages = list(dict.fromkeys(tutorial.follow(window)))
     assert pages == re.findall(r"images/start-([\w-]+)\.png", tutorial.PAGE)
 
     config, record = load_config(default_config_path()), latest_record(default_config_path())

@@ -61,7 +61,9 @@ class ProveStep(Step):
         self.session.start_monitor(
             withhold_permit=True, on_status=self._statuses.append, adapt=for_proving
         )
-        if self.draft.proof is None:
+        if self.draft.proof:
+            self.draft.proof.measured = None  # the new monitor measures its response afresh
+        else:
             self.session.files.run(
                 partial(Proving, self.draft.path, self.session.drive_outputs),
                 partial(setattr, self.draft, "proof"),
