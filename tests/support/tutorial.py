@@ -1,5 +1,6 @@
 """Does what docs/start.md says, by mouse and keyboard. Its test and its pictures both use this."""
 
+from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QFormLayout
 
 from tests.support.children import ROOT
@@ -20,6 +21,7 @@ def follow(window):
 
     enter(setup.plan, "Machine's stopping time", "60 ms")
     enter(setup.plan, "Longest picture delay", "180 ms")
+    until(lambda: setup.plan.planned == setup.plan.job)
     yield "plan"
     go_on(setup, "Next", setup.camera)
 
@@ -104,7 +106,7 @@ def enter(page, caption, value):
             label = form.itemAt(row, QFormLayout.ItemRole.LabelRole)
             if label and label.widget().text() == bold(caption):
                 field = form.itemAt(row, QFormLayout.ItemRole.FieldRole).widget()
-                fill(field, said(value).removesuffix(" ms"))
+                fill(field, said(value).removesuffix(" ms"), then=Qt.Key.Key_Tab)
                 return
     raise AssertionError(f"there is no field {caption!r}")
 

@@ -30,11 +30,11 @@ def click(widget):
     QTest.mouseClick(widget, LEFT, pos=left_part)
 
 
-def fill(field, text):
+def fill(field, text, then=Qt.Key.Key_Return):
     field.setFocus()
     QTest.keyClick(field, Qt.Key.Key_A, CONTROL)
     QTest.keyClicks(field, str(text))
-    QTest.keyClick(field, Qt.Key.Key_Return)
+    QTest.keyClick(field, then)
 
 
 def choose(choice, value):
