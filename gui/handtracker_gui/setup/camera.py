@@ -11,6 +11,7 @@ from handtracker.cameras.sources.names import is_real_oak, is_simulated
 from handtracker.cameras.watchdog import attached_ids
 from handtracker.config import Camera
 from handtracker.config.cameras import MAX_CAMERAS
+from handtracker.frames import Mode
 from handtracker.history.clips import recordings_folder
 from handtracker.station.cameras import unbound
 from handtracker_gui import dialogs
@@ -169,7 +170,9 @@ class CameraStep(Step):
         dialogs.choose_file(self, tr("Recording…"), start, pick)
 
     def _pick(self, source: str) -> None:
-        self.attempt(lambda: self.draft.choose_camera(source, None, None))
+        # A simulated camera's networks run on this computer anyway: other modes only add delay.
+        mode: Mode | None = "cpu" if is_simulated(source) else None
+        self.attempt(lambda: self.draft.choose_camera(source, mode, None))
         self.enter()
 
     def _apply(self) -> None:
