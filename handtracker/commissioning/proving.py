@@ -135,6 +135,11 @@ class Proving:
         return self.distance_with(self.config.safety.max_frame_age_ms)
 
     @property
+    def too_near(self) -> bool:
+        """Whether, by the measured response, some camera sees a hand too late."""
+        return any(self.surveys[name].too_near(each) for name, each in self._distances.items())
+
+    @property
     def _distances(self) -> dict[str, SafetyDistance | None]:
         return self._distances_with(self.config.safety.max_frame_age_ms)
 

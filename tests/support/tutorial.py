@@ -10,7 +10,6 @@ PAGE = " ".join((ROOT / "docs" / "start.md").read_text("utf-8").split())
 DIE_MM = (-620, -220), (-440, -220), (-440, 80), (-620, 80)
 GUARD_MM = (500, -250), (-700, -250), (-700, 250), (500, 250)
 BIN_IS_FULL_S = 21
-MOST_PROOFS = 5
 
 
 def follow(window):
@@ -59,14 +58,14 @@ def follow(window):
     yield "safety"
     go_on(setup, "Save and prove", setup.prove)
 
-    for _ in range(MOST_PROOFS):
-        until(lambda: setup.next.isEnabled() or setup.prove.refusal())
-        if not setup.prove.refusal():
-            yield "prove"
-        if not setup.prove.refusal():  # which a busy computer can bring on at any moment
-            break
-        push(window, "Back")
-        go_on(setup, "Save and prove", setup.prove)
+    until(lambda: setup.next.isEnabled() or setup.prove.refusal())
+    if not setup.prove.refusal():
+        yield "prove"
+    if setup.prove.refusal():  # a busy computer can bring that on at any moment
+        assert "to stop in time" in str(setup.prove.refusal())
+        push(window, "I accept that a hand is seen too late")
+        until(lambda: setup.draft.proof and setup.next.isEnabled())
+        yield "prove"
     go_on(setup, "Next", setup.record)
     enter(setup.record, "Your name", "Line 1")
     push(window, "Save the record")

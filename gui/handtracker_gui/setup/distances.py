@@ -19,6 +19,7 @@ from handtracker_gui.widgets import STRETCH, Button, Check, Text, column, row, s
 DRAWING_HEIGHT_PX = 158
 LARGE_DRAWING_PX = (1000, 520)
 MOST_CURES = 2
+ACCEPT_TOO_NEAR = tr("I accept that a hand is seen too late")
 
 
 class DistancePanel(QWidget):
@@ -34,7 +35,7 @@ class DistancePanel(QWidget):
         self.enlarge = Button(tr("Enlarge…"), self._enlarge)
         self.findings = Text(wrap=True)
         self.cures = [Button("", partial(self._cure, index)) for index in range(MOST_CURES)]
-        self.accept = Check(tr("I accept that a hand is seen too late"))
+        self.accept = Check(ACCEPT_TOO_NEAR)
         self.accept.clicked.connect(self.risk_accepted)
         self._survey: Survey | None = None
         self._cures: list[Cure] = []

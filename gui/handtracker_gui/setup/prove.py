@@ -15,12 +15,12 @@ from handtracker.station.status import Status
 from handtracker_gui import theme
 from handtracker_gui.language import Words, tr, translate
 from handtracker_gui.session import Session
-from handtracker_gui.setup.distances import with_effect
+from handtracker_gui.setup.distances import ACCEPT_TOO_NEAR, with_effect
 from handtracker_gui.setup.draft import Draft
 from handtracker_gui.setup.preview import Preview
 from handtracker_gui.setup.step import Step, panel
 from handtracker_gui.views.wall import Wall
-from handtracker_gui.widgets import Button, row
+from handtracker_gui.widgets import Button, Check, row
 from handtracker_gui.wording import labelled
 
 
@@ -38,9 +38,11 @@ class ProveStep(Step):
             "into each one from every side that an operator can."
         )
         self.tighten = Button("", self._tighten)
+        self.accept = Check(ACCEPT_TOO_NEAR)
+        self.accept.clicked.connect(self._accept_too_near)
         self._statuses: deque[Status] = deque()  # every one, as a gap may last a single frame
         self._age_ms: int | None = None
-        parts = self.list, self.tighten, self.wall.sides
+        parts = self.list, self.tighten, self.accept, self.wall.sides
         self.setLayout(row(self.wall, panel(tr("Prove each zone"), advice, *parts)))
 
     def lacking(self) -> Words:
@@ -86,6 +88,10 @@ class ProveStep(Step):
         self.tighten.setVisible(self._age_ms is not None)
         if proof and self._age_ms is not None:
             self.tighten.say(_offer(proof, self._age_ms, session.status))
+        accepted = "too_near" in self.draft.config.safety.accept
+        self.accept.setChecked(accepted)
+        # The earlier pages cannot offer this risk if only the measured response brings it on.
+        self.accept.setVisible(accepted or bool(proof and self._is_proven and proof.too_near))
         for index, (words, proven) in enumerate(self._rows(proof)):
             if index == self.list.count():
                 self.list.addItem("")
@@ -112,8 +118,15 @@ class ProveStep(Step):
         return [zone for zone in self.draft.config.zones if zone.level != "ignore"]
 
     def _tighten(self) -> None:
-        """That shortens the distance. It is another config, so the proof begins anew."""
         self.draft.edit_safety(max_frame_age_ms=self._age_ms)
+        self._prove_anew()
+
+    def _accept_too_near(self, accepted: bool) -> None:
+        self.draft.accept_risk("too_near", accepted)
+        self._prove_anew()
+
+    def _prove_anew(self) -> None:
+        """A proof holds for one config only."""
         self.draft.save(lambda: self.enter() if self.isVisible() else None)
 
 
