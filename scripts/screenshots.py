@@ -20,6 +20,7 @@ from unittest.mock import patch
 
 from handtracker_gui import language, theme
 from handtracker_gui.session import Session
+from handtracker_gui.setup.editor import EditorStep
 from handtracker_gui.setup.flow import SetupFlow
 from handtracker_gui.views.camera_view import CameraView
 from handtracker_gui.window import MonitorWindow
@@ -90,7 +91,7 @@ class Photographer:
             elif stem := _name_in_manual(name, code):
                 picture = self._grab(code, SIZES_PX[0], ready)
                 picture.thumbnail((MANUAL_WIDTH_PX, MANUAL_WIDTH_PX), Image.Resampling.LANCZOS)
-                picture = picture.quantize(256, Image.Quantize.FASTOCTREE, dither=Image.Dither.NONE)
+                picture = picture.quantize(128, Image.Quantize.FASTOCTREE, dither=Image.Dither.NONE)
                 picture.save(MANUAL_FOLDER / f"{stem}.png", optimize=True)
         self._settle("en", SIZES_PX[0])
 
@@ -188,12 +189,14 @@ def shoot_reach(camera: Photographer) -> None:
 def shoot_tutorial(camera: Photographer) -> None:
     window = camera.window
 
-    def has_live_picture() -> bool:
+    def has_clear_picture() -> bool:
         views = window.findChildren(CameraView)
-        return not any(view.notice for view in views if view.isVisible())
+        step = getattr(window.setup, "step", None)
+        arm_hides_it = isinstance(step, EditorStep) and step.survey.occupied
+        return not (arm_hides_it or any(view.notice for view in views if view.isVisible()))
 
     for page in tutorial.follow(window):
-        camera.shoot(f"start-{page}", ready=has_live_picture)
+        camera.shoot(f"start-{page}", ready=has_clear_picture)
 
 
 def shoot_simple_jobs(camera: Photographer) -> None:
@@ -216,12 +219,12 @@ def shoot_refusals_and_dialogs(camera: Photographer) -> None:
     draft, hazard, zones = setup.draft, setup.hazard, setup.zones
     camera.shoot_dialog("expert", setup.expert.click)
     setup.go_to(hazard)
-    camera.wait(lambda: hazard.canvas.way_in)
+    camera.wait(lambda: hazard.canvas.way_in and hazard.canvas.site)
     camera.shoot_dialog("way-in", hazard.distances.enlarge.click)
     draft.edit_safety(machine_stop_ms=300)
     hazard.list.setCurrentRow(1)
     camera.wait(lambda: hazard.refusal() and hazard.canvas.way_in)
-    camera.shoot("too-near")
+    camera.shoot("too-near", ready=lambda: not hazard.survey.occupied)
     hazard.draw.click()
     camera.wait(lambda: hazard.refused)
     camera.shoot("no-zone-passes")
@@ -295,7 +298,7 @@ def _name_in_manual(name: str, code: str) -> str | None:
 _PATIENT = {"max_frame_age_ms": 1000, "max_hands_age_ms": 5000}
 SERIES: dict[str, tuple[Callable[[Photographer], None], str, dict[str, Any]]] = {
     "states": (shoot_states, "sim:bench", {"reset": "manual", **_PATIENT}),
-    "press": (shoot_reach, "sim:press", {}),
+    "press": (shoot_reach, "sim:press", {"max_hands_age_ms": 5000}),
     "tutorial": (shoot_tutorial, "sim:empty", {"example": False}),
     "jobs": (shoot_simple_jobs, "sim:bench", {"example": False}),
     "refusals": (shoot_refusals_and_dialogs, "sim:press", {}),

@@ -148,6 +148,18 @@ def test_an_accepted_risk_is_shown_with_the_figures_of_the_status(open_window, t
     assert f"{detection_mm} mm" in window.operating.protection.text()
 
 
+def test_the_proof_begins_anew_when_a_risk_is_changed_on_its_page(open_window, tmp_path):
+    path = write_config(tmp_path, accept=["too_near"], **PATIENT)
+    window = open_window(path, "sim:glove")
+    click(window.header.setup)
+    setup = window.setup
+    click(setup.tabs[setup.prove])
+    first = until(lambda: setup.draft.proof)
+    click(setup.prove.accept)
+    until(lambda: setup.draft.proof not in (None, first) and setup.next.isEnabled())
+    assert "too_near" not in load_config(path).safety.accept
+
+
 def test_a_recipe_is_made_chosen_remembered_and_removed(open_window, tmp_path):
     path = write_config(tmp_path, **PATIENT)
     window = open_window(path, "sim:empty")
