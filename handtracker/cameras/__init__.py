@@ -1,1 +1,1 @@
-"""Where pictures come from: files, webcams and the OAK, and the watchdog that keeps them coming."""
+"""The sources of pictures (files, webcams and the OAK), and the watchdog that restarts them."""

@@ -27,17 +27,17 @@ class Tracker(Protocol):
 
 
 class Diagnostics(NamedTuple):
-    """What helps to explain a crash."""
+    """The facts that help to explain a crash."""
 
     log_lines: tuple[str, ...] = ()
     crash_dump: str | None = None
-    """The JSON that the OAK had kept of an earlier crash when it was opened."""
+    """The OAK's JSON record of an earlier crash, read when it was opened."""
     crops: tuple[dict[str, float], ...] = ()
-    """Of the last hands, oldest first."""
+    """The crops of the most recent hands, the oldest first."""
     late_share: float = 0.0
-    """Of a simulated camera's jobs, those that this computer did late."""
+    """The share of a simulated camera's jobs that this computer finished late."""
     errors: tuple[str, ...] = ()
-    """Those that the OAK's firmware logged and carried on after."""
+    """The errors that the OAK's firmware logged without stopping."""
 
 
 @dataclass(kw_only=True)
@@ -52,7 +52,7 @@ class Parts:
 
 
 class Camera:
-    """One thread may `read` while a second one calls `track` and a third `diagnostics`."""
+    """A source and its tracker. `read`, `track` and `diagnostics` may each have a thread."""
 
     def __init__(self, parts: Parts, resources: ExitStack, *, square: bool, depth: bool) -> None:
         info = parts.source.info
@@ -67,7 +67,7 @@ class Camera:
         self._crops: deque[dict[str, float]] = deque(maxlen=CROPS_KEPT)
 
     def read(self) -> Capture | None:
-        """The next capture (the newest, if live), or None at the end."""
+        """Return the next capture (the newest, if live), or None at the end."""
         capture = self._parts.source.read()
         if capture is None:
             return None
@@ -75,7 +75,7 @@ class Camera:
         return middle_square(capture) if self._square else capture
 
     def track(self, capture: Capture) -> Frame | None:
-        """That capture with its hands, or None if it was skipped.
+        """Return the capture with its hands, or None if it was skipped.
 
         In live edge mode it is the newest frame that the camera has finished, which may be older.
         """
@@ -97,7 +97,7 @@ class Camera:
         return replace(tracked, mode=self.mode)
 
     def diagnostics(self) -> Diagnostics:
-        """Never blocks."""
+        """Return what would help to explain a crash. This never blocks."""
         link, crops = self._parts.link, tuple(self._crops)
         if link is None:
             return Diagnostics(crops=crops)

@@ -1,4 +1,4 @@
-"""With no mode given: times the networks on the OAK and on this computer, and takes the quicker.
+"""Chooses a mode by timing the networks on the OAK and on this computer.
 
 Edge mode is no candidate. It runs the same networks on the same chip as host mode, searches less,
 and is the one that can crash the firmware.
@@ -22,14 +22,14 @@ CPU_HANDICAP = 1.25  # the computer must also judge depth, which matters more
 
 
 def is_open_choice(settings: CameraSettings) -> bool:
-    """Not if the user has named a mode, or blobs of their own."""
+    """Say whether the mode is ours to choose: the user gave neither a mode nor a blob."""
     tracker = settings.tracker
     ours = {tracker.lm_model, tracker.palm_model} <= {*MODEL_SIZES} and not tracker.models_dir
     return ours and settings.mode is None
 
 
 def choose_mode(on_oak: Networks, settings: TrackerSettings) -> Choice:
-    # A busy computer also reads the OAK's answers late, so only the best time is the camera's own.
+    # A busy computer reads the OAK's answers late, so only the best time shows the camera's speed.
     oak_ms = min(_times_ms(on_oak))
     with closing(open_networks(settings)) as here:
         cpu_ms = statistics.median(_times_ms(here))
@@ -37,7 +37,7 @@ def choose_mode(on_oak: Networks, settings: TrackerSettings) -> Choice:
 
 
 def _times_ms(networks: Networks) -> list[float]:
-    """Of a usual frame's work: one search and two hands."""
+    """Time the work of a usual frame, one search and two hands, a few times."""
     picture = cv2.imdecode(np.fromfile(KNOWN_PICTURE, np.uint8), cv2.IMREAD_COLOR)
     assert picture is not None
     palm, hand = (cv2.resize(picture, (n, n)) for n in (networks.palm_input_px, LANDMARK_INPUT_PX))

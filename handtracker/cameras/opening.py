@@ -48,7 +48,8 @@ def open_camera(
             parts = Parts(source=source, tracker=tracker, mode="cpu")
         else:
             warnings += versions.enforce(settings.allow_any_depthai)
-            # Only now: depthai must pass that check first, and files do without it.
+            # Imported only now, because depthai must pass the version check first, and files need
+            # none.
             from handtracker.cameras import starting_oak
 
             if simulated and device is None:

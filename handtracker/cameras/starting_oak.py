@@ -79,7 +79,7 @@ def open_oak(
     simulator: SimulatedOak | None,
     resources: ExitStack,
 ) -> Parts:
-    """With a `source`, the OAK only lends its networks."""
+    """Start the OAK. Given a `source`, the OAK only runs the networks on that source's pictures."""
     if not hasattr(dai.node, "XLinkOut"):
         raise InputError(f"depthai {dai.__version__} cannot run this: {versions.INSTALL_PINNED}")
     try:
@@ -139,7 +139,7 @@ def _connect(settings: CameraSettings, simulator: SimulatedOak | None) -> Link:
 def _fit_mode(
     settings: CameraSettings, hardware: Hardware
 ) -> tuple[Mode, tuple[Blob, Blob] | None, list[str]]:
-    """The mode, the palm and landmark blobs that it needs, and what the user should know."""
+    """Return the mode to use, its palm and landmark blobs, and any warnings for the user."""
     tracker, warnings = settings.tracker, []
     mode = settings.mode or default_mode(settings.source)
     if not settings.track_hands:

@@ -30,9 +30,9 @@ BUSY_PERCENT, LATE_SHARE = 90, 0.02
 class Pace(NamedTuple):
     fps: float
     median_latency_ms: float
-    """From capture to arrival in the camera's process."""
+    """The time from a capture to its arrival in the camera's process."""
     worst_age_ms: float
-    """Of the newest frame just before the next arrives, which is what the monitor limits."""
+    """The greatest age of the newest frame before the next arrives. The monitor limits this."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,13 +45,13 @@ class Trial:
     hands: Pace | None = None
     most_hands: int = 0
     busy_percent: float = 0.0
-    """Of all this computer's cores, meanwhile."""
+    """How busy all of this computer's cores were during the measurement."""
     late_share: float = 0.0
-    """Of a simulated camera's jobs, those that this computer did late."""
+    """The share of a simulated camera's jobs that this computer finished late."""
     diagnostics: Diagnostics | None = None
     failure: str | None = None
     link_failed: bool = False
-    """The failure is that the link broke or fell silent."""
+    """The failure was a broken or silent link."""
 
     def failed(self, error: Exception) -> "Trial":
         """Return this trial with the error as its failure."""
@@ -60,12 +60,14 @@ class Trial:
 
     @property
     def computer_lagged(self) -> bool:
-        """Then old frames and hands say nothing against the camera."""
+        """Whether the computer was too busy, in which case late frames are not the
+        camera's fault.
+        """
         return self.busy_percent > BUSY_PERCENT or self.late_share > LATE_SHARE
 
 
 def run_trial(settings: CameraSettings, seconds: float, was_attached: bool) -> Trial:
-    """A camera that fails, hangs or crashes gives a `failure`; one that is absent raises."""
+    """Measure a camera. A crash or hang gives a `failure`, and an absent camera raises."""
     trial, timeout_s = Trial(), START_TIMEOUT_S + RETURN_TIMEOUT_S
     with Child(f"{__name__}:serve", settings, seconds, was_attached) as child:
         try:
@@ -85,7 +87,7 @@ def run_trial(settings: CameraSettings, seconds: float, was_attached: bool) -> T
 
 
 def serve(parent: Channel, settings: CameraSettings, seconds: float, was_attached: bool) -> None:
-    """The child's side: reports once the camera is open, and again at the end."""
+    """Run in the child process: report once the camera is open, and again at the end."""
     with _open(parent, settings, RETURN_TIMEOUT_S if was_attached else 0) as camera:
         trial = Trial(mode=camera.mode, hardware=camera.hardware, warnings=camera.info.warnings)
         parent.send(trial)
@@ -109,7 +111,7 @@ def _open(parent: Channel, settings: CameraSettings, patience_s: float) -> Camer
 
 
 def _measure(camera: Camera, seconds: float, trial: Trial) -> Trial:
-    """As the monitor does it: one thread reads, and another tracks the newest frame."""
+    """Measure as the monitor works: one thread reads, and another tracks the newest frame."""
     captures, hands = _Meter(), _Meter()
     counts: list[int] = []
     newest: list[Capture] = []

@@ -30,7 +30,7 @@ class NamedCamera(Camera):
 
 
 def own_rows(rows: Sequence[Row], camera: str) -> tuple[Row, ...]:
-    """Those of one camera, as they would be written if it were the only one."""
+    """Return one camera's rows, as they would be written if it were the only camera."""
     own = (row for row in rows if row.camera in (camera, None))
     return tuple(row.model_copy(update={"camera": None}) for row in own)
 
@@ -47,7 +47,7 @@ def check_cameras(cameras: Sequence[NamedCamera]) -> None:
 
 
 def check_neighbours(guards: Sequence[Guard], names: Sequence[str]) -> None:
-    """A boundary must be covered by one of the other cameras."""
+    """Check that each boundary is covered by one of the other cameras."""
     for index, guard in enumerate(guards):
         others = [name for name in names if guard.camera not in (name, None)]
         if guard.covered_by not in (None, *others):
@@ -56,7 +56,7 @@ def check_neighbours(guards: Sequence[Guard], names: Sequence[str]) -> None:
 
 
 def check_belonging(table: str, rows: Sequence[Row], names: Sequence[str]) -> None:
-    """Each row must belong to one of the cameras. Where there is only one, it need not say so."""
+    """Check that each row names one of the cameras. With only one camera, it need not."""
     for index, row in enumerate(rows):
         if row.camera in names or (row.camera is None and len(names) < 2):
             continue

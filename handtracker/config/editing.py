@@ -1,4 +1,7 @@
-"""Changes to a config's cameras. Each raises ConfigError if the result would be invalid."""
+"""Functions that add, rename, change and remove a config's cameras.
+
+Each raises ConfigError if the result would be invalid.
+"""
 
 from collections.abc import Iterable
 from typing import Any
@@ -10,7 +13,7 @@ from handtracker.config.reading import revise
 
 
 def with_own(config: Config, name: str, **tables: Any) -> Config:
-    """Replace that camera's `camera`, `zones`, `hazard` or `guards`: `for_camera` in reverse."""
+    """Replace one camera's `camera`, `zones`, `hazard` or `guards`. It reverses `for_camera`."""
     if not config.cameras:
         return revise(config, **tables)
     changes: dict[str, Any] = {}
@@ -25,7 +28,7 @@ def with_own(config: Config, name: str, **tables: Any) -> Config:
 
 
 def with_renamed(config: Config, old: str, new: str) -> Config:
-    """Naming the one `[camera]` makes it the first of `[[cameras]]`."""
+    """Rename a camera. Naming the single `[camera]` makes it the first of `[[cameras]]`."""
     own = config.for_camera(old)
     row = revise(NamedCamera(**dict(own.camera), name="_"), name=new)
     zones = _renamed(config.zones, old, row.name)
@@ -40,14 +43,14 @@ def with_renamed(config: Config, old: str, new: str) -> Config:
 
 
 def with_camera(config: Config, name: str, source: str) -> Config:
-    """One more of `[[cameras]]`."""
+    """Return the config with one more of `[[cameras]]`."""
     first = config.camera_names[0]
     config = with_renamed(config, first, first)  # a lone camera's zones need not have named it
     return revise(config, cameras=[*config.cameras, {"name": name, "source": source}])
 
 
 def without_camera(config: Config, name: str) -> Config:
-    """Its zones, hazard and guards go with it, and so do the boundaries that it covered."""
+    """Remove a camera with its zones, hazard and guards, and the boundaries that it covered."""
     config = with_own(config, name, zones=(), hazard=None, guards=())
     cameras = [row for row in config.cameras if row.name != name]
     guards = [guard for guard in config.guards if guard.covered_by != name]
@@ -59,7 +62,7 @@ def _renamed(rows: Iterable[Row], old: str, new: str) -> list[Row]:
 
 
 def _swapped(rows: Iterable[Row], camera: str, own: Iterable[Row]) -> list[Row]:
-    """The others keep their places, by which a PLC knows the zones."""
+    """Replace one camera's rows. The others keep their places, by which a PLC knows the zones."""
     new = [row.model_copy(update={"camera": camera}) for row in own]
     result = []
     for row in rows:

@@ -1,4 +1,4 @@
-"""What every table of the config shares: strict values, names and located errors."""
+"""The base class and the field types that all tables of the config share."""
 
 import unicodedata
 from collections.abc import Hashable, Iterable
@@ -14,7 +14,7 @@ class Table(BaseModel):
 
 
 class BadKeyError(ValueError):
-    """Raised by a check of several keys, to blame the one that the user should change."""
+    """An error from a check of several keys. It names the key that the user should change."""
 
     def __init__(self, *key: str | int, problem: str) -> None:
         super().__init__(problem)

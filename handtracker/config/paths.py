@@ -7,12 +7,12 @@ import platformdirs
 
 
 def default_config_path() -> Path:
-    """Where the guided set-up saves its first config."""
+    """Return the path at which the guided set-up saves its first config."""
     return platformdirs.user_config_path("handtracker", appauthor=False) / "station.toml"
 
 
 def new_config_path() -> Path:
-    """The default or, so as never to replace a station, a free name beside it."""
+    """Return the default path or, if a station is already there, a free name beside it."""
     path = default = default_config_path()
     numbers = count(2)
     while path.exists():

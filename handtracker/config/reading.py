@@ -1,4 +1,4 @@
-"""From a file to a `Config`, or to one line that names the key, its line and the cure."""
+"""Reads a config file. Each error is one line that names the key, its line and the cure."""
 
 import difflib
 import re
@@ -102,7 +102,7 @@ def _syntax_problem(text: str, error: Exception) -> str:
 
 
 def _explain(error: ValidationError, root: type[Table]) -> tuple[KeyPath, str]:
-    # A misspelt key is also a missing one. The spelling is what to report.
+    # A misspelt key also shows as a missing one. Report the spelling.
     first = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
     key = tuple(part for part in first["loc"] if part != "[key]")
     cause = first.get("ctx", {}).get("error")

@@ -35,7 +35,7 @@ def _camera_of(row: Any) -> str | None:
 
 
 def station_path(path: Path) -> Path:
-    """The config that this recipe belongs to; a config's own path is given back."""
+    """Return the config that a recipe's file belongs to. A config's own path is unchanged."""
     found = _STEM.fullmatch(path.stem)
     return path.with_name(found[1] + path.suffix) if found else path
 
@@ -46,7 +46,7 @@ def recipe_name(path: Path) -> str | None:
 
 
 def recipe_path(path: Path, name: str | None) -> Path:
-    """Where this recipe of that station is, or would be. None is the station's own zones."""
+    """Return the path of a station's recipe, whether it exists or not. None gives the station's."""
     station = station_path(path)
     if name is None:
         return station
@@ -67,13 +67,13 @@ def recipes_of(path: Path) -> list[str]:
 
 
 def remove_recipe(path: Path, name: str) -> None:
-    """Its file only gets a longer name, so a slip can be undone."""
+    """Remove a recipe by renaming its file, so that a mistake can be undone."""
     recipe = recipe_path(path, name)
     recipe.rename(f"{recipe}.removed-{datetime.now():%Y-%m-%d_%H%M%S}")
 
 
 def find_recipe(path: Path, name: str | None) -> Path:
-    """As `recipe_path`, for one that must exist.
+    """Return the path of a recipe, which must exist.
 
     With None the path is left as it is, and "" stands for the station's own zones.
     """

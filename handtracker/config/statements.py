@@ -1,4 +1,4 @@
-"""Where things are in a TOML text, which tomlkit does not tell."""
+"""Finds the line numbers of keys and errors in a TOML text, which tomlkit does not give."""
 
 import re
 from bisect import bisect_left
@@ -10,7 +10,8 @@ from tomlkit.exceptions import TOMLKitError
 
 from handtracker.config.fields import KeyPath
 
-_MAY_BEGIN = re.compile(r"\s*($|#|[^=]*=|\[[^,]*\]\s*(#|$))")  # spares parsing at each corner
+# Saves parsing after each line of a long list.
+_MAY_BEGIN = re.compile(r"\s*($|#|[^=]*=|\[[^,]*\]\s*(#|$))")
 
 
 def split_statements(text: str) -> list[str]:
@@ -25,13 +26,13 @@ def split_statements(text: str) -> list[str]:
 
 
 def line_of(text: str, key: KeyPath) -> int:
-    """The line on which `key` is set or, if it is missing, on which its table starts."""
+    """Return the line on which `key` is set or, if it is missing, on which its table starts."""
     depth = _depth(text, key)
     return _first_line(text, lambda start: _depth(start, key) == depth)
 
 
 def line_of_error(text: str) -> int:
-    """The line of the first statement that the parser refuses."""
+    """Return the line of the first statement that the parser refuses."""
     return _first_line(text, lambda start: not _parses(start))
 
 
@@ -44,14 +45,14 @@ def _parses(text: str) -> bool:
 
 
 def _first_line(text: str, holds: Callable[[str], bool]) -> int:
-    """The line of the first statement with which the text so far satisfies `holds`."""
+    """Return the line of the first statement with which the text so far satisfies `holds`."""
     parts = split_statements(text)
     index = bisect_left(range(len(parts)), True, key=lambda i: holds("".join(parts[: i + 1])))
     return "".join(parts[:index]).count("\n") + 1
 
 
 def _depth(text: str, key: KeyPath) -> int:
-    """How many parts of `key` exist."""
+    """Return how many parts of `key` exist in the text."""
     values: Any = tomlkit.parse(text).unwrap()
     for depth, part in enumerate(key):
         try:

@@ -1,4 +1,4 @@
-"""Saving a config over the user's own file, with the least change to its text."""
+"""Saves a config over the user's own file, changing as little of its text as possible."""
 
 import re
 from dataclasses import dataclass
@@ -27,7 +27,7 @@ from handtracker.errors import ConfigError
 from handtracker.files import write_atomically
 from handtracker.wording import Wording
 
-_SPELT_OUT = {"version", "level", "detect"}  # in a new table, even if default
+_SPELT_OUT = {"version", "level", "detect"}  # written in a new table even at their defaults
 _TELLING_KEYS = {"name", "signal", "polygon", "outline_mm", "line_mm", "pin", "address"}
 
 
@@ -48,7 +48,7 @@ class _Block:
 
 
 def merge(base: AnyTable, ours: AnyTable, theirs: AnyTable) -> AnyTable:
-    """Our changes to `base` together with theirs. Where both changed one key, ours counts."""
+    """Merge our changes to `base` with theirs. Where both changed the same key, ours wins."""
     keys = type(base).model_fields
     return revise(
         ours, **{k: _merged(*(getattr(t, k) for t in (base, ours, theirs))) for k in keys}
@@ -92,7 +92,7 @@ def save_config(path: str | Path, config: Config) -> None:
 
 
 def _recipe_text(path: Path, config: Config, station: Config) -> str:
-    """What the recipe inherits stays out of its file, so that it follows the station's changes."""
+    """Return a recipe's text, without what it inherits, so that it follows the station."""
     hazards, inherited = ((each.hazard, *each.hazards) for each in (config, station))
     if {row.camera for row in inherited if row} - {row.camera for row in hazards if row}:
         raise ConfigError(
@@ -118,7 +118,7 @@ def _new_text(path: Path, config: Config) -> str:
     try:
         text = _rewrite(old.replace("\r\n", "\n"), config)
     except TOMLKitError:
-        parse_config(old, str(path))  # to name the line, rather than write over a user's typing
+        parse_config(old, str(path))  # raise with the line, rather than overwrite the user's typing
         raise
     return text.replace("\n", "\r\n") if "\r\n" in old else text
 
@@ -186,7 +186,7 @@ def _place(blocks: list[_Block], name: str, value: Any) -> list[_Block]:
 
 
 def _match(old: list[_Block], rows: tuple[Table, ...], header: str) -> list[_Block]:
-    """For each row, the old block that it came from, however it was moved, edited or renamed."""
+    """Return the old block that each row came from, even if it was moved, edited or renamed."""
     pairs = []
     for block_index, block in enumerate(old):
         written = tomlkit.parse(block.body).unwrap()
@@ -230,7 +230,7 @@ def _set_values(
 
 
 def _meaning(written: tomlkit.TOMLDocument, table: Table) -> dict[str, Any]:
-    """What the text says now, defaults included, so that only real changes are written."""
+    """Return the values that the text has now, with defaults, so only real changes are written."""
     model = type(table)
     if not written:
         defaults = model.model_construct().model_dump(mode="json")

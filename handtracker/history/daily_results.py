@@ -21,7 +21,7 @@ from handtracker.wording import Wording, to_json
 
 log = logging.getLogger(__name__)
 
-CLOCK_SLACK_S = 300.0  # by which a clock is corrected, rather than set
+CLOCK_SLACK_S = 300.0  # a smaller step is a correction of the clock, not a new setting
 SEEN, UNSEEN, OUTSIDE = "#", ".", " "
 
 
@@ -32,11 +32,11 @@ class Result(BaseModel):
     by: str
     rod_mm: float
     zone: str
-    """The last that was swept, and so the one that failed."""
+    """The last zone that was swept. In a failed test, it is the one that failed."""
     maps: dict[str, list[str]]
     """For each stop zone, rows of SEEN, UNSEEN and OUTSIDE."""
     checksums: tuple[str, str | None]
-    """Of the config and the scenes."""
+    """The checksums of the config and of the scenes."""
     simulated: bool
     recipe: str | None = None
     """Version 0.2.0 did not store it."""
@@ -57,7 +57,7 @@ class Result(BaseModel):
 
 
 def save_result(station: Station, result: Result) -> None:
-    """Raises InputError if the journal cannot take it: then a pass does not count."""
+    """Store a test's result. Raises InputError if it cannot, and then a pass does not count."""
     passed = result.outcome == "passed"
     event = Event(
         at=datetime.now().astimezone(),
@@ -113,7 +113,7 @@ def _past_tests(station: Station) -> list[PastTest]:
         if result.simulated == station.real:
             continue
         same_setup = result.checksums == station.checksums
-        # Each recipe has scenes of its own, which tell it where its name was not stored.
+        # Where the recipe's name was not stored, its scenes' checksum identifies it.
         same_scenes = (
             station.checksums[1] is not None and result.checksums[1] == station.checksums[1]
         )

@@ -11,8 +11,8 @@ from handtracker.safety.causes import PERMITTING
 from handtracker.station.loading import Station
 from handtracker.station.status import Status, View
 
-LONGEST_LOADING_S = 60.0  # after this, something has been left in the zone, or is seen wrongly
-STORE_TALLY_S = 60.0  # a power cut loses no more of the count
+LONGEST_LOADING_S = 60.0  # after this, something was left in the zone, or is a false detection
+STORE_TALLY_S = 60.0  # a power cut loses at most this much of the count
 _NOTHING_TO_SEE = ("starting", "outputs_starting", "test_overdue", "test_failed", "clearing")
 _COPIED_FROM_STATUS = (
     *("state", "causes", "frame", "time_s", "nearest_mm"),
@@ -46,7 +46,8 @@ class EventBuilder:
         routine = self._is_routine(status, last)
         if last is None or last.state != status.state or self._was_routine:
             self._causes_told.clear()
-        # Causes that come and go within one state are told once, or a hand at an edge would flood.
+        # Record each cause only once within a state, or a hand at a zone's edge would flood the
+        # journal.
         causes = {status.state, *status.causes} - {"clearing"}
         if not (routine and self._was_routine) and not causes <= self._causes_told:
             self._causes_told |= causes
@@ -76,7 +77,7 @@ class EventBuilder:
         return Event(kind=kind, camera=camera, source=", ".join(sources), **values)
 
     def _is_routine(self, status: Status, last: Status | None) -> bool:
-        """Say whether this status is only counted.
+        """Say whether this status is routine, and so is counted without an event of its own.
 
         With reset = "cycle", running is routine. So is loading, unless it follows trouble or
         lasts too long.
@@ -129,7 +130,7 @@ def deserves_clip(event: Event, status: Status) -> bool:
 
 
 def is_published(event: Event) -> bool:
-    """Say whether the plant and the log get it: a tally only once, and the settings never."""
+    """Say whether the event goes to the plant and the log. Settings and open tallies do not."""
     if event.kind == "tally":
         return bool(event.cycles and event.report and event.report["closed"])
     return event.kind != "config"

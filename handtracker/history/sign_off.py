@@ -48,7 +48,7 @@ class WayIn(BaseModel):
     path_mm: list[tuple[float, float, float]]
     """Bench points, from outside to the hazard."""
     drawing_png: Annotated[str, Field(pattern=r"^[A-Za-z0-9+/=]*$", repr=False)]
-    """In base 64."""
+    """The drawing as a PNG, in base 64."""
 
     @classmethod
     def of(cls, detection: Detection) -> "WayIn":
@@ -90,11 +90,11 @@ class Record(BaseModel):
     response: ResponseTime
     safety_distance: SafetyDistance | None
     detection_distance_mm: float | None = None
-    """The shortest of any camera. None if there is no hazard, or if guards enclose it."""
+    """The shortest detection distance of any camera. None with no hazard, or an enclosed one."""
     ways_in: dict[str, WayIn] = {}
-    """By the camera's name. That of `[camera]` is ""."""
+    """The worst way in for each camera, by name. The single `[camera]` has the name ""."""
     margins_mm: dict[str, float] = {}
-    """What version 2 had in place of those: the margin on each open "side" or "camera:side"."""
+    """In records of version 2 only: the margin on each open "side" or "camera:side"."""
     accepted_risks: list[str] = []
     machine_stop_ms: float
     zones: dict[str, SeenAs]
@@ -114,14 +114,14 @@ class Record(BaseModel):
         return list(filter(None, sentences))
 
     def holds_for(self, config_path: Path) -> bool:
-        """False once the config has been changed, or the scene taught again."""
+        """Say whether the config and the scenes are still those that were signed off."""
         return (self.config_checksum, self.scene_checksum) == checksums(config_path)
 
     def lapse(self, config_path: Path) -> Wording | None:
         """Say why this record does not hold for the station as it is now, if it does not."""
         if self.holds_for(config_path):
             return None
-        if self.version < 3:  # whose checksums left the defaults out
+        if self.version < 3:  # their checksums left the defaults out
             return Wording("Commissioned with an earlier version: prove it again")
         return Wording("Changed since it was commissioned")
 
@@ -149,7 +149,7 @@ def accepted_too_near(config_path: Path) -> list[str]:
 
 
 def too_near_words(camera: str, detection_mm: float | None, safety_mm: float | None) -> str | None:
-    """Say that the risk `too_near` is run, or return None if these distances do not run it."""
+    """Describe the accepted risk `too_near`, or return None if the distances are sufficient."""
     if detection_mm is None or safety_mm is None or detection_mm >= safety_mm:
         return None
     words = Wording(
@@ -162,7 +162,7 @@ def too_near_words(camera: str, detection_mm: float | None, safety_mm: float | N
 
 
 def save_record(config_path: Path, record: Record) -> Path:
-    """Add it to those beside the config, and return its path. No record is ever replaced."""
+    """Save the record beside the config, and return its path. No record is ever replaced."""
     folder = _folder(config_path)
     number = max(map(_number, folder.glob("*.json")), default=0) + 1
     path = folder / f"{number:04d}_{record.at:%Y-%m-%d}.json"
@@ -200,6 +200,6 @@ def _folder(config_path: Path) -> Path:
 
 
 def _number(path: Path) -> int:
-    """Records are numbered, as the clock may have been set back."""
+    """Return the number in a record's name. Dates would mislead if the clock was set back."""
     start = path.stem.partition("_")[0]
     return int(start) if start.isdecimal() else 0

@@ -13,7 +13,7 @@ JPEG_QUALITY = 75
 
 
 def make_snapshot(view: View, status: Status, outlines: Mapping[str, Outline]) -> bytes | None:
-    """A JPEG with the zones, the hands and the intruding pixels."""
+    """Return a JPEG of the picture with the zones, the hands and the intruding pixels."""
     if view.frame.image is None:
         return None
     scale = min(LONGEST_SIDE_PX / max(view.frame.size_px), 1)

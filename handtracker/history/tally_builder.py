@@ -18,9 +18,9 @@ from handtracker.station.loading import Station, Viewpoint
 from handtracker.station.status import Status, View
 
 HOUR_S = 3600
-SAMPLE_S = 1.0  # between looks at the response, which is that of the last few seconds
+SAMPLE_S = 1.0  # between samples of the response time
 NEAR_MM = 200  # an approach lasts while something is this near to a stop zone
-_FINE = (4 * GRID[0], 4 * GRID[1])  # so that a finger between two cells' middles is not lost
+_FINE = (4 * GRID[0], 4 * GRID[1])  # finer than the grid, so that no finger falls between cells
 
 
 class TallyBuilder:
@@ -31,7 +31,7 @@ class TallyBuilder:
         self._stop_s = station.config.safety.machine_stop_ms / 1000
         self._last = Status()
         self._views: Mapping[str, View] = {}
-        self._covered: dict[str, NDArray[Any]] = {}  # by the reach that is going on
+        self._covered: dict[str, NDArray[Any]] = {}  # the cells that the current reach has covered
         self._routine = True
         self._moving_until_s = -math.inf
         self._close_call: Call | None = None
@@ -111,7 +111,7 @@ class TallyBuilder:
 
 
 def _seen_within_s(status: Status) -> float:
-    """From any moment until a picture that was taken after it has been judged."""
+    """Return the longest usual time from an event until a picture of it has been judged."""
     return (status.response.median_ms / 1000 if status.response else 0) + 1 / (status.fps or 30)
 
 
@@ -142,7 +142,7 @@ def _from_hazard_mm(view: View, viewpoint: Viewpoint) -> float | None:
     if not readings_mm.any():
         return None
     edges = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
-    # An edge's own readings are half background.
+    # The readings at an object's edge are half background.
     z_mm = float(np.median(readings_mm[readings_mm > 0]))
     x, y, _ = scene.bench.to_bench(scene.lens.to_camera(np.vstack(edges)[:, 0] + 0.5, z_mm)).T
     return float(distance_outside(x, y, np.array([hazard.outline_mm], float)).min())

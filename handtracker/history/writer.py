@@ -1,4 +1,4 @@
-"""Tells the journal, the log, the plant, clips and recordings what was decided. Nothing blocks."""
+"""Passes each decision to the journal, the log, the plant and the clips, without blocking."""
 
 import logging
 import time
@@ -39,7 +39,7 @@ class HistoryWriter:
         self._clips = (
             ClipRecorder(station.config_path, config, outlines, station.real) if report else None
         )
-        self._waits = False  # for the disk, as a file can
+        self._waits = False  # whether to wait for the disk, as the replay of a file may
         self._files = FileWatch(station)
         self._recorders: dict[str, Recorder] = {}
         self._stopped_recorders: list[Recorder] = []
@@ -124,5 +124,5 @@ class HistoryWriter:
 
 
 def _now(status: Status) -> Status:
-    """Date the last status anew, for what happens between two decisions."""
+    """Return the status with the current time, for an event between two decisions."""
     return replace(status, unix_time_s=time.time())

@@ -88,7 +88,7 @@ def _details(status: Json) -> Iterator[Metric]:
 
 
 def _of_each(cameras: Json) -> Iterator[Metric]:
-    """Under names of their own, so that a sum over cameras counts none twice."""
+    """Yield each camera's metrics under separate names, so that a sum counts none twice."""
     up = {name: camera["health"] == "running" for name, camera in cameras.items()}
     yield _metric("by_camera_up", "Whether its frames are coming.", up, "camera")
     for key, metric, text in (
@@ -101,7 +101,7 @@ def _of_each(cameras: Json) -> Iterator[Metric]:
 
 
 def _metric(name: str, text: str, values: float | Json, label: str = "") -> Metric:
-    """One number, or one for each value of `label`. A name that ends in _total is a counter."""
+    """Make a metric of one number, or of one for each label. A `_total` name is a counter."""
     name = f"handtracker_{name}"
     family = name.removesuffix("_total")
     metric = Metric(family, text, "gauge" if family == name else "counter")

@@ -26,13 +26,13 @@ log = logging.getLogger(__name__)
 
 MAX_WAITING = 1000  # events kept for a broker that is away; later ones are in the journal only
 GOODBYE_S = 1.0
-SEND_WITHIN_S = 0.5  # or a summary is dropped
+SEND_WITHIN_S = 0.5  # a summary that cannot be sent within this time is dropped
 EXPIRES_AFTER_PAUSES = 2
 
 _STRICT_CHECKS = range(78, 95)  # OpenSSL's codes for what Python refuses from 3.13 on
 _NEWER_CERTIFICATES = ": make the certificates again, with key usage and key identifiers"
 
-# For each topic: the keys whose change is sent at once, the others, and the pause otherwise.
+# For each topic: the keys whose change is sent at once, the other keys, and the interval.
 _SUMMARIES = {
     "state": (
         ("state", "permit", "causes", "zones", "zone_set", "can_reset", "simulated", "replay"),
@@ -110,7 +110,7 @@ class MqttReporter:
     def _publish_all(self) -> None:
         while (item := self._queue.get()) is not None:
             topic, values, posted_s = item
-            # State is neither retained nor queued: an old "clear" must never arrive as news.
+            # A state is neither retained nor queued, so that an old "clear" never arrives late.
             qos = int(topic == "events")
             if not (qos or self._broker_answers(by_s=posted_s + SEND_WITHIN_S)):
                 continue
@@ -126,7 +126,7 @@ class MqttReporter:
         self._client.loop_stop()
 
     def _broker_answers(self, by_s: float) -> bool:
-        """What is sent to a frozen broker comes out of it later. So ask it something first."""
+        """Say whether the broker answers now. A frozen one would deliver our messages late."""
         if time.monotonic() < by_s and self._client.is_connected():
             _, asked = self._client.unsubscribe(self._topics.availability)
             with contextlib.suppress(queue.Empty):

@@ -1,4 +1,4 @@
-"""The monitor's one handle on the reporters that its config asks for."""
+"""Passes statuses and events to each reporter that the config asks for."""
 
 from contextlib import ExitStack
 from pathlib import Path
@@ -9,7 +9,7 @@ from handtracker.plant.reporter import Json, Reporter
 
 
 class Plant:
-    """`status` and `event` only hand over: they never wait for a network, and never fail.
+    """All reporters of a station. `status` and `event` never wait for a network, or fail.
 
     Certificates are looked for in `folder`. Raises ConfigError if one, or an extra, is missing.
     """
@@ -36,7 +36,7 @@ class Plant:
 
     @property
     def problems(self) -> dict[str, str]:
-        """Why "mqtt" or "metrics" is down, for those that are."""
+        """The reason for each of "mqtt" and "metrics" that is down."""
         return {name: text for name, each in self._reporters.items() if (text := each.problem)}
 
     def status(self, status: Json) -> None:

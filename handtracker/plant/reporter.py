@@ -1,4 +1,4 @@
-"""What each way of reporting offers."""
+"""The interface of every reporter."""
 
 from collections.abc import Mapping
 from typing import Any, Protocol

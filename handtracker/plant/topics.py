@@ -37,13 +37,13 @@ _ENTITIES: tuple[tuple[str, str, str, str, dict[str, str]], ...] = (
 
 
 def slug(name: str) -> str:
-    """A name as one level of a topic. A hash keeps names apart that differ in other characters."""
+    """Return a name that is safe as one level of a topic. A hash keeps altered names distinct."""
     safe = re.sub(r"[^A-Za-z0-9_-]+", "_", name)
     return name if safe == name else f"{safe.strip('_')}-{_digest(name)}".lstrip("-")
 
 
 def camera_topic(name: str) -> str:
-    """Below the station's."""
+    """Return a camera's topic, relative to the station's."""
     return f"cameras/{slug(name)}"
 
 
@@ -61,7 +61,7 @@ class Topics:
     def discovery(
         self, zones: Sequence[str], cameras: Sequence[str]
     ) -> Iterator[tuple[str, dict[str, Any]]]:
-        """Home Assistant's config messages. Users' names never go into a template."""
+        """Yield Home Assistant's discovery messages. Users' names never go into a template."""
         for component, name, topic, template, keys in _ENTITIES:
             keys = {"value_template": f"{{{{ {template} }}}}", **keys}
             yield self._entity(component, name.lower(), name, f"{self.base}/{topic}", keys)

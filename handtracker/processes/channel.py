@@ -56,7 +56,7 @@ class Channel:
         return self._hearing
 
     def send(self, message: object, topic: str | None = None) -> None:
-        """Post anything that pickles, but None. It never blocks, nor fails if the peer is gone.
+        """Send anything that pickles, except None. It never blocks, even if the peer is gone.
 
         A message with a `topic` replaces any earlier one on that topic that is still unread.
         """
@@ -69,7 +69,7 @@ class Channel:
             self._post(_Parcel(pickled, topic, list(map(len, views)), slot, arrays), topic)
 
     def receive(self, timeout_s: float = 0.0) -> Any:
-        """The next message, or None if none comes in time.
+        """Return the next message, or None if none comes in time.
 
         Raises PeerGoneError after the last one. A HandTrackerError that was sent, as is the one
         that ends a child's function, is raised here.
@@ -89,7 +89,7 @@ class Channel:
         return message
 
     def put_nowait(self, record: logging.LogRecord) -> None:
-        """Have the peer log this. It makes the channel a queue for `logging`'s QueueHandler."""
+        """Send a log record to the peer. This lets `logging`'s QueueHandler use the channel."""
         self._post(record)
 
     def hang_up(self, flush_s: float = 0.0) -> None:
@@ -115,7 +115,7 @@ class Channel:
                 self._slots = None
 
     def _post(self, item: _Parcel | logging.LogRecord | int, topic: str | None = None) -> None:
-        """An int hands that slot back to the peer."""
+        """Queue an item for sending. An int gives that slot back to the peer."""
         with self._posted:
             if self._speaking:
                 slot = self._enqueue(self._outbox, item, topic)

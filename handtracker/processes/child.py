@@ -59,11 +59,11 @@ class Child(Channel):
 
     @property
     def exit_code(self) -> int | None:
-        """None while it runs. On POSIX, minus the number of the signal that ended it."""
+        """The exit code, or None while it runs. On POSIX, a signal gives minus its number."""
         return self._process.returncode
 
     def wait(self, timeout_s: float) -> bool:
-        """Whether it has ended in time, leaving `exit_code` and `output` complete."""
+        """Wait for the process to end, and return whether it did in time."""
         self._reaper.join(timeout_s)
         return not self._reaper.is_alive()
 
@@ -146,7 +146,7 @@ def _start_sweeper(pid: int, child_stderr: int) -> "subprocess.Popen[bytes]":
 def _start_python(
     module: str, python_flags: list[str], arguments: list[str], **options: Any
 ) -> "subprocess.Popen[bytes]":
-    """Run a module out of the terminal's reach: Ctrl-C and a closed console are for the parent.
+    """Start a module detached from the terminal, so that Ctrl-C reaches only the parent.
 
     `python_flags` tell an interpreter how to run that module. A frozen program needs none.
     """

@@ -1,4 +1,4 @@
-"""What a `Child` runs: take over the pipes, then call the function named on the command line."""
+"""The entry point of a `Child`: takes over the pipes, and calls the named function."""
 
 import contextlib
 import faulthandler

@@ -14,7 +14,7 @@ Handle = int | str  # a descriptor to inherit or, on Windows, the name of a mapp
 
 
 def new_handle(size: int) -> Handle:
-    """On Windows, map it before a child does, and for as long as it is to last."""
+    """Create shared memory. On Windows it lasts only while mapped, so map it before a child."""
     if sys.platform == "win32":
         return f"handtracker-{uuid.uuid4().hex}"
     if hasattr(os, "memfd_create"):
@@ -33,6 +33,6 @@ def map_memory(handle: Handle, size: int) -> mmap.mmap:
 
 
 def close_handle(handle: Handle | None) -> None:
-    """What is mapped stays, but no further child can be given it."""
+    """Close the handle. Existing mappings stay, but no further child can be given it."""
     if isinstance(handle, int):
         os.close(handle)

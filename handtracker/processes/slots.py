@@ -16,7 +16,7 @@ TOTAL_BYTES = SLOTS * SLOT_BYTES
 
 
 class Slots:
-    """One side's view of the memory. Not thread-safe: its channel locks it."""
+    """One side's access to the slots. It is not thread-safe, so its channel locks it."""
 
     def __init__(self, handle: Handle, *, writer: bool) -> None:
         self._memory = map_memory(handle, TOTAL_BYTES)

@@ -1,4 +1,4 @@
-"""What Windows must be told about a process that has no window to show, but cannot wait."""
+"""Windows calls that keep a background process responsive, and let it end in good order."""
 
 import ctypes
 import sys
@@ -28,8 +28,9 @@ def raise_thread_priority() -> bool:
 
 
 def refuse_throttling() -> None:
-    """Or behind a minimised window it gets the slow cores, and every wait takes 16 ms."""
-    for control in (_EXECUTION_SPEED, _EXECUTION_SPEED | _IGNORE_TIMER_RESOLUTION):  # 10, then 11
+    """Turn power throttling off. With it, a minimised program gets slow cores and 16 ms waits."""
+    # For Windows 10, then for 11.
+    for control in (_EXECUTION_SPEED, _EXECUTION_SPEED | _IGNORE_TIMER_RESOLUTION):
         state = (wintypes.ULONG * 3)(1, control, 0)  # the version, what we decide, and "off"
         size = ctypes.sizeof(state)
         _kernel32.SetProcessInformation(_CURRENT_PROCESS, _POWER_THROTTLING, state, size)

@@ -35,10 +35,10 @@ class Blob:
     input_name: str
     input_px: int
     outputs: Mapping[str, str]
-    """The layer's name for each role."""
+    """The name of the output layer for each role."""
     shaves: int
     twin: str | None
-    """The model that it was compiled from, if a manifest vouches for that."""
+    """The name of the model that it was compiled from, if a manifest lists it."""
     content: bytes = field(repr=False)
     dai_blob: dai.OpenVINO.Blob = field(repr=False, compare=False)
 
@@ -48,12 +48,12 @@ class Blob:
 
     @property
     def verified(self) -> bool:
-        """False for a blob that is known by its shapes alone."""
+        """Whether a manifest lists this blob. Otherwise only its shapes have been checked."""
         return self.twin is not None
 
 
 def load_blob(name: str | Path, folder: Path | None = None, kind: Kind | None = None) -> Blob:
-    """One of `BLOB_NAMES`, from `folder` if it has it, or a .blob file that must be a `kind`."""
+    """Load one of `BLOB_NAMES`, from `folder` if it is there, or a .blob file of this `kind`."""
     if name in catalogue.BLOB_NAMES:
         path = catalogue.locate(f"{name}.blob", folder)
         kind = kind or kind_of(str(name))
@@ -65,7 +65,7 @@ def load_blob(name: str | Path, folder: Path | None = None, kind: Kind | None = 
 
 
 def kind_of(name: str) -> Kind:
-    """The kind of one of `BLOB_NAMES`."""
+    """Return the kind of one of `BLOB_NAMES`."""
     if name.startswith("landmark"):
         return "landmark"
     return "edge_palm" if name.endswith("_edge") else "palm"
@@ -85,7 +85,7 @@ def check_blob(content: bytes, path: Path, kind: Kind | None, *, on_disk: bool =
 
 
 def parse_blob(content: bytes, path: Path, *, on_disk: bool = False) -> dai.OpenVINO.Blob:
-    """Any network compiled for the Myriad X."""
+    """Parse a Myriad X blob. Raises ModelError if it is damaged."""
     damaged = ModelError(f"{path} is not a whole Myriad X blob: copy or build it again.")
     if len(content) < _HEADER.size:
         raise damaged
@@ -102,12 +102,12 @@ def parse_blob(content: bytes, path: Path, *, on_disk: bool = False) -> dai.Open
 
 
 def shaves_of(content: bytes) -> int:
-    """Of a blob that has been checked."""
+    """Return how many SHAVE cores a checked blob was compiled for."""
     return _SHAVES.unpack_from(content)[0]
 
 
 def twin_of(content: bytes, folder: Path | None = None) -> str:
-    """The name of the model that computes what a blob does, be it ours or built into `folder`."""
+    """Return the name of the ONNX model that computes the same as this blob."""
     twin = _twin_name(content, folder)
     if twin is None:
         raise ModelError("Only a real OAK can run a blob that we did not build: use lite or full.")
@@ -134,7 +134,7 @@ def _picture_input(blob: dai.OpenVINO.Blob, path: Path) -> tuple[str, int]:
 
 
 def _identify(blob: dai.OpenVINO.Blob, input_px: int, path: Path) -> tuple[Kind, dict[str, str]]:
-    """Tell the kind and the roles by the outputs' sizes, as converters rename the layers."""
+    """Return the blob's kind and its layers' roles, by their sizes, as converters rename them."""
     layers = blob.networkOutputs
     if any(layer.dataType != dai.TensorInfo.DataType.FP16 for layer in layers.values()):
         raise ModelError(f"{path} has outputs that are not FP16: compile it with FP16 outputs.")

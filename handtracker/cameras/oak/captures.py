@@ -31,7 +31,7 @@ NETWORK_CHECK_S, LOSSY_SHARE = 0.6, 0.85
 class Exposure(NamedTuple):
     sequence: int
     capture: Callable[[], Capture]
-    """Converts the picture when first called: most that are passed over never need it."""
+    """Builds the capture when first called, so that a skipped frame is never converted."""
 
 
 class OakSource:
@@ -64,7 +64,7 @@ class OakSource:
         self._first: tuple[int, float] | None = None
 
     def wait(self) -> Exposure:
-        """Until there is a frame to read."""
+        """Wait until there is a frame to read."""
         return self._link.wait_for(self._pair_arrivals, self._streams)
 
     def read(self) -> Capture:
@@ -76,7 +76,7 @@ class OakSource:
         return self._first[0] + frame.index
 
     def claim(self, sequence: int) -> Capture | None:
-        """The frame with that sequence number, if it is still kept. Older ones are let go."""
+        """Return the frame with this sequence number if it is still kept, and drop older ones."""
         with self._kept_lock:
             while self._kept and self._kept[0].sequence <= sequence:
                 exposure = self._kept.popleft()
@@ -85,7 +85,9 @@ class OakSource:
         return None
 
     def check_network(self) -> None:
-        """depthai cannot tell a 100 Mbit/s port from a gigabit one, so see what arrives."""
+        """Check the network's speed by what arrives, as depthai cannot tell 100 Mbit/s
+        from 1000.
+        """
         link, plan = self._link, self._plan
         sizes = {PICTURE: plan.picture_bytes, DEPTH: plan.depth_bytes}
         needed = plan.fps * sum(sizes.values())
@@ -102,7 +104,7 @@ class OakSource:
             )
 
     def close(self) -> None:
-        """The link is closed by whoever opened it."""
+        """Do nothing: the link is closed by whoever opened it."""
 
     def _pair_arrivals(self) -> Exposure | None:
         self._pictures += self._link.take(PICTURE)
@@ -156,7 +158,7 @@ class OakSource:
 
 
 def _rate_hz(messages: list[dai.ImgFrame]) -> float:
-    """By the camera's stamps, so that a computer that reads late does not look like a slow link."""
+    """Return the frame rate by the camera's timestamps, which a late reader does not affect."""
     if len(messages) < 2:
         return 0.0
     return (len(messages) - 1) / (_stamp_s(messages[-1]) - _stamp_s(messages[0]))

@@ -1,4 +1,4 @@
-"""The OAK proves itself at start, and again while it runs."""
+"""The self-checks that the OAK must pass at the start, and again while it runs."""
 
 import time
 from collections.abc import Callable
@@ -30,11 +30,11 @@ from handtracker.tracking.portable.geometry import LANDMARK_INPUT_PX, Crop, whol
 CHECK_EVERY_S = 2.0  # the two networks take turns, so that the hands are delayed less
 PROVE_EVERY_S = 5.0
 SLIP_OF_SIDE = 0.03  # how far the device's crop may be from ours
-NOISE_LEVELS = 2.0  # of 255: what two ways of scaling differ by
+NOISE_LEVELS = 2.0  # out of 255: the difference between two ways of scaling
 
 
 class NetworkCheck:
-    """Runs the known picture through each blob of ours."""
+    """Runs a known picture through each of our blobs, and compares the result with the CPU's."""
 
     def __init__(self, link: Link, networks: DeviceNetworks, plan: NetworkPlan) -> None:
         self._link, self._networks = link, networks
@@ -49,7 +49,7 @@ class NetworkCheck:
             reference.compare(self._networks.await_answer(name, ticket), "the OAK")
 
     def poll(self, time_s: float) -> None:
-        """Call with each frame's time. It never waits."""
+        """Advance the periodic check, without waiting. Call it with each frame's time."""
         if not self._turns:
             return
         name, reference = self._turns[0]
@@ -68,7 +68,7 @@ class NetworkCheck:
 
 
 class CropCheck:
-    """Compares the device's crops of a live frame with ours, until a frame has detail enough."""
+    """Compares the device's crops of a live frame with ours, until a frame has enough detail."""
 
     def __init__(self, link: Link, max_crop_px: int | None) -> None:
         self._link, self._max_crop_px = link, proof_cap_px(max_crop_px)
@@ -77,7 +77,7 @@ class CropCheck:
         self.conclusive = False
 
     def ask(self) -> None:
-        """The script answers with its next frame."""
+        """Ask the script for the test crops of its next frame."""
         self._link.command(PROVE_CROPS)
 
     def await_proof(self) -> None:
@@ -91,7 +91,7 @@ class CropCheck:
             self.ask()
 
     def _judge(self) -> bool | None:
-        """None while the proof is incomplete."""
+        """Compare the test crops. Return None if they have not all arrived yet."""
         self._arrived += self._link.take(PROOFS)
         if len(self._arrived) < PROOF_PICTURES:
             return None
@@ -109,7 +109,7 @@ class CropCheck:
 
 
 def _compare_thumbnail(image: Picture, theirs: Picture) -> None:
-    """Its black bars count too: with a wrong letterbox, no palm would be where it seems."""
+    """Compare the device's thumbnail with ours, black bars included, as they place the palms."""
     size_px = len(theirs)
     _compare(
         lambda crop: cut(image, crop, size_px, black_border=True),
@@ -130,7 +130,7 @@ def _compare_crop(image: Picture, crop: Crop, theirs: Picture) -> bool:
 def _compare(
     our_cut: Callable[[Crop], Picture], crop: Crop, theirs: Picture, counted: NDArray[np.bool_]
 ) -> bool:
-    """Raises on a mismatch. Returns whether a crop turned the wrong way would have shown."""
+    """Raise on a mismatch. Return whether a crop turned the wrong way would have been noticed."""
     ours = our_cut(crop)
 
     def difference(other: Picture) -> float:

@@ -69,7 +69,7 @@ def _no_permission() -> CameraError:
 
 
 def attached_devices(search_network: bool) -> list[dai.DeviceInfo]:
-    """Those with a Myriad X."""
+    """Return the attached devices that have a Myriad X."""
     # Left to itself, depthai broadcasts on every network.
     os.environ["DEPTHAI_PROTOCOL"] = "any" if search_network else "usb"
     try:
@@ -81,7 +81,7 @@ def attached_devices(search_network: bool) -> list[dai.DeviceInfo]:
 
 
 def _newer() -> list[dai.DeviceInfo]:
-    """Those with a later chip, which depthai lists from 2.30 on, and only if asked."""
+    """Return the devices with a later chip. depthai lists them from 2.30 on, and only if asked."""
     try:
         found = dai.XLinkConnection.getAllConnectedDevices(
             dai.X_LINK_ANY_STATE, False, dai.X_LINK_ANY_PLATFORM
@@ -106,7 +106,7 @@ def _is_address(text: str) -> bool:
 def _at_address(address: str) -> dai.DeviceInfo:
     if hasattr(dai.DeviceInfo, "name"):
         return dai.DeviceInfo(address)
-    info: Any = dai.DeviceInfo()  # 2.15
+    info: Any = dai.DeviceInfo()  # depthai 2.15
     info.state = dai.XLinkDeviceState.X_LINK_BOOTLOADER
     info.desc.protocol, info.desc.name = dai.XLinkProtocol.X_LINK_TCP_IP, address
     return info

@@ -13,11 +13,11 @@ from handtracker.frames import Intrinsics
 @dataclass(frozen=True)
 class Distortion:
     coefficients: tuple[float, ...]
-    """In OpenCV's order."""
+    """The distortion coefficients, in OpenCV's order."""
     fisheye: bool = False
 
     def maps(self, lens: Intrinsics, size_px: tuple[int, int]) -> tuple[NDArray[Any], NDArray[Any]]:
-        """For `cv2.remap`, on the middle part of this size. The intrinsics stay as they are."""
+        """Return the `cv2.remap` maps for the picture's middle. The intrinsics do not change."""
         matrix = opencv_matrix(lens.middle(*size_px))
         model = cv2.fisheye if self.fisheye else cv2
         coefficients = np.array(self.coefficients[:4] if self.fisheye else self.coefficients)
@@ -28,5 +28,5 @@ class Distortion:
 
 
 def opencv_matrix(lens: Intrinsics) -> NDArray[Any]:
-    """OpenCV counts from the centre of the first pixel, and we from its corner."""
+    """Return OpenCV's camera matrix, which counts from the first pixel's centre, not its corner."""
     return np.array([[lens.fx, 0, lens.cx - 0.5], [0, lens.fy, lens.cy - 0.5], [0, 0, 1]])

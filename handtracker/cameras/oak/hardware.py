@@ -1,4 +1,4 @@
-"""What kind of OAK this is, asked of the device itself."""
+"""Asks an OAK for its sensors, its link and its calibration."""
 
 import hashlib
 from dataclasses import dataclass
@@ -35,16 +35,16 @@ class Hardware:
     eye_sensor: str = ""
     has_projector: bool
     intrinsics: Intrinsics | None
-    """Of the colour camera; None if the calibration is empty."""
+    """The lens of the colour camera. None if the calibration is empty."""
     stereo_calibrated: bool
     aligns_to_colour: bool = True
     """The calibration says where the colour camera is, seen from the right stereo camera."""
     calibration_hash: str | None = None
-    """Of all in the calibration that changes depth."""
+    """A hash of those parts of the calibration that change depth."""
     lens_position: int
     """The focus at which it was calibrated; 0 for a fixed lens."""
     distortion: Distortion | None = None
-    """Of a wide-angle colour lens. An ordinary one has too little to matter."""
+    """The distortion of a wide-angle colour lens. An ordinary lens has too little to matter."""
 
     @property
     def is_lite(self) -> bool:
@@ -105,7 +105,7 @@ def probe(device: dai.Device) -> Hardware:
 
 def _sensor_types(device: dai.Device) -> dict[dai.CameraBoardSocket, str]:
     """Return each sensor's type by depthai's name: COLOR, MONO, TOF or THERMAL."""
-    if not hasattr(device, "getConnectedCameraFeatures"):  # 2.15
+    if not hasattr(device, "getConnectedCameraFeatures"):  # depthai 2.15
         return {
             socket: "MONO" if name in MONO_SENSORS_OF_2_15 else "COLOR"
             for socket, name in device.getCameraSensorNames().items()
@@ -119,7 +119,7 @@ def _sensor_types(device: dai.Device) -> dict[dai.CameraBoardSocket, str]:
 
 
 def _hash_of(calibration: dai.CalibrationHandler) -> str:
-    """Hash the numbers themselves: their JSON has other keys in each version of depthai."""
+    """Hash the calibration's numbers. Their JSON has different keys in each depthai version."""
     stored = calibration.getEepromData()
     rectification = stored.stereoRectificationData
     parts: list[object] = [

@@ -10,7 +10,7 @@ os.environ["DEPTHAI_CRASHDUMP_TIMEOUT"] = "0"
 
 import depthai as dai
 
-# By number, as their names changed after 2.15.
+# The sockets are given by number, as their names changed after 2.15.
 COLOUR_SOCKET, LEFT_SOCKET, RIGHT_SOCKET = (dai.CameraBoardSocket(number) for number in range(3))
 CAN_CAP_EXPOSURE = hasattr(dai.CameraControl, "setAutoExposureLimit")
 # Earlier firmware refuses subpixel and extended disparity together.
@@ -28,5 +28,5 @@ __all__ = [
 
 
 def library_now() -> timedelta:
-    """On the clock of the messages' timestamps."""
+    """Return the current time on the clock of the messages' timestamps."""
     return dai.Clock.now()  # type: ignore[call-arg]  # its stub misses that it is static

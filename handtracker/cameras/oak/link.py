@@ -33,7 +33,7 @@ SKIPPED_CROP = "skipping frame"  # the tracker on the camera expects that, and c
 
 class Link:
     def __init__(self, device: Any, *, live: bool, simulated: bool) -> None:
-        """`device` is a booted `dai.Device`, or the simulated OAK."""
+        """Wrap a booted `dai.Device`, or the simulated OAK."""
         self.device, self.live, self.simulated = device, live, simulated
         self.timeout_s = LIVE_TIMEOUT_S if live else LOCK_STEP_TIMEOUT_S
         self.log_lines: deque[str] = deque(maxlen=LOG_LINES_KEPT)
@@ -46,7 +46,7 @@ class Link:
         self._heard: set[str] = set()
 
     def start(self, pipeline: dai.Pipeline, projector: float = 0.0) -> None:
-        """`projector` is the share of its full strength."""
+        """Start the pipeline, with the dot projector at this share of its full strength."""
         device = self.device
         with self.translating_errors():
             device.setLogLevel(dai.LogLevel.WARN)
@@ -66,13 +66,13 @@ class Link:
             self._queues[stream].send(message)
 
     def command(self, command: int, sequence: int = 0) -> None:
-        """To the script."""
+        """Send a command to the camera's script."""
         message = dai.Buffer()
         message.setData(list(struct.pack(COMMAND_FORMAT, command, sequence)))
         self.send(COMMANDS, message)
 
     def take(self, stream: str) -> list[Any]:
-        """All that has arrived, oldest first."""
+        """Return all messages that have arrived on a stream, the oldest first."""
         with self.translating_errors():
             messages = self._queues[stream].tryGetAll()
         if messages:
@@ -80,7 +80,7 @@ class Link:
         return messages
 
     def wait_for(self, attempt: Callable[[], T | None], streams: Sequence[str]) -> T:
-        """Repeats `attempt` as messages arrive on `streams`, until it gives something."""
+        """Call `attempt` whenever a message arrives on `streams`, until it returns a result."""
         started = self._heard.issuperset(streams)
         timeout_s = self.timeout_s * (1 if started else FIRST_MESSAGE_TIMEOUTS)
         deadline_s = time.monotonic() + timeout_s
@@ -97,14 +97,14 @@ class Link:
 
     @contextmanager
     def translating_errors(self) -> Iterator[None]:
-        """Turns depthai's errors, and a fatal line in the device's log, into ours."""
+        """Turn depthai's errors, and any fatal line in the device's log, into a CameraError."""
         if self._failure:
             raise self._failure
         try:
             yield
         except RuntimeError as error:
             message = f"The link to the OAK failed ({error}){self._last_words()}"
-            self.log_lines.append(str(error))  # it may quote the firmware's last words
+            self.log_lines.append(str(error))  # it may quote the firmware's last log line
             raise CameraError(f"{message}: check its cable and power.", "link_lost") from error
 
     def close(self) -> None:
@@ -113,7 +113,7 @@ class Link:
     def _switch_projector_on(self, strength: float) -> None:
         if hasattr(self.device, "setIrLaserDotProjectorIntensity"):
             is_on = self.device.setIrLaserDotProjectorIntensity(strength)
-        else:  # 2.15
+        else:  # depthai 2.15
             is_on = self.device.setIrLaserDotProjectorBrightness(strength * PROJECTOR_MAX_MA)
         if not is_on:
             raise CameraError(

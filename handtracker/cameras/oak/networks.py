@@ -1,4 +1,4 @@
-"""The networks on the OAK, asked from the computer."""
+"""Runs the networks on the OAK for a tracker on the computer."""
 
 import itertools
 from collections.abc import Sequence
@@ -71,7 +71,7 @@ class DeviceNetworks:
         return ticket
 
     def answer(self, network: str, ticket: int) -> Layers | None:
-        """The network's outputs by role, or None if they have not arrived yet."""
+        """Return the network's outputs by role, or None if they have not arrived yet."""
         self._arrived |= {m.getSequenceNum(): m for m in self._link.take(answers(network))}
         if ticket not in self._arrived:
             return None
@@ -87,4 +87,4 @@ class DeviceNetworks:
         return self._link.wait_for(lambda: self.answer(network, ticket), [answers(network)])
 
     def close(self) -> None:
-        """The link is closed by whoever opened it."""
+        """Do nothing: the link is closed by whoever opened it."""

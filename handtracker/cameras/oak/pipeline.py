@@ -31,7 +31,7 @@ COMMAND_BYTES = 64
 def build_pipeline(
     capture: CapturePlan | None, networks: NetworkPlan | None, settings: CameraSettings
 ) -> dai.Pipeline:
-    """Without `capture` the pictures come from elsewhere; without `networks` the CPU runs them."""
+    """Build the pipeline. It has no cameras without `capture`, and none of `networks` if None."""
     pipeline = dai.Pipeline()
     pipeline.setXLinkChunkSize(0)  # Luxonis's advice for low latency
     colour = _add_cameras(pipeline, capture) if capture else None
@@ -64,7 +64,7 @@ def _add_cameras(pipeline: dai.Pipeline, plan: CapturePlan) -> dai.node.ColorCam
 
 
 def _add_stereo(pipeline: dai.Pipeline, plan: StereoPlan) -> dai.node.StereoDepth:
-    """No preset: those bring a temporal filter, which would show an intruder late."""
+    """Add stereo depth without a preset, whose temporal filter would show an intruder late."""
     stereo = pipeline.create(dai.node.StereoDepth)
     stereo.setLeftRightCheck(True)
     stereo.setSubpixel(True)
@@ -80,7 +80,7 @@ def _add_stereo(pipeline: dai.Pipeline, plan: StereoPlan) -> dai.node.StereoDept
 def _add_eye(
     pipeline: dai.Pipeline, socket: dai.CameraBoardSocket, stereo: StereoPlan, plan: CapturePlan
 ) -> Any:
-    """One camera of the stereo pair. Returns its output."""
+    """Add one camera of the stereo pair, and return its output."""
     if stereo.isp_scale:
         return _add_colour(pipeline, socket, stereo.sensor_mode, stereo.isp_scale, plan).isp
     mono = pipeline.create(dai.node.MonoCamera)
@@ -113,7 +113,7 @@ def _set_up_sensor(camera: Any, socket: dai.CameraBoardSocket, plan: CapturePlan
 
 
 def _add_networks(pipeline: dai.Pipeline, plan: NetworkPlan) -> list[tuple[str, Any, Any]]:
-    """For each: its name, its node, and the output on which the computer's pictures arrive."""
+    """Add the networks. Return each one's name, node, and stream of the computer's pictures."""
     added = []
     for name, blob, threads in (
         (protocol.PALM, plan.palm, 1),
@@ -122,7 +122,7 @@ def _add_networks(pipeline: dai.Pipeline, plan: NetworkPlan) -> list[tuple[str, 
         network = pipeline.create(dai.node.NeuralNetwork)
         if hasattr(network, "setBlob"):
             network.setBlob(blob.dai_blob)
-        else:  # 2.15
+        else:  # depthai 2.15
             network.setBlobPath(str(blob.path))  # type: ignore[arg-type]
         network.setNumInferenceThreads(threads)
         network.setNumNCEPerInferenceThread(1)  # a lone thread would take both, and block the rest
@@ -138,7 +138,7 @@ def _add_edge_tracker(
     networks: NetworkPlan,
     settings: CameraSettings,
 ) -> None:
-    """The script is the hub: each crop and each answer passes through it, and is checked there."""
+    """Add the script that tracks on the camera. Every crop and answer passes through it."""
     script = pipeline.create(dai.node.Script)
     script.setScript(assemble_script(settings, capture.size_px, networks), "tracker")
 

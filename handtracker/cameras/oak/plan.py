@@ -1,4 +1,4 @@
-"""Fits what was asked for to what this OAK can do."""
+"""Fits the requested settings to what this OAK can do."""
 
 import math
 from dataclasses import dataclass, replace
@@ -41,14 +41,14 @@ class StereoPlan:
     setup: StereoSetup
     sensor_mode: str
     isp_scale: Fraction | None
-    """Of a pair of colour cameras."""
+    """The scale of the pictures, if the stereo pair are colour cameras."""
     extended: bool
     eye_pixels: int
-    """In each of the two pictures that are matched."""
+    """The number of pixels in each of the two pictures that are matched."""
 
     @property
     def max_fps(self) -> int:
-        """Beyond this rate, frames queue up in the camera and arrive late."""
+        """The highest frame rate at which frames do not queue up in the camera."""
         return int((1 - ALIGNMENT_SHARE) / matching_s(self.eye_pixels, self.extended))
 
 
@@ -56,7 +56,7 @@ class StereoPlan:
 class CapturePlan:
     resolution: str
     sensor_mode: str
-    """As depthai names it."""
+    """The sensor's mode, as depthai names it."""
     colour_is_eye: bool
     isp_scale: Fraction
     view_px: tuple[int, int]
@@ -80,7 +80,7 @@ class CapturePlan:
 
     @property
     def exposure_s(self) -> float:
-        """At most one period of the lights' flicker, in which a hand at 2 m/s smears by 20 mm."""
+        """The longest exposure: one period of the lights' flicker. A hand at 2 m/s smears 20 mm."""
         return 1 / (2 * self.mains_hz if CAN_CAP_EXPOSURE else self.fps)
 
     @property
@@ -167,7 +167,8 @@ def matching_s(pixels: int, extended: bool) -> float:
 
 
 def plan_stereo(settings: CameraSettings, hardware: Hardware) -> StereoPlan:
-    # The SR's cameras are 2 cm apart: it sees near without help, but needs every pixel to see far.
+    # The SR's cameras are 2 cm apart. It needs no extended disparity to see near, but all its
+    # pixels to see far.
     short_range = hardware.colour_is_eye
     resolution = settings.stereo_resolution or ("800p" if short_range else "400p")
     if resolution == "800p" and hardware.is_lite:
@@ -193,7 +194,7 @@ def plan_stereo(settings: CameraSettings, hardware: Hardware) -> StereoPlan:
 def plan_networks(
     palm: Blob, landmark: Blob, settings: CameraSettings, capture: CapturePlan | None
 ) -> NetworkPlan:
-    """Each blob must fit alone: the firmware lends the SHAVEs for one run at a time."""
+    """Plan the networks. Each blob must fit into the free SHAVEs, which they use in turn."""
     resolution, depth = (capture.resolution, capture.depth) if capture else ("full", False)
     budget = SHAVES - CAMERA_SHAVES[resolution] - STEREO_SHAVES * depth
     for blob in (palm, landmark):
@@ -227,7 +228,7 @@ def _sensor_mode(settings: CameraSettings, hardware: Hardware) -> tuple[str, tup
 
 
 def _nearest_scale(settings: CameraSettings, sensor_px: int) -> Fraction:
-    """Of those that the scaler can make, to an exact 16:9 size that ImageManip can warp."""
+    """Return the scale nearest to the wanted height that gives a 16:9 size ImageManip can warp."""
     heights = {}
     for width, height in ((32 * step, 18 * step) for step in range(16, 61)):
         scale = Fraction(width, sensor_px)

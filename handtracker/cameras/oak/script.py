@@ -43,7 +43,7 @@ def assemble_script(
 
 @cache
 def program() -> str:
-    """The modules in one namespace, each after those that it needs."""
+    """Return the source of all the modules as one, each after those that it imports."""
     modules: dict[str, ast.Module] = {}
     _collect(MAIN_MODULE, modules)
     return "\n".join(ast.unparse(module) for module in modules.values())
@@ -65,7 +65,8 @@ def _collect(name: str, modules: dict[str, ast.Module]) -> None:
 
 class _WithoutAnnotations(ast.NodeTransformer):
     def visit(self, node: ast.AST) -> Any:
-        return node if isinstance(node, ast.expr) else super().visit(node)  # they hold none
+        # Expressions hold no annotations.
+        return node if isinstance(node, ast.expr) else super().visit(node)
 
     def visit_FunctionDef(self, node: ast.FunctionDef) -> Any:
         node.returns = None

@@ -21,7 +21,7 @@ RESULTS_KEPT = 8
 
 
 class HostTracker:
-    """The ordinary tracker, on networks that are checked as it goes."""
+    """Tracks on the computer with the OAK's networks, and keeps checking those networks."""
 
     def __init__(self, link: Link, plan: NetworkPlan, settings: CameraSettings, live: bool) -> None:
         self.networks = networks = DeviceNetworks(link, plan)
@@ -57,7 +57,7 @@ class EdgeTracker:
         self._crop_check.await_proof()
 
     def track(self, frame: Capture) -> Frame | None:
-        """In lock step that very frame. Live, the newest that is both finished and read."""
+        """Return this frame with its hands. If live, return the newest finished frame instead."""
         sequence = self._source.sequence_of(frame)
         self._network_check.poll(frame.time_s)
         self._crop_check.poll(frame.time_s)
@@ -76,7 +76,7 @@ class EdgeTracker:
         return self._describe(finished[-1], own_frame)
 
     def close(self) -> None:
-        """The link is closed by whoever opened it."""
+        """Do nothing: the link is closed by whoever opened it."""
 
     def _receive(self, oldest: int) -> bool | None:
         for message in self._link.take(protocol.RESULTS):
@@ -87,7 +87,7 @@ class EdgeTracker:
         return any(result.sequence >= oldest for result in self._results) or None
 
     def _hint(self, motion: Motion, result: protocol.Result, frame: Capture) -> None:
-        """The script cannot compare pictures, so tell it whether a search would be worth it."""
+        """Tell the script whether anything has moved, as it cannot compare pictures itself."""
         change = motion.change(frame, [track.sighting.points for track in result.tracks])
         if result.outcome == protocol.SEARCHED:
             motion.searched()

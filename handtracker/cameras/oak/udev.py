@@ -13,7 +13,7 @@ FOLDERS = ("/etc/udev/rules.d", "/run/udev/rules.d", "/usr/lib/udev/rules.d", "/
 
 
 def find_rule() -> Path | None:
-    """The file that has a rule for the OAK's vendor."""
+    """Return the file that has a rule for the OAK's vendor, or None."""
     for path in (path for folder in FOLDERS for path in Path(folder).glob("*.rules")):
         text = path.read_text(errors="replace") if os.access(path, os.R_OK) else ""
         if any(USB_VENDOR in line.partition("#")[0] for line in text.lower().splitlines()):

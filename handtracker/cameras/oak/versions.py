@@ -18,7 +18,7 @@ Status = Literal["pinned", "fallback", "untested", "refused"]
 
 class Row(NamedTuple):
     since: tuple[int, ...]
-    """It holds up to the next row's version."""
+    """The first version of this row. It applies up to the next row's version."""
     status: Status
     reason: str
 
@@ -63,7 +63,7 @@ class Verdict(NamedTuple):
 
 
 def installed() -> dict[str, str]:
-    """The versions that matter in a report of a crash."""
+    """Return the installed versions of depthai and NumPy."""
     return {name: _version(name) for name in ("depthai", "numpy")}
 
 
@@ -76,7 +76,7 @@ def judge(depthai: str, numpy: str) -> Verdict:
 
 
 def enforce(allow_any: bool) -> list[str]:
-    """Raises if the installed depthai is refused. Otherwise returns the warnings about it."""
+    """Raise if the installed depthai is refused. Otherwise return the warnings about it."""
     versions = installed()
     version, verdict = versions["depthai"], judge(**versions)
     if version == MISSING:

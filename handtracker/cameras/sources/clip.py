@@ -1,4 +1,4 @@
-"""Video files and GIFs, frame by frame on their own clock."""
+"""Reads video files and GIFs, frame by frame, with their own timestamps."""
 
 import logging
 import time
@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 
 MAX_PLAUSIBLE_FPS = 999
 UNKNOWN_COUNT = 2**30  # what an AVI states that was written to a pipe
-SLACK_S = 0.25  # a stated length may be that of the sound
+SLACK_S = 0.25  # the stated length may be that of the sound track
 TEXT_CODEC = cv2.VideoWriter.fourcc(*"ansi")
 TRIES_PAST_DAMAGE = 100
 
@@ -36,7 +36,7 @@ class Clip:
         self._grabbed = self._capture.grab()
         fps, count = get(cv2.CAP_PROP_FPS), int(get(cv2.CAP_PROP_FRAME_COUNT))
         codec = int(get(cv2.CAP_PROP_FOURCC))
-        # FFmpeg films a .txt or .bin file, as a terminal would show it.
+        # FFmpeg opens a .txt or .bin file as a video of a terminal.
         if not self._grabbed or codec == TEXT_CODEC or (not codec and count <= 0):
             raise _unreadable(name)
         self.info = SourceInfo(
@@ -70,7 +70,7 @@ class Clip:
         self._capture.release()
 
     def _pixel_shape(self) -> tuple[float, float]:
-        """By how much a player stretches the frames, across and down."""
+        """Return how much a player would stretch the frames, across and down."""
         get = self._capture.get
         width, height = get(cv2.CAP_PROP_SAR_NUM), get(cv2.CAP_PROP_SAR_DEN)
         if width <= 0 or height <= 0:  # not stated
@@ -86,7 +86,7 @@ class Clip:
         return across, down
 
     def _check_end(self) -> None:
-        """OpenCV reports a frame that it cannot decode as the end. Only then do more follow."""
+        """Raise InputError if more frames follow, as OpenCV reports a damaged frame as the end."""
         if any(self._capture.grab() for _ in range(TRIES_PAST_DAMAGE)):
             raise InputError(
                 f"{self.info.name} is damaged after frame {self._index}: copy or record it again."

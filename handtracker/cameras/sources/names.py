@@ -1,4 +1,4 @@
-"""What a source's name says about it, before anything is opened."""
+"""Tells what kind of source a name stands for, without opening it."""
 
 import re
 from dataclasses import replace
@@ -15,7 +15,7 @@ def is_simulated(source: str) -> bool:
 
 
 def has_machine(source: str) -> bool:
-    """Whether it simulates a machine that obeys the permit, and has signals of its own."""
+    """Say whether the source simulates a machine that obeys the permit and has its own signals."""
     return source.lower().partition("/")[0] == f"{SIMULATION_PREFIX}press"
 
 
@@ -28,7 +28,7 @@ def is_real_oak(source: str) -> bool:
 
 
 def is_real(source: str) -> bool:
-    """Whether the pictures come from a camera, not from a simulation or a file."""
+    """Say whether the pictures come from a camera, not from a simulation or a file."""
     return is_real_oak(source) or bool(WEBCAM.fullmatch(source))
 
 
@@ -37,7 +37,7 @@ def is_file(source: str) -> bool:
 
 
 def is_same_file(source: str, path: Path) -> bool:
-    """Whether writing to `path` would destroy the source."""
+    """Say whether writing to `path` would destroy the source."""
     return path.exists() and Path(source).exists() and path.samefile(source)
 
 
@@ -48,7 +48,7 @@ def default_mode(source: str) -> Mode:
 
 
 def on_oak_if_needed(settings: CameraSettings) -> CameraSettings:
-    """Only an OAK runs a blob, so giving one implies host mode, also for a file or webcam."""
+    """Switch a file or webcam to host mode if a blob is given, since only an OAK runs a blob."""
     blobs = {settings.tracker.lm_model, settings.tracker.palm_model} - {*MODEL_SIZES}
     if blobs and settings.mode is None and default_mode(settings.source) == "cpu":
         return replace(settings, mode="host")

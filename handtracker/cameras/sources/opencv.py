@@ -1,4 +1,4 @@
-"""Keeps OpenCV's video reader and writer from printing or crashing: errors are ours to tell."""
+"""Keeps OpenCV's video reader and writer from printing errors or crashing."""
 
 import os
 from pathlib import Path
@@ -15,13 +15,13 @@ os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", FFMPEG_QUIET)
 
 
 def silence_opencv() -> None:
-    """Call before opening a clip or a webcam. A log level set in the environment is kept."""
+    """Turn OpenCV's log off, unless the environment sets its level. Call it before opening."""
     if "OPENCV_LOG_LEVEL" not in os.environ:
         getattr(cv2.utils, "logging", cv2).setLogLevel(OPENCV_SILENT)  # OpenCV 5 moved it
 
 
 def name_for_opencv(path: Path) -> str:
-    """Absolute, so that FFmpeg cannot take it for a protocol."""
+    """Return the path as OpenCV needs it: absolute, so that FFmpeg cannot take it for a URL."""
     try:
         return os.fsencode(path.absolute()).decode()  # OpenCV takes UTF-8, whatever the locale
     except UnicodeError as error:  # it would segfault

@@ -1,4 +1,4 @@
-"""Tells which kind of source a name stands for. Of a file, each reader's library is asked."""
+"""Opens a webcam, a file or a folder as a source, by what it contains."""
 
 import os
 import re

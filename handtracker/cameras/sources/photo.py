@@ -1,4 +1,4 @@
-"""Still pictures. Pillow reads them: it tells a size before decoding, and keeps stderr clean."""
+"""Reads still pictures with Pillow, which knows a size before decoding and prints nothing."""
 
 import struct
 import time
@@ -22,7 +22,7 @@ from handtracker.frames import Capture, DepthMap, Picture
 MAX_PIXELS = 64_000_000
 DEFAULT_FPS = 30.0
 FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "PPM", "HEIF", "AVIF", "GIF")
-PHOTO_STREAMS = (".mjpg", ".mjpeg")  # Pillow would take their first frame for all
+PHOTO_STREAMS = (".mjpg", ".mjpeg")  # Pillow would read only their first frame
 SENSOR_BITS = (8, 10, 12, 14, 16)
 
 pillow_heif.register_heif_opener()
@@ -44,7 +44,7 @@ class Photo:
 
 
 class NoPhotoError(InputError):
-    """Pillow knows no such file."""
+    """The file is in no format that Pillow knows."""
 
 
 def is_photo(path: Path) -> bool:
@@ -70,7 +70,7 @@ def read_picture(path: Path) -> Picture:
     """Return any photo as 8-bit BGR, the way up that its EXIF tag says."""
     with _opened(path) as photo:
         if _has_16_bit_colour(photo):  # Pillow would keep only the high bytes
-            photo.load()  # it names damage, where OpenCV would print about it
+            photo.load()  # Pillow raises on damage, where OpenCV would only print
             flags = cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH
             if (deep := cv2.imdecode(np.fromfile(path, np.uint8), flags)) is not None:
                 return _top_bits(deep)

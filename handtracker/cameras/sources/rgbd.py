@@ -1,4 +1,4 @@
-"""A folder of colour pictures, each with its aligned depth, and the lens that took them."""
+"""Reads a folder of colour pictures, each with its aligned depth, and their calibration."""
 
 import json
 import re
@@ -29,7 +29,7 @@ SCALE_KEY = re.compile(
 
 
 class _Playback(BaseModel):
-    """What a calibration file may say besides the lens."""
+    """The playback settings that a calibration file may hold besides the lens."""
 
     model_config = ConfigDict(allow_inf_nan=False)
 
@@ -109,7 +109,7 @@ class RgbdFolder:
 
 
 def is_rgbd_folder(folder: Path) -> bool:
-    """Return whether a folder is meant as one, even if it is incomplete."""
+    """Say whether a folder is meant as an RGB-D folder, even if it is incomplete."""
     names = [path.name.lower() for path in folder.iterdir()]
     has_depth = any(map(DEPTH_NAME.fullmatch, names))
     return has_depth or (USUAL_CALIBRATION in names and any(map(COLOUR_NAME.fullmatch, names)))

@@ -1,4 +1,4 @@
-"""What every source of pictures offers."""
+"""The interface of every source of pictures."""
 
 from dataclasses import dataclass
 from typing import Protocol
@@ -11,14 +11,14 @@ from handtracker.settings import StereoSetup
 class SourceInfo:
     name: str
     live: bool
-    """Frames come by the clock, read or not. Otherwise the source waits for its reader."""
+    """Frames come by the clock, whether read or not. Otherwise the source waits for its reader."""
     fps: float
     frame_count: int | None = None
     has_depth: bool = False
     simulated: bool = False
     device_id: str | None = None
     stereo: StereoSetup | None = None
-    """Of an OAK that gives depth."""
+    """The stereo settings, if it is an OAK that gives depth."""
     projector_on_usb: bool = False
     """Its dot projector is on, and USB has to power it."""
     warnings: tuple[str, ...] = ()
@@ -28,6 +28,6 @@ class Source(Protocol):
     info: SourceInfo
 
     def read(self) -> Capture | None:
-        """The next frame (the newest, if live) without hands, or None at the end."""
+        """Return the next capture (the newest, if live), or None at the end."""
 
     def close(self) -> None: ...

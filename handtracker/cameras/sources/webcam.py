@@ -21,14 +21,17 @@ MAX_STAMP_AGE_S = 10.0
 
 
 class _Dater:
-    """Tells when a picture was taken. A driver hands over buffered ones as if they were new."""
+    """Estimates when each picture was taken, since a driver passes off buffered ones as new."""
 
     def __init__(self, fps: float) -> None:
         self._waits_s = deque([1 / fps], maxlen=9)
         self._nominal_s, self._taken_s = 1 / fps, -math.inf
 
     def date(self, asked_s: float, given_s: float, stamp_s: float) -> float:
-        """`stamp_s` is the driver's own, which only Linux gives on the monotonic clock."""
+        """Return the capture time.
+
+        The driver's `stamp_s` is on the monotonic clock only on Linux.
+        """
         waited_s, period_s = given_s - asked_s, statistics.median(self._waits_s)
         at_once = waited_s < self._nominal_s / 2
         if not at_once:
@@ -37,7 +40,8 @@ class _Dater:
         if stamp_s and 0 <= given_s - stamp_s < MAX_STAMP_AGE_S:
             taken_s = stamp_s
         elif (at_once or waited_s > 3 * period_s) and self._taken_s > -math.inf:
-            taken_s = min(taken_s, self._taken_s + period_s)  # it lay waiting, or we stood still
+            # It waited in a buffer, or this process was delayed.
+            taken_s = min(taken_s, self._taken_s + period_s)
         self._taken_s = max(taken_s, self._taken_s)
         return self._taken_s
 

@@ -1,4 +1,4 @@
-"""The camera in a child process: deadlines, restarts and stepping down."""
+"""Runs the camera in a child process, with deadlines, restarts and stepping down."""
 
 from handtracker.cameras.watchdog.attached import attached_ids
 from handtracker.cameras.watchdog.events import CameraEvent

@@ -1,4 +1,4 @@
-"""Which OAKs there are, asked in a child process, as depthai can hang or crash."""
+"""Lists the attached OAKs from a child process, because depthai can hang or crash."""
 
 from contextlib import suppress
 
@@ -9,7 +9,7 @@ LIST_TIMEOUT_S = 20.0
 
 
 def attached_ids(search_network: bool = False) -> list[str]:
-    """Empty if they cannot be listed. It blocks for a second or so."""
+    """Return the ids of the attached OAKs, or none on failure. It takes about a second."""
     with (
         suppress(HandTrackerError, PeerGoneError, OSError),
         Child(f"{__name__}:serve", search_network) as child,

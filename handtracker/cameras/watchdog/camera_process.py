@@ -36,7 +36,7 @@ log = logging.getLogger(__name__)
 
 VITALS_EVERY_S = 0.05
 LOOK_AGAIN_S = 0.25
-LOOK_FOR_S = 30.0  # then a new process looks, in case the USB library has lost its way
+LOOK_FOR_S = 30.0  # then a new process looks, in case the USB library is stuck
 RELEASE_S = 8.0  # for a while, a device still counts as used by the process that we killed
 RECENT_GAPS = 60
 GAPS_TO_TELL = 3
@@ -69,7 +69,7 @@ def _divert_provider_warning(parent: Channel, record: logging.LogRecord) -> bool
 
 
 def _open(parent: Channel, open_once: Callable[[], Camera], reopening: bool) -> Camera:
-    """Wait here for a camera out of reach: with the libraries loaded, we are ready at once."""
+    """Open the camera. If it is out of reach, keep trying here, with the libraries loaded."""
     started_s = time.monotonic()
     while True:
         try:
@@ -98,7 +98,7 @@ class _Publisher:
         self._captured = threading.Condition()
 
     def run(self) -> None:
-        """Until the parent hangs up. This thread makes no call that can hang."""
+        """Publish until the parent hangs up. This thread makes no call that can hang."""
         jobs = [self._step_through]
         if self._camera.info.live:
             jobs = [self._capture, self._track] if self._track_hands else [self._capture]
@@ -138,7 +138,7 @@ class _Publisher:
     def _captures(self) -> Iterator[Capture]:
         while not self._ending.is_set() and (capture := self._camera.read()):
             yield replace(capture, frozen=self._freeze.is_frozen(capture))
-        if not self._ending.is_set():  # being told to stop, by SIGTERM too, is not the source's end
+        if not self._ending.is_set():  # a request to stop is not the end of the source
             self._parent.send(Ended())
 
     def _step_through(self) -> None:

@@ -1,4 +1,4 @@
-"""When a camera that has not complained must count as dead. No I/O and no clock."""
+"""The deadlines after which a silent camera counts as failed. It has no I/O and no clock."""
 
 import math
 
@@ -7,15 +7,15 @@ from handtracker.cameras.watchdog.messages import Stream
 START_S = 45.0  # a network camera may take 15 s to boot, and then there is the self-check
 FIRST_FRAME_S = 10.0
 SILENCE_S: dict[Stream, float] = {"capture": 0.6, "tracked": 1.2}
-GAPS_OF_SILENCE = 4  # on a slow or busy computer, silence is this many of its longest recent gaps
-GAPS_IN_A_START = 8  # until there are gaps to measure, the start shows how slow it is
+GAPS_OF_SILENCE = 4  # on a slow computer, wait for this many of the longest recent gaps
+GAPS_IN_A_START = 8  # until gaps are measured, one is taken as the start's time over this
 LATE_SHARE = 1 / 3  # of the silence that counts as a failure
 OWN_PAUSE_S = 0.4
 MAX_PATIENCE = 8
 
 
 class Deadlines:
-    """For one camera process. `patience` stretches all but the start."""
+    """The deadlines of one camera process. `patience` multiplies all but that of the start."""
 
     def __init__(self, now_s: float, patience: float) -> None:
         self.repeating = False
@@ -27,7 +27,7 @@ class Deadlines:
 
     @property
     def steady(self) -> bool:
-        """Every stream has kept up a pace."""
+        """Whether every stream has delivered enough frames to measure its pace."""
         return not self._unsteady
 
     def opened(self, now_s: float, streams: tuple[Stream, ...], fps: float) -> None:
@@ -54,12 +54,12 @@ class Deadlines:
         return now_s > self._late_s
 
     def missed(self, now_s: float, stalled: bool = False) -> str | None:
-        """The name of the failure, if there is one. `stalled`: the asker has just stood still."""
+        """Return the name of a missed deadline, if any. `stalled` says the caller was delayed."""
         overdue = {name for name, due_s in self._due_s.items() if now_s > due_s}
         if not overdue:
             self._excused_until_s = None
             return None
-        if self._excused_until_s is None:  # if we stood still, perhaps the whole computer did
+        if self._excused_until_s is None:  # if we were delayed, perhaps the whole computer was
             self._excused_until_s = now_s + OWN_PAUSE_S * stalled
         if now_s < self._excused_until_s:
             return None

@@ -26,7 +26,7 @@ def from_log(lines: Iterable[str]) -> Diagnosis | None:
 
 
 def from_error(error: HandTrackerError) -> Diagnosis:
-    """The log may not have reached us yet, but a crash's error quotes its last line."""
+    """Name the failure behind an error. A crash's error quotes the last line of the log."""
     name = error.kind if isinstance(error, CameraError) else "failed"
     return (name == "firmware_crash" and _search([str(error)])) or (name, str(error))
 
@@ -43,7 +43,7 @@ def from_exit(code: int | None, last_line: str) -> Diagnosis:
 
 
 def from_dump(dump: str) -> Diagnosis:
-    """depthai 2.28 and later print no failed assertion: only the dump has it."""
+    """Name the failure in a crash dump. From depthai 2.28 on, only the dump has the assertion."""
     try:
         sources = [report["errorSourceInfo"] for report in json.loads(dump)["crashReports"]]
         asserts = [source["assertContext"] for source in sources]

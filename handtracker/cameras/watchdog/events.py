@@ -1,4 +1,4 @@
-"""What the watchdog has to say, and the one table of its words."""
+"""The events that the watchdog reports, and the table of their texts."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -97,14 +97,14 @@ class CameraEvent:
     name: str
     """What happened: a key of `TEXTS`, such as "resource_locker"."""
     values: Mapping[str, str] = field(default_factory=dict)
-    """For the placeholders in its text."""
+    """The values for the placeholders in its text."""
     detail: str = ""
     """The error or log line that shows it."""
     mode: Mode | None = None
     info: SourceInfo | None = None
     versions: Mapping[str, str] = field(default_factory=dict)
     crops: tuple[Any, ...] = ()
-    """Those of the last hands before a crash."""
+    """The crops of the last hands before a crash."""
 
     @property
     def text(self) -> str:

@@ -13,10 +13,10 @@ _SPARSE = np.s_[::16, ::16]
 
 
 class FreezeDetector:
-    """A sensor's noise never repeats. Give it every capture, in order.
+    """Detects repeated captures, as a sensor's noise never repeats. Give it all, in order.
 
-    A file's pictures may repeat, as codecs skip what is still, and drawn depth has no noise. So
-    unless it is told that a `sensor` speaks, only depth counts, and only once it has shown noise.
+    A file's pictures may repeat, because codecs skip what is still and drawn depth has no noise. So
+    unless `sensor` is true, only depth counts, and only once it has shown noise.
     """
 
     def __init__(self, sensor: bool) -> None:
@@ -40,7 +40,7 @@ class FreezeDetector:
 
 
 def _same(now: NDArray[Any] | None, before: NDArray[Any] | None) -> bool:
-    """A flat frame has no noise: it is dark or covered, not frozen."""
+    """Say whether two frames are identical. A flat frame is dark or covered, and does not count."""
     if now is None or before is None or not np.array_equal(now[_SPARSE], before[_SPARSE]):
         return False
     return np.array_equal(now, before) and bool((now != now[0, 0]).any())

@@ -1,4 +1,4 @@
-"""What passes between the watchdog and the camera process, besides pictures and hands."""
+"""The messages between the watchdog and the camera process, besides pictures and hands."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -31,16 +31,16 @@ class Opened:
 
 
 class Flow(NamedTuple):
-    """How one of a live camera's streams runs, which a parent that polls late could not tell."""
+    """The pace of one stream, measured in the camera process, as the parent may poll late."""
 
     frames: int
     longest_gap_s: float | None
-    """Between its recent frames; None while there have been too few to tell."""
+    """The longest gap between recent frames. None while there have been too few."""
 
 
 @dataclass(frozen=True)
 class Vitals:
-    """Sent often, and so ahead of any crash, because afterwards nobody can be asked."""
+    """The camera process's health. It is sent often, so that it is known after a crash."""
 
     flows: Mapping[Stream, Flow] = field(default_factory=dict)
     frozen: bool = False
@@ -48,7 +48,7 @@ class Vitals:
     log_lines: tuple[str, ...] = ()
     crops: tuple[Any, ...] = ()
     errors: tuple[str, ...] = ()
-    """Those that the firmware logged and carried on after."""
+    """The errors that the firmware logged without stopping."""
 
 
 @dataclass(frozen=True)

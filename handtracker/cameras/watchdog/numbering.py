@@ -23,7 +23,7 @@ class Numbering:
         self._fps, self._live = 0.0, False
 
     def restart(self, fps: float, *, live: bool) -> None:
-        """A source in lock step resumes where it was. A live one has lost the frames between."""
+        """Continue after a restart. A file resumes where it was, and a live camera loses frames."""
         self._fps, self._live, self._id_shift, self._shift = fps, live, self._last_id, None
 
     def renumber(self, frame: Seen) -> Seen:

@@ -1,4 +1,4 @@
-"""What to do after a failure: how long to wait, and when to step down. No I/O and no clock."""
+"""Decides how long to wait after a failure, and when to step down. No I/O and no clock."""
 
 from dataclasses import replace
 
@@ -31,7 +31,7 @@ class Recovery:
         self.settings = settings
         self.failures_in_a_row = 0
         self.patience = 1
-        """Doubles while restarts end in time-outs before all frames flow: it may just be slow."""
+        """A factor on the deadlines. It doubles while restarts time out, for a slow computer."""
         self._crashes_s: list[float] = []
         self._link_failures_s: list[float] = []
 
@@ -69,11 +69,11 @@ class Recovery:
         return self.settings.mode
 
     def keep_to(self, device_id: str | None) -> None:
-        """Never come back with another camera's view. An address that the user gave stays."""
+        """Reopen only this device from now on. An address that the user gave is kept."""
         self.settings = replace(self.settings, device=self.settings.device or device_id)
 
     def keep_mode(self, mode: Mode) -> None:
-        """A restart spends no time on measuring again."""
+        """Keep the chosen mode, so that a restart need not measure again."""
         self.settings = replace(self.settings, mode=mode)
 
     def change_tracker(self, **changes: str) -> None:
@@ -81,7 +81,7 @@ class Recovery:
         self.settings = replace(self.settings, tracker=tracker)
 
     def _replace_blobs(self) -> None:
-        """A user's blobs cannot run on the CPU, so our own models stand in."""
+        """Replace the user's blobs, which cannot run on the CPU, with our own models."""
         for name in ("lm_model", "pd_model"):
             if getattr(self.settings.tracker, name) not in (None, *MODEL_SIZES):
                 self.change_tracker(**{name: "full"})

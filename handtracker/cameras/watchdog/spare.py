@@ -1,4 +1,4 @@
-"""A camera process that loads its libraries while the watchdog still waits for a silent camera.
+"""Starts a spare camera process while the watchdog is still waiting for a silent camera.
 
 Loading is most of a restart: depthai alone unpacks its firmware for most of a second.
 """
@@ -10,7 +10,7 @@ from contextlib import suppress
 
 from handtracker.processes import Child
 
-REST_S = 60.0  # after a needless one, or a computer that is only busy would be made busier
+REST_S = 60.0  # the pause after a needless spare, so as not to burden a busy computer
 
 
 class Spare:
@@ -20,9 +20,9 @@ class Spare:
         self._rests_until_s = -math.inf
 
     def follow(self, frames_are_late: bool, now_s: float) -> None:
-        """Start one when frames are late, and end it if they come after all. This never waits."""
+        """Start a spare when frames are late, and end it if they come after all. It never waits."""
         if frames_are_late and not self._starting and now_s >= self._rests_until_s:
-            thread = ThreadPoolExecutor(1, "spare")  # the caller may have a permit to drop just now
+            thread = ThreadPoolExecutor(1, "spare")  # on a thread, so as not to delay a stop
             self._starting = thread.submit(self._start)
             thread.shutdown(wait=False)
         elif not frames_are_late and self._starting:

@@ -1,4 +1,4 @@
-"""The frames behind `handtracker.stream`."""
+"""Produces the frames for `handtracker.stream`."""
 
 import logging
 import time

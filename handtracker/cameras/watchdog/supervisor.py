@@ -31,12 +31,12 @@ from handtracker.wording import as_wording
 log = logging.getLogger(__name__)
 
 CAMERA_PROCESS = "handtracker.cameras.watchdog.camera_process:serve"
-ATTEMPTS_AT_A_FRAME = 4  # of a file, unless stepping down brings new hope
+ATTEMPTS_AT_A_FRAME = 4  # of a file, and again after each step down
 
 
 @dataclass(frozen=True)
 class CameraUpdate:
-    """What one `poll` brings."""
+    """The result of one `poll`."""
 
     capture: Capture | None = None
     """The newest picture and depth."""
@@ -49,11 +49,11 @@ class CameraUpdate:
 
 
 class Watchdog:
-    """A camera that comes back by itself. Use it from one thread.
+    """Runs a camera, and restarts it when it fails. Use it from one thread.
 
-    Without `wait_for_camera`, `poll` raises if the camera cannot be reached at the first start.
-    If `paired`, each capture waits for its hands, as drawing wants; guarding must not wait.
-    The `bell` is set whenever there is something to poll, so that one thread can wait for several.
+    Without `wait_for_camera`, `poll` raises if the camera cannot be reached at the first start. If
+    `paired`, each capture waits for its hands, which suits drawing but not guarding. The event
+    `wakeup` is set whenever there is something to poll, so that one thread can wait for several.
     """
 
     def __init__(
@@ -88,19 +88,21 @@ class Watchdog:
 
     @property
     def frozen(self) -> bool:
-        """Frames are coming, but are withheld because they repeat."""
+        """Whether frames are coming, but are withheld because they repeat."""
         return self._watched is not None and self._watched.deadlines.repeating
 
     @property
     def firmware_errors(self) -> tuple[str, ...]:
-        """Those that the camera has logged since it last started, and carried on after."""
+        """The errors that the firmware has logged without stopping, since the camera
+        last started.
+        """
         return self._watched.vitals.errors if self._watched else ()
 
     def poll(self, timeout_s: float) -> CameraUpdate:
-        """What has happened since the last poll. It waits only until something has.
+        """Wait until something happens or the time is up, and return all since the last poll.
 
-        A failed process is killed by the poll after the one that reports it: drop the permit
-        in between.
+        A failed process is killed only by the next poll, so that the caller can drop the permit
+        first.
         """
         until_s = time.monotonic() + timeout_s
         while self._update == CameraUpdate():
@@ -111,7 +113,7 @@ class Watchdog:
         return update
 
     def wait_until_open(self) -> SourceInfo:
-        """Block until the source is known. The events meanwhile come with the next poll."""
+        """Wait until the source is open. Any events meanwhile come with the next poll."""
         events: list[CameraEvent] = []
         while self.info is None:
             update = self.poll(CHECK_EVERY_S)
@@ -271,7 +273,7 @@ class Watchdog:
             raise CameraError(f"Gave up at frame {self._steps}. {crash}{advice}")
 
     def _may_lack_power(self) -> bool:
-        """Whether USB may be powering a projector, which can fail before the camera is known."""
+        """Say whether USB may be powering a projector, which can break the link."""
         if self.info:
             return self.info.projector_on_usb
         settings = self._recovery.settings
@@ -291,7 +293,7 @@ class Watchdog:
     def _report(self, kind: Kind, name: str, **more: Any) -> None:
         event = CameraEvent(kind=kind, name=name, mode=self.mode, info=self.info, **more)
         self._update = replace(self._update, events=(*self._update.events, event))
-        if kind in ("starting", "running"):  # trouble is the caller's to show
+        if kind in ("starting", "running"):  # the caller shows the other kinds
             log.info("%s", event)
 
 

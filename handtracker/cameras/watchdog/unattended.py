@@ -1,4 +1,4 @@
-"""What a program needs to run with nobody watching: signals, logs, and word to systemd."""
+"""Support for running unattended: stop signals, log files and systemd's watchdog."""
 
 import contextlib
 import logging
@@ -74,7 +74,7 @@ def _finish(listener: logging.handlers.QueueListener, file: logging.Handler) -> 
 
 class _LogFile(logging.handlers.RotatingFileHandler):
     def handleError(self, record: logging.LogRecord) -> None:  # noqa: N802
-        """A full disk loses the line. It must not also fill the terminal with tracebacks."""
+        """Drop the line silently, so that a full disk does not flood the terminal."""
 
 
 def _open_log(path: Path) -> logging.Handler:
@@ -89,7 +89,7 @@ def _open_log(path: Path) -> logging.Handler:
 
 
 class _AtLeast(logging.Handler):
-    """Keeps from the consoles what is logged only for the file."""
+    """Passes records on to the consoles only from the level that they had before."""
 
     def __init__(self, level: int, consoles: list[logging.Handler]) -> None:
         super().__init__(level)
@@ -117,7 +117,7 @@ class Systemd:
         self._sent_at_s = -math.inf
 
     def alive(self, status: str) -> None:
-        """Call this from the loop that must not hang, as often as you like."""
+        """Report that we are alive. Call it from the loop that must not hang, at any rate."""
         now_s = time.monotonic()
         if now_s - self._sent_at_s >= self._every_s:
             ready = ["READY=1"] if self._sent_at_s == -math.inf else []

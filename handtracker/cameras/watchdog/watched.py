@@ -1,4 +1,4 @@
-"""One camera process, from its start to its failure, and what can be seen of it from outside."""
+"""Watches one camera process from outside, from its start to its failure."""
 
 import contextlib
 import time
@@ -18,7 +18,7 @@ EXIT_CODE_WAIT_S = 0.05
 
 
 class WatchedProcess:
-    """Holds a camera process to its deadlines, and keeps what would explain its death."""
+    """Checks a camera process against its deadlines, and keeps what would explain its failure."""
 
     def __init__(self, child: Child, patience: float, track_hands: bool) -> None:
         self.child, self.vitals = child, Vitals()
@@ -29,7 +29,7 @@ class WatchedProcess:
         self.deadlines = Deadlines(self._heard_at_s, patience)
 
     def receive(self, timeout_s: float) -> object | None:
-        """The next message, once its meaning for the deadlines is noted."""
+        """Return the next message, after updating the deadlines with it."""
         if (message := self.child.receive(timeout_s)) is None:
             return None
         now_s = self._heard_at_s = time.monotonic()
@@ -51,7 +51,7 @@ class WatchedProcess:
         return message
 
     def trouble(self, now_s: float) -> diagnosis.Diagnosis | None:
-        """Ask only when all that came before `now_s` has been received: we may be the late one."""
+        """Return the failure, if any. Receive all waiting messages first, as we may be late."""
         if now_s - self._checked_at_s < CHECK_EVERY_S:
             return None
         self._checked_at_s, stalled = now_s, self._stalls.stalled()

@@ -1,4 +1,4 @@
-"""One camera's last seconds, compressed in memory by a thread of its own."""
+"""Keeps one camera's last seconds in memory, compressed by a thread of its own."""
 
 import math
 import queue
@@ -24,7 +24,7 @@ from handtracker.station.status import Status, View
 BEFORE_S = AFTER_S = 5.0
 MAX_RING_BYTES = 100_000_000
 MAX_WAITING = 16  # each holds a whole frame in memory
-KEPT_FOR_CHANGES = 4  # a busy computer thins a clip, but not of the stop itself
+KEPT_FOR_CHANGES = 4  # places reserved for changes, so that a busy computer never drops the stop
 PATIENCE_S = 10.0
 WITHOUT_PICTURE_EVERY_S = 0.2
 
@@ -50,15 +50,15 @@ class ClipBuffer:
         writer: ClipWriter,
         zero_ns: int,
     ) -> None:
-        """`zero_ns` is the log time of a status whose `time_s` is 0."""
+        """Start the thread. `zero_ns` is the log time of a status whose `time_s` is 0."""
         self.pictured_s = self.dropped_s = -math.inf
-        """The `time_s` of the last status that had a new picture, and of the last left out."""
+        """The `time_s` of the last status with a new picture, and of the last that was dropped."""
         self._camera, self._outlines, self._folder = camera, outlines, folder
         self._writer, self._zero_ns = writer, zero_ns
         self._last: _Seen | None = None
         self._room = threading.Semaphore(MAX_WAITING)
         self._work: queue.SimpleQueue[_Seen | _Wanted | None] = queue.SimpleQueue()
-        # From here on, the thread's own.
+        # Only the thread uses the fields below.
         self._ring: deque[Packed] = deque()
         self._open_until_s: dict[Path, float] = {}
         self._heading: Heading | None = None
@@ -83,7 +83,7 @@ class ClipBuffer:
             self.dropped_s = status.time_s
 
     def keep(self, name: str, until_s: float, priority: Priority) -> None:
-        """Begin the clip of this name with what is in memory, or let it go on for longer."""
+        """Start the clip of this name with what is in memory, or extend it if it has started."""
         self._work.put(_Wanted(name, until_s, priority))
 
     def close(self, timeout_s: float) -> None:

@@ -1,4 +1,4 @@
-"""Where clips and the window's recordings lie, and which of them the user wants to keep.
+"""The paths of clips and of the window's recordings, and the marks that keep them.
 
 A file is NAME.mcap or NAME.CAMERA.mcap, and NAME.keep marks all of that name.
 """
@@ -10,7 +10,7 @@ from pathlib import Path
 
 
 def clips_folder(journal: Path) -> Path:
-    """Return the folder beside the journal, whose events name the clips."""
+    """Return the folder of the clips, which is beside the journal."""
     return journal.with_name(journal.stem.removesuffix(".journal") + ".clips")
 
 
@@ -24,7 +24,7 @@ def clip_name(path: Path) -> str:
 
 
 def clip_marks(journal: Path, finished_for_s: float = 0) -> dict[str, bool]:
-    """Say, for the name of each clip that is still there, whether it is marked.
+    """Return the name of each existing clip, and whether it is marked.
 
     Files that were written to within the last `finished_for_s` are left out.
     """
@@ -37,7 +37,7 @@ def clip_marks(journal: Path, finished_for_s: float = 0) -> dict[str, bool]:
 
 
 def clip_files(journal: Path, name: str) -> dict[str, Path]:
-    """Return the files of an event's `clip` by camera, or none if it has none any more."""
+    """Return the files of a clip by camera. The result is empty if it has been deleted."""
     found = sorted(clips_folder(journal).glob("*.mcap")) if name else []
     return {path.stem.partition(".")[2]: path for path in found if clip_name(path) == name}
 

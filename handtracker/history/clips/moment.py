@@ -18,12 +18,12 @@ ZONE_COLOURS = {"clear": GREEN, "hand": RED, "object": RED, "unknown": YELLOW}
 
 
 class Moment(BaseModel):
-    """A clip's /status message. Places are fractions of the picture."""
+    """A clip's /status message. Positions are fractions of the picture."""
 
     model_config = ConfigDict(allow_inf_nan=False)
 
     time_s: float
-    """As the journal's events have it."""
+    """The status's `time_s`, as in the journal's events."""
     at: datetime
     state: str
     permit: bool
@@ -32,7 +32,7 @@ class Moment(BaseModel):
     outlines: dict[str, Outline]
     hands: tuple[Outline, ...]
     intrusion_png: str
-    """Base64; empty if no pixel intrudes."""
+    """The intrusion mask as a PNG in base 64. It is empty if no pixel intrudes."""
     simulated: bool
     replay: bool
     config_checksum: str
@@ -56,7 +56,7 @@ class Moment(BaseModel):
         )
 
     def draw_findings(self, picture: Picture) -> None:
-        """The intruding pixels, the zones and the hands."""
+        """Draw the intruding pixels, the zones and the hands."""
         size_px = picture.shape[1::-1]
         if png := base64.b64decode(self.intrusion_png):
             mask = cv2.imdecode(np.frombuffer(png, np.uint8), cv2.IMREAD_GRAYSCALE)

@@ -1,4 +1,4 @@
-"""An event's part of a clip, as pictures with the zones, state, cause and clock drawn in."""
+"""Plays a clip around an event, with the zones, state, cause and time drawn in."""
 
 import bisect
 from collections.abc import Callable
@@ -63,11 +63,11 @@ class Playback:
             raise
         self._times_ns = list(near)
         self.times_s = list(near.values())
-        """Of each moment, from the event."""
+        """The time of each moment, counted from the event."""
         self.camera = (self._reader.metadata or {}).get("camera", "")
 
     def index_at(self, time_s: float) -> int:
-        """Of the moment that is showing at this time."""
+        """Return the index of the moment that shows at this time."""
         return max(bisect.bisect_right(self.times_s, time_s + 0.001) - 1, 0)
 
     def picture(self, index: int, captions: Captions = ENGLISH, depth: bool = False) -> Picture:
@@ -96,7 +96,7 @@ class Playback:
             raise self._damaged() from error
 
     def _pictured_by(self, time_ns: int) -> Entry:
-        """Usually the entry of just that time. It is missing if the disk fell behind."""
+        """Return the newest entry with a picture, at or before this time."""
         for place in reversed(self._reader.places):
             if place.time_ns <= time_ns:
                 entry, _ = self._moment_at(place.time_ns)
@@ -135,7 +135,7 @@ def export_mp4(clip: Path, event_s: float, target: Path, captions: Captions = EN
 
 
 def _fitted(causes: list[str], room_px: int) -> str:
-    """The most urgent that fit, and a count of the rest."""
+    """Return as many of the most urgent causes as fit, and a count of the rest."""
     for count in range(len(causes), 0, -1):
         text = "; ".join(causes[:count])
         if count < len(causes):

@@ -1,4 +1,4 @@
-"""Says which stops get a clip, and which share one. Its calls only hand over references."""
+"""Decides which stops get a clip, and which share one. Its calls never copy or block."""
 
 import math
 import secrets
@@ -18,9 +18,9 @@ from handtracker.settings import Outline
 from handtracker.station.status import Status, View
 
 LONGEST_S = 60.0
-SAME_FAULT_EVERY_S = 3600.0  # one that comes and goes all night must not wear out the disk
-REHEARSAL = "_rehearsal"  # ends the name of a clip from a simulation or a replay
-TOLD_S = 60.0  # how long the notice of a thinned clip stays
+SAME_FAULT_EVERY_S = 3600.0  # so that a fault that repeats all night does not wear out the disk
+REHEARSAL = "_rehearsal"  # the suffix of a clip from a simulation or a replay
+TOLD_S = 60.0  # how long the notice about an incomplete clip stays
 
 
 class ClipRecorder:
@@ -50,13 +50,13 @@ class ClipRecorder:
 
     @property
     def troubled(self) -> bool:
-        """The last clip lacks moments: the disk or the computer fell behind."""
+        """Whether the last clip lacks moments, because the disk or the computer fell behind."""
         from_s = self._began_s - BEFORE_S
         thinned = (buffer.dropped_s > from_s for buffer in self._buffers.values())
         return self._writer.failed or (self._now_s < self._until_s + TOLD_S and any(thinned))
 
     def add(self, status: Status, views: Mapping[str, View | None], wait: bool = False) -> None:
-        """Give it every status. With `wait`, as for a file, it waits for the encoder."""
+        """Take a status. Call it with every one. With `wait`, it waits for the encoder."""
         self._now_s, self._writer.patient = status.time_s, wait
         for camera, outlines in self._outlines.items():
             if view := views.get(camera):
@@ -84,7 +84,7 @@ class ClipRecorder:
         return self._name
 
     def close(self, timeout_s: float = 5.0) -> None:
-        """A clip that is under way ends here."""
+        """Finish any clip that is being written, and end the threads."""
         end_s = time.monotonic() + timeout_s
         for close in (*(buffer.close for buffer in self._buffers.values()), self._writer.close):
             close(max(end_s - time.monotonic(), 0))

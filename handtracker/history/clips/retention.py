@@ -1,4 +1,4 @@
-"""Deletes clips and the window's recordings for age or room, but only those that we wrote there.
+"""Deletes old clips and recordings, but only those that the monitor itself wrote.
 
 Nothing in a file could show that, as a copy has the same content, and another station may have
 the same names. So each file that we write is registered outside its folder: press.clips/A.mcap has
@@ -31,10 +31,10 @@ _RECORDING_NAME = re.compile(r"\d{4}-\d\d-\d\d_\d{6}")
 
 
 class Priority(IntEnum):
-    """No file is deleted to make room for one of a lower priority."""
+    """How much a file is worth keeping. None is deleted to make room for a lower priority."""
 
     REHEARSAL = 0
-    """From a simulation or a replay."""
+    """A clip from a simulation or a replay."""
     ORDINARY = 1
     """The clip of a fault, or a recording."""
     INTRUSION = 2
@@ -55,21 +55,21 @@ class _Group(NamedTuple):
 
 
 def register(path: Path, priority: Priority = Priority.ORDINARY) -> None:
-    """Note that we wrote this file, so that the limits hold for it."""
+    """Note that we wrote this file, so that the limits on age and size apply to it."""
     entry = _entry_of(path)
     entry.parent.mkdir(exist_ok=True)
     entry.write_text(priority.name)
 
 
 def expires(path: Path) -> bool:
-    """Say whether the limits hold for this file, unless it is marked."""
+    """Say whether the limits on age and size apply to this file, unless it is marked."""
     return path.is_file() and not path.is_symlink() and _entry_of(path).is_file()
 
 
 def new_recorder(
     config_path: Path, config: Config, path: Path, fps: float, camera: str
 ) -> Recorder:
-    """Start a recording. The limits hold for a `new_recording_path`, and for no other path."""
+    """Start a recording. The limits apply to it only if its path is a `new_recording_path`."""
     in_folder = path.parent == recordings_folder(config_path)
     if not (in_folder and _RECORDING_NAME.fullmatch(clip_name(path))):
         return Recorder(path, fps, camera=camera)
@@ -88,7 +88,7 @@ def enforce_limits(config_path: Path, config: Config, in_use: Collection[Path] =
 
 
 def make_room(new: Path, priority: Priority, in_use: Collection[Path]) -> None:
-    """Free the disk for a new clip, which must not be lost to keep old ones."""
+    """Delete old clips until the disk has room for a new one."""
     for group in reversed(_expiring([new.parent])):
         if group.priority > priority or shutil.disk_usage(new.parent).free >= ROOM_FOR_A_CLIP_BYTES:
             return
@@ -96,7 +96,7 @@ def make_room(new: Path, priority: Priority, in_use: Collection[Path]) -> None:
 
 
 def _register_older_clips(journal: Path) -> None:
-    """Release 0.2.0 kept no register. Its own clips are those that the journal's events name."""
+    """Register the clips that the journal's events name. Release 0.2.0 kept no register."""
     folder = clips_folder(journal)
     if _register_of(folder).exists() or not folder.is_dir():
         return
@@ -111,7 +111,7 @@ def _register_older_clips(journal: Path) -> None:
 
 
 def _trim(folders: Iterable[Path], days: float, max_mb: float, in_use: Collection[Path]) -> None:
-    """Marked files do not count, or they would crowd out every new one. One group always fits."""
+    """Delete files beyond the age or the size. Marked ones do not count, and one clip stays."""
     total_bytes = 0
     for group in _expiring(folders):
         if time.time() - group.written_s > days * DAY_S:
@@ -144,7 +144,7 @@ def _delete(group: _Group, why: str, in_use: Collection[Path]) -> None:
     if clip_name(group.paths[0]) in map(clip_name, in_use):
         return
     for path in group.paths:
-        if not is_marked(path):  # as it may be by now
+        if not is_marked(path):  # the user may have marked it meanwhile
             with suppress(PermissionError):  # on Windows, while somebody plays it
                 path.unlink()
                 _entry_of(path).unlink(missing_ok=True)
@@ -152,7 +152,7 @@ def _delete(group: _Group, why: str, in_use: Collection[Path]) -> None:
 
 
 def _priority_of(path: Path) -> Priority:
-    """An entry that a power cut left empty may be that of an accident."""
+    """Return a file's priority. An entry that a power cut left empty counts as the highest."""
     return Priority.__members__.get(_entry_of(path).read_text("latin-1"), Priority.INTRUSION)
 
 

@@ -1,4 +1,4 @@
-"""All that clips ask of the disk, from one thread, with a bound on what waits for it."""
+"""Writes clips to the disk on one thread, with a limit on the data that waits."""
 
 import logging
 import os
@@ -43,7 +43,7 @@ class Packed(NamedTuple):
 
 
 def _compressed(data: bytes) -> bytes:
-    """Copied, as the library's result holds on to the memory of the worst case."""
+    """Compress the data into a copy, as the library's own result keeps its worst-case memory."""
     return bytes(memoryview(zstandard.compress(data, 1)))
 
 
@@ -53,11 +53,11 @@ def _with_depth(messages: dict[str, bytes], change: Callable[[bytes], bytes]) ->
 
 class ClipWriter:
     def __init__(self, cameras: int, tidy: Callable[[Collection[Path]], None]) -> None:
-        """`tidy` gets the files in use: at the start, after each clip and every minute."""
+        """Start the thread. It calls `tidy` with the open files after each clip and each minute."""
         self.failed = False
-        """The last clip is not whole."""
+        """Whether the last clip is incomplete."""
         self.patient = False
-        """`add` waits for the disk instead of leaving a moment out."""
+        """If true, `add` waits for the disk instead of dropping a moment."""
         self._tidy, self._room_bytes = tidy, cameras * MAX_WAITING_BYTES_A_CAMERA
         self._changed = threading.Condition()
         self._jobs: queue.SimpleQueue[tuple[Path, Callable[[], None]] | None] = queue.SimpleQueue()

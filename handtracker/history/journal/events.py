@@ -18,7 +18,7 @@ NEW_CONFIG = Wording("A new config or scene is in force")
 @dataclass(frozen=True, kw_only=True)
 class Event:
     id: int = 0
-    """Rises with each event, whatever the clock does."""
+    """It rises with each event, even if the clock is set back."""
     at: datetime
     kind: Kind
     state: str
@@ -34,24 +34,26 @@ class Event:
     config_checksum: str = ""
     has_snapshot: bool = False
     report: dict[str, Any] | None = None
-    """What its kind adds: a camera's last crops, a tally's figures, a test's map, the settings."""
+    """Extra data by kind: a camera's last crops, a tally, a test's map, or the settings."""
     camera: str = ""
-    """Which of several it concerns."""
+    """The name of the camera that it concerns, if there are several."""
     clip: str = ""
-    """The name of the incident that shows it."""
+    """The name of the clip that shows it."""
     cycles: int = 0
-    """Of a tally: the routine cycles that were counted, and have no events of their own."""
+    """In a tally, the number of routine cycles, which have no events of their own."""
     note: str = ""
     """What the user has written about it."""
 
     @property
     def is_clearing(self) -> bool:
-        """Its state is "stop" only until the zones have stayed clear for long enough."""
+        """Whether the state is "stop" only because the zones have not been clear for
+        long enough.
+        """
         return self.causes[:1] == (Reason.CLEARING,)
 
     @property
     def summary(self) -> str:
-        """Its `detail`, as words that can be translated where they were kept so."""
+        """The event's `detail`, as a message that can be translated if it was stored as one."""
         if self.kind == "tally":
             return Wording("Routine cycles: {count}", count=self.cycles)
         if self.kind == "config":

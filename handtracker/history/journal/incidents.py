@@ -1,4 +1,4 @@
-"""Groups the journal's events into incidents: one for each reach or fault that stopped the machine.
+"""Groups the journal's events into incidents, one for each time that the machine was stopped.
 
 Nothing about them is stored, so journals of every version have them.
 """
@@ -30,9 +30,9 @@ class Incident:
     events: tuple[Event, ...]
     """Its changes of state and the cameras' reports, the oldest first."""
     duration_s: float | None
-    """None while it goes on, or if the monitor was killed meanwhile."""
+    """How long it lasted. None while it goes on, or if the monitor was killed meanwhile."""
     downtime_s: float | None
-    """Until the permit came back, which may have taken a reset. None if it has not."""
+    """The time until the permit came back, reset included. None if it has not come back."""
     ongoing: bool
     """The journal has nothing after it."""
 
@@ -43,7 +43,7 @@ class Incident:
 
     @property
     def causes(self) -> tuple[str, ...]:
-        """All that stopped the machine, in the order in which they came."""
+        """All causes that stopped the machine, in the order in which they came."""
         return tuple(dict.fromkeys(cause for event in self.events for cause in _troubles(event)))
 
     @property
@@ -53,7 +53,7 @@ class Incident:
 
     @property
     def filmed(self) -> tuple[Event, ...]:
-        """For each of its clips, the first event that it shows. Only a long one has several."""
+        """The first event of each of its clips. Only a long incident has several clips."""
         by_clip: dict[str, Event] = {}
         for event in self.events:
             if event.clip:
@@ -75,7 +75,7 @@ class Incident:
 def iter_incidents(
     path: Path | str, *, states: Collection[str] = (), **filters: Any
 ) -> Iterator[Incident]:
-    """Yield each incident that has an event which passes the filters, whole, and the newest first.
+    """Yield each whole incident in which an event passes the filters, the newest first.
 
     The filters are those of `iter_events`, except `kinds`, `limit` and `oldest_first`. Set-up and
     the daily test have no incidents, as no machine runs then.
@@ -127,7 +127,7 @@ class _Runs:
 
 
 def _incidents_back_from(path: Path | str, event_id: int) -> Iterator[Incident]:
-    """Yield the incidents, the newest first, from where the machine next ran after that event."""
+    """Yield the incidents, the newest first, starting at the first restart after this event."""
     kinds = ["start", "end", "state", "camera"]
     later = iter_events(path, kinds=kinds, first_id=event_id, oldest_first=True)
     last_id = next((event.id for event in later if _ends_downtime(event)), None)
@@ -148,7 +148,7 @@ def _incidents_back_from(path: Path | str, event_id: int) -> Iterator[Incident]:
 
 
 def _incident(events: list[Event], ended: Event | None, resumed: Event | None) -> Incident | None:
-    """Make one of events in a row with the permit off, unless they were all a wait."""
+    """Make an incident of consecutive events with the permit off. Mere waiting gives None."""
     first = next((event for event in events if _troubles(event)), None)
     if first is None:
         return None
@@ -162,14 +162,14 @@ def _incident(events: list[Event], ended: Event | None, resumed: Event | None) -
 
 
 def _elapsed_s(earlier: Event, later: Event) -> float:
-    """Go by the monitor's own clock, which nobody can set, but which starts at the first frame."""
+    """Return the time between two events, by the monitor's own clock if that had started."""
     if earlier.time_s > 0 or earlier.replay:
         return round(later.time_s - earlier.time_s, 2)
     return round(max((later.at - earlier.at).total_seconds(), 0), 2)
 
 
 def _is_stopped(event: Event) -> bool:
-    """A fault that comes back while the zones are still being checked is the same incident."""
+    """Say whether an event continues an incident. The wait for clear zones is part of one."""
     is_checking = Reason.SETTLING in event.causes
     return event.kind == "state" and (event.state in STOPPED_STATES or is_checking)
 

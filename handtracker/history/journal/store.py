@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 
 VERSION = 3
 APPLICATION_ID = int.from_bytes(b"HTrk", "big")
-SNAPSHOT_SHARE = 0.25  # that pictures keep of a full journal: they go first, and then events
+SNAPSHOT_SHARE = 0.25  # the share of a full journal that snapshots may take
 BATCH_ROWS = 2000  # between batches, a reader lets the monitor write
 FIRST_BATCH_ROWS = 50  # many readers want only the next few
 MAX_NOTE_LENGTH = 1000
@@ -135,7 +135,7 @@ def _newest_config(database: sqlite3.Connection) -> str | None:
 
 
 def read_events(path: Path | str, **filters: Any) -> list[Event]:
-    """As `iter_events`, all at once."""
+    """Return the events of `iter_events` as a list."""
     return list(iter_events(path, **filters))
 
 
@@ -219,7 +219,7 @@ def _condition(
 
 
 def read_snapshot(path: Path | str, event_id: int) -> bytes | None:
-    """The JPEG of an event, if it still has one."""
+    """Return the JPEG of an event, or None if it has none any more."""
     with _Reader(Path(path)) as reader:
         rows = reader.select("SELECT jpeg FROM snapshots WHERE id = ?", [event_id])
     return rows[0]["jpeg"] if rows and isinstance(rows[0]["jpeg"], bytes) else None
@@ -254,7 +254,7 @@ class _Reader(ExitStack):
 
 
 class _DamageError(InputError):
-    """The file is a journal of ours, but SQLite cannot make sense of all of it."""
+    """The file is one of our journals, but SQLite cannot read all of it."""
 
 
 @contextmanager
@@ -275,7 +275,7 @@ def _connect(path: Path | str) -> Iterator[sqlite3.Connection]:
 
 
 def _is_ours(path: Path) -> bool:
-    """By the application id in its header, of which one byte may be damaged."""
+    """Say whether the file has our application id, allowing for one damaged byte."""
     with path.open("rb") as file:
         start = file.read(PAGE_BYTES)
     return sum(map(operator.eq, start[68:72], APPLICATION_ID.to_bytes(4, "big"))) >= 3
@@ -283,7 +283,7 @@ def _is_ours(path: Path) -> bool:
 
 @contextmanager
 def _salvaged(path: Path) -> Iterator[sqlite3.Connection]:
-    """A sound journal in memory, with each row that can still be read from a damaged one."""
+    """Yield a journal in memory that holds every readable row of a damaged one."""
     with tempfile.TemporaryDirectory() as folder, _connect(":memory:") as sound:
         copy = Path(folder, "copy.sqlite")
         with _connect(copy) as blank:
@@ -303,7 +303,7 @@ def _salvaged(path: Path) -> Iterator[sqlite3.Connection]:
 
 
 def _readable_rows(database: sqlite3.Connection, table: str) -> Iterator[sqlite3.Row]:
-    """Reading stops at a bad page, so start again from ever later ids."""
+    """Yield the readable rows. Reading stops at a bad page, so restart from later ids."""
     last_id, skip = 0, 1
     while skip < MAX_ID:
         with suppress(sqlite3.DatabaseError):
@@ -318,7 +318,7 @@ def _readable_rows(database: sqlite3.Connection, table: str) -> Iterator[sqlite3
 
 
 def _version(database: sqlite3.Connection, path: Path) -> int:
-    """0 for an empty file. Anything that is not our journal is refused, and left alone."""
+    """Return the journal's format, or 0 for an empty file. Any other file is refused."""
     if not database.execute("SELECT count(*) FROM sqlite_master").fetchone()[0]:
         return 0
     if _pragma(database, "application_id") != APPLICATION_ID:
@@ -361,7 +361,7 @@ def _to_row(event: Event) -> dict[str, Any]:
 
 
 def _from_row(row: sqlite3.Row) -> Event | None:
-    """None if it is damaged."""
+    """Return the row as an event, or None if it is damaged."""
     with suppress(ValueError, TypeError, OverflowError, OSError, IndexError):
         values: dict[str, Any] = dict(row) | {
             "at": datetime.fromtimestamp(row["at"], timezone.utc).astimezone(),
@@ -373,5 +373,5 @@ def _from_row(row: sqlite3.Row) -> Event | None:
 
 
 def _encodable(text: str) -> str:
-    """A file's name need not be valid Unicode."""
+    """Replace what is not valid Unicode, as can occur in a file's name."""
     return text.encode(errors="replace").decode()

@@ -1,4 +1,4 @@
-"""An hour of work in one event: what is counted and measured, in place of being told."""
+"""The tally: one event that sums up an hour of routine work."""
 
 import base64
 import zlib
@@ -31,7 +31,7 @@ Grid = Annotated[Any, PlainValidator(_unpack), PlainSerializer(_pack)]
 
 
 class Call(BaseModel):
-    """How near a reach came."""
+    """A close call or a near miss: how near a hand came, and when."""
 
     distance_mm: int
     unix_time_s: int
@@ -39,27 +39,27 @@ class Call(BaseModel):
 
 
 class Tally(BaseModel):
-    """The `report` of an event of that kind, which begins at the event's time."""
+    """The data of a "tally" event. Its period begins at the event's time."""
 
     seconds: float = 0.0
     closed: bool = False
-    """Its hour or its run is over, and it will not grow."""
+    """Its hour or its run is over, so it will not change."""
     warnings: int = 0
     mutings: int = 0
     median_ms: float | None = None
     worst_ms: float | None = None
-    """From capture to output."""
+    """The response time, from capture to output."""
     loadings: dict[str, Grid] = Field(default_factory=dict)
     reaches: dict[str, Grid] = Field(default_factory=dict)
     """By camera: how many routine loadings, and how many other reaches, covered each cell."""
     close_calls: list[Call] = Field(default_factory=list)
-    """Reaches that stopped the machine: from the hazard, by the time that it stood still."""
+    """The reaches that stopped the machine, with their distance from the hazard at standstill."""
     near_misses: list[Call] = Field(default_factory=list)
-    """Approaches that did not: from a stop zone."""
+    """The approaches that caused no stop, with their distance from a stop zone."""
 
 
 def closest(calls: list[Call]) -> list[Call]:
-    """One for each second, as a reach that is lost for a frame is still the same reach."""
+    """Return the closest approaches, at most one for each second, as those are the same reach."""
     by_second: dict[int, Call] = {}
     for call in sorted(calls, key=lambda call: call.distance_mm):
         by_second.setdefault(call.unix_time_s, call)

@@ -1,4 +1,4 @@
-"""Writes the journal from a thread of its own, so that no disk can delay a trip."""
+"""Writes the journal on its own thread, so that a slow disk cannot delay a stop."""
 
 import logging
 import threading
@@ -28,7 +28,7 @@ class _Entry:
 
 
 class JournalWriter:
-    """Events that cannot be written wait in memory, and are written when the disk is back."""
+    """Queues events for the journal. They wait in memory while the disk cannot take them."""
 
     def __init__(self, path: Path, max_mb: float) -> None:
         self._path, self._max_bytes = path, max_mb * 1e6
@@ -40,12 +40,12 @@ class JournalWriter:
 
     @property
     def troubled(self) -> bool:
-        """The disk is full, slow or gone."""
+        """Whether the disk is full, slow or gone."""
         oldest = self._waiting[:1]
         return self._failed or any(time.monotonic() - entry.added_s > SLOW_S for entry in oldest)
 
     def add(self, event: Event, snapshot: Callable[[], bytes | None] | None = None) -> None:
-        """Never blocks. `snapshot` makes the JPEG, and is called from the writing thread."""
+        """Queue an event without blocking. The writing thread calls `snapshot` for its JPEG."""
         with self._changed:
             if len(self._waiting) >= MAX_WAITING_EVENTS:
                 return

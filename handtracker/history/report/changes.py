@@ -15,14 +15,14 @@ class Change:
     at: datetime
     """When a monitor first ran with it."""
     checksums: tuple[str, str]
-    """Of the config before and after."""
+    """The config's checksum before and after."""
     keys: dict[str, tuple[str | None, str | None]] = field(default_factory=dict)
     """Each value before and after; None if it was not set. Format 1 kept no values."""
     new_scene: bool = False
 
 
 def read_changes(journal: Path, since: datetime, until: datetime) -> list[Change]:
-    """The oldest first."""
+    """Return the changes in a period, the oldest first."""
     last = {
         kind: next(iter_events(journal, kinds=[kind], until=since, limit=1), None)
         for kind in ("start", "config")
@@ -50,7 +50,7 @@ def _values(event: Event) -> dict[str, str]:
 
 
 def _flattened(table: dict[str, Any], prefix: str) -> Iterator[tuple[str, str]]:
-    """Keys such as zones.front.height_mm. A row without a name goes by its number."""
+    """Yield dotted keys, such as zones.front.height_mm, with their values."""
     for key, value in table.items():
         if isinstance(value, list) and value and all(isinstance(row, dict) for row in value):
             value = {row.get("name", number): row for number, row in enumerate(value, 1)}

@@ -17,7 +17,7 @@ from handtracker.safety.causes import PERMITTING
 
 Origin = Literal["camera", "simulation", "replay"]
 
-# While the machine stands already, these leave the time to whatever stopped it.
+# These causes only prolong a stop, so their time counts for the cause that began it.
 _WAITS = "starting outputs_starting start_interlock clearing settling restart_interlock"
 
 
@@ -28,7 +28,7 @@ class Day:
     stops: int = 0
     lost_s: float = 0.0
     medians_ms: list[float] = field(default_factory=list)
-    """Of each hour."""
+    """The median response time of each hour."""
     worst_ms: float = 0.0
 
     def __add__(self, other: "Day") -> "Day":
@@ -38,18 +38,20 @@ class Day:
 
 @dataclass
 class Stops:
-    """Of one cause."""
+    """The stops of one cause."""
 
     by_hour: Counter[int] = field(default_factory=Counter)
     lost_s: float = 0.0
     waiting_s: float = 0.0
-    """The part of that in which only a reset was lacking."""
+    """The part of the lost time that was spent waiting for a reset."""
 
 
 class Figures:
-    """A stop lasts from the loss of the permit to its return, and counts for its first cause.
+    """The totals of a period: time guarded, cycles, stops and time lost.
 
-    Its time goes to whichever cause holds it. Start-up, set-up and routine loading are no stops.
+    A stop lasts from the loss of the permit to its return, and is counted under its first cause.
+    Its time goes to whichever cause keeps the permit off. Start-up, set-up and routine loading are
+    not stops.
     """
 
     def __init__(self, origin: Origin, since: datetime, until: datetime) -> None:
@@ -71,7 +73,7 @@ class Figures:
         return sum(self.days.values(), Day())
 
     def add(self, event: Event) -> None:
-        """In the journal's order."""
+        """Add an event. They must come in the journal's order."""
         self.events += event.at >= self._since
         if event.kind == "start":
             self.end_run()
@@ -143,7 +145,7 @@ class Figures:
 
 
 def add_up(journal: Path, since: datetime, until: datetime) -> list[Figures]:
-    """For each origin that has events, the most real first. They are never mixed."""
+    """Return separate figures for real cameras, simulations and replays, in that order."""
     origins: tuple[Origin, ...] = ("camera", "simulation", "replay")
     figures = {origin: Figures(origin, since, until) for origin in origins}
     kinds = ["start", "state", "reset", "camera", "notice", "tally", "end"]
@@ -156,7 +158,7 @@ def add_up(journal: Path, since: datetime, until: datetime) -> list[Figures]:
 
 
 def _in_force(journal: Path, at: datetime) -> list[Event]:
-    """The earlier events that tell what state a period begins in."""
+    """Return the earlier events that show the state in which a period begins."""
     before: dict[str, Any] = {"until": at - timedelta(microseconds=1)}
     events = [
         *iter_events(journal, kinds=["start", "end"], limit=1, **before),

@@ -22,7 +22,7 @@ _SHADES = 8
 
 
 def heat_map(counts: NDArray[Any], config: Config, scene: TaughtScene | None) -> Element:
-    """`config` is that of one camera. Its present zones and taught picture are drawn with it."""
+    """Draw where reaches happened, over one camera's taught picture and present zones."""
     height = round(WIDTH * (scene.intrinsics.height / scene.intrinsics.width if scene else 9 / 16))
     parts = [tag("rect", width=WIDTH, height=height, fill="#f1f3f6")]
     if scene and scene.thumbnail.size and config.journal.snapshots:
@@ -50,7 +50,7 @@ def _cells(chosen: NDArray[Any], colour: str) -> Element:
 
 
 def _blue(shade: int) -> str:
-    """Red and yellow are the zones' colours."""
+    """Return a shade of blue, since red and yellow are the zones' colours."""
     return f"hsl(222 85% {72 - 5 * shade}% / {0.2 + 0.09 * shade:.2f})"
 
 

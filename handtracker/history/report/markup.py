@@ -1,4 +1,4 @@
-"""The page's building blocks. It is made as a tree, so no text can turn into markup."""
+"""Builds HTML as a tree of elements, so that no text can turn into markup."""
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -42,13 +42,13 @@ svg { display: block; width: 100% } svg.map { display: inline; width: auto; heig
 
 
 def tag(name: str, /, *parts: Part, **attributes: object) -> Element:
-    """An attribute's `_` is written `-`, but a last one is dropped, as in `class_`."""
+    """Make an element. In attribute names, `_` becomes `-` and a final one is dropped."""
     named = {key.rstrip("_").replace("_", "-"): str(value) for key, value in attributes.items()}
     element = Element(name, named)
     for part in parts:
         if isinstance(part, Element):
             element.append(part)
-        elif part:  # in an element with no tag, so that a Wording stays one until it is said
+        elif part:  # wrapped, so that it can be translated later
             element.append(text := Element(cast(str, None)))
             text.text = part
     return element
@@ -59,7 +59,7 @@ def note(words: str) -> Element:
 
 
 def table(head: Sequence[str], rows: Iterable[Sequence[Part]], style: str = "") -> Element:
-    """A row has texts, or cells that are made already."""
+    """Make a table. Each cell is a text or a finished element."""
     body = (
         tag("tr", *(c if isinstance(c, Element) else tag("td", c) for c in row)) for row in rows
     )
@@ -68,7 +68,7 @@ def table(head: Sequence[str], rows: Iterable[Sequence[Part]], style: str = "") 
 
 
 def bar(share: float, colour: str, *texts: str) -> Element:
-    """A cell with a bar behind its figure."""
+    """Make a table cell with a bar behind its figure."""
     end = f"{100 * share:.0f}%"
     style = f"background: linear-gradient(270deg, {colour} {end}, #0000 {end})"
     return tag("td", *texts, style=style)

@@ -1,4 +1,4 @@
-"""What the report says, section by section."""
+"""Writes the report, section by section."""
 
 import statistics
 from collections import defaultdict
@@ -45,7 +45,7 @@ def write_report(
     until: datetime | None = None,
     language: str = "en",
 ) -> None:
-    """The period is widened to whole hours, by which cycles are counted."""
+    """Write the report as HTML. The period is widened to whole hours, as cycles are hourly."""
     config, now = load_config(config_path), datetime.now().astimezone()
     if not (journal := journal_path(config_path, config)).exists():
         raise InputError(

@@ -11,7 +11,7 @@ MIN_CROP_CAP_PX = 4 * MIN_WARP_PX
 
 
 def halved(width: int, height: int) -> tuple[int, int]:
-    """About half that size, in a width that ImageManip can warp."""
+    """Return about half this size, with a width that ImageManip can warp."""
     half_width = 16 * max(1, round(width / 32))
     return half_width, max(1, round(height * half_width / width))
 
@@ -19,10 +19,10 @@ def halved(width: int, height: int) -> tuple[int, int]:
 def bound_crop(
     crop: Crop, width: int, height: int, max_crop_px: int | None
 ) -> tuple[Crop, int] | None:
-    """The nearest crop that is safe, and how often the picture must be halved to take it.
+    """Return the nearest safe crop, and how often the picture must be halved to take it.
 
-    Its centre is inside the picture, and in the halved picture its side is between MIN_WARP_PX
-    and `max_crop_px`. A crop that is not made of numbers has no safe neighbour.
+    Its centre is inside the picture, and in the halved picture its side is between MIN_WARP_PX and
+    `max_crop_px`. The result is None for a crop whose values are not finite.
     """
     if not all(map(math.isfinite, (crop.x, crop.y, crop.side, crop.angle))):
         return None

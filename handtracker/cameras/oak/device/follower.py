@@ -1,4 +1,4 @@
-"""The tracker's recipe for one frame, with the camera's nodes doing the looking."""
+"""Tracks the hands of one frame on the camera, using its ImageManip and network nodes."""
 
 import math
 import time
@@ -25,10 +25,11 @@ from handtracker.tracking.portable.searching import (
 from handtracker.tracking.portable.tracks import Sighting, Tracks
 
 CROPS_IN_FLIGHT = 2  # the next crop is cut while the network works on these
-FRAME_S = 0.15  # hands are as old as two frames take, and the monitor allows them 0.5 s
+FRAME_S = 0.15  # the time for one frame: hands are two frames old, and the monitor allows 0.5 s
 VIEW_EVERY_SEARCHES = 3
-STILL_PALMS = 0.12  # in its own sides, from where the last search had it
-HINT_LASTS_FRAMES = 4  # a hint is about a frame that has been to the computer and back
+# A palm that moved less than this share of its side since the last search is still.
+STILL_PALMS = 0.12
+HINT_LASTS_FRAMES = 4  # a hint arrives a few frames late, after its trip to the computer
 
 
 class Follower:
@@ -43,12 +44,12 @@ class Follower:
         self._searches = 0
         self._follow_failed = False
         self._started_s = self._look_s = 0.0
-        self._cut_short = 0  # searches in a row
+        self._cut_short = 0  # how many searches in a row ran out of time
         self._searched_at = self._moved_at = self._still_at = -1000  # sequence numbers
 
     def hint(self, sequence: int, moved: bool) -> None:
-        """The computer's word on whether that frame differs from the last one searched."""
-        if moved:  # and it may move on, so it outlasts a search of that frame
+        """Take the computer's hint on whether this frame differs from the last one searched."""
+        if moved:  # it may move on, so this outlasts a search of that frame
             self._moved_at = sequence
         else:
             self._still_at = sequence
@@ -57,7 +58,7 @@ class Follower:
         if self._options["palms_only"]:
             return Result(sequence, SEARCHED, [], _sure(self._palm_rows(self._ask_palms(cutter))))
         self._started_s = time.monotonic()
-        # A search that is sure to come runs beside the hands that are followed.
+        # If a search is certain to be needed, start it while the known hands are followed.
         certain = self._must_search() and self._tracks.is_open()
         early = self._ask_palms(cutter) if certain else None
         self._follow(cutter)
@@ -67,7 +68,7 @@ class Follower:
         self._searched_at = sequence
         palms = [palm_from_row(row, self._view) for row in rows]
         leads = self._leads(self._view, palms)
-        # After a search that was cut short, others come first, or clutter could hide a hand.
+        # After a search that ran out of time, start with other palms, or clutter could hide a hand.
         turn = self._cut_short * CROPS_IN_FLIGHT % max(len(leads), 1)
         finished = self._examine(cutter, leads[turn:] + leads[:turn])
         self._cut_short = 0 if finished else self._cut_short + 1
@@ -76,7 +77,7 @@ class Follower:
         return Result(sequence, SEARCHED, self._tracks.visible(), _sure(rows))
 
     def _search_others(self, cutter: Cutter) -> None:
-        """While no hand shows, the other views take turns. A file may be a photo, and gets all."""
+        """Search the other views in turn while no hand is seen. A file's first frame gets all."""
         turn, wait = divmod(self._searches, VIEW_EVERY_SEARCHES)
         views = [] if wait else [self._others[turn % len(self._others)]]
         if not (self._searches or self._options["live"]):
@@ -91,7 +92,7 @@ class Follower:
                 self._examine(cutter, leads[:CROPS_IN_FLIGHT])
 
     def _leads(self, view: Crop, palms: list[Palm]) -> list[tuple[Palm, float]]:
-        """Each with the presence that it needs. With no pixels here, motion shows in the palms."""
+        """Return each unclaimed palm with the landmark score that it needs to count as a hand."""
         before, self._last_palms[view] = self._last_palms.get(view), palms
         leads = []
         for palm in self._tracks.unclaimed(palms):
@@ -104,7 +105,7 @@ class Follower:
         return [lead for lead in leads if lead[1] < HOPELESS_PRESENCE]
 
     def _examine(self, cutter: Cutter, leads: list[tuple[Palm, float]]) -> bool:
-        """Whether there was time for all that mattered."""
+        """Check the palms for hands. Return whether there was time for all of them."""
         while leads and self._tracks.is_open():
             self._confirm(cutter, leads[:CROPS_IN_FLIGHT])
             leads = leads[CROPS_IN_FLIGHT:]
@@ -121,15 +122,15 @@ class Follower:
             for first, (_, needed) in zip(firsts, leads)
             if first and self._tracks.is_new_hand(first, SECOND_LOOK_SHARE * needed)
         ]
-        # A second look, through the crop that the first one gives, is sharper. Without time for
-        # it, the next frame is that look.
+        # A second run, on the crop that the first one gives, is more exact. If there is no time for
+        # it, the next frame serves.
         crops = [first.next_crop for first, _ in found]
         seconds = self._look(cutter, crops) if self._has_time() else [None] * len(found)
         for (first, needed), second in zip(found, seconds):
             self._tracks.admit(second or first, needed)
 
     def _has_time(self, looks: int = 1) -> bool:
-        """By the time that the last took. In lock step there always is."""
+        """Say whether this many more landmark runs fit into the frame's time."""
         spent_s = time.monotonic() - self._started_s
         return not self._options["live"] or spent_s + looks * self._look_s <= FRAME_S
 
@@ -138,7 +139,7 @@ class Follower:
         return self._options["always_search"] or unfinished
 
     def _search_due(self, sequence: int) -> bool:
-        """Only a fresh word from the computer that nothing has moved can spare a search."""
+        """Say whether to search. Only a recent hint that nothing moved can skip a due search."""
         if self._must_search():
             return self._tracks.is_open()
         still = sequence - self._still_at <= HINT_LASTS_FRAMES and not self._tracks.just_lost()
@@ -146,7 +147,7 @@ class Follower:
         return self._tracks.search_due() and not (still and recent)
 
     def _follow(self, cutter: Cutter) -> None:
-        """One skipped crop leaves the tracks as they were. A second gives them up."""
+        """Follow the known hands. They survive one skipped crop, but not two."""
         tracks = self._tracks.visible()
         try:
             sightings = self._look(cutter, [track.next_crop() for track in tracks])

@@ -35,7 +35,7 @@ from handtracker.cameras.oak.device.protocol import (
     result_bytes,
 )
 
-RESULT_BUFFERS = 5  # more than the link can hold, so that none is rewritten on its way
+RESULT_BUFFERS = 5  # more than the link can hold, so that none is overwritten while it is sent
 
 
 class Loop:
@@ -54,7 +54,7 @@ class Loop:
                 time.sleep(POLL_S)
 
     def step(self) -> bool:
-        """Whether there was a frame."""
+        """Handle the commands and one frame. Return whether there was a frame."""
         frame = self._io[FRAMES].tryGet()
         self._take_commands()
         self._answer_questions()
@@ -71,7 +71,7 @@ class Loop:
                 self._follower.hint(sequence, command == SOMETHING_MOVED)
 
     def _answer_questions(self) -> None:
-        """The self-check's known picture takes the way of any crop."""
+        """Run the self-check's pictures from the computer through the networks."""
         for name, network in self._networks.items():
             picture = self._io[questions(name)].tryGet()
             if picture is not None:

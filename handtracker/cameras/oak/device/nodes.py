@@ -25,7 +25,7 @@ NETWORK_DEADLINE_S = 2.0  # a network skips nothing, and its first run may be sl
 
 
 class NoReplyError(Exception):
-    """A node skipped a request, as ImageManip does with a crop that it dislikes."""
+    """A node skipped a request, as ImageManip does with a crop that it cannot make."""
 
 
 class NonsenseError(Exception):
@@ -33,7 +33,7 @@ class NonsenseError(Exception):
 
 
 def await_message(port: Any, deadline_s: float) -> Any:
-    """In place of `get`, which would wait for ever."""
+    """Return the port's next message, or raise NoReplyError. `get` would wait for ever."""
     while (message := port.tryGet()) is None:
         if time.monotonic() > deadline_s:
             raise NoReplyError
@@ -57,7 +57,7 @@ class Cutter:
     def cut(
         self, wanted: Crop, size_px: int = LANDMARK_INPUT_PX, black_border: bool = False
     ) -> tuple[Crop, Any] | None:
-        """The crop that the limit allows, and its picture."""
+        """Return the nearest crop that the limit allows, and its picture."""
         limit_px = self._max_crop_px and self._max_crop_px * size_px // LANDMARK_INPUT_PX
         bounded = bound_crop(wanted, *self._size, limit_px)
         if bounded is None:
@@ -90,12 +90,13 @@ class Cutter:
         deadline_s = time.monotonic() + MANIP_DEADLINE_S
         while True:
             reply = await_message(self._io[MANIP_RESULT], deadline_s)
-            if reply.getSequenceNum() == picture.getSequenceNum():  # not a late one
+            # Skip a late reply to an earlier request.
+            if reply.getSequenceNum() == picture.getSequenceNum():
                 return reply
 
 
 class Network:
-    """Each picture is given a number of its own, which comes back beside its answer."""
+    """A network node. Each picture gets a ticket number, which comes back with its answer."""
 
     def __init__(self, io: Any, name: str, layers: dict[str, str]) -> None:
         self._in, self._out, self._layers = io[inputs(name)], io[outputs(name)], layers
@@ -116,11 +117,11 @@ class Network:
         while True:
             question = await_message(self._passthrough, deadline_s)
             reply = await_message(self._out, time.monotonic() + NETWORK_DEADLINE_S)
-            if question.getSequenceNum() == ticket:  # not a late one
+            if question.getSequenceNum() == ticket:  # skip a late reply to an earlier request
                 return reply
 
     def values(self, ticket: int) -> dict[str, list[float]]:
-        """The answer's layers, by role."""
+        """Return the answer's layers, by role."""
         answer = self.answer(ticket)
         values = {role: answer.getLayerFp16(layer) for role, layer in self._layers.items()}
         if not all(is_plausible(role, values[role]) for role in values):

@@ -1,4 +1,4 @@
-"""What the computer and the script say to each other, and the names of their streams."""
+"""The messages between the computer and the camera's script, and the names of their streams."""
 
 import struct
 from collections.abc import Sequence
@@ -10,7 +10,7 @@ PALM, LANDMARK = "palm", "landmark"
 FRAMES, RESULTS, COMMANDS, PROOFS = "frames", "results", "commands", "proofs"
 MANIP_CONFIG, MANIP_IMAGE, MANIP_RESULT = "manip_config", "manip_image", "manip_result"
 
-COMMAND_FORMAT = "<Bq"  # one of these, and the sequence number of the frame that it is about
+COMMAND_FORMAT = "<Bq"  # a command, and the sequence number of its frame
 PROVE_CROPS, SOMETHING_MOVED, NOTHING_MOVED = 0, 1, 2
 FOLLOWED, SEARCHED, SKIPPED, NONSENSE = 0, 1, 2, 3  # what became of a frame
 
@@ -33,7 +33,7 @@ PLAUSIBLE_MEANS = {
 
 
 def questions(network: str) -> str:
-    """The stream of pictures from the computer to a network."""
+    """Return the name of the stream that carries pictures from the computer to a network."""
     return network + "_questions"
 
 
@@ -42,7 +42,7 @@ def answers(network: str) -> str:
 
 
 def inputs(network: str) -> str:
-    """The script's own port to a network."""
+    """Return the name of the script's port to a network."""
     return network + "_in"
 
 
@@ -55,17 +55,17 @@ def passthrough(network: str) -> str:
 
 
 def is_plausible(role: str, values: Sequence[float]) -> bool:
-    """A check cheap enough for every run. NaN and no values at all fail it."""
+    """Say whether a working network could give these values. NaN and an empty list fail."""
     return sum(map(abs, values)) < PLAUSIBLE_MEANS[role] * len(values)
 
 
 def proof_cap_px(max_crop_px: int | None) -> int:
-    """The self-check keeps to a cautious cap even where the limit is loosened or off."""
+    """Return the crop limit for the self-check, which applies even if the user's limit is off."""
     return min(max_crop_px or PROOF_CAP_PX, PROOF_CAP_PX)
 
 
 def proof_crops(width: int, height: int) -> list[Crop]:
-    """Two crops by which the computer checks the device's: a small one, and one from a copy."""
+    """Return the two crops of the self-check: a small one, and one from a halved picture."""
     return [
         Crop(0.55 * width, 0.45 * height, 0.4 * height, 0.5),
         Crop(0.45 * width, 0.55 * height, 0.9 * height, -2.0),
@@ -73,7 +73,7 @@ def proof_crops(width: int, height: int) -> list[Crop]:
 
 
 class Result:
-    """The hands in the frame with that sequence number, and the palms if it was searched."""
+    """The hands in one frame, and its palms if it was searched."""
 
     def __init__(
         self, sequence: int, outcome: int, tracks: list[Track], palm_rows: list[list[float]]

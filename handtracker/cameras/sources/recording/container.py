@@ -1,4 +1,4 @@
-"""The MCAP file around the messages: a chunk for each frame, so a crash costs that one alone."""
+"""Reads and writes the MCAP container. Each frame is one chunk, so a crash loses only one."""
 
 import bisect
 import json
@@ -35,7 +35,7 @@ DAMAGE = (
 
 _LOOK_AHEAD_BYTES = 2**22
 _RECORD_START = struct.Struct("<BQ")
-_TIME_AT = {Opcode.CHUNK: 0, Opcode.MESSAGE: 6}  # where in a record its first time stands
+_TIME_AT = {Opcode.CHUNK: 0, Opcode.MESSAGE: 6}  # the offset of the first timestamp in a record
 
 
 class Writer:
@@ -55,7 +55,7 @@ class Writer:
         }
 
     def add(self, time_ns: int, messages: Mapping[str, bytes]) -> None:
-        """Raises OSError. If that is for a disk that is nearly full, the file has been finished."""
+        """Write one moment's messages. If the disk is nearly full, finish and raise OSError."""
         if shutil.disk_usage(self._folder).free < DISK_RESERVE_BYTES:
             self.finish()
             raise OSError("the disk is nearly full")
@@ -75,7 +75,7 @@ class Place(NamedTuple):
 
 
 class Entry(NamedTuple):
-    """The messages of one time, by topic."""
+    """The messages that share one timestamp, by topic."""
 
     time_ns: int
     sequence: int
@@ -83,14 +83,14 @@ class Entry(NamedTuple):
 
 
 class Reader:
-    """It needs no index, so a file that a crash cut off needs no repair."""
+    """Reads a recording without needing its index, so a file cut off by a crash still opens."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self._file = file = Path(path).open("rb")  # noqa: SIM115  (until close)
         file.seek(max(file.seek(0, os.SEEK_END) - len(MCAP0_MAGIC), 1))
         self.complete = file.read() == MCAP0_MAGIC
         self.metadata: dict[str, str] | None = None
-        """Once `entries` has passed it."""
+        """The file's metadata. It is known once `entries` has read past it."""
         self.topics: dict[int, str] = {}
 
     @property
@@ -102,16 +102,20 @@ class Reader:
 
     @cached_property
     def places(self) -> list[Place]:
-        """Where each chunk begins or, in format 1, each message."""
+        """The time and offset of each chunk or, in format 1, of each message."""
         if self._summary and (chunks := self._summary.chunk_indexes):
             return sorted(Place(c.message_start_time, c.chunk_start_offset) for c in chunks)
         return list(self._scan())
 
     def entries(self, from_ns: int = 0) -> Iterator[Entry]:
-        """Raises one of DAMAGE, but not where a crash cut the file."""
+        """Yield the entries from this time on.
+
+        Damage raises one of DAMAGE, but a cut end does not.
+        """
         offset = len(MCAP0_MAGIC)
         if from_ns and self.places:
-            before = bisect.bisect_left(self.places, (from_ns, 0)) - 1  # the time may begin in it
+            # That time may start in the chunk before.
+            before = bisect.bisect_left(self.places, (from_ns, 0)) - 1
             offset = self.places[max(before, 0)].offset
         entry = None
         for message in self._messages(offset):
@@ -130,7 +134,7 @@ class Reader:
             yield entry
 
     def ends_here(self) -> bool:
-        """Whether a crash cut the file where the reading is. A power cut can leave zeros."""
+        """Say whether the file was cut off at the reading position, with at most zeros after it."""
         if self.complete:
             return False
         here = self._file.tell()
@@ -174,7 +178,7 @@ class Reader:
                 raise
 
     def _scan(self) -> Iterator[Place]:
-        """From record to record, reading only the first bytes of each."""
+        """Yield the position of each record, reading only its first bytes."""
         size = self._file.seek(0, os.SEEK_END)
         offset, wanted = len(MCAP0_MAGIC), _RECORD_START.size + 14
         while offset + wanted <= size:

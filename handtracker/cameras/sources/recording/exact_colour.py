@@ -1,4 +1,4 @@
-"""A picture without loss, as a list of compressed planes.
+"""Compresses a picture without loss, as a list of planes.
 
 An OAK sends YUV 4:2:0, half the bytes of the BGR that is made of it. Such a picture is stored as
 its Y, U and V again, with a fourth plane for the few values that they do not give back. Any other
@@ -21,9 +21,9 @@ Plane = NDArray[Any]
 STRIP_ROWS = 32  # converted at a time, to stay in the processor's cache
 SAMPLE_EVERY = 16
 MAX_AMENDED_SHARE = 0.1
-AS_IT_IS, ACROSS, ACROSS_AND_DOWN = range(3)  # a plane's first byte: how its steps were taken
+AS_IT_IS, ACROSS, ACROSS_AND_DOWN = range(3)  # a plane's first byte: which differences it stores
 
-# Repeats in sensor noise are chance, and cost more than they save: look for hardly any.
+# Repeats in sensor noise are chance, and cost more than they save, so hardly search for any.
 _FOR_NOISE = zstandard.ZstdCompressionParameters.from_level(1, min_match=7, hash_log=6)
 # BT.601 in 20-bit fixed point, as OpenCV has it. Its own result may differ between processors.
 _LUMA = (np.maximum(np.arange(256) - 16, 0) * 1220542 + (1 << 19)).astype(np.int32)
@@ -50,7 +50,7 @@ def unpack(planes: Sequence[bytes], size_px: tuple[int, int]) -> Picture:
 
 
 def _came_from_yuv(picture: Picture) -> bool:
-    """A guess from some pairs of rows. A wrong one costs size, and no value."""
+    """Guess from a few rows whether the picture was YUV. A wrong guess only costs size."""
     height, width = picture.shape[:2]
     if height % 2 or width % 2:
         return False
@@ -79,7 +79,7 @@ def _from_yuv(y: Plane, u: Plane, v: Plane) -> Picture:
 
 
 def _pack_plane(plane: Plane) -> bytes:
-    """Steps across suit noise best. Their steps down suit a smooth picture better still."""
+    """Compress a plane as differences across, or across and down, whichever is smaller."""
     across = plane.copy()
     across[:, 1:] -= plane[:, :-1]
     down = across.copy()
@@ -107,6 +107,6 @@ def inflate(packed: bytes, shape: tuple[int, ...], kind: type[np.unsignedinteger
 
 
 def add_down(steps: Plane) -> None:
-    """In place, and far quicker than cumsum down the columns."""
+    """Sum the rows downwards in place. This is far quicker than `cumsum`."""
     for above, row in pairwise(steps):
         row += above

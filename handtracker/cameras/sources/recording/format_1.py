@@ -1,4 +1,4 @@
-"""Reads the frames of format 1: JSON, after pictures in which each row is less the row above."""
+"""Reads the frames of format 1: JSON, and pictures stored as differences between rows."""
 
 import math
 from collections.abc import Mapping

@@ -1,4 +1,4 @@
-"""How a frame becomes messages and back.
+"""Converts a frame to the messages of a recording, and back.
 
 Viewers show a JPEG. A replay takes the exact colour from the frame's last message if it is there:
 the tracker's thresholds would turn JPEG's noise into other events.
@@ -34,7 +34,7 @@ PREVIEW_JPEG = (cv2.IMWRITE_JPEG_QUALITY, 40, cv2.IMWRITE_JPEG_OPTIMIZE, 1)  # b
 
 
 class Heading(BaseModel):
-    """The metadata record that opens a recording."""
+    """The metadata at the start of a recording."""
 
     model_config = ConfigDict(allow_inf_nan=False)
 
@@ -51,7 +51,7 @@ class Heading(BaseModel):
 
 
 def encode(frame: Capture, time_ns: int, heading: Heading, exact: bool) -> dict[str, bytes]:
-    """The frame's messages by topic, in the order of writing."""
+    """Return the frame's messages by topic, in the order in which they are written."""
     seconds, nanos = divmod(time_ns, 10**9)
     stamp = {"timestamp": {"seconds": seconds, "nanos": nanos}}
     place = stamp | {"frame_id": heading.camera or "camera"}
@@ -84,7 +84,7 @@ def encode(frame: Capture, time_ns: int, heading: Heading, exact: bool) -> dict[
 
 
 def decode(messages: Mapping[str, bytes]) -> Capture:
-    """Without its index and moment of capture. Raises one of `container.DAMAGE`."""
+    """Return the capture, without index or capture time. Raises one of `container.DAMAGE`."""
     if format_1.holds(messages):
         return format_1.decode(messages)
     frame = FrameMessage.FromString(messages[FRAME])
@@ -104,7 +104,7 @@ def decode(messages: Mapping[str, bytes]) -> Capture:
 
 
 def heading_from(messages: Mapping[str, bytes]) -> Heading:
-    """For a copy of the messages alone, which has lost the metadata."""
+    """Rebuild the header from a frame, for a copy of a recording that has lost its metadata."""
     if format_1.holds(messages):
         return Heading.of(decode(messages), DEFAULT_FPS)
     frame = FrameMessage.FromString(messages[FRAME])

@@ -1,4 +1,4 @@
-"""Writes frames to a recording from a thread of its own, so that the disk holds nobody up."""
+"""Writes frames to a recording on its own thread, so that a slow disk delays nothing."""
 
 import math
 import os
@@ -21,7 +21,7 @@ from handtracker.frames import Capture
 
 
 class Recorder:
-    """No call waits for the disk, except `close` and `add(wait=True)`. Failures go to `error`.
+    """Records frames. Only `close` and `add(wait=True)` wait for the disk. Failures set `error`.
 
     Unless `exact`, colour is kept as JPEG alone. At `max_bytes` the recording ends, with an error.
     `on_open` is called from the recorder's thread, once it has made the file.
@@ -47,7 +47,7 @@ class Recorder:
         self._on_open = on_open
         self._exact, self._max_bytes = exact, max_bytes
         self._overwrite = overwrite
-        # A recording is replaced only by a whole one.
+        # An existing recording is replaced only once the new one is complete.
         replaces = overwrite and self.path.is_file()
         self._draft = self.path.with_suffix(f".{os.getpid()}.mcap") if replaces else self.path
         self._stopped = self._opened = False

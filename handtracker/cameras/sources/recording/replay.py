@@ -45,7 +45,7 @@ class Replay:
 
     @cached_property
     def duration_s(self) -> float:
-        """From its first frame to its last whole one."""
+        """The time from the first frame to the last complete one."""
         for place in reversed(self._reader.places):
             with suppress(*DAMAGE):
                 if times_ns := [each.time_ns for each in self._entries_with_frames(place.time_ns)]:
@@ -69,7 +69,7 @@ class Replay:
         return replace(frame, index=index, time_s=time_s, captured_at_s=time.monotonic())
 
     def seek(self, time_s: float) -> None:
-        """The next frame read is the first at or after this time, or else the last."""
+        """Go to the first frame at or after this time, or else to the last frame."""
         from_ns = self._first_ns + round(min(max(time_s, 0), self.duration_s) * 1e9) - 1
         try:
             entry = next(self._entries_with_frames(from_ns), None)
@@ -85,7 +85,7 @@ class Replay:
         return (entry for entry in self._reader.entries(from_ns) if FRAME in entry.messages)
 
     def _read_start(self) -> tuple[Heading, int, float]:
-        """The heading, and the first frame's two times."""
+        """Return the header, and the first frame's log time and source time."""
         reader = self._reader
         try:
             start = itertools.islice(reader.entries(), MAX_ENTRIES_BEFORE_A_FRAME)
@@ -124,6 +124,6 @@ def seek(source: Source, time_s: float) -> None:
 
 
 def camera_of(path: str | os.PathLike[str]) -> str:
-    """The name of the camera that a recording is of; "" for a station's only one."""
+    """Return the name of the camera that made a recording. It is "" for a station's only one."""
     with closing(Replay(os.fspath(path))) as replay:
         return replay.heading.camera

@@ -23,7 +23,7 @@ class Schema(NamedTuple):
 
 
 def _protobuf(full_name: str, **fields: str) -> tuple[Any, Schema]:
-    """A message class and its schema. Fields are numbered in the order given; "type[]" repeats."""
+    """Return a message class and its schema. Fields are numbered in order, and "type[]" repeats."""
     package, name = full_name.split(".")
     files = FileDescriptorSet()
     timestamp_pb2.DESCRIPTOR.CopyToProto(timestamp := files.file.add())
