@@ -20,7 +20,7 @@ StereoResolution = Literal["400p", "800p"]
 MainsHz = Literal[50, 60]
 
 
-class Choice(NamedTuple):
+class ModeChoice(NamedTuple):
     """The mode that was taken where none was given, and a frame's time in the networks by each."""
 
     mode: Mode

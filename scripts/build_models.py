@@ -14,10 +14,10 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from handtracker.conversion.loosening import loosen
+from handtracker.conversion.loosening import with_any_input_size
 from handtracker.conversion.originals import read_originals
-from handtracker.conversion.recipes import RECIPES, Recipe, convert
-from handtracker.conversion.translation import CpuTranslation, Translation
+from handtracker.conversion.recipes import MODEL_SPECS, ModelSpec, convert
+from handtracker.conversion.translation import CpuOnnxConverter, OnnxConverter
 from handtracker.errors import HandTrackerError, ModelError
 from handtracker.inference import catalogue
 
@@ -35,13 +35,15 @@ def main() -> None:
     parser.add_argument("--output", type=Path, default=catalogue.MODELS_DIR, metavar="FOLDER")
     args = parser.parse_args()
     originals = read_originals(args.wheel)
-    for name, recipe in RECIPES.items():
+    for name, recipe in MODEL_SPECS.items():
         original = originals[recipe.original]
-        converted = convert(name, original, CpuTranslation)
+        converted = convert(name, original, CpuOnnxConverter)
         model = converted.SerializeToString()
         note = "the same network, with decoding"
         if not recipe.decoded:
-            forms = (convert(name, original, f, tuned=False) for f in (CpuTranslation, Translation))
+            forms = (
+                convert(name, original, f, tuned=False) for f in (CpuOnnxConverter, OnnxConverter)
+            )
             error = max(largest_error(f.SerializeToString(), original, recipe) for f in forms)
             if not error <= TOLERANCE:
                 raise ModelError(f"{name} differs from LiteRT by {error:.3g}, so it is not saved.")
@@ -49,10 +51,12 @@ def main() -> None:
         catalogue.store(args.output, f"{name}.onnx", model)
         print(f"{name:16}{len(model) / 1e6:5.1f} MB  {note}", flush=True)
         if f"{name}_part" in catalogue.MODEL_NAMES:
-            catalogue.store(args.output, f"{name}_part.onnx", loosen(converted).SerializeToString())
+            catalogue.store(
+                args.output, f"{name}_part.onnx", with_any_input_size(converted).SerializeToString()
+            )
 
 
-def largest_error(model: bytes, original: bytes, recipe: Recipe) -> float:
+def largest_error(model: bytes, original: bytes, recipe: ModelSpec) -> float:
     session = onnxruntime.InferenceSession(model, providers=["CPUExecutionProvider"])
     litert = Interpreter(model_content=original)
     litert.allocate_tensors()

@@ -9,7 +9,7 @@ from handtracker.history.sign_off import LIMITS, too_near_words
 from handtracker.language import LANGUAGES
 from handtracker.station.status import CameraStatus, Status
 from handtracker_gui.language import Phrase, tr, translate
-from handtracker_gui.widgets import STRETCH, Button, Choice, Line, Text, column, row
+from handtracker_gui.widgets import STRETCH, Button, ComboBox, ElidedText, Text, column, row
 from handtracker_gui.wording import cause_and_cure, sentences
 
 TITLE = tr("Hand Safety Monitor")
@@ -27,7 +27,7 @@ class Header(QWidget):
         self.simulated, self.replayed = Text(tr("SIMULATED"), "badge"), Text(tr("REPLAY"), "badge")
         self.record, self.replay = Button(tr("Record")), Button(tr("Replay…"))
         self.recipe = Button(tr("Recipe…"))
-        self.language = Choice(LANGUAGES)
+        self.language = ComboBox(LANGUAGES)
         self.full_screen = Button(tr("Full screen"))
         for button in (*self.tabs, self.record, self.full_screen):
             button.setCheckable(True)
@@ -39,7 +39,7 @@ class Header(QWidget):
 class Footer(QWidget):
     def __init__(self) -> None:
         super().__init__()
-        self.notice, self.commissioned = Line(role="problem"), Text(role="note")
+        self.notice, self.commissioned = ElidedText(role="problem"), Text(role="note")
         self.risks = Text(role="problem", wrap=True)
         self.limits = Text(Phrase(LIMITS), "note")
         for line in (self.notice, self.limits, self.commissioned):

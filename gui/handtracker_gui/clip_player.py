@@ -20,7 +20,7 @@ from handtracker_gui.language import Phrase, tr, translate
 from handtracker_gui.picture import PictureView
 from handtracker_gui.qt import repeat
 from handtracker_gui.seeking import Slider
-from handtracker_gui.widgets import STRETCH, Button, Check, column, row
+from handtracker_gui.widgets import STRETCH, Button, CheckBox, column, row
 from handtracker_gui.wording import cause_and_cure, look_and_word
 
 TICK_MS = 15
@@ -45,7 +45,7 @@ class ClipPlayer(QWidget):
         self.picture, self.slider, self.camera = picture, Slider(), QComboBox()
         self.play = Button(tr("Play"), self._toggle)
         self.back, self.on = (Button(s, partial(self._step, n)) for s, n in (("◀", -1), ("▶", 1)))
-        self.in_depth, self.keep = Check(tr("Depth")), Check(tr("Keep"))
+        self.in_depth, self.keep = CheckBox(tr("Depth")), CheckBox(tr("Keep"))
         self.export = Button(tr("Export MP4…"), self._ask_where)
         for button in (self.back, self.on):
             button.setAutoRepeat(True)

@@ -11,8 +11,8 @@ from PyQt6.QtWidgets import QLineEdit, QWidget
 
 from handtracker.commissioning.daily_test import DailyTest, with_simulated_rod
 from handtracker.commissioning.sweep import Sweep
-from handtracker.history.daily_results import Result, save_result
-from handtracker.station.loading import prepare
+from handtracker.history.daily_results import DailyTestResult, save_result
+from handtracker.station.loading import load_station
 from handtracker.station.status import Status
 from handtracker_gui import theme
 from handtracker_gui.banner import Message
@@ -20,7 +20,7 @@ from handtracker_gui.language import Words, tr, translate
 from handtracker_gui.session import Session
 from handtracker_gui.setup.step import panel
 from handtracker_gui.views.camera_view import CameraView
-from handtracker_gui.views.sight import Sight
+from handtracker_gui.views.sight import CameraViews
 from handtracker_gui.widgets import STRETCH, Button, Text, form, row
 from handtracker_gui.wording import labelled
 
@@ -59,7 +59,7 @@ class DailyTestPage(QWidget):
         self._testing = False
         self._verdict: Message | None = None
         self.view = SweepView()
-        self._sight = Sight(self.view)
+        self._sight = CameraViews(self.view)
         self.by, self.progress = QLineEdit(), Text(wrap=True)
         self.by.setMaxLength(64)
         self.start = Button(tr("Start the test"), self._start, "primary")
@@ -117,7 +117,9 @@ class DailyTestPage(QWidget):
         path, cameras = self._session.path, self._session.cameras
         self._test, self._testing, self._verdict = None, True, None
         self._session.files.run(
-            lambda: DailyTest(prepare(path, cameras)), partial(setattr, self, "_test"), self._refuse
+            lambda: DailyTest(load_station(path, cameras)),
+            partial(setattr, self, "_test"),
+            self._refuse,
         )
 
     def _conclude(self) -> None:
@@ -130,7 +132,7 @@ class DailyTestPage(QWidget):
                 self._refuse,
             )
 
-    def _announce(self, result: Result) -> None:
+    def _announce(self, result: DailyTestResult) -> None:
         if result.outcome == "passed":
             self._verdict = Message("idle", tr("PASSED"), translate(result.words))
         else:

@@ -13,7 +13,7 @@ from handtracker.history.journal import Event, Incident, iter_events, iter_incid
 from handtracker_gui import language
 from handtracker_gui.language import Words, tr
 from handtracker_gui.qt import Signal
-from handtracker_gui.widgets import Choice, Text, row
+from handtracker_gui.widgets import ComboBox, Text, row
 
 
 class Listing(NamedTuple):
@@ -71,7 +71,7 @@ class FilterBar(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.kind, self.period = Choice(dict(enumerate(LISTINGS))), Choice(PERIODS)
+        self.kind, self.period = ComboBox(dict(enumerate(LISTINGS))), ComboBox(PERIODS)
         self.first_day, self.last_day = _date_field(), _date_field()
         self.search = QLineEdit()
         self._dates = QWidget()

@@ -45,7 +45,7 @@ KINDS = {
 
 
 @dataclass(frozen=True)
-class Row:
+class EventRow:
     event: Event
     """Of an incident, its first."""
     incident: Incident | None
@@ -56,7 +56,7 @@ class Row:
     kept: bool
 
     @classmethod
-    def of(cls, entry: Event | Incident, clip_marks: dict[str, bool]) -> "Row":
+    def of(cls, entry: Event | Incident, clip_marks: dict[str, bool]) -> "EventRow":
         incident = entry if isinstance(entry, Incident) else None
         events = entry.events if isinstance(entry, Incident) else (entry,)
         pictured = next((event for event in events if event.has_snapshot), None)
@@ -107,7 +107,7 @@ class EventTable(QAbstractTableModel):
 
     def __init__(self, ask_for_thumbnail: Callable[[int], None]) -> None:
         super().__init__()
-        self.rows: list[Row] = []
+        self.rows: list[EventRow] = []
         self._ask_for_thumbnail = ask_for_thumbnail
         self._thumbnails: dict[int, QImage | None] = {}
 
@@ -115,14 +115,14 @@ class EventTable(QAbstractTableModel):
     def events(self) -> list[Event]:
         return [row.event for row in self.rows]
 
-    def replace(self, rows: list[Row], same_journal: bool = True) -> None:
+    def replace(self, rows: list[EventRow], same_journal: bool = True) -> None:
         self.beginResetModel()
         self.rows = rows
         needed = {row.pictured.id for row in rows if row.pictured and same_journal}
         self._thumbnails = {key: image for key, image in self._thumbnails.items() if key in needed}
         self.endResetModel()
 
-    def update_in_place(self, rows: list[Row]) -> None:
+    def update_in_place(self, rows: list[EventRow]) -> None:
         """Take what is new about the rows that are shown, and add, move or remove none."""
         by_id = {row.event.id: row for row in rows}
         self.rows = [by_id.get(row.event.id, row) for row in self.rows]
@@ -167,7 +167,7 @@ class EventTable(QAbstractTableModel):
             self.dataChanged.emit(self.index(0, 0), last)
 
 
-def _cells(row: Row) -> tuple[str, ...]:
+def _cells(row: EventRow) -> tuple[str, ...]:
     event = row.event
     state, what, clip = [_look_and_word(event)[1]], [row.story[0]], ""
     if event.replay or event.simulated:

@@ -36,14 +36,14 @@ from handtracker_gui.event_table import (
     COLUMN_WIDTHS_PX,
     THUMBNAIL_PX,
     WHAT_COLUMN,
+    EventRow,
     EventTable,
-    Row,
 )
 from handtracker_gui.language import tr, translate
 from handtracker_gui.picture import PictureView
 from handtracker_gui.qt import repeat
 from handtracker_gui.session import Session
-from handtracker_gui.widgets import Button, Line, Text, card, column, row
+from handtracker_gui.widgets import Button, ElidedText, Text, card, column, row
 
 SHOWN = 1000
 REFRESH_MS = 1000
@@ -58,7 +58,7 @@ class _Reading(NamedTuple):
     journal: Path
     query: Query
     version: object
-    rows: list[Row]
+    rows: list[EventRow]
 
 
 class EventsPage(QWidget):
@@ -67,14 +67,14 @@ class EventsPage(QWidget):
         self._session = session
         self._is_reading = False
         self._newest: _Reading | None = None
-        self._selected: Row | None = None
+        self._selected: EventRow | None = None
         self.model, self.table = EventTable(self._load_thumbnail), QTableView()
         self.filters = FilterBar()
         self.newer = Button("", self._show_newest, role="primary")
         self.export = Button(tr("Export CSV…"), self._ask_where)
         self.report = Button(tr("Save report…"), self._ask_where_to_report)
         self.snapshot, self.details = PictureView(theme.PANEL), Text(wrap=True)
-        self.note, self.summary = QLineEdit(), Line(role="caption")
+        self.note, self.summary = QLineEdit(), ElidedText(role="caption")
         self._exports = JobQueue()  # they take seconds, which nothing else is to wait for
         self._exports.failed.connect(session.files.failed)
         theme.application().aboutToQuit.connect(self._exports.close)
@@ -192,7 +192,7 @@ class EventsPage(QWidget):
         if not (chosen and self._selected and chosen.event.id == self._selected.event.id):
             self._select(chosen)
 
-    def _select(self, chosen: Row | None) -> None:
+    def _select(self, chosen: EventRow | None) -> None:
         self._save_note()
         self._selected = chosen
         self.note.setEnabled(chosen is not None)
@@ -200,7 +200,7 @@ class EventsPage(QWidget):
         self.details.say(*chosen.details if chosen else [tr("Choose a row to see more.")])
         self._show_pictures(chosen)
 
-    def _update_selected(self, chosen: Row) -> None:
+    def _update_selected(self, chosen: EventRow) -> None:
         before, self._selected = self._selected, chosen
         self.details.say(*chosen.details)
         if not self.note.hasFocus():
@@ -208,7 +208,7 @@ class EventsPage(QWidget):
         if before and (before.filmed is None) != (chosen.filmed is None):
             self._show_pictures(chosen)
 
-    def _show_pictures(self, chosen: Row | None) -> None:
+    def _show_pictures(self, chosen: EventRow | None) -> None:
         def show(picture: Picture | None) -> None:
             if self._selected and self._selected.pictured == pictured:
                 self.snapshot.show_picture(picture)
@@ -275,7 +275,7 @@ def _read(journal: Path, query: Query, last: _Reading | None) -> _Reading:
     version = written_ns, marks, time.monotonic() // REREAD_S
     if last and (last.journal, last.query, last.version) == (journal, query, version):
         return last
-    rows = [Row.of(entry, marks) for entry in islice(query.entries(journal), SHOWN)]
+    rows = [EventRow.of(entry, marks) for entry in islice(query.entries(journal), SHOWN)]
     return _Reading(journal, query, version, rows)
 
 

@@ -10,7 +10,7 @@ from PyQt6.QtWidgets import QWidget
 from handtracker.config.fields import Table
 from handtracker_gui.language import Words, tr, translate
 from handtracker_gui.qt import Signal
-from handtracker_gui.widgets import Amount, Check, Choice, Text, form
+from handtracker_gui.widgets import CheckBox, ComboBox, SpinBox, Text, form
 
 LARGEST = 100_000_000  # for a key with no upper limit
 UNITS = {  # by the end of a key's name, with the step of the field's arrows
@@ -38,7 +38,7 @@ def caption_of(table: type[Table], key: str) -> Words:
     return translate(title)
 
 
-def amount_for(table: type[Table], key: str) -> Amount:
+def amount_for(table: type[Table], key: str) -> SpinBox:
     """Return a field for the whole numbers that this key takes."""
     schema = TypeAdapter(table.model_fields[key].rebuild_annotation()).json_schema()
     limits = schema.get("anyOf", [schema])[0]  # the other choice is None
@@ -46,7 +46,7 @@ def amount_for(table: type[Table], key: str) -> Amount:
     unit, step = next((UNITS[end] for end in UNITS if key.endswith(end)), ("", 1))
     zero_means = ZERO_MEANS.get(key, "")
     most = int(limits.get("maximum", LARGEST))
-    return Amount(unit, 0 if zero_means else least, most, step, zero_means)
+    return SpinBox(unit, 0 if zero_means else least, most, step, zero_means)
 
 
 class TableForm(QWidget):
@@ -74,9 +74,9 @@ class TableForm(QWidget):
             described = self._table.model_fields[key]
             default = None if described.is_required() else described.default
             value = getattr(values, key, default)
-            if isinstance(field, Choice):
+            if isinstance(field, ComboBox):
                 field.value = value
-            elif isinstance(field, Check):
+            elif isinstance(field, CheckBox):
                 field.setChecked(bool(value))
             else:
                 field.show_value(value)
@@ -90,11 +90,11 @@ class TableForm(QWidget):
 
         described, caption = self._table.model_fields[key], caption_of(self._table, key)
         if options:
-            self.fields[key] = choice = Choice(options)
+            self.fields[key] = choice = ComboBox(options)
             choice.activated.connect(lambda: send(choice.value))
             self._form.addRow(Text(caption, "caption"), choice)
         elif described.annotation is bool:
-            self.fields[key] = check = Check(caption)
+            self.fields[key] = check = CheckBox(caption)
             check.clicked.connect(send)
             self._form.addRow(check)
         else:

@@ -13,7 +13,7 @@ class Closable(Protocol):
 Held = TypeVar("Held", bound=Closable)
 
 
-class Holder(Generic[Held]):
+class ExclusiveResource(Generic[Held]):
     """Holds one monitor, camera or set of outputs at most.
 
     Holders that share a job queue take turns, so one lets go of a device before the next opens it.

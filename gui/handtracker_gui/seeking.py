@@ -13,7 +13,7 @@ from handtracker.cameras.sources.recording import Replay
 from handtracker.history.clips import expires, is_marked, mark
 from handtracker_gui.language import tr
 from handtracker_gui.session import Session
-from handtracker_gui.widgets import Check, Text, row
+from handtracker_gui.widgets import CheckBox, Text, row
 
 STEPS_A_S = 10
 
@@ -45,7 +45,7 @@ class ReplayBar(QWidget):
         super().__init__()
         self._session = session
         self._path: Path | None = None
-        self.slider, self.time, self.keep = Slider(), Text(), Check(tr("Keep"))
+        self.slider, self.time, self.keep = Slider(), Text(), CheckBox(tr("Keep"))
         self.slider.setTracking(False)
         self.slider.setSingleStep(STEPS_A_S)
         self.slider.setPageStep(10 * STEPS_A_S)

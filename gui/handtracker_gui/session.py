@@ -24,7 +24,7 @@ from handtracker.station.status import Status, View
 from handtracker.wording import words_of
 from handtracker_gui.background import JobQueue
 from handtracker_gui.banner import Message
-from handtracker_gui.holder import Holder
+from handtracker_gui.holder import ExclusiveResource
 from handtracker_gui.language import tr
 from handtracker_gui.wording import without_coordinates
 
@@ -55,7 +55,7 @@ class Session:
         self._views: dict[str, View | None] = {}
         self.devices = JobQueue()
         self.files = JobQueue()
-        self.monitor: Holder[MonitorProcess] = Holder(self.devices)
+        self.monitor: ExclusiveResource[MonitorProcess] = ExclusiveResource(self.devices)
 
     @property
     def status(self) -> Status:

@@ -49,7 +49,7 @@ class Text(QLabel):
         self.setText("\n".join(map(str, self._words)))
 
 
-class Line(Text):
+class ElidedText(Text):
     """One line of any length: what does not fit is cut short, and stands in the tooltip."""
 
     def __init__(self, words: Words = "", role: str | None = None) -> None:
@@ -65,7 +65,7 @@ class Line(Text):
             painter.drawText(self.rect(), self.alignment(), shown)
 
 
-class Refusal(Text):
+class ErrorText(Text):
     """Says on red why something cannot be done. It takes as many lines as that needs."""
 
     def __init__(self) -> None:
@@ -101,7 +101,7 @@ class Button(QPushButton):
         self.setText(str(self._words))
 
 
-class Check(QCheckBox):
+class CheckBox(QCheckBox):
     def __init__(self, words: Words) -> None:
         super().__init__(str(words))
         self._words = words
@@ -119,7 +119,7 @@ class Check(QCheckBox):
         self.setToolTip(theme.plain_tip(str(self._explanation)))
 
 
-class Choice(QComboBox):
+class ComboBox(QComboBox):
     """One of several values. `activated` fires only when the user chooses."""
 
     def __init__(self, options: Mapping[Any, Words]) -> None:
@@ -143,7 +143,7 @@ class Choice(QComboBox):
             self.setItemText(index, str(words))
 
 
-class Amount(QSpinBox):
+class SpinBox(QSpinBox):
     """A whole number with a unit. With `none`, 0 stands for no value and shows those words."""
 
     def __init__(self, unit: str, least: int, most: int, step: int, none: Words = "") -> None:

@@ -29,7 +29,7 @@ from handtracker_gui.qt import repeat
 from handtracker_gui.seeking import ReplayBar
 from handtracker_gui.session import Session
 from handtracker_gui.setup.flow import SetupFlow
-from handtracker_gui.widgets import Choice, Refusal, column
+from handtracker_gui.widgets import ComboBox, ErrorText, column
 from handtracker_gui.wording import labelled
 
 TICK_MS = 20
@@ -43,7 +43,7 @@ class MonitorWindow(QWidget):
         super().__init__()
         self.session = session
         self.header, self.banner, self.footer = Header(), Banner(), Footer()
-        self.refusal = Refusal()
+        self.refusal = ErrorText()
         self.replay_bar = ReplayBar(session)
         self.operating = OperatingPage(session.reset, self._restart, self.replay_bar)
         self.events = EventsPage(session)
@@ -182,7 +182,10 @@ class MonitorWindow(QWidget):
 
     def _offer_recipes(self) -> None:
         names = recipes_of(self.session.path)
-        choice, new = Choice({None: tr("No recipe"), **{name: name for name in names}}), QLineEdit()
+        choice, new = (
+            ComboBox({None: tr("No recipe"), **{name: name for name in names}}),
+            QLineEdit(),
+        )
         choice.value = name if (name := recipe_name(self.session.path)) in names else None
         new.setPlaceholderText(str(tr("Or type the name of a new one")))
 

@@ -82,7 +82,7 @@ def sentences(first: Words, second: Words) -> Words:
     return tr("{first}. {second}", first=first, second=second) if str(second) else first
 
 
-class Marks:
+class PlaceMarks:
     """Gathers the places that a page's messages speak of, for the page to mark in its picture."""
 
     def __init__(self) -> None:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol
 from handtracker.cameras.sources.source import Source
 from handtracker.cameras.sources.square import middle_square
 from handtracker.frames import Capture, Frame, Mode
-from handtracker.settings import Choice
+from handtracker.settings import ModeChoice
 
 if TYPE_CHECKING:
     from handtracker.cameras.oak.hardware import Hardware
@@ -41,11 +41,11 @@ class Diagnostics(NamedTuple):
 
 
 @dataclass(kw_only=True)
-class Parts:
+class CameraParts:
     source: Source
     tracker: Tracker | None
     mode: Mode
-    choice: Choice | None = None
+    choice: ModeChoice | None = None
     warnings: list[str] = field(default_factory=list)
     link: Link | None = None
     hardware: Hardware | None = None
@@ -54,7 +54,9 @@ class Parts:
 class Camera:
     """A source and its tracker. `read`, `track` and `diagnostics` may each have a thread."""
 
-    def __init__(self, parts: Parts, resources: ExitStack, *, square: bool, depth: bool) -> None:
+    def __init__(
+        self, parts: CameraParts, resources: ExitStack, *, square: bool, depth: bool
+    ) -> None:
         info = parts.source.info
         self.mode, self.choice, self.hardware = parts.mode, parts.choice, parts.hardware
         self.info = replace(

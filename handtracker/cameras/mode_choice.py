@@ -13,7 +13,7 @@ import numpy as np
 
 from handtracker.inference.networks import Networks
 from handtracker.inference.selfcheck import KNOWN_PICTURE
-from handtracker.settings import MODEL_SIZES, CameraSettings, Choice, TrackerSettings
+from handtracker.settings import MODEL_SIZES, CameraSettings, ModeChoice, TrackerSettings
 from handtracker.tracking.portable.geometry import LANDMARK_INPUT_PX
 from handtracker.tracking.provider import open_networks
 
@@ -28,12 +28,14 @@ def is_open_choice(settings: CameraSettings) -> bool:
     return ours and settings.mode is None
 
 
-def choose_mode(on_oak: Networks, settings: TrackerSettings) -> Choice:
+def choose_mode(on_oak: Networks, settings: TrackerSettings) -> ModeChoice:
     # A busy computer reads the OAK's answers late, so only the best time shows the camera's speed.
     oak_ms = min(_times_ms(on_oak))
     with closing(open_networks(settings)) as here:
         cpu_ms = statistics.median(_times_ms(here))
-    return Choice("cpu" if CPU_HANDICAP * cpu_ms < oak_ms else "host", round(oak_ms), round(cpu_ms))
+    return ModeChoice(
+        "cpu" if CPU_HANDICAP * cpu_ms < oak_ms else "host", round(oak_ms), round(cpu_ms)
+    )
 
 
 def _times_ms(networks: Networks) -> list[float]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from contextlib import ExitStack, closing
 from typing import TYPE_CHECKING
 
-from handtracker.cameras.camera import Camera, Parts
+from handtracker.cameras.camera import Camera, CameraParts
 from handtracker.cameras.oak import notices, versions
 from handtracker.cameras.sources import Source, open_source
 from handtracker.cameras.sources.names import SIMULATION_PREFIX, is_file, is_real_oak, is_simulated
@@ -45,7 +45,7 @@ def open_camera(
         if source and not (settings.mode == "host" and settings.track_hands):
             live = source.info.live
             tracker = HandTracker(settings.tracker, live=live) if settings.track_hands else None
-            parts = Parts(source=source, tracker=tracker, mode="cpu")
+            parts = CameraParts(source=source, tracker=tracker, mode="cpu")
         else:
             warnings += versions.enforce(settings.allow_any_depthai)
             # Imported only now, because depthai must pass the version check first, and files need

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from handtracker.cameras.camera import Parts, Tracker
+from handtracker.cameras.camera import CameraParts, Tracker
 from handtracker.cameras.mode_choice import choose_mode, is_open_choice
 from handtracker.cameras.oak import notices, versions
 from handtracker.cameras.oak.blobs import Blob, load_blob
@@ -78,7 +78,7 @@ def open_oak(
     source: Source | None,
     simulator: SimulatedOak | None,
     resources: ExitStack,
-) -> Parts:
+) -> CameraParts:
     """Start the OAK. Given a `source`, the OAK only runs the networks on that source's pictures."""
     if not hasattr(dai.node, "XLinkOut"):
         raise InputError(f"depthai {dai.__version__} cannot run this: {versions.INSTALL_PINNED}")
@@ -119,7 +119,7 @@ def open_oak(
             mode = choice.mode
     if mode == "cpu" and settings.track_hands:
         tracker = HandTracker(settings.tracker, live=source.info.live)
-    return Parts(
+    return CameraParts(
         source=source,
         tracker=tracker,
         mode=mode,

@@ -27,7 +27,7 @@ FIRST_HANDS_S = 15.0  # a trial goes on for up to this long if no frame has been
 BUSY_PERCENT, LATE_SHARE = 90, 0.02
 
 
-class Pace(NamedTuple):
+class Timing(NamedTuple):
     fps: float
     median_latency_ms: float
     """The time from a capture to its arrival in the camera's process."""
@@ -36,13 +36,13 @@ class Pace(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Trial:
+class Measurement:
     mode: Mode | None = None
     """None if the camera did not open, or failed its self-check."""
     hardware: "Hardware | None" = None
     warnings: tuple[str, ...] = ()
-    captures: Pace | None = None
-    hands: Pace | None = None
+    captures: Timing | None = None
+    hands: Timing | None = None
     most_hands: int = 0
     busy_percent: float = 0.0
     """How busy all of this computer's cores were during the measurement."""
@@ -53,7 +53,7 @@ class Trial:
     link_failed: bool = False
     """The failure was a broken or silent link."""
 
-    def failed(self, error: Exception) -> "Trial":
+    def failed(self, error: Exception) -> "Measurement":
         """Return this trial with the error as its failure."""
         link_failed = isinstance(error, CameraError) and error.kind in LINK_FAILURES
         return replace(self, failure=str(error), link_failed=link_failed)
@@ -66,9 +66,9 @@ class Trial:
         return self.busy_percent > BUSY_PERCENT or self.late_share > LATE_SHARE
 
 
-def run_trial(settings: CameraSettings, seconds: float, was_attached: bool) -> Trial:
+def measure_camera(settings: CameraSettings, seconds: float, was_attached: bool) -> Measurement:
     """Measure a camera. A crash or hang gives a `failure`, and an absent camera raises."""
-    trial, timeout_s = Trial(), START_TIMEOUT_S + RETURN_TIMEOUT_S
+    trial, timeout_s = Measurement(), START_TIMEOUT_S + RETURN_TIMEOUT_S
     with Child(f"{__name__}:serve", settings, seconds, was_attached) as child:
         try:
             while report := child.receive(timeout_s):
@@ -89,7 +89,9 @@ def run_trial(settings: CameraSettings, seconds: float, was_attached: bool) -> T
 def serve(parent: Channel, settings: CameraSettings, seconds: float, was_attached: bool) -> None:
     """Run in the child process: report once the camera is open, and again at the end."""
     with _open(parent, settings, RETURN_TIMEOUT_S if was_attached else 0) as camera:
-        trial = Trial(mode=camera.mode, hardware=camera.hardware, warnings=camera.info.warnings)
+        trial = Measurement(
+            mode=camera.mode, hardware=camera.hardware, warnings=camera.info.warnings
+        )
         parent.send(trial)
         try:
             trial = _measure(camera, seconds, trial)
@@ -110,7 +112,7 @@ def _open(parent: Channel, settings: CameraSettings, patience_s: float) -> Camer
         parent.receive(LOOK_AGAIN_S)
 
 
-def _measure(camera: Camera, seconds: float, trial: Trial) -> Trial:
+def _measure(camera: Camera, seconds: float, trial: Measurement) -> Measurement:
     """Measure as the monitor works: one thread reads, and another tracks the newest frame."""
     captures, hands = _Meter(), _Meter()
     counts: list[int] = []
@@ -161,10 +163,10 @@ class _Meter:
         self._ages_ms.append(1000 * (now_s - (self._captured_at_s or frame.captured_at_s)))
         self._captured_at_s = frame.captured_at_s
 
-    def pace(self) -> Pace:
+    def pace(self) -> Timing:
         latencies_ms = self._latencies_ms
         if not latencies_ms:
             raise CameraError("No frame was tracked: see the device's log in the report.")
         fps = len(latencies_ms) / (time.monotonic() - self._started_s)
         settled_ms = self._ages_ms[SETTLING_FRAMES:] or self._ages_ms
-        return Pace(fps, statistics.median(latencies_ms), max(settled_ms))
+        return Timing(fps, statistics.median(latencies_ms), max(settled_ms))

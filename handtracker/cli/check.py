@@ -9,7 +9,7 @@ from handtracker.cli.options import add_config_arguments, config_path
 from handtracker.commissioning.check import StationCheck
 from handtracker.drawing.saving import save_photo
 from handtracker.errors import ConfigError
-from handtracker.station.cameras import about, camera_file
+from handtracker.station.cameras import camera_file, with_camera_name
 from handtracker.station.way_drawing import KEY, draw_way_in
 
 log = logging.getLogger(__name__)
@@ -40,7 +40,9 @@ def run(args: argparse.Namespace) -> int:
 def _draw(check: StationCheck, path: Path, quiet: bool) -> None:
     for name, survey in check.surveys.items():
         if survey.detection is None:
-            log.warning("%s", about(name, "There is no way in to draw: mark the hazard first."))
+            log.warning(
+                "%s", with_camera_name(name, "There is no way in to draw: mark the hazard first.")
+            )
             continue
         save_photo(camera_file(path, name), draw_way_in(survey.detection))
         if not quiet:

@@ -37,7 +37,7 @@ from handtracker.history.journal import (
     write_csv,
 )
 from handtracker.safety.causes import State
-from handtracker.station.cameras import about, camera_file
+from handtracker.station.cameras import camera_file, with_camera_name
 
 log = logging.getLogger(__name__)
 
@@ -238,7 +238,11 @@ def _list_events(journal: Path, args: argparse.Namespace) -> None:
     limit, marks, rows = args.limit or LISTED_BY_DEFAULT, clip_marks(journal), []
     for event in _events(journal, args, limit):
         state = "checking" if event.is_clearing else event.state
-        summary = about(event.camera, event.summary) if event.kind == "camera" else event.summary
+        summary = (
+            with_camera_name(event.camera, event.summary)
+            if event.kind == "camera"
+            else event.summary
+        )
         rows.append(
             {
                 "ID": str(event.id),

@@ -5,7 +5,13 @@ from pathlib import Path
 
 from handtracker.cli.options import positive_number
 from handtracker.cli.questions import ask
-from handtracker.commissioning.wiring import ENERGISE_S, Verdict, Wire, WiringTest, wires_to_test
+from handtracker.commissioning.wiring import (
+    ENERGISE_S,
+    Wire,
+    WireVerdict,
+    WiringTest,
+    wires_to_test,
+)
 from handtracker.config import Config, Input, Output, load_config
 from handtracker.errors import ConfigError
 
@@ -37,7 +43,7 @@ def run(args: argparse.Namespace) -> int:
 
 def walk_through(
     config: Config, folder: Path, seconds: float = ENERGISE_S, drive: bool = True
-) -> tuple[set[Wire], list[Verdict | None]]:
+) -> tuple[set[Wire], list[WireVerdict | None]]:
     """Return the wires that passed, and each test's verdict: None if the user skipped it."""
     verdicts = []
     with WiringTest(config, drive=drive, folder=folder) as test:
@@ -56,7 +62,7 @@ def walk_through(
     return test.passed, verdicts
 
 
-def _test_output(test: WiringTest, output: Output, seconds: float) -> Verdict | None:
+def _test_output(test: WiringTest, output: Output, seconds: float) -> WireVerdict | None:
     print(f"\nOutput {output.name}: {output.label}")
     caution = " THE MACHINE MAY START." if output.lets_run else ""
     if not ask(f"Energise it for {seconds:g} s?{caution}"):
@@ -66,7 +72,7 @@ def _test_output(test: WiringTest, output: Output, seconds: float) -> Verdict | 
     return test.judge_output(output, switched)
 
 
-def _test_input(test: WiringTest, wire: Input) -> Verdict | None:
+def _test_input(test: WiringTest, wire: Input) -> WireVerdict | None:
     print(f"\nInput {wire.name}: {wire.label}")
     if not ask("Test it? Leave it off for now."):
         return None

@@ -13,7 +13,7 @@ from handtracker.config import load_config
 from handtracker.errors import InputError
 from handtracker.monitor import Monitor, Status
 from handtracker.monitor.process import favour_response
-from handtracker.station.cameras import about
+from handtracker.station.cameras import with_camera_name
 
 PATIENCE_S = 600
 
@@ -93,4 +93,4 @@ def _print_figures(proving: Proving) -> None:
         print(f"This station held max_frame_age_ms = {age_ms}, which is shorter.")
     print(proving.distance or "There is no distance until you measure machine_stop_ms.")
     for name, survey in proving.surveys.items():
-        print(about(name, survey.figures[0]))
+        print(with_camera_name(name, survey.figures[0]))

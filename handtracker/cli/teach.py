@@ -40,7 +40,7 @@ from handtracker.drawing.resolution import resolution_picture, resolution_text
 from handtracker.drawing.saving import save_photo
 from handtracker.errors import ConfigError, InputError
 from handtracker.settings import CameraSettings
-from handtracker.station.cameras import blaming, camera_file, unbound
+from handtracker.station.cameras import camera_file, naming_camera, swap_risk
 from handtracker.station.survey import Survey
 
 log = logging.getLogger(__name__)
@@ -94,13 +94,13 @@ def run(args: argparse.Namespace) -> int:
         return _restore(scene_path(path, *cameras), args.restore)
     if args.confirm:
         return _confirm(path, config, list(cameras))
-    if why := unbound(config, cameras):
+    if why := swap_risk(config, cameras):
         raise ConfigError(f"Not taught. {why}")
     with hold_outputs_off(config, path.parent, cameras):
         for name, settings in cameras.items():
             own = config.for_camera(name)
             if len(cameras) == 1 or needs_teaching(own, settings):
-                with blaming(name):
+                with naming_camera(name):
                     _teach(scene_path(path, name), name, own, settings, args)
     return 0
 
@@ -145,7 +145,7 @@ def _confirm(config_path: Path, config: Config, names: list[str]) -> int:
     if not waiting:
         raise InputError("No scene is waiting to be confirmed: teach without --confirm first.")
     for name, path in waiting.items():
-        with blaming(name):
+        with naming_camera(name):
             scene = TaughtScene.load(unconfirmed_path(path))
             _check(Survey(config.for_camera(name), scene))
             save_scene(scene, path)

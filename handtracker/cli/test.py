@@ -16,7 +16,7 @@ from handtracker.errors import HandTrackerError, InputError
 from handtracker.history.daily_results import SEEN, UNSEEN, save_result
 from handtracker.monitor import Monitor, Status
 from handtracker.monitor.process import favour_response
-from handtracker.station.loading import prepare, recipe_in_force
+from handtracker.station.loading import load_station, recipe_in_force
 
 PATIENCE_S = 600
 
@@ -35,7 +35,7 @@ def run(args: argparse.Namespace) -> int:
     path = recipe_in_force(args.config, args.recipe)
     config = load_config(path)
     cameras = with_simulated_rod(config, station_cameras(args, config))
-    test, console = DailyTest(prepare(path, cameras)), Console(highlight=False)
+    test, console = DailyTest(load_station(path, cameras)), Console(highlight=False)
     told = ""
 
     def follow(status: Status) -> None:

@@ -22,9 +22,9 @@ from handtracker.drawing.saving import PHOTO_SUFFIXES, PictureFile
 from handtracker.errors import CameraError, ConfigError, HandTrackerError, InputError
 from handtracker.frames import Capture, Intrinsics, Picture
 from handtracker.geometry.bench_plane import BenchPlane, fit_bench
-from handtracker.geometry.surroundings import Surroundings, place_any_zone
+from handtracker.geometry.surroundings import RoundZone, place_any_zone
 from handtracker.settings import CameraSettings
-from handtracker.station.cameras import about, blaming, camera_file, unbound
+from handtracker.station.cameras import camera_file, naming_camera, swap_risk, with_camera_name
 
 log = logging.getLogger(__name__)
 
@@ -52,11 +52,11 @@ def run(args: argparse.Namespace) -> int:
     path = config_path(args) if args.config else None
     config = load_config(path) if path else Config()
     cameras, code = station_cameras(args, config), 0
-    if why := unbound(config, cameras):
+    if why := swap_risk(config, cameras):
         raise ConfigError(why)
     for name, settings in cameras.items():
         try:
-            with blaming(name):
+            with naming_camera(name):
                 file = PictureFile(camera_file(args.output, name), settings.source)
                 scene = scene_path(path, name) if path else None
                 file.write(_view(name, settings, config.for_camera(name), scene, args.mm), fps=1)
@@ -78,7 +78,7 @@ def _view(
     picture = cv2.resize(frame.image, None, fx=scale, fy=scale)
     if bench:
         lies = f"The bench is {bench.distance_mm:.0f} mm away, tilted {bench.tilt_deg:.0f} degrees."
-        print(about(name, lies))
+        print(with_camera_name(name, lies))
     if not in_mm:
         draw_fraction_grid(picture)
     elif bench:
@@ -90,7 +90,7 @@ def _view(
             log.warning("Zone %r is not drawn: it stands on a bench, and none is seen.", zone.name)
             continue
         volume, colour = place_any_zone(zone, own.zones, lens, bench), LEVEL_COLOURS[zone.level]
-        if isinstance(volume, Surroundings):
+        if isinstance(volume, RoundZone):
             draw_zone(picture, zone.name, volume.outline, colour)
             continue
         # Its footprint has the corners that the config gives. The thin line takes in its top.

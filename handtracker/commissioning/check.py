@@ -7,7 +7,12 @@ from typing import Any
 from handtracker.config import load_config
 from handtracker.errors import ConfigError
 from handtracker.safety.arming import check_config
-from handtracker.station.cameras import about, blaming, check_together, choose_cameras
+from handtracker.station.cameras import (
+    check_together,
+    choose_cameras,
+    naming_camera,
+    with_camera_name,
+)
 from handtracker.station.loading import load_scene
 from handtracker.station.survey import Survey
 from handtracker.wording import words_of
@@ -21,7 +26,7 @@ class StationCheck:
         config = load_config(config_path)
         self.surveys: dict[str, Survey] = {}
         for name in config.camera_names:
-            with blaming(name):
+            with naming_camera(name):
                 own = config.for_camera(name)
                 self.surveys[name] = Survey(
                     own, load_scene(config_path, name, own, own.camera.source)
@@ -32,7 +37,7 @@ class StationCheck:
             check_config(config)
             check_together(config, choose_cameras(config, None))
             for name, survey in self.surveys.items():
-                with blaming(name):
+                with naming_camera(name):
                     survey.check()
         except ConfigError as error:
             self.refusal = words_of(error)
@@ -47,7 +52,7 @@ class StationCheck:
                 lines += [trouble.words for trouble in survey.assessment.warnings]
             if "too_near" in survey.config.safety.accept and "too_near" in survey.risks:
                 lines.append(survey.risks["too_near"])
-            said += [about(name, line) for line in lines]
+            said += [with_camera_name(name, line) for line in lines]
         return said
 
     def to_json(self) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from handtracker.commissioning.sweep import Sweep
 from handtracker.config import Config
 from handtracker.config.recipes import recipe_name
 from handtracker.errors import InputError
-from handtracker.history.daily_results import Result
+from handtracker.history.daily_results import DailyTestResult
 from handtracker.safety.daily_test import Outcome
 from handtracker.settings import CameraSettings, SimRod
 from handtracker.station.cameras import Cameras
@@ -45,9 +45,9 @@ class DailyTest:
             raise InputError(Wording("A replay tests nothing. Choose a camera."))
         self.station = station
         sweeps = (
-            Sweep(viewpoint, zone)
-            for viewpoint in station.viewpoints.values()
-            for zone in viewpoint.config.zones
+            Sweep(camera, zone)
+            for camera in station.cameras.values()
+            for zone in camera.config.zones
             if zone.level == "stop"
         )
         self.sweeps = list(sweeps)
@@ -121,11 +121,11 @@ class DailyTest:
             self._view = view
             self.sweep.add(view)
 
-    def result(self, by: str) -> Result | None:
+    def result(self, by: str) -> DailyTestResult | None:
         """Return what was found, or None if no sweep has begun."""
         if not self._begun:
             return None
-        return Result(
+        return DailyTestResult(
             outcome=self.outcome or "unfinished",
             by=by.strip(),
             rod_mm=self.station.config.safety.min_object_mm,

@@ -209,12 +209,12 @@ class Layout:
     def estimated_need_mm(self) -> float:
         return stop_zone.estimate_needed_mm(self._config(np.zeros(2), 0), self.object_mm)
 
-    def surroundings(self) -> stop_zone.Surroundings:
+    def surroundings(self) -> stop_zone.BenchAroundHazard:
         """Return them with the hazard in the middle, where they are the same for every height."""
         guard_mm = _SURROUNDINGS_MM if self.job.guard_mm is None else self.job.guard_mm
-        return stop_zone.Surroundings(self._config(np.zeros(2), guard_mm), _SURROUNDINGS_MM)
+        return stop_zone.BenchAroundHazard(self._config(np.zeros(2), guard_mm), _SURROUNDINGS_MM)
 
-    def estimate_spare_mm(self, around: stop_zone.Surroundings) -> float:
+    def estimate_spare_mm(self, around: stop_zone.BenchAroundHazard) -> float:
         """Return about how far the detection distance would exceed the one that is needed."""
         least_mm, most_mm = self.bed_mm
         if (least_mm > 0).any() or (most_mm < 0).any():  # the middle of the picture shows the floor

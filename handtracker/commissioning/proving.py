@@ -14,9 +14,9 @@ from handtracker.config import Config, Output, Zone, load_config
 from handtracker.detectors.scene import TaughtScene, scene_path
 from handtracker.errors import InputError
 from handtracker.history.report import write_sign_off_page
-from handtracker.history.sign_off import Record, SeenAs, WayIn, save_record
+from handtracker.history.sign_off import SeenAs, SignOffRecord, WayIn, save_record
 from handtracker.safety.distance import SafetyDistance
-from handtracker.station.cameras import Cameras, about
+from handtracker.station.cameras import Cameras, with_camera_name
 from handtracker.station.loading import checksums
 from handtracker.station.status import Status, View
 from handtracker.station.survey import Survey
@@ -175,10 +175,10 @@ class Proving:
             return _not_passed(untested[0])
         for name, distance in self._distances.items():
             if why := self.surveys[name].objection(distance):
-                return about(name, why)
+                return with_camera_name(name, why)
         return None
 
-    def record(self, by: str, notes: str = "", tested: Collection[Wire] = ()) -> Record:
+    def record(self, by: str, notes: str = "", tested: Collection[Wire] = ()) -> SignOffRecord:
         """Return the sign-off record. Raises InputError with the `objection`, if there is one."""
         if objection := self.objection(tested):
             raise InputError(objection)
@@ -190,7 +190,7 @@ class Proving:
             for name, way in self._ways_in.items()
         }
         detections_mm = (way.detection_distance_mm for way in ways_in.values())
-        return Record(
+        return SignOffRecord(
             at=datetime.now().astimezone().replace(microsecond=0),
             by=by.strip(),
             notes=notes.strip(),
@@ -213,7 +213,7 @@ class Proving:
             boundaries_crossed=[(each.camera, each.neighbour) for each in self.boundaries],
         )
 
-    def sign_off(self, record: Record, language: str) -> tuple[Path, Path]:
+    def sign_off(self, record: SignOffRecord, language: str) -> tuple[Path, Path]:
         """Save the record beside the config, and its printable page. Return both paths."""
         path = save_record(self._config_path, record)
         page = path.with_suffix(".html")

@@ -123,7 +123,7 @@ def object_size_mm(mounting: Mounting) -> float:
     return _SIZE_STEP_MM * math.ceil(mounting.object_mm / _SIZE_STEP_MM)
 
 
-class Surroundings:
+class BenchAroundHazard:
     """The bench around the hazard, seen from above, with the ways round its guards.
 
     Its estimates are quick, and only pick what is worth a search.
@@ -183,7 +183,7 @@ def _first_stop_zone(config: Config) -> Zone | None:
 
 def _with_stop_zone(config: Config) -> Config:
     radius_mm = estimate_needed_mm(config, config.safety.min_object_mm) + _ZONE_LOSS_MM
-    outline_mm = Surroundings(config, radius_mm).outline_mm(radius_mm)
+    outline_mm = BenchAroundHazard(config, radius_mm).outline_mm(radius_mm)
     shape: dict[str, Any] = {"outline_mm": outline_mm, "height_mm": config.reach_height_mm}
     if old := _first_stop_zone(config):
         new = revise(old, polygon=None, near_mm=None, far_mm=None, **shape)
@@ -221,7 +221,7 @@ def _cure(survey: Survey, scene: TaughtScene) -> str:
     assert zone and survey.detection
     if not zone.belongs_to(zone_set := survey.detection.zone_set):
         return Wording("Enlarge the stop zones of the zone set {name!r}.", name=zone_set)
-    around = Surroundings(config, 2 * wanted_mm)
+    around = BenchAroundHazard(config, 2 * wanted_mm)
     in_view_mm = around.estimate_mm(mounting)
     if survey.detection.unseen_way_mm[-1][2] < 0:
         return Wording(
@@ -243,7 +243,7 @@ def _cure(survey: Survey, scene: TaughtScene) -> str:
     )
 
 
-def _raise_mm(config: Config, mounting: Mounting, around: Surroundings) -> int | None:
+def _raise_mm(config: Config, mounting: Mounting, around: BenchAroundHazard) -> int | None:
     """Return how much higher the camera must go for a stop zone to pass over a bare bench."""
 
     def is_promising(raise_mm: int) -> bool:

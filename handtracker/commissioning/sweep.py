@@ -13,7 +13,7 @@ from handtracker.detectors.scene import on_grid
 from handtracker.frames import DepthMap
 from handtracker.geometry.faces import fill_polygon
 from handtracker.history.daily_results import OUTSIDE, SEEN, UNSEEN
-from handtracker.station.loading import Viewpoint
+from handtracker.station.loading import StationCamera
 from handtracker.station.status import View
 
 CELL_RODS = 3
@@ -96,7 +96,7 @@ class RodFinder:
 class Sweep:
     """One stop zone's map. Its cells are those of a grid over the whole picture."""
 
-    def __init__(self, viewpoint: Viewpoint, zone: Zone) -> None:
+    def __init__(self, viewpoint: StationCamera, zone: Zone) -> None:
         self.zone, self.camera = zone.name, viewpoint.name
         self.by_hand = zone.detect == "hands"
         """The hand model alone guards it, and sees no rod."""

@@ -19,7 +19,7 @@ from handtracker.detectors.depth.assessment import PLACE, Assessment
 from handtracker.detectors.depth.background import Background
 from handtracker.detectors.depth.learning import FEW_FRAMES, TEACHING_FRAMES, Learner
 from handtracker.detectors.depth.outsiders import Outsider, OutsiderWatch
-from handtracker.detectors.hands.contact import HandJudge
+from handtracker.detectors.hands.contact import ContactFinder
 from handtracker.detectors.hands.screening import contradicts_depth
 from handtracker.detectors.picture import thumbnails
 from handtracker.detectors.picture.health import PictureHealth
@@ -240,7 +240,7 @@ class Teaching:
             raise ConfigError(joined(paused, *self.notes))
         scene, zones = self._scene(), self._config.zones
         placed = [z for z in zones if z.core(zones).height_mm is None or scene.bench]
-        judge = HandJudge(self._config.model_copy(update={"zones": tuple(placed)}), scene)
+        judge = ContactFinder(self._config.model_copy(update={"zones": tuple(placed)}), scene)
         # Where there are no zones yet, they may come to lie anywhere.
         anywhere = self._cycle or not placed
         for sighting in self._sightings:

@@ -22,7 +22,7 @@ INPUT_SETTLES_S = 0.1
 CONTACTOR_DROPS_S = 1.0  # at the latest, with an external timer before it
 
 
-class Verdict(NamedTuple):
+class WireVerdict(NamedTuple):
     """Whether a wire passed, and what to tell the user."""
 
     passed: bool
@@ -108,7 +108,7 @@ class WiringTest:
                 break
         levels.append(self.wait_until_ready().inputs.get("feedback"))
 
-    def judge_output(self, output: Output, switched: bool) -> Verdict:
+    def judge_output(self, output: Output, switched: bool) -> WireVerdict:
         """Judge the output that was last energised. `switched` is what the user saw."""
         verdict = self._output_verdict(output, switched)
         self._note(output, verdict)
@@ -121,7 +121,7 @@ class WiringTest:
         time.sleep(INPUT_SETTLES_S)
         return self.wait_until_ready().inputs[wire.name]
 
-    def judge_input(self, wire: Input, released: bool, held: bool) -> Verdict:
+    def judge_input(self, wire: Input, released: bool, held: bool) -> WireVerdict:
         """Judge an input by what it read while the user left it off, and then held it on."""
         if held and not released:
             words = Wording("It works.")
@@ -131,7 +131,7 @@ class WiringTest:
             words = Wording("It stays on. Check the pin and its pull resistor.")
         else:
             words = Wording("It stays off. Check the pin and its pull resistor.")
-        verdict = Verdict(held and not released, words)
+        verdict = WireVerdict(held and not released, words)
         self._note(wire, verdict)
         return verdict
 
@@ -160,28 +160,28 @@ class WiringTest:
             raise OutputError(Wording("The wiring test was ended."))
         return self.state
 
-    def _note(self, wire: Wire, verdict: Verdict) -> None:
+    def _note(self, wire: Wire, verdict: WireVerdict) -> None:
         if verdict.passed:
             self.passed.add(wire)
         else:
             self.passed.discard(wire)
 
-    def _output_verdict(self, output: Output, switched: bool) -> Verdict:
+    def _output_verdict(self, output: Output, switched: bool) -> WireVerdict:
         # The feedback is a normally closed contact: it is off while the contactor is in.
         before, *during, after = self._feedback_levels
         pulled_in = False in during
         if not switched:
             words = Wording("Check the pin or channel, the supply, and active_low.")
-            return Verdict(False, words)
+            return WireVerdict(False, words)
         if self._feedback and output in self._contactor_outputs:
             if before and pulled_in and after:
-                return Verdict(True, Wording("The contactor's feedback followed it."))
+                return WireVerdict(True, Wording("The contactor's feedback followed it."))
             words = Wording("The feedback input must be on while the permit is off, and only then.")
-            return Verdict(False, words)
+            return WireVerdict(False, words)
         if self._feedback and self._contactor_outputs and output.pulses and pulled_in:
             words = Wording("The contactor was in with the permit off. Is its relay welded?")
-            return Verdict(False, words)
-        return Verdict(True, Wording("It works."))
+            return WireVerdict(False, words)
+        return WireVerdict(True, Wording("It works."))
 
     def _renew(self) -> None:
         while not self._stopped.wait(STEP_S):

@@ -10,8 +10,8 @@ from google.protobuf.message import DecodeError
 from handtracker.cameras.oak.blobs import check_blob, kind_of, parse_blob
 from handtracker.conversion.myriad import Compiler, check_operators
 from handtracker.conversion.originals import read_originals
-from handtracker.conversion.recipes import RECIPES, convert
-from handtracker.conversion.translation import Translation
+from handtracker.conversion.recipes import MODEL_SPECS, convert
+from handtracker.conversion.translation import OnnxConverter
 from handtracker.errors import HandTrackerError, ModelError
 from handtracker.inference import catalogue
 
@@ -29,7 +29,7 @@ def prepare(targets: Sequence[str], wheel: Path | None) -> dict[str, onnx.ModelP
     if ours := [target for target in targets if target in catalogue.BLOB_NAMES]:
         originals = read_originals(wheel)
         for name in ours:
-            models[name] = convert(name, originals[RECIPES[name].original], Translation)
+            models[name] = convert(name, originals[MODEL_SPECS[name].original], OnnxConverter)
     for name, model in models.items():
         check_operators(model, name)
     return models

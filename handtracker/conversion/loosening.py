@@ -4,7 +4,7 @@ import onnx
 from onnx import numpy_helper
 
 
-def loosen(model: onnx.ModelProto) -> onnx.ModelProto:
+def with_any_input_size(model: onnx.ModelProto) -> onnx.ModelProto:
     loose = onnx.ModelProto()
     loose.CopyFrom(model)
     *_, rows, columns = loose.graph.input[0].type.tensor_type.shape.dim

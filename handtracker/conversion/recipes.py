@@ -8,12 +8,12 @@ import onnx
 from handtracker.conversion.palm_decoding import PALMS_SHAPE, decode_palms
 from handtracker.conversion.pruning import prune
 from handtracker.conversion.tflite_graph import TfliteGraph
-from handtracker.conversion.translation import Translation
+from handtracker.conversion.translation import OnnxConverter
 from handtracker.inference.catalogue import MODELS_DIR
 
 
 @dataclass(frozen=True)
-class Recipe:
+class ModelSpec:
     original: str
     outputs: tuple[str, ...]
     """Our names for the original's first outputs. The rest are dropped."""
@@ -24,23 +24,23 @@ class Recipe:
 DETECTIONS = ("boxes", "logits")
 HAND = ("landmarks", "presence", "handedness", "world")
 
-RECIPES = {
-    "palm_lite": Recipe("palm_detection_lite", DETECTIONS),
-    "palm_full": Recipe("palm_detection_full", DETECTIONS),
-    "palm_lite_edge": Recipe("palm_detection_lite", DETECTIONS, decoded=True),
-    "palm_full_edge": Recipe("palm_detection_full", DETECTIONS, decoded=True),
-    "landmark_lite": Recipe("hand_landmark_lite", HAND),
-    "landmark_full": Recipe("hand_landmark_full", HAND),
-    "pose_detection": Recipe("pose_detection", DETECTIONS, signed_input=True),
-    "pose_landmark": Recipe("pose_landmark_full", ("landmarks", "presence")),
+MODEL_SPECS = {
+    "palm_lite": ModelSpec("palm_detection_lite", DETECTIONS),
+    "palm_full": ModelSpec("palm_detection_full", DETECTIONS),
+    "palm_lite_edge": ModelSpec("palm_detection_lite", DETECTIONS, decoded=True),
+    "palm_full_edge": ModelSpec("palm_detection_full", DETECTIONS, decoded=True),
+    "landmark_lite": ModelSpec("hand_landmark_lite", HAND),
+    "landmark_full": ModelSpec("hand_landmark_full", HAND),
+    "pose_detection": ModelSpec("pose_detection", DETECTIONS, signed_input=True),
+    "pose_landmark": ModelSpec("pose_landmark_full", ("landmarks", "presence")),
 }
 
 
 def convert(
-    name: str, original: bytes, form: type[Translation], tuned: bool = True
+    name: str, original: bytes, form: type[OnnxConverter], tuned: bool = True
 ) -> onnx.ModelProto:
     """Make one of our models from its original TFLite file, and its tuning if it has one."""
-    recipe, source = RECIPES[name], TfliteGraph(original)
+    recipe, source = MODEL_SPECS[name], TfliteGraph(original)
     prune(source)
     tuning = MODELS_DIR / f"{name.removesuffix('_edge')}.tuning.npz"
     if tuned and tuning.exists():

@@ -15,7 +15,7 @@ TO_NCHW = (0, 3, 1, 2)
 TO_NHWC = (0, 2, 3, 1)
 
 
-class Translation:
+class OnnxConverter:
     """Operator for operator: the form for the Myriad X. Each method is named after its operator."""
 
     pack_weights = False
@@ -143,7 +143,7 @@ class Translation:
         return self.graph.add("Sigmoid", x)
 
 
-class CpuTranslation(Translation):
+class CpuOnnxConverter(OnnxConverter):
     """The same arithmetic, in the operators that onnxruntime runs in its blocked (NCHWc) layout.
 
     Any other operator costs two reorderings of its whole tensor.

@@ -57,7 +57,7 @@ def on_grid(depth_mm: DepthMap, size_px: tuple[int, int]) -> DepthMap:
 
 def earlier_scenes(path: Path) -> list[Path]:
     """Return the scenes that `save` has replaced, the newest first."""
-    files = _attic(path).glob("*.npz")
+    files = _archive_folder(path).glob("*.npz")
     return sorted((file for file in files if _KEPT_NAME.fullmatch(file.name)), reverse=True)
 
 
@@ -66,21 +66,23 @@ def restore_scene(path: Path, earlier: Path) -> None:
     TaughtScene.load(earlier)
     content = earlier.read_bytes()
     if path.is_file():
-        _keep(path)
+        _archive(path)
     write_atomically(path, content)
 
 
-def _attic(path: Path) -> Path:
+def _archive_folder(path: Path) -> Path:
     return path.with_suffix("").with_suffix(".scenes")
 
 
-def _keep(path: Path) -> None:
+def _archive(path: Path) -> None:
     """Copy a scene into the archive folder, and delete the oldest copies."""
     earlier = earlier_scenes(path)
     number = int(earlier[0].name[:6]) + 1 if earlier else 1
     taught = datetime.fromtimestamp(path.stat().st_mtime)
-    _attic(path).mkdir(exist_ok=True)
-    write_atomically(_attic(path) / f"{number:06d}_{taught:%Y-%m-%d_%H%M}.npz", path.read_bytes())
+    _archive_folder(path).mkdir(exist_ok=True)
+    write_atomically(
+        _archive_folder(path) / f"{number:06d}_{taught:%Y-%m-%d_%H%M}.npz", path.read_bytes()
+    )
     # Trying the simulation again and again must not push out the last real scene.
     for old in earlier[EARLIER_KEPT - 1 :]:
         with suppress(ConfigError):
@@ -173,7 +175,7 @@ class TaughtScene:
         np.savez_compressed(content, about=json.dumps(about, default=float), **arrays)
         try:
             if Path(path).is_file():
-                _keep(Path(path))
+                _archive(Path(path))
             write_atomically(Path(path), content.getvalue())
         except OSError as error:
             raise ConfigError(f"Cannot save the scene {path}: {error.strerror}.") from None

@@ -23,17 +23,17 @@ _ARRIVED_MM = 1.0
 
 def place_any_zone(
     zone: Zone, zones: Sequence[Zone], lens: Intrinsics, bench: BenchPlane | None = None
-) -> "Volume | Surroundings":
+) -> "Volume | RoundZone":
     """Return a zone of any shape in camera space. `zones` has the one that it may be around."""
     core = zone.core(zones)
     radius_mm = (zone.radius_mm or 0) + (0 if core is zone else core.radius_mm or 0)
     if core.radius_mm is not None:
-        return Surroundings(np.array(core.centre_mm, float), radius_mm, lens)
+        return RoundZone(np.array(core.centre_mm, float), radius_mm, lens)
     volume = place_zone(core, lens, bench)
-    return volume if core is zone else Surroundings(volume, radius_mm, lens)
+    return volume if core is zone else RoundZone(volume, radius_mm, lens)
 
 
-class Surroundings:
+class RoundZone:
     """All points within `radius_mm` of a core. It answers the same questions as a `Volume`."""
 
     def __init__(self, core: Volume | NDArray[Any], radius_mm: float, lens: Intrinsics) -> None:

@@ -25,7 +25,7 @@ CLOCK_SLACK_S = 300.0  # a smaller step is a correction of the clock, not a new 
 SEEN, UNSEEN, OUTSIDE = "#", ".", " "
 
 
-class Result(BaseModel):
+class DailyTestResult(BaseModel):
     """What one daily test found, as the journal keeps it."""
 
     outcome: Outcome
@@ -56,7 +56,7 @@ class Result(BaseModel):
         )
 
 
-def save_result(station: Station, result: Result) -> None:
+def save_result(station: Station, result: DailyTestResult) -> None:
     """Store a test's result. Raises InputError if it cannot, and then a pass does not count."""
     passed = result.outcome == "passed"
     event = Event(
@@ -80,11 +80,11 @@ def save_result(station: Station, result: Result) -> None:
         _clear_failure(station)
 
 
-def read_results(journal: Path, **filters: Any) -> Iterator[tuple[Event, Result]]:
+def read_results(journal: Path, **filters: Any) -> Iterator[tuple[Event, DailyTestResult]]:
     """Yield the tests in a journal, the newest first."""
     for event in iter_events(journal, kinds=["test"], **filters):
         with suppress(ValidationError):  # damaged
-            yield event, Result.model_validate(event.report)
+            yield event, DailyTestResult.model_validate(event.report)
 
 
 def read_rule(station: Station) -> DailyTestRule:

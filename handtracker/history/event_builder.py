@@ -72,7 +72,7 @@ class EventBuilder:
         camera = values.pop("camera", "")
         if not camera and values["causes"]:
             camera = station.camera_of(values["causes"][0])
-        sources = [station.viewpoints[camera].settings.source] if camera else station.sources
+        sources = [station.cameras[camera].settings.source] if camera else station.sources
         values.setdefault("at", datetime.fromtimestamp(status.unix_time_s, timezone.utc))
         return Event(kind=kind, camera=camera, source=", ".join(sources), **values)
 

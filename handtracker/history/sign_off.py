@@ -17,7 +17,7 @@ from handtracker.errors import ConfigError, InputError
 from handtracker.files import write_atomically
 from handtracker.frames import Mode, Picture
 from handtracker.safety.distance import ResponseTime, SafetyDistance
-from handtracker.station.cameras import about
+from handtracker.station.cameras import with_camera_name
 from handtracker.station.detection import Detection
 from handtracker.station.loading import checksums
 from handtracker.station.survey import Survey
@@ -71,7 +71,7 @@ class WayIn(BaseModel):
         return cv2.imdecode(png, cv2.IMREAD_COLOR)
 
 
-class Record(BaseModel):
+class SignOffRecord(BaseModel):
     """What was proven at a station, by whom, and with which config and scene."""
 
     model_config = ConfigDict(frozen=True)
@@ -158,10 +158,10 @@ def too_near_words(camera: str, detection_mm: float | None, safety_mm: float | N
         detection_mm=detection_mm,
         safety_mm=safety_mm,
     )
-    return about(camera, words)
+    return with_camera_name(camera, words)
 
 
-def save_record(config_path: Path, record: Record) -> Path:
+def save_record(config_path: Path, record: SignOffRecord) -> Path:
     """Save the record beside the config, and return its path. No record is ever replaced."""
     folder = _folder(config_path)
     number = max(map(_number, folder.glob("*.json")), default=0) + 1
@@ -174,12 +174,12 @@ def save_record(config_path: Path, record: Record) -> Path:
     return path
 
 
-def load_record(path: Path) -> Record:
+def load_record(path: Path) -> SignOffRecord:
     try:
         with path.open("rb") as file:
             values = json.loads(file.read(MAX_BYTES))
         if values["version"] <= VERSION:
-            return Record.model_validate(values)
+            return SignOffRecord.model_validate(values)
     except OSError as error:
         raise InputError(f"Cannot read the record {path}: {error.strerror}.") from None
     except (ValueError, KeyError, TypeError, RecursionError):
@@ -190,7 +190,7 @@ def load_record(path: Path) -> Record:
     )
 
 
-def latest_record(config_path: Path) -> Record | None:
+def latest_record(config_path: Path) -> SignOffRecord | None:
     paths = [path for path in _folder(config_path).glob("*.json") if _number(path)]
     return load_record(max(paths, key=_number)) if paths else None
 

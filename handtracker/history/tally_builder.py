@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 
 from handtracker.detectors.scene import on_grid
 from handtracker.geometry.faces import distance_outside, fill_polygon
-from handtracker.history.journal.tally import GRID, Call, Tally, blank_grid, closest
+from handtracker.history.journal.tally import GRID, Approach, Tally, blank_grid, closest
 from handtracker.safety.causes import PERMITTING
-from handtracker.station.loading import Station, Viewpoint
+from handtracker.station.loading import Station, StationCamera
 from handtracker.station.status import Status, View
 
 HOUR_S = 3600
@@ -27,15 +27,15 @@ class TallyBuilder:
     """Adds up one hour's statuses. Once that tally is stored, `begin` starts the next."""
 
     def __init__(self, station: Station) -> None:
-        self._viewpoints = station.viewpoints
+        self._cameras = station.cameras
         self._stop_s = station.config.safety.machine_stop_ms / 1000
         self._last = Status()
         self._views: Mapping[str, View] = {}
         self._covered: dict[str, NDArray[Any]] = {}  # the cells that the current reach has covered
         self._routine = True
         self._moving_until_s = -math.inf
-        self._close_call: Call | None = None
-        self._near_miss: Call | None = None
+        self._close_call: Approach | None = None
+        self._near_miss: Approach | None = None
         self._entered = False
         self.begin(self._last)
 
@@ -84,7 +84,7 @@ class TallyBuilder:
             if (cells := _cells_of(view)).any():
                 self._covered[camera] = cells | self._covered.get(camera, False)
             if status.time_s <= self._moving_until_s:
-                distance_mm = _from_hazard_mm(view, self._viewpoints[camera])
+                distance_mm = _from_hazard_mm(view, self._cameras[camera])
                 self._close_call = _nearer(self._close_call, distance_mm, status, camera)
         self._views = dict(views)
 
@@ -115,10 +115,12 @@ def _seen_within_s(status: Status) -> float:
     return (status.response.median_ms / 1000 if status.response else 0) + 1 / (status.fps or 30)
 
 
-def _nearer(call: Call | None, mm: float | None, status: Status, camera: str) -> Call | None:
+def _nearer(
+    call: Approach | None, mm: float | None, status: Status, camera: str
+) -> Approach | None:
     if mm is None or (call and call.distance_mm <= round(mm)):
         return call
-    return Call(distance_mm=round(mm), unix_time_s=int(status.unix_time_s), camera=camera)
+    return Approach(distance_mm=round(mm), unix_time_s=int(status.unix_time_s), camera=camera)
 
 
 def _cells_of(view: View) -> NDArray[Any]:
@@ -133,9 +135,9 @@ def _cells_of(view: View) -> NDArray[Any]:
     return cv2.resize(fine, GRID, interpolation=cv2.INTER_AREA) > 0
 
 
-def _from_hazard_mm(view: View, viewpoint: Viewpoint) -> float | None:
+def _from_hazard_mm(view: View, camera: StationCamera) -> float | None:
     """Measure along the bench from the intruder to the hazard, or return None if we cannot."""
-    mask, scene, hazard = view.intrusion_mask, viewpoint.scene, viewpoint.config.hazard
+    mask, scene, hazard = view.intrusion_mask, camera.scene, camera.config.hazard
     if mask is None or view.frame.depth_mm is None or not (hazard and scene and scene.bench):
         return None
     readings_mm = on_grid(view.frame.depth_mm, (scene.lens.width, scene.lens.height))[mask > 0]

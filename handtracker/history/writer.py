@@ -17,7 +17,7 @@ from handtracker.history.journal import Event, JournalWriter, journal_path
 from handtracker.history.snapshot import make_snapshot
 from handtracker.plant import Plant
 from handtracker.safety.causes import Cause, Reason
-from handtracker.station.cameras import about
+from handtracker.station.cameras import with_camera_name
 from handtracker.station.loading import FileWatch, Station
 from handtracker.station.status import Status, View
 
@@ -35,7 +35,7 @@ class HistoryWriter:
         self.plant = Plant(config if report else without_plant, folder=station.config_path.parent)
         path = journal_path(station.config_path, config)
         self._journal = JournalWriter(path, config.journal.max_mb) if report else None
-        outlines = {name: viewpoint.outlines for name, viewpoint in station.viewpoints.items()}
+        outlines = {name: camera.outlines for name, camera in station.cameras.items()}
         self._clips = (
             ClipRecorder(station.config_path, config, outlines, station.real) if report else None
         )
@@ -90,7 +90,7 @@ class HistoryWriter:
 
     def camera(self, name: str, event: CameraEvent, status: Status, view: View | None) -> None:
         if event.kind not in ("starting", "running"):
-            log.warning("%s", about(name, str(event)))
+            log.warning("%s", with_camera_name(name, str(event)))
             told = {"camera": name, "detail": str(event), "report": event.to_json()}
             self._add(self._event_builder.event("camera", _now(status), **told), status, view)
 
@@ -112,7 +112,7 @@ class HistoryWriter:
             event = replace(event, clip=self._clips.keep(status))
         snapshot = None
         if view and self._station.config.journal.snapshots:
-            outlines = self._station.viewpoints[view.camera].outlines
+            outlines = self._station.cameras[view.camera].outlines
             snapshot = partial(make_snapshot, view, status, outlines)
         if self._journal:
             self._journal.add(event, snapshot)

@@ -12,14 +12,14 @@ from handtracker.frames import Capture, Tracking
 from handtracker.monitor.clocks import Clock
 from handtracker.safety.evidence import DetectorId, Evidence, Finding
 from handtracker.safety.rules import DEPTH
-from handtracker.station.loading import Viewpoint
+from handtracker.station.loading import StationCamera
 from handtracker.station.status import View
 
 
 class CameraDetectors:
     """Turns a camera's updates into evidence, and keeps the newest picture for display."""
 
-    def __init__(self, camera: Viewpoint, clock: Clock, of_recipe: bool) -> None:
+    def __init__(self, camera: StationCamera, clock: Clock, of_recipe: bool) -> None:
         config, scene, assessment = camera.config, camera.scene, camera.survey.assessment
         self._name, self._clock = camera.name, clock
         self._depth_stops = [

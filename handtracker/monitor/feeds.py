@@ -9,7 +9,7 @@ from dataclasses import replace
 from handtracker.cameras.sources.names import is_file
 from handtracker.cameras.watchdog import CameraUpdate, Watchdog
 from handtracker.settings import CameraSettings
-from handtracker.station.cameras import blaming
+from handtracker.station.cameras import naming_camera
 
 
 class CameraFeeds:
@@ -18,12 +18,12 @@ class CameraFeeds:
     def __init__(self, cameras: Mapping[str, CameraSettings]) -> None:
         self.ended = False
         self._files = {name for name, settings in cameras.items() if is_file(settings.source)}
-        self._bell = threading.Event()
+        self._wakeup = threading.Event()
         self._waiting: dict[str, CameraUpdate] = {}
         self._over: set[str] = set()
         with ExitStack() as stack:
             self.watchdogs = {
-                name: stack.enter_context(Watchdog(settings, bell=self._bell))
+                name: stack.enter_context(Watchdog(settings, wakeup=self._wakeup))
                 for name, settings in cameras.items()
             }
             self.close = stack.pop_all().close
@@ -38,10 +38,10 @@ class CameraFeeds:
     def _as_it_comes(self, timeout_s: float) -> Iterator[tuple[str, CameraUpdate]]:
         until_s, heard = time.monotonic() + timeout_s, False
         while not heard and (left_s := until_s - time.monotonic()) > 0:
-            self._bell.wait(left_s)
-            self._bell.clear()
+            self._wakeup.wait(left_s)
+            self._wakeup.clear()
             for name, watchdog in self.watchdogs.items():
-                with blaming(name):
+                with naming_camera(name):
                     update = watchdog.poll(0)
                 self.ended |= update.ended
                 if update.capture or update.tracking or update.events:
@@ -54,7 +54,7 @@ class CameraFeeds:
         """Yield the frames of several files in order of time, reading one frame ahead in each."""
         for name, watchdog in self.watchdogs.items():
             if name not in self._waiting and name not in self._over:
-                with blaming(name):
+                with naming_camera(name):
                     update = watchdog.poll(timeout_s)
                 if update.ended:
                     self._over.add(name)

@@ -31,8 +31,8 @@ from handtracker.safety.decision import Decision, Inputs, Memory, decide
 from handtracker.safety.distance import SafetyDistance
 from handtracker.safety.evidence import DetectorId, Evidence, Finding
 from handtracker.safety.rules import Rules
-from handtracker.station.cameras import CameraChoice, about, blaming, camera_file
-from handtracker.station.loading import Station, prepare, recipe_in_force
+from handtracker.station.cameras import CameraChoice, camera_file, naming_camera, with_camera_name
+from handtracker.station.loading import Station, load_station, recipe_in_force
 from handtracker.station.status import Status, View
 from handtracker.tracking.triggers import GestureTriggers
 
@@ -76,18 +76,18 @@ class Monitor:
         on_status: Callable[[Status], object] | None = None,
     ) -> None:
         choose_recipe = find_recipe if withhold_permit else recipe_in_force
-        self._station = prepare(choose_recipe(Path(config_path), recipe), camera)
+        self._station = load_station(choose_recipe(Path(config_path), recipe), camera)
         self.config = self._station.config
         self._drives = _may_drive_outputs(self._station, drive_outputs)
         self._clock = self._choose_clock(pace)
         self._prepare_deciding(withhold_permit)
-        self._prepare_telling(withhold_permit)
+        self._prepare_status(withhold_permit)
         self.status = Status(recipe=recipe_name(self._station.config_path))
         """The newest status."""
         self.views: Mapping[str, View] = {}
         """Each camera's newest view, by its name."""
         self._recording_path: Path | None = None
-        self._open(report and self._station.whole, on_status)
+        self._open(report and self._station.has_all_cameras, on_status)
 
     @property
     def safety_distance(self) -> SafetyDistance | None:
@@ -152,18 +152,18 @@ class Monitor:
         of_recipe = recipe_name(station.config_path) is not None
         self._detectors = {
             name: CameraDetectors(camera, self._clock, of_recipe)
-            for name, camera in station.viewpoints.items()
+            for name, camera in station.cameras.items()
         }
         self._gestures = {
             name: GestureTriggers(trigger.rule() for trigger in self.config.triggers)
-            for name in station.viewpoints
+            for name in station.cameras
         }
         self._reset_asked = threading.Event()
         self._stopping = False
 
-    def _prepare_telling(self, withhold_permit: bool) -> None:
+    def _prepare_status(self, withhold_permit: bool) -> None:
         self._meter = ResponseMeter()
-        self._told_at_s = -math.inf
+        self._published_at_s = -math.inf
         self._lasting_notices = []
         if withhold_permit:
             self._lasting_notices.append(Reason.PERMIT_WITHHELD)
@@ -202,7 +202,7 @@ class Monitor:
         return wires
 
     def _open_cameras(self, stack: ExitStack, wires: Path | None) -> None:
-        cameras = self._station.viewpoints
+        cameras = self._station.cameras
         self._feeds = CameraFeeds(
             {name: replace(camera.settings, sim_wires=wires) for name, camera in cameras.items()}
         )
@@ -223,29 +223,29 @@ class Monitor:
                 if self._clock.runs_by_itself:
                     if update.capture or camera.crash:
                         end_s = min(end_s, time.monotonic() + seconds)
-                    self._turn(camera, update)
+                    self._handle_update(camera, update)
                 elif update.capture and update.capture.time_s >= seconds:
                     end_s = -math.inf
                 else:
-                    self._turn_of_file(camera, update)
+                    self._handle_file_update(camera, update)
                 for event in update.events:
                     self._history.camera(name, event, self.status, self.views.get(name))
         for name, camera in self._cameras.items():
             if camera.crash and name not in self.views:
-                raise CameraError(about(name, str(camera.crash)))
+                raise CameraError(with_camera_name(name, str(camera.crash)))
 
-    def _turn_of_file(self, camera: RunningCamera, update: CameraUpdate) -> None:
+    def _handle_file_update(self, camera: RunningCamera, update: CameraUpdate) -> None:
         """Handle an update from a file, and then wait until the listener has had its status."""
         if update.capture or any(event.kind == "crashed" for event in update.events):
-            self._turn(camera, update)
+            self._handle_update(camera, update)
         while not (self._listener.wait_until_delivered(TURN_S) or self._stopping):
             pass
 
-    def _turn(self, camera: RunningCamera, update: CameraUpdate) -> None:
+    def _handle_update(self, camera: RunningCamera, update: CameraUpdate) -> None:
         """Examine one update, decide, command the outputs, and then publish the status."""
         if update.capture and (info := camera.watchdog.info):
-            with blaming(camera.name):
-                self._station.viewpoints[camera.name].check_camera(update.capture, info)
+            with naming_camera(camera.name):
+                self._station.cameras[camera.name].check_camera(update.capture, info)
             self._clock.advance(update.capture)
         resets, faults = self._memory.resets, self._find_faults(camera, update)
         for evidence in camera.detectors.examine(update):
@@ -256,7 +256,7 @@ class Monitor:
         decision, outputs = self._decide(camera.name, faults, beat=bool(update.capture))
         # The outputs have their command. Nothing below is urgent.
         self._keep_pictures(camera, update)
-        self._tell(update, decision, outputs, was_reset=self._memory.resets > resets)
+        self._publish_status(update, decision, outputs, was_reset=self._memory.resets > resets)
         self._follow_gestures(camera.name, update, decision)
 
     def _find_faults(self, camera: RunningCamera, update: CameraUpdate) -> set[Cause]:
@@ -327,15 +327,15 @@ class Monitor:
             wait = not self._clock.in_real_time
             self._history.record(camera.name, update.capture, path, info.fps, wait=wait)
 
-    def _tell(
+    def _publish_status(
         self, update: CameraUpdate, decision: Decision, outputs: OutputState, was_reset: bool
     ) -> None:
         """Publish a status for each frame and each change, and at intervals as a sign of life."""
         changed = decision.causes != self.status.causes or update.events or was_reset
-        due = time.monotonic() - self._told_at_s >= STATUS_EVERY_S
+        due = time.monotonic() - self._published_at_s >= STATUS_EVERY_S
         if not (update.capture or changed or due):
             return
-        self._told_at_s = time.monotonic()
+        self._published_at_s = time.monotonic()
         notices = [*self._lasting_notices, *self._history.notices]
         if outputs.server_down:
             notices.append(Reason.BROKER_DOWN)
@@ -368,7 +368,7 @@ class Monitor:
 def _may_drive_outputs(station: Station, asked: bool) -> bool:
     """Say whether to drive real outputs: always for real cameras, and otherwise if asked."""
     drives = asked or station.real
-    if drives and not station.whole:
+    if drives and not station.has_all_cameras:
         raise ConfigError(
             "Not armed: the other cameras' zones would be unguarded. "
             "Only a file or a simulation can be judged alone, and it drives no outputs."

@@ -150,12 +150,12 @@ def serve(
     # A file is played at its own speed, and is not reported, since it is not happening now.
     options |= {"pace": True, "report": not any(is_file(s.source) for s in cameras.values())}
     with Monitor(config_path, cameras, on_status=tell, **options) as monitor:
-        start_thread(_obey, parent, monitor)
+        start_thread(_receive_commands, parent, monitor)
         favour_response()
         monitor.run(seconds)
 
 
-def _obey(parent: Channel, monitor: Monitor) -> None:
+def _receive_commands(parent: Channel, monitor: Monitor) -> None:
     with contextlib.suppress(PeerGoneError):
         while True:
             match parent.receive(SILENCE_S):

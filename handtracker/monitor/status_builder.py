@@ -19,9 +19,9 @@ from handtracker.safety.decision import Decision
 from handtracker.safety.distance import ResponseTime, SafetyDistance
 from handtracker.safety.evidence import Finding
 from handtracker.safety.speed import Separation, allowed_speed
-from handtracker.station.cameras import about
-from handtracker.station.loading import Station, Viewpoint
-from handtracker.station.sight import Sight
+from handtracker.station.cameras import with_camera_name
+from handtracker.station.loading import Station, StationCamera
+from handtracker.station.sight import RobotSeparation
 from handtracker.station.status import CameraHealth, CameraStatus, Status, ZoneState
 
 WORST_FIRST: tuple[CameraHealth, ...] = ("failed", "starting", "running")
@@ -30,7 +30,9 @@ WORST_FIRST: tuple[CameraHealth, ...] = ("failed", "starting", "running")
 class RunningCamera:
     """One camera of a running monitor: its watchdog, its detectors, and how it is doing."""
 
-    def __init__(self, camera: Viewpoint, watchdog: Watchdog, detectors: CameraDetectors) -> None:
+    def __init__(
+        self, camera: StationCamera, watchdog: Watchdog, detectors: CameraDetectors
+    ) -> None:
         self.name, self.watchdog, self.detectors = camera.name, watchdog, detectors
         self.crash: CameraEvent | None = None
         """The crash from which the camera has not yet recovered."""
@@ -38,7 +40,7 @@ class RunningCamera:
         self.has_stop_zone = any(zone.level == "stop" for zone in camera.config.zones)
         self._survey = camera.survey
         # This is computed now, because it is too slow to do in the loop.
-        self._sight = Sight(camera.survey) if camera.config.robot else None
+        self._separation = RobotSeparation(camera.survey) if camera.config.robot else None
         detection = camera.survey.detection
         has_way_in = detection and math.isfinite(detection.distance_mm)
         self._detection_mm = detection.distance_mm if detection and has_way_in else None
@@ -92,8 +94,10 @@ class RunningCamera:
         return self._survey.distance(response, self._frames.recent)
 
     def separation(self, decision: Decision, response: ResponseTime | None) -> Separation:
-        assert self._sight, "only a robot's speed goes by separation"
-        return self._sight.separation(self.nearest_mm(decision), self.safety_distance(response))
+        assert self._separation, "only a robot's speed goes by separation"
+        return self._separation.separation(
+            self.nearest_mm(decision), self.safety_distance(response)
+        )
 
     def _distances_mm(self, decision: Decision) -> list[float | None]:
         return self.detectors.distances_mm if self.name in decision.seeing else [None]
@@ -113,7 +117,7 @@ class StatusBuilder:
         self._meter, self._clock = meter, clock
         self._guarding = [camera for camera in cameras.values() if camera.has_stop_zone]
         self._camera_of_zone = {
-            zone: name for name, camera in station.viewpoints.items() for zone in camera.outlines
+            zone: name for name, camera in station.cameras.items() for zone in camera.outlines
         }
         self._output_failure = ""
         self._fixed = Status(
@@ -208,7 +212,7 @@ class StatusBuilder:
         if {Reason.OUTPUT_FAILED, Reason.OUTPUTS_STARTING} & {c.reason for c in decision.causes}:
             return self._output_failure
         failed = (camera for camera in self._cameras.values() if camera.crash)
-        return " ".join(about(camera.name, str(camera.crash)) for camera in failed)
+        return " ".join(with_camera_name(camera.name, str(camera.crash)) for camera in failed)
 
 
 def _known(lengths_mm: Iterable[float | None]) -> list[float]:

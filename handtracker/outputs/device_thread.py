@@ -8,8 +8,16 @@ from collections import deque
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from handtracker.outputs.drivers import KINDS, Driver, open_driver
-from handtracker.outputs.messages import PROVEN, Command, Device, Failure, Line, Readings, Written
+from handtracker.outputs.drivers import DRIVERS, Driver, open_driver
+from handtracker.outputs.messages import (
+    PROVEN,
+    Command,
+    Device,
+    Failure,
+    InputReadings,
+    Line,
+    WriteTime,
+)
 from handtracker.processes.priority import raise_priority
 from handtracker.wording import Wording, words_of
 
@@ -21,7 +29,7 @@ OPEN_LIMIT_S = 15.0  # importing a driver's library takes seconds on a small com
 RECENT_CALLS = 16
 
 
-class Wanted(NamedTuple):
+class WantedLevels(NamedTuple):
     on: frozenset[int]
     """The outputs that the lease allows at this very moment."""
     command: Command
@@ -39,13 +47,13 @@ class DeviceThread(threading.Thread):
     def __init__(
         self,
         device: Device,
-        wanted: Callable[[], Wanted],
+        wanted: Callable[[], WantedLevels],
         changed: Callable[[], None],
-        written: Callable[[Written], object],
+        written: Callable[[WriteTime], object],
     ) -> None:
         super().__init__(daemon=True)
         self.ready = False
-        self.readings = Readings({}, math.inf)
+        self.readings = InputReadings({}, math.inf)
         self._device, self._wanted, self._changed, self._written = device, wanted, changed, written
         self._proven = [line for signal in PROVEN for line in device.lines if line.signal == signal]
         self._permits = [line for line in self._proven if line.signal == "permit"]
@@ -54,7 +62,7 @@ class DeviceThread(threading.Thread):
         self._input_lines = [line for line in others if line.index is None]
         self._woken, self._finishing = threading.Event(), threading.Event()
         self._levels: dict[Line, tuple[bool, float]] = {}
-        self._lit_permits: set[Line] = set()
+        self._permits_on: set[Line] = set()
         self._served = Command()
         self._recent_calls_s: deque[float] = deque([0.0], maxlen=RECENT_CALLS)
         self._read_at_s = -math.inf
@@ -68,7 +76,7 @@ class DeviceThread(threading.Thread):
     @property
     def has_permit(self) -> bool:
         """Whether all of this device's permit lines are surely on."""
-        return len(self._lit_permits) == len(self._permits)
+        return len(self._permits_on) == len(self._permits)
 
     @property
     def failure(self) -> Failure | None:
@@ -77,7 +85,7 @@ class DeviceThread(threading.Thread):
 
     @property
     def needs_new_process(self) -> bool:
-        patience_s = KINDS[self._device.driver].patience_s
+        patience_s = DRIVERS[self._device.driver].patience_s
         return self.is_hung or time.monotonic() > self._failing_since_s + patience_s
 
     def wake(self) -> None:
@@ -142,7 +150,7 @@ class DeviceThread(threading.Thread):
         for line in self._input_lines:
             self._write_stops(driver)
             levels[line.name] = self._exchange(driver.read, line) != line.active_low
-        self.readings = Readings(levels, self._read_at_s)
+        self.readings = InputReadings(levels, self._read_at_s)
         self._changed()
 
     def _write_stops(self, driver: Driver) -> frozenset[int]:
@@ -153,18 +161,18 @@ class DeviceThread(threading.Thread):
         while True:
             on, command, received_at_s = self._wanted()
             stopped = command.stops != self._served.stops
-            lit = [line for line in self._proven if self._levels[line][0]]
-            permits = [line for line in lit if line in self._permits]
+            switched_on = [line for line in self._proven if self._levels[line][0]]
+            permits = [line for line in switched_on if line in self._permits]
             permits = [line for line in permits if stopped or line.index not in on]
             for line in permits:
                 self._write(driver, line, False)
             if command.number != self._served.number and self._device.timed:
                 at_s = time.monotonic() if permits else self._stop_would_end_s(received_at_s)
-                self._written(Written(self._device.label, command.number, at_s))
+                self._written(WriteTime(self._device.label, command.number, at_s))
             self._served = command
             if permits:
                 continue
-            if not (unproven := [line for line in lit if line.index not in on]):
+            if not (unproven := [line for line in switched_on if line.index not in on]):
                 return on
             self._write(driver, unproven[0], False)
 
@@ -174,13 +182,13 @@ class DeviceThread(threading.Thread):
         return max(time.monotonic(), received_at_s + call_s) + call_s * max(len(self._permits), 1)
 
     def _write(self, driver: Driver, line: Line, on: bool) -> None:
-        if not on and line in self._lit_permits:
-            self._lit_permits.remove(line)
+        if not on and line in self._permits_on:
+            self._permits_on.remove(line)
             self._changed()
         self._exchange(driver.write, line, on != line.active_low)
         self._levels[line] = on, time.monotonic()
         if on and line in self._permits:
-            self._lit_permits.add(line)
+            self._permits_on.add(line)
             self._changed()
 
     def _exchange(self, function: Callable[..., Any], *args: object) -> Any:

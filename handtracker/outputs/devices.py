@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from handtracker.errors import ConfigError
 from handtracker.extras import require
-from handtracker.outputs.drivers import kind_of
+from handtracker.outputs.drivers import driver_info
 from handtracker.outputs.messages import Device, Line
 from handtracker.wording import Wording
 
@@ -28,7 +28,7 @@ def plan_devices(config: "Config", drive: bool, sim_wires: Path | None = None) -
         return [Device("dry", "dry", tuple(Line(name, index, place) for _, name, index in wires))]
     groups: dict[tuple[str, str], list[Line]] = {}
     for wire, name, index in wires:
-        kind = kind_of(wire.driver)
+        kind = driver_info(wire.driver)
         if kind.module:
             require(kind.module, kind.extra)
         label = " ".join([wire.driver, *(str(wire.place[key]) for key in kind.device_keys)])
@@ -66,5 +66,5 @@ def lock_devices(devices: list[Device], folder: str | None) -> ExitStack:
 
 def _claims(device: Device, folder: str | None) -> set[str]:
     """Return what to lock for a device: a whole port or USB board, or single pins and coils."""
-    claims = (kind_of(device.driver).claim(line, folder) for line in device.lines)
+    claims = (driver_info(device.driver).claim(line, folder) for line in device.lines)
     return {claim for claim in claims if claim is not None}

@@ -15,7 +15,9 @@ class Lease:
     def __init__(self, lines: Collection[Line]) -> None:
         self._proven = {line.index for line in lines if line.signal in PROVEN}
         # These say "all is well", so they stop when anything is not. Lamps carry on.
-        self._vouching = self._proven | {line.index for line in lines if line.name == "heartbeat"}
+        self._off_on_failure = self._proven | {
+            line.index for line in lines if line.name == "heartbeat"
+        }
         self.command = Command()
         self.drops = 0
         self.lapses = 0
@@ -42,12 +44,12 @@ class Lease:
         if now_s >= self.command.until_s:
             return frozenset()
         if not (healthy and self.is_known):
-            return self.command.on - self._vouching
+            return self.command.on - self._off_on_failure
         return self.command.on if now_s < self.ends_at_s else self.command.on - self._proven
 
     @property
     def ends_at_s(self) -> float:
-        return min(self.command.proof_until_s, self.command.until_s)
+        return min(self.command.valid_until_s, self.command.until_s)
 
     @property
     def is_known(self) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
-from handtracker.outputs.registers import Reading
+from handtracker.outputs.registers import PlcStatus
 from handtracker.wording import Wording
 
 PROVEN = ("permit", "permit_pulse", "full_speed", "zone")
@@ -48,7 +48,7 @@ class Command:
     """The indexes of the outputs to switch on."""
     until_s: float = 0.0
     """When everything goes off, unless another command has come."""
-    proof_until_s: float = 0.0
+    valid_until_s: float = 0.0
     """When the `PROVEN` signals go off."""
     drops_seen: int | None = None
     """The `ProcessState.drops` that the monitor knew of when it decided."""
@@ -56,7 +56,7 @@ class Command:
     stops: int = 0
     """How often the monitor has taken the permit away, so that even the shortest stop is sent."""
     number: int = 0
-    reading: Reading | None = None
+    reading: PlcStatus | None = None
     """The values for the Modbus server, if there is one."""
 
 
@@ -91,7 +91,7 @@ class ProcessState:
     """When the oldest of those readings began."""
 
 
-class Readings(NamedTuple):
+class InputReadings(NamedTuple):
     """One device's inputs, by name, and when reading them began."""
 
     levels: Mapping[str, bool]
@@ -99,7 +99,7 @@ class Readings(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Written:
+class WriteTime:
     """The time at which a device had written all commands up to this number, or would have."""
 
     device: str

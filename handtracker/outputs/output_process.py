@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Sequence
 
-from handtracker.outputs.device_thread import DeviceThread, Wanted
+from handtracker.outputs.device_thread import DeviceThread, WantedLevels
 from handtracker.outputs.lease import Lease
 from handtracker.outputs.messages import Command, Device, ProcessState
 from handtracker.outputs.registers import Registers
@@ -91,10 +91,10 @@ class OutputProcess:
         if any(thread.is_alive() for thread in self._threads):
             sys.exit(1)  # tells the monitor that an output may still be on
 
-    def wanted(self) -> Wanted:
+    def wanted(self) -> WantedLevels:
         with self._lock:
             on = self._lease.outputs_on(time.monotonic(), self._state.ready)
-            return Wanted(on, self._lease.command, self._received_at_s)
+            return WantedLevels(on, self._lease.command, self._received_at_s)
 
     def publish(self) -> None:
         """Collect the state of the device threads, and send it to the PLC and the monitor."""

@@ -13,9 +13,9 @@ from typing import TYPE_CHECKING
 
 from handtracker.errors import OutputError
 from handtracker.outputs.devices import lock_devices, plan_devices
-from handtracker.outputs.messages import Command, Failure, ProcessState, Written
+from handtracker.outputs.messages import Command, Failure, ProcessState, WriteTime
 from handtracker.outputs.modbus_supervisor import ModbusSupervisor
-from handtracker.outputs.registers import Reading
+from handtracker.outputs.registers import PlcStatus
 from handtracker.processes import Child, PeerGoneError
 from handtracker.safety.causes import Cause, Reason
 from handtracker.wording import Wording
@@ -115,7 +115,7 @@ class Outputs:
     ) -> None:
         self._idle = not drive and any(output.lets_run for output in config.outputs)
         self._zone_bits = {zone.name: 1 << index for index, zone in enumerate(config.zones)}
-        self._reading = Reading()
+        self._reading = PlcStatus()
         if sim_wires and all(output.signal != "permit" for output in config.outputs):
             from handtracker.config import Output
 
@@ -131,7 +131,7 @@ class Outputs:
         self._state = ProcessState()
         self._drops_seen: int | None = None
         self._new_failure: Failure | None = None
-        self._standing_failure: Failure | None = None
+        self._ongoing_failure: Failure | None = None
         self._lapsed = False
         self._writes: deque[tuple[float, float]] = deque(maxlen=MAX_STAMPS)
         self._command = Command()
@@ -155,7 +155,7 @@ class Outputs:
         After a lapse or a failure, no permit is accepted until it is polled.
         """
         with self._lock:
-            failure = self._new_failure or self._standing_failure
+            failure = self._new_failure or self._ongoing_failure
             ready = self._state.ready and failure is None
             inputs = self._state.inputs if ready else {}
             state = OutputState(
@@ -227,7 +227,7 @@ class Outputs:
         return wait_until_ready(self.poll)
 
     def command(
-        self, on: Iterable[int], permit: bool, proof_until_s: float, stamp: float | None = None
+        self, on: Iterable[int], permit: bool, valid_until_s: float, stamp: float | None = None
     ) -> None:
         """Switch outputs by their index in `config.outputs`, as the wiring test needs."""
         with self._lock:
@@ -235,7 +235,7 @@ class Outputs:
             self._command = Command(
                 on=frozenset(on),
                 until_s=time.monotonic() + MAX_LEASE_S,
-                proof_until_s=proof_until_s,
+                valid_until_s=valid_until_s,
                 drops_seen=self._drops_seen,
                 permit=permit,
                 stops=before.stops + (before.permit and not permit),
@@ -277,7 +277,7 @@ class Outputs:
             if self._server:  # a pin goes off with its process
                 self._server.registers.withdraw()
             with self._lock:
-                self._fail(self._new_failure or self._standing_failure or reason)
+                self._fail(self._new_failure or self._ongoing_failure or reason)
                 self._state, self._drops_seen = ProcessState(), None
             self._child.wait(SILENCE_LIMIT_S)  # for it to let go of the ports
             self._closing.wait(0 if was_ready else RESTART_PAUSE_S)
@@ -312,9 +312,9 @@ class Outputs:
             was_ready |= self._state.ready
         return Failure("hung"), was_ready
 
-    def _accept(self, message: ProcessState | Written) -> None:
+    def _accept(self, message: ProcessState | WriteTime) -> None:
         with self._lock:
-            if isinstance(message, Written):
+            if isinstance(message, WriteTime):
                 stamps = self._stamps[message.device]
                 while stamps and stamps[0][0] <= message.number:
                     self._writes.append((stamps.popleft()[1], message.at_s))
@@ -322,11 +322,11 @@ class Outputs:
             if message.failure:
                 self._fail(message.failure)
             elif message.ready:
-                self._standing_failure = None
+                self._ongoing_failure = None
             self._lapsed |= message.lapses > self._state.lapses
             self._state = message
 
     def _fail(self, failure: Failure) -> None:
-        self._standing_failure = self._new_failure = failure
+        self._ongoing_failure = self._new_failure = failure
         for stamps in self._stamps.values():  # a failure is a fault, and no response to a frame
             stamps.clear()

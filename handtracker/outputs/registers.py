@@ -21,7 +21,7 @@ TRIES = 20
 
 
 @dataclass(frozen=True)
-class Reading:
+class PlcStatus:
     """What the monitor has decided and measured."""
 
     frames: int = 0

@@ -25,7 +25,7 @@ class PeerGoneError(HandTrackerError):
 
 
 @dataclass
-class _Parcel:
+class _Envelope:
     """A pickled message. Its arrays are in a slot of shared memory, or else travel with it."""
 
     pickled: bytes
@@ -39,21 +39,21 @@ class Channel:
     """One end of the link between a parent and its child. Any thread may use it."""
 
     def __init__(self, incoming: IO[bytes], outgoing: IO[bytes], slots: Slots | None) -> None:
-        self.bell = threading.Event()
+        self.wakeup = threading.Event()
         """Set when a message comes or the peer goes. Share one to wait on several channels."""
         self._slots = slots
         lock = threading.RLock()
         self._arrived, self._posted = threading.Condition(lock), threading.Condition(lock)
-        self._inbox: dict[Hashable, _Parcel] = {}
-        self._outbox: dict[Hashable, _Parcel | logging.LogRecord | int] = {}
+        self._inbox: dict[Hashable, _Envelope] = {}
+        self._outbox: dict[Hashable, _Envelope | logging.LogRecord | int] = {}
         self._serials = itertools.count()
-        self._hearing = self._speaking = True
+        self._receiving = self._sending = True
         self._writer = start_thread(self._write_all, outgoing)
         start_thread(self._read_all, incoming)
 
     @property
     def connected(self) -> bool:
-        return self._hearing
+        return self._receiving
 
     def send(self, message: object, topic: str | None = None) -> None:
         """Send anything that pickles, except None. It never blocks, even if the peer is gone.
@@ -66,7 +66,7 @@ class Channel:
         with self._posted:
             slot = self._slots.write(views) if self._slots else None
             arrays = [bytearray(view) for view in views] if slot is None else []
-            self._post(_Parcel(pickled, topic, list(map(len, views)), slot, arrays), topic)
+            self._post(_Envelope(pickled, topic, list(map(len, views)), slot, arrays), topic)
 
     def receive(self, timeout_s: float = 0.0) -> Any:
         """Return the next message, or None if none comes in time.
@@ -75,7 +75,7 @@ class Channel:
         that ends a child's function, is raised here.
         """
         with self._arrived:
-            if not self._arrived.wait_for(lambda: self._inbox or not self._hearing, timeout_s):
+            if not self._arrived.wait_for(lambda: self._inbox or not self._receiving, timeout_s):
                 return None
             if not self._inbox:
                 raise PeerGoneError("The other process has ended.")
@@ -95,16 +95,16 @@ class Channel:
     def hang_up(self, flush_s: float = 0.0) -> None:
         """Send nothing more. The peer gets what was posted, and then PeerGoneError."""
         with self._posted:
-            self._speaking = False
+            self._sending = False
             self._posted.notify()
         self._writer.join(flush_s)
 
     def stop_listening(self) -> None:
         """Behave as if the peer had hung up."""
         with self._arrived:
-            self._hearing = False
+            self._receiving = False
             self._arrived.notify_all()
-            self.bell.set()
+            self.wakeup.set()
 
     def _unmap(self) -> None:
         with self._arrived:
@@ -114,10 +114,10 @@ class Channel:
                 self._slots.close()
                 self._slots = None
 
-    def _post(self, item: _Parcel | logging.LogRecord | int, topic: str | None = None) -> None:
+    def _post(self, item: _Envelope | logging.LogRecord | int, topic: str | None = None) -> None:
         """Queue an item for sending. An int gives that slot back to the peer."""
         with self._posted:
-            if self._speaking:
+            if self._sending:
                 slot = self._enqueue(self._outbox, item, topic)
                 if slot is not None and self._slots:
                     self._slots.free(slot)
@@ -129,7 +129,7 @@ class Channel:
         if len(box) >= MAX_WAITING:
             dropped = box.pop(next(iter(box)))
         box[next(self._serials) if topic is None else topic] = item
-        return dropped.slot if isinstance(dropped, _Parcel) else None
+        return dropped.slot if isinstance(dropped, _Envelope) else None
 
     def _write_all(self, pipe: IO[bytes]) -> None:
         raise_priority()
@@ -138,13 +138,13 @@ class Channel:
             while True:
                 pipe.flush()
                 with self._posted:
-                    self._posted.wait_for(lambda: self._outbox or not self._speaking)
+                    self._posted.wait_for(lambda: self._outbox or not self._sending)
                     if not self._outbox:
                         break
                     item = self._outbox.pop(next(iter(self._outbox)))
                 data = pickle.dumps(item, protocol=5)
                 pipe.write(_LENGTH.pack(len(data)) + data)
-        self._speaking = False
+        self._sending = False
 
     def _read_all(self, pipe: IO[bytes]) -> None:
         raise_priority()
@@ -157,7 +157,7 @@ class Channel:
         finally:
             self.stop_listening()
 
-    def _accept(self, item: _Parcel | logging.LogRecord | int) -> None:
+    def _accept(self, item: _Envelope | logging.LogRecord | int) -> None:
         if isinstance(item, logging.LogRecord):
             logging.getLogger(item.name).handle(item)
             return
@@ -165,12 +165,12 @@ class Channel:
             if isinstance(item, int):
                 if self._slots:
                     self._slots.free(item)
-            elif self._hearing:
+            elif self._receiving:
                 slot = self._enqueue(self._inbox, item, item.topic)
                 if slot is not None:
                     self._post(slot)
                 self._arrived.notify_all()
-                self.bell.set()
+                self.wakeup.set()
 
 
 def start_thread(function: Callable[..., object], *args: object) -> threading.Thread:

@@ -87,7 +87,7 @@ def risks(config: Config) -> dict[Risk, Wording]:
     return found
 
 
-def miswired(config: Config) -> Wording | None:
+def unsafe_wire(config: Config) -> Wording | None:
     """Describe an output that cannot be made safe, and so cannot be accepted as a risk."""
     for wire in config.outputs:
         if wire.lets_run and (wire.driver, wire.pin) == ("blinka", "D4"):
@@ -143,7 +143,7 @@ def likely_unit(length: float, expected_mm: float) -> Wording | None:
     return UNITS_MM[unit_mm] if length * unit_mm < 1.6 * expected_mm else None
 
 
-def misplaced(config: Config) -> Wording | None:
+def wrong_unit(config: Config) -> Wording | None:
     """Describe a zone that is so small that its lengths must be in the wrong unit, if any."""
     for zone in config.zones:
         corners = zone.outline_mm or ()
@@ -175,7 +175,7 @@ def misplaced(config: Config) -> Wording | None:
 def check_config(config: Config) -> None:
     """Raise ConfigError, with the cure, unless the monitor may arm with this config."""
     if config.warns_only:
-        if why := misplaced(config):
+        if why := wrong_unit(config):
             raise ConfigError(Wording("Not armed: {why}", why=why))
         return
     if not any(zone.level == "stop" for zone in config.zones):
@@ -189,7 +189,7 @@ def check_config(config: Config) -> None:
                 'Add [[inputs]] with signal = "at_rest".'
             )
         )
-    for check in (misplaced, miswired, uncovered_boundary, slow_tracking):
+    for check in (wrong_unit, unsafe_wire, uncovered_boundary, slow_tracking):
         if why := check(config):
             raise ConfigError(Wording("Not armed: {why}", why=why))
     check_risks(config, risks(config))

@@ -17,11 +17,18 @@ from typing import cast
 
 from handtracker.safety.causes import PERMITTING, Cause, Reason, State, by_urgency
 from handtracker.safety.daily_test import Validity
-from handtracker.safety.evidence import DetectorId, Evidence, Finding, Kind
+from handtracker.safety.evidence import DetectorId, DetectorKind, Evidence, Finding
 from handtracker.safety.knowledge import Knowledge
 from handtracker.safety.proof import is_proven
 from handtracker.safety.rules import Rules
-from handtracker.safety.switches import Feedback, Muting, Pins, ResetButton, Rest, Selector
+from handtracker.safety.switches import (
+    ContactorFeedback,
+    Muting,
+    Pins,
+    ResetButton,
+    RestInput,
+    ZoneSetSelector,
+)
 
 STARTING, START_INTERLOCK = Cause(Reason.STARTING), Cause(Reason.START_INTERLOCK)
 
@@ -63,7 +70,7 @@ class Decision:
     zones: Mapping[str, Finding] = field(default_factory=dict)
     cleared: frozenset[str] = frozenset()
     """The zones whose own outputs may be on."""
-    seen_by: Mapping[str, frozenset[Kind]] = field(default_factory=dict)
+    seen_by: Mapping[str, frozenset[DetectorKind]] = field(default_factory=dict)
     """For each zone, the detectors that count for it and see something in it."""
     zone_set: str | None = None
     can_reset: bool = False
@@ -95,9 +102,9 @@ class Memory:
     pins_valid_until_s: float = math.inf
     button: ResetButton = field(default_factory=ResetButton)
     muting: Muting = field(default_factory=Muting)
-    feedback: Feedback = field(default_factory=Feedback)
-    selector: Selector = field(default_factory=Selector)
-    rest: Rest = field(default_factory=Rest)
+    feedback: ContactorFeedback = field(default_factory=ContactorFeedback)
+    selector: ZoneSetSelector = field(default_factory=ZoneSetSelector)
+    rest: RestInput = field(default_factory=RestInput)
     latched: frozenset[Cause] = frozenset()
     interlock: Cause | None = START_INTERLOCK
     """Why a person must reset, unless the reset is automatic."""
@@ -139,11 +146,11 @@ def decide(
     """
     inputs = _without_old_pins(rules, inputs)
     if rules.warns_only:
-        return _warn(rules, before, newest, inputs, now_s)
-    memory, faults = _take_in(rules, before, newest, inputs, now_s)
+        return _decide_warning_only(rules, before, newest, inputs, now_s)
+    memory, faults = _update_memory(rules, before, newest, inputs, now_s)
     memory = replace(memory, muting=_follow_muting(rules, memory, inputs.pins, bool(faults)))
     if memory.muting.until_s is None:
-        memory, causes, can_reset = _guard(rules, memory, inputs.pins, faults)
+        memory, causes, can_reset = _find_stop_causes(rules, memory, inputs.pins, faults)
     else:
         causes, can_reset = {Cause(Reason.MUTING)}, False
 
@@ -155,7 +162,7 @@ def decide(
 
     if all(cause.reason.effect in PERMITTING for cause in causes):
         causes |= _unproven_zones(rules, memory)
-    return _conclude(rules, memory, inputs, causes, can_reset)
+    return _build_decision(rules, memory, inputs, causes, can_reset)
 
 
 def _without_old_pins(rules: Rules, inputs: Inputs) -> Inputs:
@@ -167,7 +174,7 @@ def _without_old_pins(rules: Rules, inputs: Inputs) -> Inputs:
     return inputs
 
 
-def _warn(
+def _decide_warning_only(
     rules: Rules,
     before: Memory,
     newest: Mapping[DetectorId, Evidence],
@@ -180,7 +187,7 @@ def _warn(
     zone, or one that the tracker loses for a frame, does not make a relay chatter.
     """
     inputs = replace(inputs, test="valid")
-    memory, faults = _take_in(rules, before, newest, inputs, now_s)
+    memory, faults = _update_memory(rules, before, newest, inputs, now_s)
     hold_s = rules.safety.clear_ms / 1000
     approached_s = {zone: s for zone, s in before.approached_s.items() if now_s - s < hold_s}
     for zone in rules.zones:
@@ -188,12 +195,12 @@ def _warn(
             approached_s[zone.name] = now_s
     memory = replace(memory, latched=frozenset(), approached_s=approached_s)
     causes = faults | {Cause(Reason.APPROACH, zone) for zone in approached_s}
-    memory, decision = _conclude(rules, memory, inputs, causes, can_reset=False)
+    memory, decision = _build_decision(rules, memory, inputs, causes, can_reset=False)
     decision = replace(decision, permit=False, full_speed=False, blind_warning=bool(faults))
     return replace(memory, last=decision), decision
 
 
-def _take_in(
+def _update_memory(
     rules: Rules,
     before: Memory,
     newest: Mapping[DetectorId, Evidence],
@@ -202,9 +209,9 @@ def _take_in(
 ) -> tuple[Memory, set[Cause]]:
     """Take in the new evidence and inputs. Return the updated memory and the current faults."""
     faults, pins, running = set(inputs.faults), inputs.pins, before.running
-    proof_ran_out = now_s > before.last.valid_until_s
+    evidence_expired = now_s > before.last.valid_until_s
     # If the lease expired while the evidence was still fresh, the monitor itself was delayed.
-    if now_s < before.known.now_s or (inputs.lapsed and running and not proof_ran_out):
+    if now_s < before.known.now_s or (inputs.lapsed and running and not evidence_expired):
         faults.add(Cause(Reason.INTERRUPTED))
 
     blinded = {fault.camera for fault in faults if fault.reason.blinding}
@@ -212,14 +219,16 @@ def _take_in(
         blinded = set(rules.max_age_s)
     feedback = before.feedback.after(rules, pins, now_s, running)
     selector = before.selector.after(rules, pins, now_s, running)
-    counting = {who: said.during(selector.guarded) for who, said in newest.items()}
-    known = before.known.after(rules, counting, now_s, blinded)
+    in_force = {
+        detector: evidence.during(selector.guarded) for detector, evidence in newest.items()
+    }
+    known = before.known.after(rules, in_force, now_s, blinded)
 
     faults |= known.faults(rules, inputs.frozen)
     faults |= {fault for fault in (feedback.fault, selector.fault) if fault}
-    if running and proof_ran_out and not faults:  # the outputs have dropped by themselves
-        faults.add(_what_ran_out(rules, before))
-    faults |= _untested(before, inputs)
+    if running and evidence_expired and not faults:  # the outputs have dropped by themselves
+        faults.add(_expiry_fault(rules, before))
+    faults |= _daily_test_faults(before, inputs)
     if not faults:
         stops = rules.zones_at("stop", selector.guarded)
         faults = {Cause(Reason.ZONE_UNKNOWN, z.name) for z in stops if not known.is_vouched_for(z)}
@@ -236,7 +245,7 @@ def _take_in(
     return memory, faults
 
 
-def _what_ran_out(rules: Rules, before: Memory) -> Cause:
+def _expiry_fault(rules: Rules, before: Memory) -> Cause:
     """Return the fault for evidence or inputs that became too old between two decisions."""
     until_s = before.known.valid_until_s(rules)
     camera = min(until_s, key=until_s.__getitem__)
@@ -245,7 +254,7 @@ def _what_ran_out(rules: Rules, before: Memory) -> Cause:
     return Cause(Reason.FRAMES_LATE, camera=camera)
 
 
-def _untested(before: Memory, inputs: Inputs) -> set[Cause]:
+def _daily_test_faults(before: Memory, inputs: Inputs) -> set[Cause]:
     """Return the daily test's fault, if any. An expired test lets a stroke finish first."""
     standing_still = inputs.pins.get("at_rest", not before.running)
     if inputs.test == "expired" and (standing_still or Reason.TEST_OVERDUE in before.last.causes):
@@ -275,7 +284,7 @@ def _follow_muting(rules: Rules, memory: Memory, pins: Pins, faulty: bool) -> Mu
     return muting
 
 
-def _guard(
+def _find_stop_causes(
     rules: Rules, memory: Memory, pins: Pins, faults: set[Cause]
 ) -> tuple[Memory, set[Cause], bool]:
     """Return the new memory, the causes that keep the permit off, and whether a reset helps."""
@@ -346,7 +355,7 @@ def _unproven_zones(rules: Rules, memory: Memory) -> set[Cause]:
     }
 
 
-def _conclude(
+def _build_decision(
     rules: Rules, memory: Memory, inputs: Inputs, causes: set[Cause], can_reset: bool
 ) -> tuple[Memory, Decision]:
     """Build the decision from the causes, adding slow zones, warning zones and notices."""
@@ -381,7 +390,7 @@ def _conclude(
         zones=findings,
         cleared=frozenset() if faulty or rules.withheld else clear,
         seen_by={
-            zone.name: frozenset(who.kind for who in known.seen_by(zone) & zone.heeds)
+            zone.name: frozenset(detector.kind for detector in known.seen_by(zone) & zone.heeds)
             for zone in rules.zones
         },
         zone_set=memory.selector.chosen,

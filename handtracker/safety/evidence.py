@@ -7,11 +7,11 @@ from typing import Literal, NamedTuple
 
 from handtracker.safety.causes import Reason
 
-Kind = Literal["depth", "hands", "picture"]
+DetectorKind = Literal["depth", "hands", "picture"]
 
 
 class DetectorId(NamedTuple):
-    kind: Kind
+    kind: DetectorKind
     camera: str = ""
 
 

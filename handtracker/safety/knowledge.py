@@ -14,7 +14,7 @@ from handtracker.safety.rules import Rules, ZoneRule
 WITNESS_WITHIN_S = 0.2
 
 
-class _Missing(NamedTuple):
+class _MissingHand(NamedTuple):
     loss: Loss
     lost_by: DetectorId
     witnesses: frozenset[DetectorId]
@@ -26,14 +26,14 @@ class Knowledge:
     """The evidence that still counts, and the vanished hands that are still missing."""
 
     now_s: float = -math.inf
-    heard: Mapping[DetectorId, Evidence] = field(default_factory=dict)
-    heard_s: Mapping[DetectorId, float] = field(default_factory=dict)
+    received: Mapping[DetectorId, Evidence] = field(default_factory=dict)
+    received_s: Mapping[DetectorId, float] = field(default_factory=dict)
     usable: Mapping[DetectorId, Evidence] = field(default_factory=dict)
     """The evidence that was captured and received since its camera was last blinded."""
     blinded_s: Mapping[str, float] = field(default_factory=dict)
     occupied_s: Mapping[tuple[DetectorId, str], float] = field(default_factory=dict)
     """When each detector last saw something in each zone."""
-    missing: frozenset[_Missing] = frozenset()
+    missing: frozenset[_MissingHand] = frozenset()
 
     def after(
         self,
@@ -43,23 +43,32 @@ class Knowledge:
         blinded: Collection[str],
     ) -> "Knowledge":
         """Return the knowledge with the newest evidence, less what `blinded` cameras saw before."""
-        new = {who: said for who, said in newest.items() if said != self.heard.get(who)}
+        new = {
+            detector: evidence
+            for detector, evidence in newest.items()
+            if evidence != self.received.get(detector)
+        }
         blinded_s = {**self.blinded_s, **dict.fromkeys(blinded, now_s)}
-        usable = {who: said for who, said in self.usable.items() if who.camera not in blinded} | new
+        usable = {
+            detector: evidence
+            for detector, evidence in self.usable.items()
+            if detector.camera not in blinded
+        }
+        usable.update(new)
         sightings = {
-            (who, zone): said.captured_s
-            for who, said in new.items()
-            for zone, finding in said.zones.items()
+            (detector, zone): evidence.captured_s
+            for detector, evidence in new.items()
+            for zone, finding in evidence.zones.items()
             if finding is Finding.OCCUPIED
         }
         known = Knowledge(
             now_s=now_s,
-            heard={**self.heard, **new},
-            heard_s={**self.heard_s, **dict.fromkeys(new, now_s)},
+            received={**self.received, **new},
+            received_s={**self.received_s, **dict.fromkeys(new, now_s)},
             usable={
-                who: said
-                for who, said in usable.items()
-                if said.captured_s >= blinded_s.get(who.camera, -math.inf)
+                detector: evidence
+                for detector, evidence in usable.items()
+                if evidence.captured_s >= blinded_s.get(detector.camera, -math.inf)
             },
             blinded_s=blinded_s,
             occupied_s={**self.occupied_s, **sightings},
@@ -78,21 +87,28 @@ class Knowledge:
         """Return, for each camera, when its evidence becomes too old."""
         return {
             camera: min(
-                self.usable[who].proven_s + max_age_s if who in self.usable else -math.inf
-                for who, max_age_s in max_ages_s.items()
+                self.usable[detector].proven_s + max_age_s if detector in self.usable else -math.inf
+                for detector, max_age_s in max_ages_s.items()
             )
             for camera, max_ages_s in rules.max_age_s.items()
         }
 
     def captured_s(self, zones: list[ZoneRule]) -> dict[str, float]:
         """Return, for each camera, the capture time of the oldest evidence these zones need."""
-        needed = {who for zone in zones for who in zone.needs} & self.usable.keys()
-        times = sorted(((self.usable[who].captured_s, who.camera) for who in needed), reverse=True)
+        needed = {detector for zone in zones for detector in zone.needs} & self.usable.keys()
+        times = sorted(
+            ((self.usable[detector].captured_s, detector.camera) for detector in needed),
+            reverse=True,
+        )
         return {camera: captured_s for captured_s, camera in times}
 
     def seen_by(self, zone: ZoneRule) -> set[DetectorId]:
         """Return all detectors that see something in the zone, whether or not they count for it."""
-        return {who for who, s in self.usable.items() if s.about(zone.name) is Finding.OCCUPIED}
+        return {
+            detector
+            for detector, evidence in self.usable.items()
+            if evidence.about(zone.name) is Finding.OCCUPIED
+        }
 
     def is_lost_in(self, zone: ZoneRule) -> bool:
         """Say whether a hand has vanished in the zone, and is still missing."""
@@ -101,16 +117,17 @@ class Knowledge:
     def is_free_of_hands(self, zone: ZoneRule) -> bool:
         """Say whether the hand model finds the zone clear. During muting, nothing else counts."""
         return not self.is_lost_in(zone) and all(
-            who in self.usable and self.usable[who].about(zone.name) is Finding.CLEAR
-            for who in zone.heeds
-            if who.kind == "hands"
+            detector in self.usable and self.usable[detector].about(zone.name) is Finding.CLEAR
+            for detector in zone.heeds
+            if detector.kind == "hands"
         )
 
     def is_vouched_for(self, zone: ZoneRule) -> bool:
         """Say whether each detector that the zone needs has found it clear or occupied."""
         return all(
-            who in self.usable and self.usable[who].about(zone.name) is not Finding.UNKNOWN
-            for who in zone.needs
+            detector in self.usable
+            and self.usable[detector].about(zone.name) is not Finding.UNKNOWN
+            for detector in zone.needs
         )
 
     def finding(self, zone: ZoneRule) -> Finding:
@@ -124,17 +141,18 @@ class Knowledge:
         self, max_ages_s: Mapping[DetectorId, float], frozen: bool
     ) -> set[Reason]:
         faults: set[Reason] = set()
-        for who, max_age_s in max_ages_s.items():
-            if who not in self.usable:
+        for detector, max_age_s in max_ages_s.items():
+            if detector not in self.usable:
                 return {*faults, Reason.STARTING}
-            if not self._is_within(self.usable[who].proven_s, max_age_s):
-                return {*faults, Reason.FRAMES_FROZEN if frozen else self._why_late(who, max_age_s)}
-            faults |= self.usable[who].faults
+            if not self._is_within(self.usable[detector].proven_s, max_age_s):
+                late = Reason.FRAMES_FROZEN if frozen else self._why_late(detector, max_age_s)
+                return {*faults, late}
+            faults |= self.usable[detector].faults
         return faults
 
     def _still_missing(
-        self, rules: Rules, before: frozenset[_Missing], new: Mapping[DetectorId, Evidence]
-    ) -> frozenset[_Missing]:
+        self, rules: Rules, before: frozenset[_MissingHand], new: Mapping[DetectorId, Evidence]
+    ) -> frozenset[_MissingHand]:
         kept_in = {zone.name for zone in rules.zones if zone.keeps_losses}
         missing = {
             hand
@@ -142,34 +160,34 @@ class Knowledge:
             if not (hand.lost_by in new and hand.loss.hand in new[hand.lost_by].found)
         }
         missing |= {
-            _Missing(loss, who, self._witnesses(loss) - {who})
-            for who, said in new.items()
-            for loss in said.lost
+            _MissingHand(loss, detector, self._witnesses(loss) - {detector})
+            for detector, evidence in new.items()
+            for loss in evidence.lost
             if loss.zone in kept_in
         }
         return frozenset(hand for hand in missing if not self._has_left(hand))
 
     def _witnesses(self, loss: Loss) -> frozenset[DetectorId]:
         return frozenset(
-            who
-            for (who, zone), seen_s in self.occupied_s.items()
+            detector
+            for (detector, zone), seen_s in self.occupied_s.items()
             if zone == loss.zone and seen_s >= loss.last_seen_s - WITNESS_WITHIN_S
         )
 
-    def _has_left(self, hand: _Missing) -> bool:
+    def _has_left(self, hand: _MissingHand) -> bool:
         """Say whether a detector that saw the lost hand has since found its zone clear."""
-        return not any(said.faults for said in self.usable.values()) and any(
-            who in hand.witnesses
-            and said.about(hand.loss.zone) is Finding.CLEAR
-            and hand.loss.last_seen_s < said.captured_s <= self.now_s
-            for who, said in self.usable.items()
+        return not any(evidence.faults for evidence in self.usable.values()) and any(
+            detector in hand.witnesses
+            and evidence.about(hand.loss.zone) is Finding.CLEAR
+            and hand.loss.last_seen_s < evidence.captured_s <= self.now_s
+            for detector, evidence in self.usable.items()
         )
 
-    def _why_late(self, who: DetectorId, max_age_s: float) -> Reason:
-        if who.kind == "hands":
+    def _why_late(self, detector: DetectorId, max_age_s: float) -> Reason:
+        if detector.kind == "hands":
             return Reason.HANDS_LATE
-        came_late = self.heard_s[who] - self.usable[who].captured_s > max_age_s / 2
-        still_coming = self._is_within(self.heard_s[who], max_age_s)
+        came_late = self.received_s[detector] - self.usable[detector].captured_s > max_age_s / 2
+        still_coming = self._is_within(self.received_s[detector], max_age_s)
         return Reason.FRAMES_LATE if came_late and still_coming else Reason.FRAMES_MISSING
 
     def _is_within(self, since_s: float, limit_s: float) -> bool:

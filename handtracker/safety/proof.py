@@ -23,10 +23,10 @@ def is_proven(
     needs must have found it clear, unless the zone is among the `muted`.
     """
     for detector, max_age_s in rules.max_age_s[zone.camera].items():
-        said = evidence.get(detector)
-        if said is None or said.faults:
+        newest = evidence.get(detector)
+        if newest is None or newest.faults:
             return False
-        if not said.captured_s <= now_s <= said.proven_s + max_age_s:
+        if not newest.captured_s <= now_s <= newest.proven_s + max_age_s:
             return False
     if zone.name in muted:
         return True

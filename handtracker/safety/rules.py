@@ -91,4 +91,6 @@ def _max_ages_s(camera: str, own: Config) -> dict[DetectorId, float]:
     hands_ms = frame_ms if hands_only_zones(own) else own.safety.max_hands_age_ms
     by_frame = [PICTURE, DEPTH] if depth_zones(own) else [PICTURE]
     ages_ms = {**dict.fromkeys(by_frame, frame_ms), HANDS: hands_ms}
-    return {DetectorId(who.kind, camera): age_ms / 1000 for who, age_ms in ages_ms.items()}
+    return {
+        DetectorId(detector.kind, camera): age_ms / 1000 for detector, age_ms in ages_ms.items()
+    }

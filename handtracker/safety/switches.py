@@ -70,23 +70,23 @@ class Muting:
 
 
 @dataclass(frozen=True)
-class Feedback:
+class ContactorFeedback:
     """Checks the contactor's feedback: it must be dropped exactly while the permit is off."""
 
     wrong_for_permit: bool | None = None
     wrong_since_s: float = math.inf
     fault: Cause | None = None
 
-    def after(self, rules: Rules, pins: Pins, now_s: float, permit: bool) -> "Feedback":
+    def after(self, rules: Rules, pins: Pins, now_s: float, permit: bool) -> "ContactorFeedback":
         if pins.get("feedback") != permit:  # it is on while the contactor is dropped
-            return Feedback()
+            return ContactorFeedback()
         since_s = self.wrong_since_s if self.wrong_for_permit == permit else now_s
         overdue = now_s - since_s > rules.safety.feedback_ms / 1000
-        return Feedback(permit, since_s, Cause(Reason.CONTACTOR) if overdue else None)
+        return ContactorFeedback(permit, since_s, Cause(Reason.CONTACTOR) if overdue else None)
 
 
 @dataclass(frozen=True)
-class Selector:
+class ZoneSetSelector:
     """The zone set that the machine has chosen, by switching on that set's input alone.
 
     A set with no stop zone cannot prove anything clear. So, like muting, it can only keep a permit,
@@ -103,31 +103,31 @@ class Selector:
     may_go_unguarded: bool = False
     fault: Cause | None = None
 
-    def after(self, rules: Rules, pins: Pins, now_s: float, permit: bool) -> "Selector":
+    def after(self, rules: Rules, pins: Pins, now_s: float, permit: bool) -> "ZoneSetSelector":
         levels = {name: pins.get(f"set:{name}") for name in rules.sets}
         if not levels or None in levels.values():
-            return Selector()
+            return ZoneSetSelector()
         on = [name for name, level in levels.items() if level]
         chosen, chosen_s = (on[0], now_s) if len(on) == 1 else (self.chosen, self.chosen_s)
         if chosen is None or now_s - chosen_s > rules.safety.set_switch_ms / 1000:
-            return Selector(fault=Cause(Reason.ZONE_SET_INVALID))
+            return ZoneSetSelector(fault=Cause(Reason.ZONE_SET_INVALID))
 
         # While the inputs change, the old set counts, and the new one as soon as it is known.
         guarded = frozenset(rules.sets if not on and len(rules.sets) == 2 else [chosen, *on])
         if rules.zones_at("stop", [chosen]):
-            return Selector(chosen, chosen_s, guarded, may_go_unguarded=True)
+            return ZoneSetSelector(chosen, chosen_s, guarded, may_go_unguarded=True)
         until_s = self.unguarded_until_s
         if self.may_go_unguarded:
             until_s = now_s + rules.safety.unguarded_max_s
         if until_s is None or not permit:
-            return Selector(chosen, chosen_s)
+            return ZoneSetSelector(chosen, chosen_s)
         if now_s < until_s:
-            return Selector(chosen, chosen_s, guarded, unguarded_until_s=until_s)
-        return Selector(chosen, chosen_s, fault=Cause(Reason.ZONE_SET_OVERDUE, chosen))
+            return ZoneSetSelector(chosen, chosen_s, guarded, unguarded_until_s=until_s)
+        return ZoneSetSelector(chosen, chosen_s, fault=Cause(Reason.ZONE_SET_OVERDUE, chosen))
 
 
 @dataclass(frozen=True)
-class Rest:
+class RestInput:
     """Checks whether the `at_rest` input can be believed, since a stuck one looks like rest.
 
     Each stroke that the input shows allows a number of loadings, and each restart uses one up. If
@@ -146,8 +146,8 @@ class Rest:
 
     def after(
         self, rules: Rules, pins: Pins, now_s: float, zone_set: str | None, permit: bool
-    ) -> "Rest":
-        rest = Rest(pins.get("at_rest"), self.on_since_s, 0, zone_set, permit)
+    ) -> "RestInput":
+        rest = RestInput(pins.get("at_rest"), self.on_since_s, 0, zone_set, permit)
         if not rest.level:
             return rest
         if self.level is False:

@@ -70,7 +70,7 @@ def check_name(config: Config, name: str) -> None:
         raise InputError(f"There is no camera {name!r}: {cure}.")
 
 
-def unbound(config: Config, cameras: Cameras) -> Wording | None:
+def swap_risk(config: Config, cameras: Cameras) -> Wording | None:
     """Describe how swapped cables could give one camera the zones of another, if they could."""
     if len(config.cameras) < 2:
         return None
@@ -94,7 +94,7 @@ def check_together(config: Config, cameras: Cameras) -> None:
         raise ConfigError(
             Wording("Not armed: a file cannot guard beside a live camera. Replay it alone.")
         )
-    if why := unbound(config, cameras):
+    if why := swap_risk(config, cameras):
         raise ConfigError(Wording("Not armed: {why}", why=why))
 
 
@@ -103,16 +103,16 @@ def camera_file(path: Path, camera: str) -> Path:
     return path.with_stem(f"{path.stem}.{camera}") if camera else path
 
 
-def about(camera: str, words: str) -> str:
+def with_camera_name(camera: str, words: str) -> str:
     """Return the message with the camera's name in front, if it has a name."""
     return Wording("{name}: {value}", name=camera, value=as_wording(words)) if camera else words
 
 
 @contextmanager
-def blaming(camera: str) -> Iterator[None]:
+def naming_camera(camera: str) -> Iterator[None]:
     """Put the camera's name in front of any of our errors that is raised in the block."""
     try:
         yield
     except HandTrackerError as error:
-        error.args = (about(camera, words_of(error)),)
+        error.args = (with_camera_name(camera, words_of(error)),)
         raise

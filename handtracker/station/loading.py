@@ -21,7 +21,7 @@ from handtracker.processes.channel import start_thread
 from handtracker.safety.arming import check_config, depth_zones, tracker_guarded_zones
 from handtracker.safety.causes import Cause
 from handtracker.settings import MAX_HANDS, MODEL_SIZES, CameraSettings, Outline
-from handtracker.station.cameras import CameraChoice, blaming, check_together, choose_cameras
+from handtracker.station.cameras import CameraChoice, check_together, choose_cameras, naming_camera
 from handtracker.station.survey import Survey
 from handtracker.wording import Wording
 
@@ -31,7 +31,7 @@ LOOK_AT_FILES_S = 1.0
 
 
 @dataclass(frozen=True)
-class Viewpoint:
+class StationCamera:
     """One camera of a station, with its own zones and taught scene."""
 
     name: str
@@ -47,10 +47,10 @@ class Viewpoint:
     """Whether its whole station only warns, which one camera's config cannot tell."""
 
     def check_camera(self, frame: Capture, info: SourceInfo) -> None:
-        needy = depth_zones(self.config)
-        if needy and not info.has_depth:
+        need_depth = depth_zones(self.config)
+        if need_depth and not info.has_depth:
             raise ConfigError(
-                f'Not armed: zone "{needy[0].name}" needs depth, and {info.name} gives none. '
+                f'Not armed: zone "{need_depth[0].name}" needs depth, and {info.name} gives none. '
                 'Use a stereo camera, or give the zone a polygon and detect = "hands".'
             )
         # It would get a file's clock, on which no frame is late.
@@ -69,15 +69,15 @@ class Station:
 
     config_path: Path
     config: Config
-    viewpoints: Mapping[str, Viewpoint]
+    cameras: Mapping[str, StationCamera]
     checksums: tuple[str, str | None]
     """The checksums of the config and of the scenes, as they were loaded."""
-    whole: bool = True
+    has_all_cameras: bool = True
     """False if some cameras are left out, and their zones with them."""
 
     @property
     def sources(self) -> list[str]:
-        return [viewpoint.settings.source for viewpoint in self.viewpoints.values()]
+        return [camera.settings.source for camera in self.cameras.values()]
 
     @property
     def real(self) -> bool:
@@ -86,7 +86,7 @@ class Station:
 
     def camera_of(self, cause: Cause) -> str:
         """Return the name of the camera that a cause or its zone belongs to, or else ""."""
-        owners = (name for name, view in self.viewpoints.items() if cause.zone in view.outlines)
+        owners = (name for name, view in self.cameras.items() if cause.zone in view.outlines)
         return next(owners, cause.camera)
 
 
@@ -103,7 +103,7 @@ class FileWatch:
 
     def _watch(self, station: Station) -> None:
         path, seen = station.config_path, None
-        paths = path, station_path(path), *(scene_path(path, name) for name in station.viewpoints)
+        paths = path, station_path(path), *(scene_path(path, name) for name in station.cameras)
         while not self._closing.wait(LOOK_AT_FILES_S):
             try:
                 times = [path.exists() and path.stat().st_mtime_ns for path in paths]
@@ -139,32 +139,33 @@ def recipe_in_force(config_path: Path, name: str | None = None) -> Path:
     return find_recipe(config_path, name)
 
 
-def prepare(config_path: Path, choice: CameraChoice) -> Station:
+def load_station(config_path: Path, choice: CameraChoice) -> Station:
     """Load and check a station. Raises ConfigError if the monitor must not arm with it."""
     config = load_config(config_path)
     check_config(config)
     if config.warns_only:
-        config = _hands_where_untaught(config, config_path)
-    cameras = choose_cameras(config, choice)
-    check_together(config, cameras)
+        config = _use_hands_where_untaught(config, config_path)
+    chosen = choose_cameras(config, choice)
+    check_together(config, chosen)
     # If any source is a file, a simulation keeps step with it instead of the clock.
-    real_time = not any(is_file(settings.source) for settings in cameras.values())
-    viewpoints = {}
-    for name, settings in cameras.items():
-        with blaming(name):
+    real_time = not any(is_file(settings.source) for settings in chosen.values())
+    cameras = {}
+    for name, settings in chosen.items():
+        with naming_camera(name):
             own, settings = config.for_camera(name), replace(settings, real_time=real_time)
-            viewpoint = _viewpoint(config_path, name, own, settings)
-            viewpoints[name] = replace(viewpoint, warns_only=config.warns_only)
-    if not (whole := len(cameras) == len(config.camera_names)):
+            camera = _load_camera(config_path, name, own, settings)
+            cameras[name] = replace(camera, warns_only=config.warns_only)
+    has_all_cameras = len(cameras) == len(config.camera_names)
+    if not has_all_cameras:
         kept = {
             "cameras": tuple(row for row in config.cameras if row.name in cameras),
             "zones": tuple(zone for zone in config.zones if zone.camera in cameras),
         }
         config = config.model_copy(update={**kept, "outputs": ()})
-    return Station(config_path, config, viewpoints, checksums(config_path), whole)
+    return Station(config_path, config, cameras, checksums(config_path), has_all_cameras)
 
 
-def _hands_where_untaught(config: Config, config_path: Path) -> Config:
+def _use_hands_where_untaught(config: Config, config_path: Path) -> Config:
     """Let the hand model alone watch the zones of each camera that has no taught scene."""
     zones = []
     for zone in config.zones:
@@ -176,14 +177,18 @@ def _hands_where_untaught(config: Config, config_path: Path) -> Config:
     return config.model_copy(update={"zones": tuple(zones)})
 
 
-def _viewpoint(config_path: Path, name: str, own: Config, camera: CameraSettings) -> Viewpoint:
+def _load_camera(
+    config_path: Path, name: str, own: Config, camera: CameraSettings
+) -> StationCamera:
     _check_camera_settings(camera, own)
     _check_blobs(camera)
     scene = load_scene(config_path, name, own, camera.source)
     survey = Survey(own, scene)
     survey.check()
     outlines = {zone.name: _outline(zone, own, scene) for zone in own.zones}
-    return Viewpoint(name, own, scene, _for_guarding(camera, own, outlines), outlines, survey)
+    return StationCamera(
+        name, own, scene, _settings_for_guarding(camera, own, outlines), outlines, survey
+    )
 
 
 def _check_camera_settings(settings: CameraSettings, config: Config) -> None:
@@ -226,14 +231,14 @@ def load_scene(config_path: Path, name: str, config: Config, source: str) -> Tau
     path = scene_path(config_path, name)
     if path.exists():
         return TaughtScene.load(path)
-    if needy := depth_zones(config):
+    if need_depth := depth_zones(config):
         option = f' --camera "{name}"' if name else ""
         option += "" if source == config.camera.source else f" -i {source}"
         raise ConfigError(
             Wording(
                 'Not armed: zone "{zone}" needs a taught scene. '
                 "Empty the zones, then run: {command}",
-                zone=needy[0].name,
+                zone=need_depth[0].name,
                 command=f"handtracker teach {config_path}{option}",
             )
         )
@@ -253,7 +258,7 @@ def _outline(zone: Zone, config: Config, scene: TaughtScene | None) -> Outline:
     return tuple((float(x), float(y)) for x, y in corners)
 
 
-def _for_guarding(
+def _settings_for_guarding(
     settings: CameraSettings, config: Config, outlines: dict[str, Outline]
 ) -> CameraSettings:
     guarded = tracker_guarded_zones(config)

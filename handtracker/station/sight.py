@@ -11,7 +11,7 @@ from handtracker.station.watched_space import WatchedSpace
 _WHOLE_PICTURE = ((0, 0), (1, 0), (1, 1), (0, 1))
 
 
-class Sight:
+class RobotSeparation:
     """Gives one camera's separation. The robot's reach is the hazard, or else the stop zones."""
 
     def __init__(self, survey: Survey) -> None:

@@ -14,7 +14,7 @@ from handtracker.detectors.depth.coverage import RIM, lets_an_arm_under
 from handtracker.detectors.picture.health import UNMARKED, PictureHealth
 from handtracker.detectors.scene import TaughtScene
 from handtracker.errors import ConfigError
-from handtracker.safety.arming import check_risks, misplaced
+from handtracker.safety.arming import check_risks, wrong_unit
 from handtracker.safety.distance import ResponseTime, SafetyDistance, indicative_distance
 from handtracker.station.detection import Detection
 from handtracker.station.watched_space import WatchedSpace
@@ -65,7 +65,7 @@ class Survey:
     @cached_property
     def refusal(self) -> str | None:
         """What keeps the station from arming, whatever risks are accepted."""
-        if why := misplaced(self.config):
+        if why := wrong_unit(self.config):
             return why
         for assessment in (self.assessment, *self.set_assessments.values()):
             if assessment and assessment.refusal:

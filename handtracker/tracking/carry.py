@@ -27,7 +27,7 @@ MAX_DISAGREEMENT_PX = 1.5
 MAX_MISMATCH_GREY = 16.0
 
 
-class Carrier:
+class LandmarkFlow:
     """For one track."""
 
     def __init__(self) -> None:

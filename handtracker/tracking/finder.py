@@ -12,7 +12,7 @@ from handtracker.frames import Capture, Picture
 from handtracker.inference.networks import Networks
 from handtracker.settings import TrackerSettings
 from handtracker.tracking.budget import SIDE_BY_SIDE, Budget
-from handtracker.tracking.carry import Carrier
+from handtracker.tracking.carry import LandmarkFlow
 from handtracker.tracking.crops import cut
 from handtracker.tracking.palms import decode_palms
 from handtracker.tracking.portable.geometry import (
@@ -58,7 +58,7 @@ class Findings(NamedTuple):
 class _Memory:
     right: bool | None = None
     """Where the body shows which hand it is."""
-    carrier: Carrier = field(default_factory=Carrier)
+    carrier: LandmarkFlow = field(default_factory=LandmarkFlow)
 
 
 class Finder:

@@ -24,7 +24,7 @@ from handtracker.config import Config
 from handtracker.detectors.depth.assessment import Assessment
 from handtracker.detectors.depth.detector import DepthDetector
 from handtracker.detectors.depth.learning import TEACHING_FRAMES, learn
-from handtracker.detectors.hands.contact import HandJudge
+from handtracker.detectors.hands.contact import ContactFinder
 from handtracker.detectors.picture.health import PictureHealth
 from handtracker.frames import Frame, Intrinsics
 from handtracker.hands import Hand
@@ -39,7 +39,7 @@ from handtracker.simulation.scenes import (
     ball,
     rod,
 )
-from handtracker.simulation.scenes.bench import BENCH, Solid
+from handtracker.simulation.scenes.bench import BENCH, Prism
 from handtracker.simulation.scenes.scripts import SCENES
 
 SIZE_PX = (640, 400)
@@ -110,7 +110,7 @@ class Station:
         findings = self.detector.examine(frame, frame.time_s).zones
         return {name for name, finding in findings.items() if finding is not Finding.CLEAR}
 
-    def see(self, *bodies: Body | Solid) -> Frame:
+    def see(self, *bodies: Body | Prism) -> Frame:
         """The next frame, with the true joints as its hands."""
         index = next(self._indices)
         rendering = self.scene.render(index / FPS, bodies)
@@ -245,7 +245,7 @@ def passing(rng: Rng) -> Iterator[tuple[str, Body]]:
 def count_stops_by_passers(station: Station, passes: int, rng: Rng) -> int:
     stops = 0
     for _ in range(passes):
-        hands, stopped = HandJudge(station.config, station.taught), False
+        hands, stopped = ContactFinder(station.config, station.taught), False
         station.occupied(station.see())
         for zone, body in passing(rng):
             frame = station.see(body)

@@ -28,7 +28,7 @@ from handtracker.monitor.daily_test_timer import DailyTestTimer
 from handtracker.safety.causes import Cause, Reason
 from handtracker.safety.distance import ResponseTime
 from handtracker.simulation.scenes import open_scene
-from handtracker.station.loading import Station, prepare
+from handtracker.station.loading import Station, load_station
 
 CYCLES_A_DAY, DAY_S = 12_000, 16 * 3600
 PICTURED = 10  # one loading in so many is given a view, to keep this short
@@ -51,7 +51,7 @@ def main() -> None:
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as temporary:
         folder = args.keep or Path(temporary)
-        station = prepare(example_config("sim:press", folder), None)
+        station = load_station(example_config("sim:press", folder), None)
         journal = journal_path(station.config_path, station.config)
         journal.unlink(missing_ok=True)
         fill(journal, station, args.days, args.stop_every)
@@ -69,7 +69,7 @@ def main() -> None:
 def fill(journal: Path, station: Station, days: int, stop_every: int) -> None:
     rng, frame = np.random.default_rng(0), open_scene("press").render(0).frame()
     views = [View(frame, arm(rng)) for _ in range(200)]
-    jpeg = make_snapshot(views[0], Status(), station.viewpoints[""].outlines)
+    jpeg = make_snapshot(views[0], Status(), station.cameras[""].outlines)
     morning = datetime.now().replace(hour=6, minute=0, second=0)
     for day in range(days, 0, -1):
         start_s = (morning - timedelta(days=day)).timestamp()

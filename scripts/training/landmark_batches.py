@@ -208,7 +208,7 @@ def _cut_by_edge(pictures: Tensor, points_px: Tensor) -> tuple[Tensor, Tensor]:
     places = torch.cartesian_prod(axis, axis).flip(1)
     beyond = ((places * outward[some]).sum(2, keepdim=True) - edge[some]).clamp(min=0)
     grid = (places - beyond * outward[some]).view(-1, HAND_PX, HAND_PX, 2)
-    # Beyond the edge the tracker repeats it, and a camera's own cutter leaves black.
+    # Beyond the edge the tracker repeats it, and a camera's own cropper leaves black.
     cut = functional.grid_sample(pictures[some], grid, padding_mode="border", align_corners=False)
     pictures[some] = cut * (1 - (beyond.view(-1, 1, HAND_PX, HAND_PX) > 0) * chance(cut, 0.2))
     count = len(points_px)

@@ -12,7 +12,7 @@ from splits import ROBOTS, shoot_of, split_of
 
 from handtracker.conversion.originals import read_originals
 from handtracker.conversion.pruning import prune
-from handtracker.conversion.recipes import RECIPES
+from handtracker.conversion.recipes import MODEL_SPECS
 from handtracker.conversion.tflite_graph import Operator, TfliteGraph
 from handtracker.simulation.scenes import GESTURES, HandPose, Scene
 from handtracker.simulation.scenes.bench import BENCH
@@ -39,7 +39,7 @@ def write_pack(data: Path, robots: Path, pack: Path) -> None:
     }
     originals = read_originals()
     for name in MODELS:
-        prune(graph := TfliteGraph(originals[RECIPES[name].original]))
+        prune(graph := TfliteGraph(originals[MODEL_SPECS[name].original]))
         outputs = [tensor for _, tensor in sorted(graph.outputs.items())]
         operators = graph.operators_for(outputs)
         computed = {graph.input, *(op.output for op in operators)}

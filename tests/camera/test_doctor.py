@@ -15,7 +15,9 @@ from handtracker.commissioning.doctor import checks
 from handtracker.errors import CameraError, NoCameraError
 
 QUICK = ["doctor", "-i", "sim:empty", "--internal_frame_height", "288", "--lm_model", "lite"]
-QUICK_TRIAL = trial.Trial(mode="cpu", captures=trial.Pace(30, 40, 80), hands=trial.Pace(30, 60, 99))
+QUICK_TRIAL = trial.Measurement(
+    mode="cpu", captures=trial.Timing(30, 40, 80), hands=trial.Timing(30, 60, 99)
+)
 
 
 @pytest.fixture(autouse=True)
@@ -72,7 +74,7 @@ def test_without_a_camera_it_says_so_and_writes_nothing(capsys, tmp_path, monkey
     def absent(*_, **__):
         raise NoCameraError("No OAK is attached.")
 
-    monkeypatch.setattr(checks, "run_trial", absent)
+    monkeypatch.setattr(checks, "measure_camera", absent)
     assert main(["doctor"]) == 0
     assert findings(capsys)["camera"] == ("warning", "No OAK is attached.")
     assert not list(tmp_path.iterdir())
@@ -84,7 +86,7 @@ def test_a_priority_that_cannot_be_raised_is_a_warning(capsys, tmp_path, monkeyp
         raise PermissionError
 
     monkeypatch.setattr(os, "sched_setscheduler", refuse)
-    monkeypatch.setattr(checks, "run_trial", lambda *_, **__: QUICK_TRIAL)
+    monkeypatch.setattr(checks, "measure_camera", lambda *_, **__: QUICK_TRIAL)
     assert main(QUICK) == 0
     assert (tmp_path / "handtracker-doctor.txt").exists()
     state, text = findings(capsys)["priority"]
@@ -96,9 +98,9 @@ def test_a_priority_that_cannot_be_raised_is_a_warning(capsys, tmp_path, monkeyp
     [({}, "lite model"), ({"busy_percent": 99}, "too busy"), ({"late_share": 0.2}, "too busy")],
 )
 def test_hands_too_old_for_the_monitor_are_a_warning(capsys, monkeypatch, load, cure):
-    paces = {"captures": trial.Pace(30, 60, 110), "hands": trial.Pace(3, 380, 710)}
-    slow = trial.Trial(mode="host", **paces, **load)
-    monkeypatch.setattr(checks, "run_trial", lambda *_, **__: slow)
+    paces = {"captures": trial.Timing(30, 60, 110), "hands": trial.Timing(3, 380, 710)}
+    slow = trial.Measurement(mode="host", **paces, **load)
+    monkeypatch.setattr(checks, "measure_camera", lambda *_, **__: slow)
     assert main(["doctor", "--oak"]) == 0
     state, text = findings(capsys)["host speed"]
     assert state == "warning" and "710 ms is over the default max_hands_age_ms" in text

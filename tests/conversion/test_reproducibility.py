@@ -7,8 +7,8 @@ import pytest
 from handtracker.cameras.oak.blobs import load_blob
 from handtracker.cli.main import main
 from handtracker.conversion import originals, toolchain
-from handtracker.conversion.recipes import RECIPES, convert
-from handtracker.conversion.translation import CpuTranslation, Translation
+from handtracker.conversion.recipes import MODEL_SPECS, convert
+from handtracker.conversion.translation import CpuOnnxConverter, OnnxConverter
 from handtracker.inference.catalogue import read_model
 
 
@@ -20,15 +20,17 @@ def networks():
     return originals.read_originals(wheel)
 
 
-@pytest.mark.parametrize("name", RECIPES)
+@pytest.mark.parametrize("name", MODEL_SPECS)
 def test_a_model_is_rebuilt_byte_for_byte(networks, name):
-    model = convert(name, networks[RECIPES[name].original], CpuTranslation)
+    model = convert(name, networks[MODEL_SPECS[name].original], CpuOnnxConverter)
     assert model.SerializeToString() == read_model(name)
 
 
 @pytest.mark.parametrize("name", ["palm_lite", "palm_full_edge", "landmark_full"])
 def test_the_form_for_the_myriad_computes_what_its_twin_does(networks, name):
-    compiled = convert(name, networks[RECIPES[name].original], Translation).SerializeToString()
+    compiled = convert(
+        name, networks[MODEL_SPECS[name].original], OnnxConverter
+    ).SerializeToString()
     sessions = [onnxruntime.InferenceSession(model) for model in (compiled, read_model(name))]
     shape = sessions[0].get_inputs()[0].shape
     picture = np.random.default_rng(0).uniform(0, 255, shape).astype(np.float32)

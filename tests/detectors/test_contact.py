@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from handtracker.detectors.hands.contact import HandJudge
+from handtracker.detectors.hands.contact import ContactFinder
 from handtracker.frames import Frame, Intrinsics
 from handtracker.hands import Hand
 from handtracker.simulation.scenes import HandPose
@@ -28,7 +28,7 @@ def frame_of(*hands, time_s=0.0, depth=True):
 
 
 def judge(*hands, zone=PRESS, **frame):
-    return HandJudge(config_of(zone), taught_bench()).judge(frame_of(*hands, **frame).tracking)
+    return ContactFinder(config_of(zone), taught_bench()).judge(frame_of(*hands, **frame).tracking)
 
 
 def test_a_fingertip_counts_with_the_wrist_far_outside():
@@ -88,7 +88,7 @@ def test_a_zone_on_the_bench_ends_at_its_height():
 @pytest.mark.parametrize("second_id", [1, 2])
 def test_the_path_between_two_frames_counts(xyz_from, second_id):
     """google-ai-edge/mediapipe#3387: a fast hand is dropped, and found again under a new id."""
-    hands = HandJudge(config_of(SLOT))
+    hands = ContactFinder(config_of(SLOT))
     assert not hands.judge(frame_of(hand_at(-120, 0, xyz_from=xyz_from)).tracking).occupied
     assert not hands.judge(frame_of(time_s=0.05).tracking).occupied
     contacts = hands.judge(frame_of(hand_at(100, 0, 800, second_id, xyz_from), time_s=0.1).tracking)
@@ -97,7 +97,7 @@ def test_the_path_between_two_frames_counts(xyz_from, second_id):
 
 
 def test_hands_on_either_side_and_a_hand_that_leaves_have_crossed_nothing():
-    hands = HandJudge(config_of(SLOT))
+    hands = ContactFinder(config_of(SLOT))
     assert hands.judge(frame_of(hand_at(0, 0)).tracking).occupied
     assert not hands.judge(frame_of(hand_at(-120, 0), time_s=0.1).tracking).occupied
     both = frame_of(hand_at(-120, 0), hand_at(100, 0, hand_id=2), time_s=0.2)

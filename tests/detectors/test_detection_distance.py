@@ -14,7 +14,7 @@ from handtracker.detectors.depth.zone_sets import DepthInZoneSets
 from handtracker.detectors.scene import scene_path
 from handtracker.errors import ConfigError
 from handtracker.safety.rules import DEPTH
-from handtracker.station.loading import prepare
+from handtracker.station.loading import load_station
 from handtracker.station.survey import Survey
 from scripts.benchmarks.detection import TOLERANCE_MM, Trial, examine
 from scripts.benchmarks.random_stations import Block, Station, Workshop, rectangle
@@ -227,7 +227,7 @@ def test_a_distance_under_the_safety_distance_arms_only_as_an_accepted_risk(tmp_
     path = saved(tmp_path, survey)
     figures = f"{survey.detection.distance_mm:.0f} mm.*{survey.distance().distance_mm:.0f} mm"
     with pytest.raises(ConfigError, match=f"{figures}.*too_near"):
-        prepare(path, "sim:bench")
+        load_station(path, "sim:bench")
     code, result, error = checked(capsys, path, "--drawing", tmp_path / "way.png")
     assert (code, result["arms"]) == (2, False) and "too_near" in error
     assert result["detection_distance_mm"] < result["safety_distance_mm"]
@@ -235,7 +235,7 @@ def test_a_distance_under_the_safety_distance_arms_only_as_an_accepted_risk(tmp_
     assert cv2.imread(str(tmp_path / "way.png")).std() > 10
 
     saved(tmp_path, survey_of(machine_stop_ms=200, accept=["too_near"]))
-    prepare(path, "sim:bench")
+    load_station(path, "sim:bench")
     assert checked(capsys, path)[:2] == (0, result | {"arms": True, "refusal": None})
 
 
@@ -277,4 +277,4 @@ def test_a_boundary_needs_a_neighbour_that_guards(tmp_path):
     config = Config(cameras=cameras, guards=[boundary], zones=[ZONE | {"camera": "left"}])
     save_config(path := tmp_path / "cell.toml", config)
     with pytest.raises(ConfigError, match='relies on "right"'):
-        prepare(path, None)
+        load_station(path, None)

@@ -6,7 +6,7 @@ import pytest
 from handtracker.config import parse_config
 from handtracker.detectors.depth.assessment import Assessment
 from handtracker.detectors.depth.detector import DepthDetector
-from handtracker.detectors.hands.contact import HandJudge
+from handtracker.detectors.hands.contact import ContactFinder
 from handtracker.errors import ConfigError
 from handtracker.frames import Tracking
 from handtracker.geometry.surroundings import place_any_zone
@@ -64,7 +64,7 @@ def test_a_hand_or_an_object_trips_it_only_within_the_distance(tables, inside_mm
         points = lens.to_picture(joints_mm)
         for source in ("depth", "size"):
             hand = Hand(1, 1, "right", points, points, xyz_mm=joints_mm, xyz_from=source)
-            contacts = HandJudge(config, scene).judge(Tracking(0, 0, 0, lens, True, (hand,)))
+            contacts = ContactFinder(config, scene).judge(Tracking(0, 0, 0, lens, True, (hand,)))
             assert ("near" in contacts.occupied) == (expected is Finding.OCCUPIED)
 
 

@@ -12,15 +12,15 @@ from handtracker.detectors.depth.learning import learn
 from handtracker.detectors.picture.health import MAX_SHAKE_S, PictureHealth
 from handtracker.drawing.resolution import resolution_text
 from handtracker.simulation.scenes import NOISES, Scene, rod
-from handtracker.simulation.scenes.bench import BENCH, BLACK, PAINT, Solid, block
+from handtracker.simulation.scenes.bench import BENCH, BLACK, PAINT, Prism, block
 from handtracker.simulation.scenes.shake import turned
 from handtracker.station.survey import Survey
 from tests.support.stations import PRESS, Depth, Table, box, config_of
 
 SIZE_PX = (640, 360)
 TOWER, CABLE = (
-    Solid(block(-90, 0, 70, 120), 0, 90, PAINT),
-    Solid(block(90, 0, 5, 160), 0, 50, BLACK),
+    Prism(block(-90, 0, 70, 120), 0, 90, PAINT),
+    Prism(block(90, 0, 5, 160), 0, 50, BLACK),
 )
 CLUTTERED = BENCH._replace(solids=(*BENCH.solids, TOWER, CABLE))
 ROD = rod((30, 60, 900), (30, 500, 900), 30)

@@ -58,7 +58,7 @@ def press(tmp_path, monkeypatch):
         def start(tables=PRESS, taught=True, **safety):
             safety = {"reset": "auto", "clear_ms": 100, "accept": ["hands_only"]} | safety
             lens = Lens(None)
-            monkeypatch.setattr(feeds, "Watchdog", lambda _, bell: lens)
+            monkeypatch.setattr(feeds, "Watchdog", lambda _, wakeup: lens)
             config = write_config(tmp_path, tables, taught, **safety)
             monitor = stack.enter_context(running(config, "clip.mp4"))
             stack.callback(lens.due.put, None)

@@ -7,7 +7,7 @@ from handtracker.errors import ConfigError
 from handtracker.inference.catalogue import BLOBS_DIR
 from handtracker.monitor import Monitor
 from handtracker.settings import CameraSettings
-from handtracker.station.loading import prepare
+from handtracker.station.loading import load_station
 from tests.support.monitor import HANDS_ONLY, PRESS, write_config
 
 RELAY = '[[outputs]]\nsignal = "permit"\ndriver = "serial_relay"\nport = "COM3"\n'
@@ -37,10 +37,10 @@ def test_it_refuses_a_scene_that_cannot_resolve_the_smallest_object(tmp_path):
 def test_the_line_that_a_refusal_gives_is_the_one_that_arms(tmp_path):
     path = write_config(tmp_path, HANDS_ONLY + RELAY, taught=False)
     with pytest.raises(ConfigError) as refusal:
-        prepare(path, "0")
+        load_station(path, "0")
     line = re.search("accept = .*", str(refusal.value))[0]
     path.write_text(path.read_text().replace("[safety]", f"[safety]\n{line}"))
-    assert len(prepare(path, "0").config.safety.accept) == 2
+    assert len(load_station(path, "0").config.safety.accept) == 2
 
 
 @pytest.mark.parametrize(
@@ -49,16 +49,19 @@ def test_the_line_that_a_refusal_gives_is_the_one_that_arms(tmp_path):
 )
 def test_it_refuses_a_tracker_that_sees_too_little(tmp_path, options):
     with pytest.raises(ConfigError, match="Leave it out"):
-        prepare(write_config(tmp_path), CameraSettings.from_options(**options))
+        load_station(write_config(tmp_path), CameraSettings.from_options(**options))
 
 
 def test_a_square_picture_must_be_in_the_config_as_it_moves_the_zones(tmp_path):
     path = write_config(tmp_path, HANDS_ONLY, taught=False, accept=["hands_only"])
-    checksum, square = prepare(path, "0").config.checksum, CameraSettings(source="0", square=True)
+    checksum, square = (
+        load_station(path, "0").config.checksum,
+        CameraSettings(source="0", square=True),
+    )
     with pytest.raises(ConfigError, match="Leave out -c"):
-        prepare(path, square)
+        load_station(path, square)
     path.write_text(path.read_text() + "[camera]\nsquare = true\n")
-    assert prepare(path, square).config.checksum != checksum
+    assert load_station(path, square).config.checksum != checksum
 
 
 def test_it_takes_our_blobs_but_no_foreign_one(tmp_path):
@@ -66,13 +69,13 @@ def test_it_takes_our_blobs_but_no_foreign_one(tmp_path):
     shutil.copy(BLOBS_DIR / blob.name, blob)
     choices = [{"lm_model": str(blob)}, {"models_dir": tmp_path}]
     for options in choices:
-        assert prepare(config, CameraSettings.from_options(**options))
+        assert load_station(config, CameraSettings.from_options(**options))
     content = bytearray(blob.read_bytes())
     content[len(content) // 2] ^= 1
     blob.write_bytes(content)
     for options in choices:
         with pytest.raises(ConfigError, match="unverified"):
-            prepare(config, CameraSettings.from_options(**options))
+            load_station(config, CameraSettings.from_options(**options))
 
 
 @pytest.mark.parametrize(
@@ -91,7 +94,7 @@ def test_the_tracker_takes_no_shortcut_in_a_zone_that_can_be_muted(
         for pin, signal in enumerate(signals, 20)
     )
     config = write_config(tmp_path, PRESS + inputs, accept=accept)
-    tracker = prepare(config, CameraSettings()).viewpoints[""].settings.tracker
+    tracker = load_station(config, CameraSettings()).cameras[""].settings.tracker
     assert (len(tracker.guarded_zones), tracker.max_hands) == (guarded, 4 + guarded)
 
 
@@ -99,7 +102,7 @@ def test_the_tracker_is_told_of_zones_and_poses(tmp_path):
     tables = HANDS_ONLY + "[[zones]]\nname = 'feed'\nheight_mm = 100\n"
     tables += "outline_mm = [[0, 0], [90, 0], [90, 90]]\n[poses]\nGUN = '11000'\n"
     config = write_config(tmp_path, tables, accept=["hands_only"])
-    tracker = prepare(config, CameraSettings()).viewpoints[""].settings.tracker
+    tracker = load_station(config, CameraSettings()).cameras[""].settings.tracker
     assert tracker.guarded_zones == (((0.35, 0.3), (0.65, 0.3), (0.65, 0.7), (0.35, 0.7)),)
     assert all(0.49 < x < 0.6 and 0.49 < y < 0.7 for x, y in tracker.zones[1])
     assert tracker.poses == {"GUN": "11000"}

@@ -14,17 +14,17 @@ from handtracker.commissioning.example import example_config
 from handtracker.config.recipes import recipe_name, recipe_path
 from handtracker.detectors.depth.detector import DepthDetector
 from handtracker.errors import InputError
-from handtracker.history.daily_results import Result, read_results, save_result
+from handtracker.history.daily_results import DailyTestResult, read_results, save_result
 from handtracker.history.journal import Event, journal_path, store
 from handtracker.monitor import Status, View, daily_test_timer
 from handtracker.monitor.daily_test_timer import DailyTestTimer
 from handtracker.safety.evidence import Finding
 from handtracker.settings import CameraSettings
 from handtracker.simulation.scenes import HandPose, open_scene
-from handtracker.simulation.scenes.bench import YELLOW, Solid, block
+from handtracker.simulation.scenes.bench import YELLOW, Prism, block
 from handtracker.simulation.scenes.press import PRESS as PRESS_STAGE
 from handtracker.simulation.scenes.press import Press
-from handtracker.station.loading import prepare
+from handtracker.station.loading import load_station
 from tests.support import deciding
 from tests.support.monitor import HANDS_ONLY, LEFT_EDGE, PATIENT, PRESS, bench, write_config
 from tests.support.shifts import AT_REST, MOVING, station_of
@@ -34,7 +34,7 @@ ACROSS_MM = range(-190, 200, 25)
 
 @pytest.fixture(scope="module")
 def station(tmp_path_factory):
-    return prepare(write_config(tmp_path_factory.mktemp("daily")), "sim:empty")
+    return load_station(write_config(tmp_path_factory.mktemp("daily")), "sim:empty")
 
 
 class Sweeper:
@@ -42,7 +42,7 @@ class Sweeper:
 
     def __init__(self, station):
         self.test, self._index = DailyTest(station), 0
-        assessment = station.viewpoints[""].survey.assessment
+        assessment = station.cameras[""].survey.assessment
         self._depth = DepthDetector(assessment) if assessment else None
         self.show(None)
 
@@ -51,7 +51,7 @@ class Sweeper:
             things = (
                 []
                 if x_mm is None
-                else [Solid(block(x_mm, 0, *size_mm), base_mm, base_mm + 20, YELLOW)]
+                else [Prism(block(x_mm, 0, *size_mm), base_mm, base_mm + 20, YELLOW)]
             )
             frame, seen = bench().render(self._index, things).frame(self._index), False
             if self._depth:
@@ -109,13 +109,13 @@ def test_something_thick_or_high_fills_nothing(station, thing, advice):
 
 @pytest.fixture(scope="module")
 def press(tmp_path_factory):
-    return prepare(example_config("sim:press", tmp_path_factory.mktemp("press")), "sim:press")
+    return load_station(example_config("sim:press", tmp_path_factory.mktemp("press")), "sim:press")
 
 
 def sweep_press(press, frames):
     """Returns the map that real depth detection fills from these frames."""
-    viewpoint = press.viewpoints[""]
-    depth = DepthDetector(viewpoint.survey.assessment)
+    camera = press.cameras[""]
+    depth = DepthDetector(camera.survey.assessment)
     sweep = DailyTest(press).sweep
     for frame in frames:
         depth.examine(frame, 0)
@@ -195,7 +195,7 @@ def journalled(tmp_path, history, **safety):
                 "maps": {},
                 "checksums": checksums,
             }
-            result = Result(outcome=outcome, simulated=how == "simulated", **facts)
+            result = DailyTestResult(outcome=outcome, simulated=how == "simulated", **facts)
             event = replace(event, kind="test", report=result.model_dump())
         store.append(journal_path(station.config_path, station.config), [(event, None)], 1e6)
     return station
@@ -246,7 +246,7 @@ def test_a_failure_that_the_journal_cannot_take_still_counts(tmp_path, monkeypat
 def result_of(station, outcome):
     facts = {"by": "Line 1", "rod_mm": 20, "zone": "press", "maps": {}, "simulated": False}
     recipe = recipe_name(station.config_path)
-    return Result(outcome=outcome, checksums=station.checksums, recipe=recipe, **facts)
+    return DailyTestResult(outcome=outcome, checksums=station.checksums, recipe=recipe, **facts)
 
 
 @pytest.mark.parametrize("stored_by_0_2", [False, True])

@@ -18,7 +18,7 @@ from handtracker.safety.distance import ResponseTime
 from handtracker.safety.evidence import Finding
 from handtracker.safety.speed import AllowedSpeed, allowed_speed
 from handtracker.simulation.scenes import Scene, cobot, open_scene, press, rod
-from handtracker.station.sight import Sight
+from handtracker.station.sight import RobotSeparation
 from handtracker.station.survey import Survey
 from scripts.benchmarks.random_stations import Workshop, rectangle
 
@@ -92,7 +92,7 @@ def test_the_cobot_has_full_speed_all_through_its_cycle_with_nobody_near():
     scene, detector, sight = (
         open_scene("cobot", SIZE_PX),
         DepthDetector(survey.assessment),
-        Sight(survey),
+        RobotSeparation(survey),
     )
     for index, time_s in enumerate(np.arange(4.03, 7, 0.13)):
         evidence = detector.examine(scene.render(time_s).frame(index), 0)
@@ -104,7 +104,7 @@ def test_the_cobot_has_full_speed_all_through_its_cycle_with_nobody_near():
 @pytest.mark.parametrize("height_mm", [35, 570])
 def test_the_cobot_slows_in_time_and_stops_at_the_protective_distance(height_mm):
     survey = Survey(guide("cobot.md"), taught("cobot"))
-    sight, distance, percents = Sight(survey), survey.distance(), []
+    sight, distance, percents = RobotSeparation(survey), survey.distance(), []
     for away_mm, trips, nearest_mm in reach_in(survey, "cobot", height_mm, cobot.robot(0)):
         if trips:
             break
@@ -116,7 +116,7 @@ def test_the_cobot_slows_in_time_and_stops_at_the_protective_distance(height_mm)
 
 
 def test_what_is_inside_a_stop_zone_may_be_at_the_robot():
-    sight = Sight(Survey(guide("cobot.md"), taught("cobot")))
+    sight = RobotSeparation(Survey(guide("cobot.md"), taught("cobot")))
     separations_mm = [sight.separation(mm, None).nearest_mm for mm in (0, None, math.inf)]
     assert separations_mm == [0, None, math.inf]
 
@@ -125,4 +125,4 @@ def test_unseen_space_counts_at_the_robots_height_and_not_on_the_bench():
     """The picture's edge is 380 mm from this zone on the bench, and 176 mm at its top."""
     zone = {"name": "reach", "outline_mm": rectangle(-100, -100, 100, 100), "height_mm": 600}
     config = Config(zones=[zone], safety={"min_object_mm": 50})
-    assert 26 <= Sight(Survey(config, Workshop(1400).teach())).distance_mm <= 176
+    assert 26 <= RobotSeparation(Survey(config, Workshop(1400).teach())).distance_mm <= 176

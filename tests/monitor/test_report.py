@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from handtracker.cli.main import main
-from handtracker.history.daily_results import Result, save_result
+from handtracker.history.daily_results import DailyTestResult, save_result
 from handtracker.history.journal import read_events
 from handtracker.language import catalogue_of
 from handtracker.monitor import View
@@ -89,7 +89,7 @@ def test_names_stay_text_and_the_page_needs_no_other_file(tmp_path, language):
     shift = Shift(tmp_path, MORNING + timedelta(hours=1), tables=PRESS.replace("press", name))
     trip(shift, 10).end()
     facts = {"rod_mm": 20, "checksums": shift.station.checksums, "simulated": False}
-    result = Result(outcome="missed", by=name, zone=name, maps={name: ["#."]}, **facts)
+    result = DailyTestResult(outcome="missed", by=name, zone=name, maps={name: ["#."]}, **facts)
     save_result(shift.station, result)
     page = Page(shift.path, "--language", language)
     assert f"zones.{name}.polygon" in page.text and page.text.count(name) == 5

@@ -15,7 +15,7 @@ import pytest
 from handtracker.config import parse_config
 from handtracker.errors import OutputError
 from handtracker.outputs import Outputs
-from handtracker.outputs.registers import Reading
+from handtracker.outputs.registers import PlcStatus
 from tests.support.children import eventually
 from tests.support.modbus_client import READ_ALL, ModbusClient
 from tests.support.outputs import Loop
@@ -179,5 +179,5 @@ def test_a_simulation_that_leaves_the_wires_off_shows_zeros_and_only_to_this_com
     [("clear", math.inf, 65535), ("clear", 1e6, 65535), ("clear", math.nan, 0), ("fault", 900, 0)],
 )
 def test_an_unknown_distance_never_reads_as_far(state, nearest_mm, read):
-    registers = Reading(frames=65537, state=state, nearest_mm=nearest_mm).registers(wired=True)
+    registers = PlcStatus(frames=65537, state=state, nearest_mm=nearest_mm).registers(wired=True)
     assert (registers[0], registers[3]) == (1, read)

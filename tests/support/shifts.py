@@ -8,7 +8,7 @@ from handtracker.history.event_builder import EventBuilder
 from handtracker.history.journal import journal_path, read_events, store
 from handtracker.monitor import Status
 from handtracker.safety.distance import ResponseTime
-from handtracker.station.loading import Station, Viewpoint, checksums
+from handtracker.station.loading import Station, StationCamera, checksums
 from handtracker.station.survey import Survey
 from tests.support import deciding
 from tests.support.monitor import PRESS, taught_scene, write_config
@@ -20,16 +20,16 @@ HAZARD = "[hazard]\noutline_mm = [[-50, -100], [50, -100], [50, 0], [-50, 0]]\n"
 
 
 def station_of(path, source="rgb"):
-    """As `prepare` gives, without its slow survey."""
+    """As `load_station` gives, without its slow survey."""
     config = load_config(path)
     settings = config.model_copy(
         update={"camera": config.camera.model_copy(update={"source": source})}
     )
     outlines = {zone.name: zone.polygon for zone in config.zones}
-    viewpoint = Viewpoint(
+    camera = StationCamera(
         "", config, taught_scene(), settings.camera_settings(), outlines, Survey(config, None)
     )
-    return Station(path, config, {"": viewpoint}, checksums(path))
+    return Station(path, config, {"": camera}, checksums(path))
 
 
 class Shift:

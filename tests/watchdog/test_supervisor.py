@@ -5,7 +5,7 @@ import psutil
 import pytest
 
 from handtracker.cameras.watchdog import Watchdog
-from handtracker.cameras.watchdog.spare import Spare
+from handtracker.cameras.watchdog.spare import SpareProcess
 from handtracker.cameras.watchdog.supervisor import CAMERA_PROCESS
 from handtracker.errors import CameraError, ModelError, NoCameraError
 from handtracker.processes import Child
@@ -192,7 +192,7 @@ def test_a_needless_spare_is_ended_and_not_started_again_at_once():
         children.append(Child(CAMERA_PROCESS, False))
         return children[-1]
 
-    spare = Spare(start)
+    spare = SpareProcess(start)
     for frames_are_late, now_s in ((False, 0), (True, 1), (True, 2), (False, 3), (True, 4)):
         spare.follow(frames_are_late, now_s)
     assert eventually(lambda: children and children[0].exit_code is not None)

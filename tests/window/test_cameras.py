@@ -10,7 +10,7 @@ from handtracker_gui.session import Session
 from handtracker_gui.setup import camera as camera_step
 from handtracker_gui.setup import preview
 from handtracker_gui.setup.flow import SetupFlow
-from handtracker_gui.views.wall import Wall
+from handtracker_gui.views.wall import CameraGrid
 
 from handtracker.cameras.sources.recording import Recorder
 from handtracker.cameras.watchdog import CameraUpdate
@@ -18,7 +18,7 @@ from handtracker.config import load_config
 from handtracker.detectors.scene import scene_path
 from handtracker.monitor import Status
 from handtracker.safety.causes import Cause
-from handtracker.station.loading import prepare
+from handtracker.station.loading import load_station
 from handtracker.station.status import CameraStatus
 from tests.support.monitor import PRESS, bench, taught_scene, write_cameras, write_config
 from tests.support.window import SQUARE, click, draw, fill, until, view_of
@@ -29,7 +29,7 @@ def test_the_wall_shows_every_camera_and_follows_the_trouble(qtbot, tmp_path):
     cameras = {"left": CameraStatus(health="running", fps=30), "right": CameraStatus(restarts=2)}
     views = {"left": view_of()}
     monitor = SimpleNamespace(status=Status(causes=(), cameras=cameras), take_view=views.get)
-    session.monitor.current, wall = monitor, Wall()
+    session.monitor.current, wall = monitor, CameraGrid()
     qtbot.addWidget(wall)
     wall.follow(session)
     left, right = wall.tiles.values()
@@ -88,8 +88,8 @@ def test_set_up_adds_a_camera_binds_it_and_goes_through_each(qtbot, tmp_path, mo
     until(lambda: not setup.draft.unsaved)
     setup.end()
     session.close()
-    station = prepare(path, None)
-    owners = {name: (v.settings.device, *v.outlines) for name, v in station.viewpoints.items()}
+    station = load_station(path, None)
+    owners = {name: (v.settings.device, *v.outlines) for name, v in station.cameras.items()}
     assert owners == {"Camera 1": ("AAA", "press"), "right": ("BBB", "Stop zone 1")}
 
 

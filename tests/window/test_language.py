@@ -26,7 +26,7 @@ from handtracker.monitor import Status
 from handtracker.outputs.devices import lock_devices, plan_devices
 from handtracker.safety import speed
 from handtracker.safety.causes import Cause, Reason
-from handtracker.station.loading import prepare
+from handtracker.station.loading import load_station
 from handtracker.wording import Wording
 from tests.support.monitor import HANDS_ONLY, PRESS, write_config
 
@@ -80,7 +80,9 @@ def mistakes(folder):
         yield lambda changes=changes: revise(config, **changes)
     permit = '[[outputs]]\nsignal = "permit"\ndriver = "serial_relay"\nport = "COM3"\n'
     for tables in ("", PRESS, PRESS + permit, HANDS_ONLY):
-        yield lambda tables=tables: prepare(write_config(folder, tables, taught=False), "sim:bench")
+        yield lambda tables=tables: load_station(
+            write_config(folder, tables, taught=False), "sim:bench"
+        )
     (folder / "cut.mcap").write_text("not a recording")
     yield lambda: open_source(folder / "cut.mcap")
     yield lambda: open_source(folder / "gone.mcap")

@@ -16,7 +16,7 @@ from handtracker_gui.operating import alarm
 from handtracker_gui.operating.page import OperatingPage
 from handtracker_gui.symbols import paint_symbol
 from handtracker_gui.views import camera_view, station_marks
-from handtracker_gui.widgets import Line
+from handtracker_gui.widgets import ElidedText
 from PyQt6.QtCore import QRectF, Qt
 from PyQt6.QtGui import QColor, QImage, QPainter
 from PyQt6.QtWidgets import QLabel
@@ -172,7 +172,7 @@ def test_users_text_is_never_read_as_markup(page, qtbot):
     labels = dialog_of(page).findChildren(QLabel) + page.findChildren(QLabel)
     assert {label.textFormat() for label in labels} == {Qt.TextFormat.PlainText}
 
-    line = Line(name)
+    line = ElidedText(name)
     qtbot.addWidget(line)
     line.resize(80, 20)
     line.grab()

@@ -1,7 +1,7 @@
 """What the window asks and shows when it teaches and signs off, and its doctor."""
 
 from handtracker_gui.picture import PictureView
-from handtracker_gui.setup.checkup import Checkup
+from handtracker_gui.setup.checkup import DoctorDialog
 
 from handtracker.cameras import trial
 from handtracker.commissioning.doctor import checks
@@ -75,12 +75,14 @@ def test_a_cycle_is_added_to_the_taught_scene(open_window, tmp_path):
 
 
 def test_the_doctor_tries_every_mode_and_writes_its_report(open_window, tmp_path, monkeypatch):
-    quick = trial.Trial(mode="cpu", captures=trial.Pace(30, 40, 80), hands=trial.Pace(30, 60, 99))
-    monkeypatch.setattr(checks, "run_trial", lambda *_, **__: quick)
+    quick = trial.Measurement(
+        mode="cpu", captures=trial.Timing(30, 40, 80), hands=trial.Timing(30, 60, 99)
+    )
+    monkeypatch.setattr(checks, "measure_camera", lambda *_, **__: quick)
     monkeypatch.setattr(checks, "window_problem", lambda: None)
     window, setup = set_up(open_window, tmp_path, "sim:empty")
     click(setup.camera.check)
-    checkup = until(lambda: window.findChild(Checkup))
+    checkup = until(lambda: window.findChild(DoctorDialog))
     until(lambda: "Saved as" in checkup.state.text())
     (report,) = tmp_path.glob("*.doctor.txt")
     for text in (checkup.findings.toPlainText(), report.read_text(encoding="utf-8")):

@@ -9,7 +9,7 @@ from PyQt6.QtWidgets import QLineEdit
 from handtracker.commissioning import alert
 from handtracker.commissioning.wiring import ENERGISE_S, WiringTest
 from handtracker.config import Config, Zone
-from handtracker.detectors.hands.contact import Contacts, HandJudge
+from handtracker.detectors.hands.contact import ContactFinder, Contacts
 from handtracker.errors import ConfigError
 from handtracker.safety.arming import check_config
 from handtracker.station.status import View
@@ -23,8 +23,8 @@ from handtracker_gui.setup.draft import Draft
 from handtracker_gui.setup.preview import Preview
 from handtracker_gui.setup.step import Step, panel
 from handtracker_gui.views.camera_view import CameraView
-from handtracker_gui.views.sight import Sight
-from handtracker_gui.widgets import STRETCH, Amount, Button, Check, Text, column, form, row
+from handtracker_gui.views.sight import CameraViews
+from handtracker_gui.widgets import STRETCH, Button, CheckBox, SpinBox, Text, column, form, row
 
 MARK_PX = 7.0
 
@@ -62,13 +62,13 @@ class AlertPage(Step):
         super().__init__(session, Draft(session), Preview(session.devices))
         self._finish = finish
         self.picture = PlacePicker()
-        self.sight = Sight(self.picture)
+        self.sight = CameraViews(self.picture)
         self.sight.small_views = False
         self.source = source_choice(self.draft.settings.source)
         self.place, self.nearest = Text(wrap=True), Text(role="value")
         self.from_camera = Button(tr("Measure from the camera"), self._measure_from_camera)
-        self.distance = Amount("mm", 10, 5000, 50)
-        self.pin, self.active_low = QLineEdit(), Check(tr("Active low"))
+        self.distance = SpinBox("mm", 10, 5000, 50)
+        self.pin, self.active_low = QLineEdit(), CheckBox(tr("Active low"))
         self.pin.setPlaceholderText("C0, GPIO17, COM3")
         self.test = Button(tr("Test the pin"), self._test_pin)
         self.result, self.problem = Text(wrap=True), Text(role="problem", wrap=True)
@@ -166,7 +166,7 @@ class AlertPage(Step):
 
     def _adopt(self, config: Config) -> None:
         self.draft.edit(zones=config.zones, outputs=config.outputs)
-        self._judge = HandJudge(self.draft.config, self.draft.scene, warns_only=True)
+        self._judge = ContactFinder(self.draft.config, self.draft.scene, warns_only=True)
 
     def _open_source(self) -> None:
         self.draft.choose_camera(self.source.value, None, None)

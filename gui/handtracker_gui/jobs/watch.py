@@ -15,13 +15,13 @@ from handtracker_gui.picture import PictureView
 from handtracker_gui.session import Session
 from handtracker_gui.setup.camera import SOURCES
 from handtracker_gui.setup.preview import Preview
-from handtracker_gui.widgets import STRETCH, Button, Choice, Text, column, row
+from handtracker_gui.widgets import STRETCH, Button, ComboBox, Text, column, row
 
 
-def source_choice(source: str) -> Choice:
+def source_choice(source: str) -> ComboBox:
     """Return a list of the usual sources, with this one in it and chosen."""
     options: dict[str, Words] = {name: SOURCES[name] for name in ("rgb", "0", "sim:bench")}
-    choice = Choice({source: source} | options)
+    choice = ComboBox({source: source} | options)
     choice.value = source
     return choice
 

@@ -7,7 +7,7 @@ from PyQt6.QtWidgets import QWidget
 from handtracker.station.status import Status
 from handtracker_gui import theme
 from handtracker_gui.language import Words, tr
-from handtracker_gui.widgets import Line, Text, card, column, row
+from handtracker_gui.widgets import ElidedText, Text, card, column, row
 from handtracker_gui.wording import CAMERA_HEALTH, MODES, OUTPUTS
 
 FIGURE_PX = 17
@@ -62,8 +62,10 @@ class Lamps(QWidget):
 class HealthStrip(QWidget):
     def __init__(self) -> None:
         super().__init__()
-        self.fps, self.response, self.mode, self.camera, self.restarts = (Line() for _ in range(5))
-        self.speed, self.zone_set = Line(), Line()
+        self.fps, self.response, self.mode, self.camera, self.restarts = (
+            ElidedText() for _ in range(5)
+        )
+        self.speed, self.zone_set = ElidedText(), ElidedText()
         self._cards = {}
         layout = row()
         for caption, figure, share in (

@@ -11,8 +11,8 @@ from handtracker_gui.language import Words, tr, translate
 from handtracker_gui.operating.alarm import Alarm
 from handtracker_gui.operating.health import HealthStrip, Lamps
 from handtracker_gui.operating.history import DistanceHistory, NearestDistance
-from handtracker_gui.views.wall import Wall
-from handtracker_gui.widgets import Button, Check, Line, Tabs, Text, card, column, row
+from handtracker_gui.views.wall import CameraGrid
+from handtracker_gui.widgets import Button, CheckBox, ElidedText, Tabs, Text, card, column, row
 from handtracker_gui.wording import labelled
 
 CURED_BY_RESTART = (Reason.FILES_CHANGED, Reason.STEPPED_DOWN)
@@ -24,10 +24,10 @@ class OperatingPage(QWidget):
     ) -> None:
         """`bars` go under the pictures."""
         super().__init__()
-        self.wall = Wall()
+        self.wall = CameraGrid()
         self.alarm = Alarm()
         self.nearest, self.history = NearestDistance(), DistanceHistory()
-        self.health, self.speed_limit = HealthStrip(), Line()
+        self.health, self.speed_limit = HealthStrip(), ElidedText()
         self.lamps, self.protection = Lamps(), Text(role="note", wrap=True)
         self.reset = Button(tr("Reset"), reset, "primary")
         self.restart = Button(tr("Start again"), restart)
@@ -35,7 +35,7 @@ class OperatingPage(QWidget):
             button.setProperty("large", True)
             button.setFocusPolicy(Qt.FocusPolicy.TabFocus)  # a stray key must not start a machine
         self.silence = Button(tr("Silence"), self.alarm.silence)
-        self.sound, self.blend = Check(tr("Alarm sound")), Check(tr("Blend into the picture"))
+        self.sound, self.blend = CheckBox(tr("Alarm sound")), CheckBox(tr("Blend into the picture"))
         self.sound.setChecked(True)
         self.blend.toggled.connect(self.wall.blend)
         self._lay_out(bars)

@@ -13,16 +13,16 @@ from handtracker.config import Camera
 from handtracker.config.cameras import MAX_CAMERAS
 from handtracker.frames import Mode
 from handtracker.history.clips import recordings_folder
-from handtracker.station.cameras import unbound
+from handtracker.station.cameras import swap_risk
 from handtracker_gui import dialogs
 from handtracker_gui.fields import TableForm
 from handtracker_gui.language import Words, tr, translate
 from handtracker_gui.session import Session
-from handtracker_gui.setup.checkup import Checkup
+from handtracker_gui.setup.checkup import DoctorDialog
 from handtracker_gui.setup.draft import Draft
 from handtracker_gui.setup.preview import Preview
 from handtracker_gui.setup.step import Step, panel
-from handtracker_gui.views.sight import Sight
+from handtracker_gui.views.sight import CameraViews
 from handtracker_gui.widgets import STRETCH, Button, Text, column, form, row
 
 PANEL_PX = 440
@@ -40,7 +40,7 @@ class CameraStep(Step):
 
     def __init__(self, session: Session, draft: Draft, preview: Preview) -> None:
         super().__init__(session, draft, preview)
-        self.sight, self.found = Sight(), Text(wrap=True)
+        self.sight, self.found = CameraViews(), Text(wrap=True)
         self.sources = {
             name: Button(words, partial(self._pick, name)) for name, words in SOURCES.items()
         }
@@ -70,7 +70,7 @@ class CameraStep(Step):
         names = self.draft.config.camera_names
         so_far = names[: names.index(self.draft.camera) + 1]
         cameras = {name: self.draft.cameras[name] for name in so_far}
-        return translate(unbound(self.draft.config, cameras) or "")
+        return translate(swap_risk(self.draft.config, cameras) or "")
 
     def enter(self) -> None:
         self._show()
@@ -131,7 +131,11 @@ class CameraStep(Step):
         self._attached.addItems(ids)
         self.device.setText(typed)
         free = (id_ for id_ in ids if all(row.device != id_ for row in draft.config.cameras))
-        if self.isVisible() and not typed and unbound(draft.config, {draft.camera: draft.settings}):
+        if (
+            self.isVisible()
+            and not typed
+            and swap_risk(draft.config, {draft.camera: draft.settings})
+        ):
             self.device.setText(next(free, ""))
             self._apply()
 
@@ -160,7 +164,7 @@ class CameraStep(Step):
         self.preview.show(None)
         self.draft.path.parent.mkdir(parents=True, exist_ok=True)
         report = self.draft.path.with_suffix(".doctor.txt")
-        Checkup(self, self.session.devices, self.draft.settings, report, self._show).open()
+        DoctorDialog(self, self.session.devices, self.draft.settings, report, self._show).open()
 
     def _ask_for_recording(self) -> None:
         def pick(path: Path) -> None:

@@ -13,10 +13,10 @@ from handtracker.commissioning.doctor import Check, Doctor
 from handtracker.settings import CameraSettings
 from handtracker_gui.background import JobQueue
 from handtracker_gui.language import tr, translate
-from handtracker_gui.widgets import Button, Line, column, row
+from handtracker_gui.widgets import Button, ElidedText, column, row
 
 
-class Checkup(QDialog):
+class DoctorDialog(QDialog):
     """Shows each of the doctor's checks as it is made. `done` is called when the dialog closes.
 
     The checks run in the `devices` queue, so that they take turns with other users of the camera.
@@ -33,7 +33,7 @@ class Checkup(QDialog):
         super().__init__(parent)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.setWindowTitle(str(tr("Check the camera…")))
-        self.findings, self.state = QPlainTextEdit(), Line(tr("Checking…"), "caption")
+        self.findings, self.state = QPlainTextEdit(), ElidedText(tr("Checking…"), "caption")
         self.findings.setReadOnly(True)
         self.findings.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
         layout = column(self.findings, row(self.state, Button(tr("OK"), self.close)))

@@ -14,7 +14,7 @@ from handtracker_gui.language import Words, tr, translate
 from handtracker_gui.picture import PictureView
 from handtracker_gui.qt import Signal
 from handtracker_gui.setup.survey import LiveSurvey
-from handtracker_gui.widgets import STRETCH, Button, Check, Text, column, row, scrolling
+from handtracker_gui.widgets import STRETCH, Button, CheckBox, Text, column, row, scrolling
 
 DRAWING_HEIGHT_PX = 158
 LARGE_DRAWING_PX = (1000, 520)
@@ -35,7 +35,7 @@ class DistancePanel(QWidget):
         self.enlarge = Button(tr("Enlarge…"), self._enlarge)
         self.findings = Text(wrap=True)
         self.cures = [Button("", partial(self._cure, index)) for index in range(MOST_CURES)]
-        self.accept = Check(ACCEPT_TOO_NEAR)
+        self.accept = CheckBox(ACCEPT_TOO_NEAR)
         self.accept.clicked.connect(self.risk_accepted)
         self._survey: Survey | None = None
         self._cures: list[Cure] = []

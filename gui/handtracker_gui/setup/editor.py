@@ -17,10 +17,10 @@ from handtracker_gui.setup.draft import Draft
 from handtracker_gui.setup.preview import Preview
 from handtracker_gui.setup.step import Step
 from handtracker_gui.setup.survey import LiveSurvey
-from handtracker_gui.views.sight import Sight
-from handtracker_gui.views.site import Site
+from handtracker_gui.views.sight import CameraViews
+from handtracker_gui.views.site import StationGeometry
 from handtracker_gui.widgets import STRETCH, Button, Text, card, column, row, scrolling
-from handtracker_gui.wording import LEVELS, Marks
+from handtracker_gui.wording import LEVELS, PlaceMarks
 
 FORM_PX, DISTANCES_PX = 320, 340
 HINT_HEIGHT_PX = 42  # fixed, so that the picture never moves under the mouse
@@ -33,7 +33,7 @@ class EditorStep(Step):
     def __init__(self, session: Session, draft: Draft, preview: Preview) -> None:
         super().__init__(session, draft, preview)
         self.canvas, self.distances = Canvas(), DistancePanel(session.files)
-        self.sight, self.hint = Sight(self.canvas), Text(role="caption", wrap=True)
+        self.sight, self.hint = CameraViews(self.canvas), Text(role="caption", wrap=True)
         self.zoom_out = Button(tr("Zoom out"), partial(self.canvas.zoom_out, 1))
         self.zoom_in = Button(tr("Zoom in"), partial(self.canvas.zoom_out, -1))
         self._past: list[Config] = []
@@ -53,7 +53,7 @@ class EditorStep(Step):
     def survey(self) -> LiveSurvey:
         return self.draft.survey_of(self.draft.camera)
 
-    def figures(self, site: Site) -> Sequence[Figure]:
+    def figures(self, site: StationGeometry) -> Sequence[Figure]:
         """Return what the mouse can reshape on this page."""
         raise NotImplementedError
 
@@ -61,7 +61,7 @@ class EditorStep(Step):
         """Fill the page's fields from the draft."""
         raise NotImplementedError
 
-    def findings(self, marks: Marks) -> Sequence[Words]:
+    def findings(self, marks: PlaceMarks) -> Sequence[Words]:
         """Return what to say under the distances."""
         return ()
 
@@ -99,7 +99,7 @@ class EditorStep(Step):
         if canvas.site and self.isVisible() and not self._fitted:
             self._fitted = True
             canvas.show_all_figures()
-        survey, marks = live.survey if live.current else None, Marks()
+        survey, marks = live.survey if live.current else None, PlaceMarks()
         reason, boxes = self._refused_at
         if self.refused is reason:
             marks.boxes += boxes
@@ -138,7 +138,7 @@ class EditorStep(Step):
 
     def refuse(self, why: str) -> None:
         """Say why nothing was changed, and keep the places in that reason marked."""
-        marks = Marks()
+        marks = PlaceMarks()
         self.refused = marks.point_at(why)
         self._refused_at = self.refused, marks.boxes
 

@@ -16,12 +16,12 @@ from handtracker_gui.setup.outputs import OutputsStep
 from handtracker_gui.setup.plan import PlanStep
 from handtracker_gui.setup.preview import Preview
 from handtracker_gui.setup.prove import ProveStep
-from handtracker_gui.setup.record import RecordStep
+from handtracker_gui.setup.record import SignOffStep
 from handtracker_gui.setup.safety import SafetyStep
 from handtracker_gui.setup.step import Step
 from handtracker_gui.setup.teach import TeachStep
 from handtracker_gui.setup.zones import ZonesStep
-from handtracker_gui.widgets import STRETCH, Button, Refusal, Text, column, row
+from handtracker_gui.widgets import STRETCH, Button, ErrorText, Text, column, row
 
 TWO_LINES_PX = 44
 
@@ -42,7 +42,7 @@ class SetupFlow(QWidget):
         )
         self.plan, self.hazard = PlanStep(*shared), HazardStep(*shared)
         self.outputs, self.safety = OutputsStep(*shared), SafetyStep(*shared)
-        self.prove, self.record = ProveStep(*shared), RecordStep(*shared)
+        self.prove, self.record = ProveStep(*shared), SignOffStep(*shared)
         self.steps = (
             self.plan,
             self.camera,
@@ -63,7 +63,7 @@ class SetupFlow(QWidget):
             self.tabs[step] = Button(title, partial(self.go_to, step), "tab")
             self.tabs[step].setCheckable(True)
             self._pages.addWidget(step)
-        self.todo, self.refused = Text(wrap=True), Refusal()
+        self.todo, self.refused = Text(wrap=True), ErrorText()
         self.save = Button(tr("Save"), partial(self.draft.save, lambda: None))
         self.back = Button(tr("Back"), partial(self._move, -1))
         self.next = Button(tr("Next"), partial(self._move, 1), "primary")

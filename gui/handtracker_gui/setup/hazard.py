@@ -21,9 +21,9 @@ from handtracker_gui.setup.draft import Draft
 from handtracker_gui.setup.editor import EditorStep
 from handtracker_gui.setup.hazard_forms import GuardForm, HazardForm
 from handtracker_gui.setup.preview import Preview
-from handtracker_gui.views.site import Site
+from handtracker_gui.views.site import StationGeometry
 from handtracker_gui.widgets import STRETCH, Button, NameList, Text, column
-from handtracker_gui.wording import Marks
+from handtracker_gui.wording import PlaceMarks
 
 HAZARD = 0  # its row in the list, where the guards follow it
 _ANY_HAZARD = Hazard(outline_mm=((0, 0), (10, 0), (0, 10)))
@@ -71,7 +71,7 @@ class HazardStep(EditorStep):
     def refusal(self) -> Words:
         return super().refusal() if self._can_be_judged else ""
 
-    def figures(self, site: Site) -> Sequence[Figure]:
+    def figures(self, site: StationGeometry) -> Sequence[Figure]:
         if site.bench is None:
             return ()
         return [
@@ -80,7 +80,7 @@ class HazardStep(EditorStep):
             if corners_mm
         ]
 
-    def findings(self, marks: Marks) -> Sequence[Words]:
+    def findings(self, marks: PlaceMarks) -> Sequence[Words]:
         if self.draft.config is not self._resized_in:
             return ()
         resized = tr(

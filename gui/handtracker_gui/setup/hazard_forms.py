@@ -11,12 +11,12 @@ from handtracker.config.zones import FARTHEST_MM
 from handtracker_gui.fields import TableForm
 from handtracker_gui.language import tr
 from handtracker_gui.qt import Signal
-from handtracker_gui.widgets import Amount, Check, Text, column, form
+from handtracker_gui.widgets import CheckBox, SpinBox, Text, column, form
 from handtracker_gui.wording import SIDES
 
 
-def _bench_offset() -> Amount:
-    return Amount("mm", -FARTHEST_MM, FARTHEST_MM, 10)
+def _bench_offset() -> SpinBox:
+    return SpinBox("mm", -FARTHEST_MM, FARTHEST_MM, 10)
 
 
 class HazardForm(QWidget):
@@ -25,7 +25,7 @@ class HazardForm(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.edges = {side: _bench_offset() for side in SIDES}
-        self.closed = {side: Check(tr("Guard on it")) for side in SIDES}
+        self.closed = {side: CheckBox(tr("Guard on it")) for side in SIDES}
         self.reach = TableForm(Hazard, ["reach_height_mm"])
         self.reach.edited.connect(self.edited)
         grid = QGridLayout()
@@ -67,7 +67,7 @@ class GuardForm(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.corner = Amount("", 1, 1, 1)
+        self.corner = SpinBox("", 1, 1, 1)
         self.x_mm, self.y_mm = _bench_offset(), _bench_offset()
         self.covered_by = QComboBox()
         self._line_mm: Sequence[tuple[float, float]] = ()

@@ -6,12 +6,12 @@ from typing import Any
 
 from PyQt6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 
-from handtracker.commissioning.wiring import ENERGISE_S, Verdict, Wire, WiringTest, drives_wires
+from handtracker.commissioning.wiring import ENERGISE_S, Wire, WireVerdict, WiringTest, drives_wires
 from handtracker.config import Input, ModbusServer, Output
 from handtracker.extras import require
-from handtracker.safety.arming import miswired
+from handtracker.safety.arming import unsafe_wire
 from handtracker_gui import dialogs
-from handtracker_gui.holder import Holder
+from handtracker_gui.holder import ExclusiveResource
 from handtracker_gui.language import Words, tr, translate
 from handtracker_gui.session import Session
 from handtracker_gui.setup.draft import Draft
@@ -19,7 +19,7 @@ from handtracker_gui.setup.preview import Preview
 from handtracker_gui.setup.server_form import ServerForm
 from handtracker_gui.setup.step import Step, panel
 from handtracker_gui.setup.wire_form import DRIVERS, INPUT_SIGNALS, KEYS, SIGNALS, WireForm
-from handtracker_gui.widgets import STRETCH, Button, Check, Text, card, column, row
+from handtracker_gui.widgets import STRETCH, Button, CheckBox, Text, card, column, row
 from handtracker_gui.wording import labelled
 
 COLUMNS = (tr("Signal"), tr("Driver"), tr("Wired to"), tr("Test"))
@@ -44,10 +44,10 @@ class OutputsStep(Step):
         self.change = Button(tr("Change"), lambda: self._put(self._chosen, self.form.values()))
         self.remove = Button(tr("Remove"), lambda: self._put(self._chosen, None))
         self.test = Button(tr("Test this wire…"), self._begin_test)
-        self.drive = Check(tr("Drive the real outputs all the same"))
+        self.drive = CheckBox(tr("Drive the real outputs all the same"))
         self.drive.clicked.connect(self._ask_to_drive)
         self.server = ServerForm(self._serve)
-        self._wiring: Holder[WiringTest] = Holder(session.devices)
+        self._wiring: ExclusiveResource[WiringTest] = ExclusiveResource(session.devices)
         self._testing: Output | None = None
         self._half_pair: dict[str, Any] | None = None
         self.table.setColumnCount(len(COLUMNS))
@@ -72,7 +72,7 @@ class OutputsStep(Step):
         return self._testing if self._drives else None
 
     def lacking(self) -> Words:
-        return translate(miswired(self.draft.config) or "")
+        return translate(unsafe_wire(self.draft.config) or "")
 
     def enter(self) -> None:
         super().enter()
@@ -242,7 +242,7 @@ class OutputsStep(Step):
 
         self.session.devices.run(job, finish, fail)
 
-    def _show_verdict(self, verdict: Verdict) -> None:
+    def _show_verdict(self, verdict: WireVerdict) -> None:
         if not verdict.passed:
             dialogs.tell(self, tr("This wire failed its test"), translate(verdict.words))
 

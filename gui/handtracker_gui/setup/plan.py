@@ -16,9 +16,9 @@ from handtracker_gui.setup.preview import Preview
 from handtracker_gui.setup.step import Step, panel
 from handtracker_gui.widgets import (
     STRETCH,
-    Amount,
-    Check,
-    Choice,
+    CheckBox,
+    ComboBox,
+    SpinBox,
     Text,
     column,
     form,
@@ -44,26 +44,29 @@ class PlanStep(Step):
         super().__init__(session, draft, preview)
         self.drawing, self.result = PictureView(), Text(wrap=True)
         self.assumed = Text(role="caption", wrap=True)
-        self.camera = Choice({name: model.title for name, model in CAMERAS.items()})
-        self.open = {side: Check(words) for side, words in SIDES.items()}
+        self.camera = ComboBox({name: model.title for name, model in CAMERAS.items()})
+        self.open = {side: CheckBox(words) for side, words in SIDES.items()}
         self.planned: Job | None = None
         """The job whose result is shown."""
         self._busy = False
         as_needed = tr("As far as is needed")
         rows = {
-            "machine_stop_ms": (caption_of(Safety, "machine_stop_ms"), Amount("ms", 10, 5000, 10)),
+            "machine_stop_ms": (caption_of(Safety, "machine_stop_ms"), SpinBox("ms", 10, 5000, 10)),
             "max_frame_age_ms": (
                 caption_of(Safety, "max_frame_age_ms"),
-                Amount("ms", 50, 1000, 10),
+                SpinBox("ms", 50, 1000, 10),
             ),
-            "opening_mm": (tr("Hazard's width"), Amount("mm", 50, LONGEST_MM, 50)),
-            "depth_mm": (tr("Hazard's depth"), Amount("mm", 50, LONGEST_MM, 50)),
-            "guard_mm": (tr("Guards past the hazard"), Amount("mm", 0, LONGEST_MM, 50, as_needed)),
-            "bed_depth_mm": (tr("Bed past the hazard"), Amount("mm", 0, LONGEST_MM, 50, as_needed)),
-            "bed_height_mm": (tr("Bed's height"), Amount("mm", 0, LONGEST_MM, 50)),
-            "ceiling_mm": (tr("Ceiling's height"), Amount("mm", 500, 20_000, 50)),
-            "headroom_mm": (tr("Headroom"), Amount("mm", 0, LONGEST_MM, 50)),
-            "tilt_deg": (tr("Camera's tilt"), Amount("\N{DEGREE SIGN}", 0, MOST_TILT_DEG, 5)),
+            "opening_mm": (tr("Hazard's width"), SpinBox("mm", 50, LONGEST_MM, 50)),
+            "depth_mm": (tr("Hazard's depth"), SpinBox("mm", 50, LONGEST_MM, 50)),
+            "guard_mm": (tr("Guards past the hazard"), SpinBox("mm", 0, LONGEST_MM, 50, as_needed)),
+            "bed_depth_mm": (
+                tr("Bed past the hazard"),
+                SpinBox("mm", 0, LONGEST_MM, 50, as_needed),
+            ),
+            "bed_height_mm": (tr("Bed's height"), SpinBox("mm", 0, LONGEST_MM, 50)),
+            "ceiling_mm": (tr("Ceiling's height"), SpinBox("mm", 500, 20_000, 50)),
+            "headroom_mm": (tr("Headroom"), SpinBox("mm", 0, LONGEST_MM, 50)),
+            "tilt_deg": (tr("Camera's tilt"), SpinBox("\N{DEGREE SIGN}", 0, MOST_TILT_DEG, 5)),
             "reach_height_mm": (
                 caption_of(Hazard, "reach_height_mm"),
                 amount_for(Hazard, "reach_height_mm"),

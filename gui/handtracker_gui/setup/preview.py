@@ -13,7 +13,7 @@ from handtracker.frames import Tracking
 from handtracker.settings import CameraSettings
 from handtracker.station.status import View
 from handtracker_gui.background import JobQueue
-from handtracker_gui.holder import Holder
+from handtracker_gui.holder import ExclusiveResource
 from handtracker_gui.language import Words, translate
 from handtracker_gui.wording import sentences
 
@@ -26,7 +26,7 @@ class Preview:
         """A file is over. Its last picture stays, to draw on."""
         self._due_s = 0.0
         self.listener: Callable[[CameraUpdate], None] | None = None
-        self._camera: Holder[Watchdog] = Holder(devices)
+        self._camera: ExclusiveResource[Watchdog] = ExclusiveResource(devices)
         self._settings: CameraSettings | None = None
         self._tracking: Tracking | None = None
 

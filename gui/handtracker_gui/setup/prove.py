@@ -19,8 +19,8 @@ from handtracker_gui.setup.distances import ACCEPT_TOO_NEAR, with_effect
 from handtracker_gui.setup.draft import Draft
 from handtracker_gui.setup.preview import Preview
 from handtracker_gui.setup.step import Step, panel
-from handtracker_gui.views.wall import Wall
-from handtracker_gui.widgets import Button, Check, row
+from handtracker_gui.views.wall import CameraGrid
+from handtracker_gui.widgets import Button, CheckBox, row
 from handtracker_gui.wording import labelled
 
 
@@ -29,7 +29,7 @@ class ProveStep(Step):
 
     def __init__(self, session: Session, draft: Draft, preview: Preview) -> None:
         super().__init__(session, draft, preview)
-        self.wall, self.list = Wall(), QListWidget()
+        self.wall, self.list = CameraGrid(), QListWidget()
         self.list.setSelectionMode(QListWidget.SelectionMode.NoSelection)
         self.list.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.list.setWordWrap(True)
@@ -38,7 +38,7 @@ class ProveStep(Step):
             "into each one from every side that an operator can."
         )
         self.tighten = Button("", self._tighten)
-        self.accept = Check(ACCEPT_TOO_NEAR)
+        self.accept = CheckBox(ACCEPT_TOO_NEAR)
         self.accept.clicked.connect(self._accept_too_near)
         self._statuses: deque[Status] = deque()  # every one, as a gap may last a single frame
         self._age_ms: int | None = None

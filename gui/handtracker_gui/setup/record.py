@@ -8,7 +8,7 @@ from PyQt6.QtGui import QDesktopServices
 from PyQt6.QtWidgets import QLineEdit, QPlainTextEdit
 
 from handtracker.history.report.sign_off_page import CAPTIONS, CAUTION, figures
-from handtracker.history.sign_off import Record
+from handtracker.history.sign_off import SignOffRecord
 from handtracker.station.way_drawing import KEY
 from handtracker_gui import theme
 from handtracker_gui.language import Words, current_language, tr, translate
@@ -17,18 +17,18 @@ from handtracker_gui.session import Session
 from handtracker_gui.setup.draft import Draft
 from handtracker_gui.setup.preview import Preview
 from handtracker_gui.setup.step import Step, panel
-from handtracker_gui.widgets import Button, Line, Text, card, column, form, row
+from handtracker_gui.widgets import Button, ElidedText, Text, card, column, form, row
 
 KEY_WIDTH_PX = 380
 
 
-class RecordStep(Step):
+class SignOffStep(Step):
     title = tr("Sign off")
 
     def __init__(self, session: Session, draft: Draft, preview: Preview) -> None:
         super().__init__(session, draft, preview)
         self.figures = [Text() for _ in CAPTIONS]
-        self.too_near, self.saved_as = Text(role="problem", wrap=True), Line(role="caption")
+        self.too_near, self.saved_as = Text(role="problem", wrap=True), ElidedText(role="caption")
         self.drawing, self.key = PictureView(theme.BACKGROUND), Text(role="caption", wrap=True)
         self.by, self.notes = QLineEdit(), QPlainTextEdit()
         self.by.setMaxLength(100)
@@ -73,7 +73,7 @@ class RecordStep(Step):
         self.save.setEnabled(bool(self.by.text().strip()) and not self._page)
         self.print.setEnabled(self._page is not None)
 
-    def _record(self) -> Record:
+    def _record(self) -> SignOffRecord:
         assert self.draft.proof
         return self.draft.proof.record(
             self.by.text(), self.notes.toPlainText()[:10_000], self.draft.tested

@@ -6,7 +6,7 @@ from typing import Any, get_args
 
 from handtracker.config import Journal, Robot, Safety, Window, revise
 from handtracker.config.models import Risk
-from handtracker.safety.arming import miswired, risks, slow_tracking, uncovered_boundary
+from handtracker.safety.arming import risks, slow_tracking, uncovered_boundary, unsafe_wire
 from handtracker.wording import Wording
 from handtracker_gui import dialogs
 from handtracker_gui.fields import TableForm
@@ -16,7 +16,16 @@ from handtracker_gui.setup.draft import Draft
 from handtracker_gui.setup.preview import Preview
 from handtracker_gui.setup.step import Step, panel
 from handtracker_gui.setup.survey import LiveSurvey
-from handtracker_gui.widgets import STRETCH, Button, Check, Line, Text, column, row, scrolling
+from handtracker_gui.widgets import (
+    STRETCH,
+    Button,
+    CheckBox,
+    ElidedText,
+    Text,
+    column,
+    row,
+    scrolling,
+)
 from handtracker_gui.wording import labelled, of_camera, without_coordinates
 
 MIN_PIN_LENGTH = 4
@@ -38,10 +47,10 @@ class SafetyStep(Step):
         self.robot = TableForm(Robot, ["speed_mm_s", "braking_mm", "slow_mm_s"])
         self.pictures = TableForm(Journal, ["snapshots", "clips"])
         self.risks = {
-            name: (Text(wrap=True), Check(tr("I accept this risk"))) for name in get_args(Risk)
+            name: (Text(wrap=True), CheckBox(tr("I accept this risk"))) for name in get_args(Risk)
         }
         self.no_risks = Text(tr("There is no risk to accept."), wrap=True)
-        self.lock_state, self.place = Text(wrap=True), Line(role="caption")
+        self.lock_state, self.place = Text(wrap=True), ElidedText(role="caption")
         self.set_pin = Button(tr("Set PIN…"), self._ask_for_pin)
         self.remove_pin = Button(
             tr("Remove PIN"), lambda: self._lock(draft.config.window.with_pin(None))
@@ -68,7 +77,7 @@ class SafetyStep(Step):
         for camera, live in self._surveys.items():
             if live.current and live.survey and (why := live.survey.refusal):
                 return of_camera(camera, without_coordinates(why))
-        why = slow_tracking(config) or miswired(config) or uncovered_boundary(config)
+        why = slow_tracking(config) or unsafe_wire(config) or uncovered_boundary(config)
         return translate(why or "")
 
     def enter(self) -> None:

@@ -9,7 +9,7 @@ from PyQt6.QtWidgets import QComboBox, QWidget
 from handtracker.config import ModbusServer
 from handtracker_gui.fields import amount_for, caption_of
 from handtracker_gui.language import tr
-from handtracker_gui.widgets import STRETCH, Check, Text, column, row
+from handtracker_gui.widgets import STRETCH, CheckBox, Text, column, row
 
 
 class ServerForm(QWidget):
@@ -17,10 +17,10 @@ class ServerForm(QWidget):
 
     def __init__(self, edited: Callable[[ModbusServer | None], object]) -> None:
         super().__init__()
-        self.on = Check(tr("Let a PLC read the state and distance (Modbus TCP)"))
+        self.on = CheckBox(tr("Let a PLC read the state and distance (Modbus TCP)"))
         self.host, self.port = QComboBox(), amount_for(ModbusServer, "port")
         self.poll, self.timer = (amount_for(ModbusServer, key) for key in ("poll_ms", "timer_ms"))
-        self.reports_only = Check(caption_of(ModbusServer, "reports_only"))
+        self.reports_only = CheckBox(caption_of(ModbusServer, "reports_only"))
         self._hint = Text(role="caption", wrap=True)
         self.host.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         address = _caption("host"), self.host

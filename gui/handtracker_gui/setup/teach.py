@@ -28,8 +28,17 @@ from handtracker_gui.setup.draft import Draft
 from handtracker_gui.setup.preview import Preview
 from handtracker_gui.setup.step import Step, panel
 from handtracker_gui.setup.trial import MAX_WAITING_FRAMES, TrialControls
-from handtracker_gui.views.sight import Sight
-from handtracker_gui.widgets import STRETCH, Button, Choice, Line, Text, column, row, scrolling
+from handtracker_gui.views.sight import CameraViews
+from handtracker_gui.widgets import (
+    STRETCH,
+    Button,
+    ComboBox,
+    ElidedText,
+    Text,
+    column,
+    row,
+    scrolling,
+)
 
 
 class TeachStep(Step):
@@ -37,7 +46,7 @@ class TeachStep(Step):
 
     def __init__(self, session: Session, draft: Draft, preview: Preview) -> None:
         super().__init__(session, draft, preview)
-        self.sight = Sight()
+        self.sight = CameraViews()
         self.start = Button(tr("Teach now"), partial(self._begin, cycle=False), "primary")
         self.cycle = Button("", self._toggle_cycle)
         self.add = Button(tr("Add a cycle"), partial(self._begin, cycle=True, adds=True))
@@ -170,7 +179,7 @@ class TeachStep(Step):
 
     def _offer_earlier(self) -> None:
         paths = earlier_scenes(self._scene_path)
-        choice = Choice({path: path.stem.partition("_")[2].replace("_", "  ") for path in paths})
+        choice = ComboBox({path: path.stem.partition("_")[2].replace("_", "  ") for path in paths})
 
         def load() -> None:
             taught = partial(self._taught, self.draft.camera)
@@ -206,7 +215,7 @@ class TeachStep(Step):
             )
 
     def _show_hand(self, error: HandSeenError, path: Path | None) -> None:
-        saved_as = [Line(tr("Saved as {path}", path=path), "caption")] if path else []
+        saved_as = [ElidedText(tr("Saved as {path}", path=path), "caption")] if path else []
         answers = [(tr("OK"), None)]
         dialogs.ask(self, tr("Not taught"), translate(error), answers, saved_as, error.picture)
 

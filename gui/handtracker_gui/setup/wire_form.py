@@ -8,7 +8,7 @@ from PyQt6.QtWidgets import QComboBox, QLineEdit, QWidget
 from handtracker.config import DRIVER_KEYS, Config, Input, Output
 from handtracker_gui.language import tr
 from handtracker_gui.setup.serial_ports import PortList
-from handtracker_gui.widgets import Check, Choice, form
+from handtracker_gui.widgets import CheckBox, ComboBox, form
 from handtracker_gui.wording import INPUTS, OUTPUTS
 
 INPUT_SIGNALS = INPUTS | {"at_rest": tr("Input: machine at rest"), "set": tr("Input: zone set")}
@@ -48,14 +48,14 @@ EXAMPLES = {
 class WireForm(QWidget):
     def __init__(self) -> None:
         super().__init__()
-        self.signal, self.driver = Choice(SIGNALS), Choice(DRIVERS)
+        self.signal, self.driver = ComboBox(SIGNALS), ComboBox(DRIVERS)
         self.subject = QComboBox()
         """The zone of a "zone" output, or the set of a "set" input."""
         self._config = Config()
         self.keys = {key: QLineEdit() for key in KEYS}
         self.ports = PortList(self.keys["port"].setText)
         self.keys["port"].textChanged.connect(self.ports.show_port)
-        self.active_low = Check(tr("Active low"))
+        self.active_low = CheckBox(tr("Active low"))
         self._form = form(
             (tr("Signal"), self.signal),
             (tr("Which one"), self.subject),

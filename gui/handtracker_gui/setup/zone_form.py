@@ -9,7 +9,7 @@ from handtracker.config import Zone
 from handtracker_gui.fields import amount_for, caption_of
 from handtracker_gui.language import tr
 from handtracker_gui.qt import Signal
-from handtracker_gui.widgets import Choice, form
+from handtracker_gui.widgets import ComboBox, form
 from handtracker_gui.wording import LEVELS
 
 DEFAULT_HEIGHT_MM = 200
@@ -21,9 +21,9 @@ class ZoneForm(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.name = QLineEdit()
-        self.level = Choice(LEVELS)
-        self.detect = Choice({"anything": tr("Anything"), "hands": tr("Bare hands only")})
-        self.extent = Choice({"height": tr("Up from the bench"), "depth": tr("From the camera")})
+        self.level = ComboBox(LEVELS)
+        self.detect = ComboBox({"anything": tr("Anything"), "hands": tr("Bare hands only")})
+        self.extent = ComboBox({"height": tr("Up from the bench"), "depth": tr("From the camera")})
         self.height_mm = amount_for(Zone, "height_mm")
         self.near_mm = amount_for(Zone, "near_mm")
         self.far_mm = amount_for(Zone, "far_mm")

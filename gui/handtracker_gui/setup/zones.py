@@ -16,9 +16,9 @@ from handtracker_gui.setup.draft import Draft
 from handtracker_gui.setup.editor import EditorStep
 from handtracker_gui.setup.preview import Preview
 from handtracker_gui.setup.zone_form import DEFAULT_HEIGHT_MM, ZoneForm
-from handtracker_gui.views.site import Site
-from handtracker_gui.widgets import Button, Check, NameList, column
-from handtracker_gui.wording import Marks, quoted
+from handtracker_gui.views.site import StationGeometry
+from handtracker_gui.widgets import Button, CheckBox, NameList, column
+from handtracker_gui.wording import PlaceMarks, quoted
 
 AROUND_MM = 200
 _TRIANGLE = ((0.0, 0.0), (1.0, 0.0), (0.0, 1.0))
@@ -34,7 +34,7 @@ class ZonesStep(EditorStep):
         self.add_warning = Button(tr("Add warning zone"), partial(self._sketch, "warning"))
         self.delete = Button(tr("Delete zone"), self._delete)
         self.add_around = Button(tr("Warn around it"), self._add_around)
-        self.show_map = Check(tr("Map of the smallest object"))
+        self.show_map = CheckBox(tr("Map of the smallest object"))
         self._index, self._level = 0, "stop"
         self.canvas.drawn.connect(self._add)
         self.canvas.picked.connect(lambda name: self._select(self._names.index(name)))
@@ -54,7 +54,7 @@ class ZonesStep(EditorStep):
     def refusal(self) -> Words:
         return super().refusal() if self._has_stop_zone else ""
 
-    def figures(self, site: Site) -> Sequence[Figure]:
+    def figures(self, site: StationGeometry) -> Sequence[Figure]:
         return [
             Figure(
                 shape.zone.name,
@@ -74,7 +74,7 @@ class ZonesStep(EditorStep):
         self.delete.setEnabled(zone is not None)
         self.add_around.setEnabled(zone is not None and zone.around is None)
 
-    def findings(self, marks: Marks) -> Sequence[Words]:
+    def findings(self, marks: PlaceMarks) -> Sequence[Words]:
         """Describe the selected zone."""
         if not self._zones:
             return ()

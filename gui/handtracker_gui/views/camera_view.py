@@ -15,7 +15,7 @@ from handtracker.station.status import View
 from handtracker_gui import theme
 from handtracker_gui.language import tr
 from handtracker_gui.picture import PictureView
-from handtracker_gui.views.site import Points, Shape, Site
+from handtracker_gui.views.site import Points, StationGeometry, ZoneShape
 from handtracker_gui.views.station_marks import (
     name_hazard_and_guards,
     paint_hazard_and_guards,
@@ -32,13 +32,13 @@ class CameraView(PictureView):
         self.blend_depth = False
         self.resolution: tuple[Points, float] | None = None
         """The map of the smallest object, and the size that is wanted, to tint the picture with."""
-        self.site: Site | None = None
+        self.site: StationGeometry | None = None
         self.station: Config | None = None
         """The config of this camera, if its hazard and guards are to be drawn."""
         self._view: View | None = None
         self._lit: Collection[str] = ()
 
-    def show_view(self, view: View, site: Site) -> None:
+    def show_view(self, view: View, site: StationGeometry) -> None:
         self.site, self._view = site, view
         picture = _compose(view, site, self.blend_depth)
         if self.resolution:
@@ -90,7 +90,7 @@ class CameraView(PictureView):
                 painter, words, self.to_widget((right, top)), self.room(), theme.INK, theme.TEXT
             )
 
-    def _paint_shape(self, painter: QPainter, shape: Shape) -> None:
+    def _paint_shape(self, painter: QPainter, shape: ZoneShape) -> None:
         base = self.polygon(shape.corners)
         paint_zone(painter, base, shape.zone, shape.zone.name in self._lit, bold=True)
         if shape.top is not None:
@@ -102,7 +102,7 @@ class CameraView(PictureView):
             for index in range(len(shape.top)):
                 painter.drawLine(base[index], top[index])
 
-    def _paint_name(self, painter: QPainter, shape: Shape) -> None:
+    def _paint_name(self, painter: QPainter, shape: ZoneShape) -> None:
         corner = self.to_widget(min(shape.corners.tolist(), key=sum))
         corner += QPointF(6, -painter.fontMetrics().height() - 1)
         if shape.zone.level == "stop":
@@ -111,7 +111,7 @@ class CameraView(PictureView):
             paint_tag(painter, shape.zone.name, corner, self.room(), COLOURS[shape.zone.level])
 
 
-def _compose(view: View, site: Site, blend_depth: bool) -> Picture:
+def _compose(view: View, site: StationGeometry, blend_depth: bool) -> Picture:
     frame = view.frame
     width, height = frame.size_px
     picture = np.zeros((height, width, 3), np.uint8) if frame.image is None else frame.image.copy()

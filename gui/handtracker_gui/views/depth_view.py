@@ -11,7 +11,7 @@ from handtracker.drawing import colour_depth
 from handtracker.frames import Frame
 from handtracker_gui import theme
 from handtracker_gui.picture import PictureView
-from handtracker_gui.views.site import Site
+from handtracker_gui.views.site import StationGeometry
 from handtracker_gui.widgets import column
 
 
@@ -21,7 +21,7 @@ class DepthView(QWidget):
         self.picture, self._scale = PictureView(theme.PANEL), _Scale()
         self.setLayout(column(self.picture, self._scale, spacing=4))
 
-    def show_frame(self, frame: Frame, site: Site) -> None:
+    def show_frame(self, frame: Frame, site: StationGeometry) -> None:
         depth_mm = frame.depth_mm
         self._scale.show_range(None if depth_mm is None else site.depth_range_mm)
         if depth_mm is None or not self.picture.isVisible():

@@ -12,7 +12,7 @@ from handtracker.station.status import View
 from handtracker_gui import theme
 from handtracker_gui.language import current_language, tr
 from handtracker_gui.views.camera_view import INTRUDER_BGR
-from handtracker_gui.views.site import Points, Site
+from handtracker_gui.views.site import Points, StationGeometry
 from handtracker_gui.views.zone_marks import paint_zone
 
 HAND_COLOUR = "#35dcf2"
@@ -23,7 +23,7 @@ GRID_STEPS_MM = (50, 100, 200, 500, 1000, 2000, 5000, 20_000)
 class SideView(QWidget):
     def __init__(self) -> None:
         super().__init__()
-        self.site: Site | None = None
+        self.site: StationGeometry | None = None
         self.view: View | None = None
         self.lit: Collection[str] = ()
         self._axes: tuple[object, QPixmap] | None = None
@@ -31,7 +31,7 @@ class SideView(QWidget):
         self.setMinimumSize(180, 80)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
 
-    def show_view(self, view: View | None, site: Site | None) -> None:
+    def show_view(self, view: View | None, site: StationGeometry | None) -> None:
         """With no view, the zones alone."""
         self.view, self.site = view, site
         self.update()
@@ -69,7 +69,7 @@ class SideView(QWidget):
             painter.setPen(QPen(QColor(*INTRUDER_BGR[::-1]), 1))
             painter.drawPoints(QPolygonF(placed(site.from_side(_intruders_mm(self.view, site)))))
 
-    def _backdrop(self, plot: QRectF, site: Site, px_per_mm: float) -> QPixmap:
+    def _backdrop(self, plot: QRectF, site: StationGeometry, px_per_mm: float) -> QPixmap:
         """Kept from frame to frame, as text is slow to draw."""
         key = site, self.size(), self.devicePixelRatioF(), current_language()
         if self._axes is None or self._axes[0] != key:
@@ -82,7 +82,7 @@ class SideView(QWidget):
         return self._axes[1]
 
 
-def _paint_axes(painter: QPainter, plot: QRectF, site: Site, px_per_mm: float) -> None:
+def _paint_axes(painter: QPainter, plot: QRectF, site: StationGeometry, px_per_mm: float) -> None:
     _, bottom, _ = site.side_extent_mm()
     top = bottom + plot.height() / px_per_mm if site.bench else 0
     step = next((mm for mm in GRID_STEPS_MM if mm * px_per_mm > 20), GRID_STEPS_MM[-1])
@@ -103,7 +103,7 @@ def _paint_axes(painter: QPainter, plot: QRectF, site: Site, px_per_mm: float) -
     painter.drawText(below, align.AlignCenter, str(axis))
 
 
-def _intruders_mm(view: View, site: Site) -> Points:
+def _intruders_mm(view: View, site: StationGeometry) -> Points:
     """A sample of the intruding pixels, in camera space: this is how a glove or a tool shows."""
     mask, depth_mm = view.intrusion_mask, view.frame.depth_mm
     if mask is None or depth_mm is None or mask.shape != depth_mm.shape:

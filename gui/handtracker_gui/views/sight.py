@@ -12,12 +12,12 @@ from handtracker_gui.language import Words, tr
 from handtracker_gui.views.camera_view import CameraView
 from handtracker_gui.views.depth_view import DepthView
 from handtracker_gui.views.side_view import SideView
-from handtracker_gui.views.site import Site
+from handtracker_gui.views.site import StationGeometry
 
 STALE_AFTER_S = 0.5
 
 
-class Sight:
+class CameraViews:
     """A page lays out those of the three views that it wants."""
 
     def __init__(self, camera: CameraView | None = None) -> None:
@@ -26,7 +26,7 @@ class Sight:
         """False spares drawing the depth and the side view, while another camera's are shown."""
         self._view: View | None = None
         self._notice = ""
-        self._site: Site | None = None
+        self._site: StationGeometry | None = None
         self._sides_turn = False
 
     def show(
@@ -64,12 +64,14 @@ class Sight:
         no_depth = view is not None and view.frame.depth_mm is None
         self.depth.picture.show_notice(str(tr("No depth")) if no_depth else notice)
 
-    def _site_for(self, view: View, zones: tuple[Zone, ...], scene: TaughtScene | None) -> Site:
+    def _site_for(
+        self, view: View, zones: tuple[Zone, ...], scene: TaughtScene | None
+    ) -> StationGeometry:
         lens = view.frame.intrinsics or Intrinsics.guess(*view.frame.size_px)
         site = self._site
         if site and site.zones is zones and site.scene is scene and site.lens == lens:
             return site
-        return Site(zones, scene, lens)
+        return StationGeometry(zones, scene, lens)
 
 
 def occupied_zones(status: Status) -> set[str]:

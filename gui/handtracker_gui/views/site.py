@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from handtracker.config import Zone
 from handtracker.detectors.scene import TaughtScene
 from handtracker.frames import Intrinsics
-from handtracker.geometry.surroundings import Surroundings, place_any_zone
+from handtracker.geometry.surroundings import RoundZone, place_any_zone
 from handtracker.settings import Outline
 
 Points = NDArray[Any]
@@ -22,7 +22,7 @@ MARGIN_MM = 150  # of the side view, around the zones
 
 
 @dataclass(frozen=True, eq=False)
-class Shape:
+class ZoneShape:
     zone: Zone
     corners: Points
     """Fractions of the picture: the polygon, the footprint on the bench, or a round silhouette."""
@@ -32,7 +32,7 @@ class Shape:
     """Its outline in the side view."""
 
 
-class Site:
+class StationGeometry:
     """The side view looks along the bench, or with none along the picture's y axis."""
 
     def __init__(
@@ -99,14 +99,14 @@ class Site:
     def _size_px(self) -> tuple[int, int]:
         return self.lens.width, self.lens.height
 
-    def _place(self, zone: Zone) -> Shape:
+    def _place(self, zone: Zone) -> ZoneShape:
         volume = place_any_zone(zone, self.zones, self.lens, self.bench)
-        if isinstance(volume, Surroundings):
+        if isinstance(volume, RoundZone):
             skin = self.from_side(volume.skin_mm.reshape(-1, 3)).astype(np.float32)
             side = cv2.approxPolyDP(cv2.convexHull(skin), 2.0, closed=True)[:, 0]
-            return Shape(zone, volume.outline, None, side)
+            return ZoneShape(zone, volume.outline, None, side)
         solid = np.vstack([volume.front_mm, volume.back_mm])
         side = cv2.convexHull(self.from_side(solid).astype(np.float32))[:, 0]
         front, back = np.split(self.lens.to_picture(solid) / self._size_px, 2)
         corners = np.array(zone.polygon) if zone.polygon else back
-        return Shape(zone, corners, front if zone.height_mm else None, side)
+        return ZoneShape(zone, corners, front if zone.height_mm else None, side)

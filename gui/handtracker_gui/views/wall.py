@@ -11,8 +11,8 @@ from handtracker.station.status import CameraStatus, Status
 from handtracker_gui.language import Words, tr
 from handtracker_gui.qt import Signal
 from handtracker_gui.session import Session
-from handtracker_gui.views.sight import Sight, occupied_zones
-from handtracker_gui.widgets import Line, column
+from handtracker_gui.views.sight import CameraViews, occupied_zones
+from handtracker_gui.widgets import ElidedText, column
 from handtracker_gui.wording import CAMERA_HEALTH
 
 
@@ -21,14 +21,14 @@ class Tile(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.sight, self.caption = Sight(), Line()
+        self.sight, self.caption = CameraViews(), ElidedText()
         self.setLayout(column(self.caption, self.sight.camera, spacing=2))
 
     def mousePressEvent(self, event: QMouseEvent | None) -> None:
         self.clicked.emit()
 
 
-class Wall(QWidget):
+class CameraGrid(QWidget):
     """A page lays out `depths` and `sides` too. They follow a click, or else the newest trouble."""
 
     def __init__(self) -> None:
@@ -44,7 +44,7 @@ class Wall(QWidget):
         self._hang(("",))
 
     @property
-    def sight(self) -> Sight:
+    def sight(self) -> CameraViews:
         return self.tiles[self.chosen].sight
 
     def follow(self, session: Session, notice: Words = "") -> None:

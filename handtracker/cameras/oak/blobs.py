@@ -12,11 +12,11 @@ from handtracker.cameras.oak.library import dai
 from handtracker.errors import ModelError
 from handtracker.inference import catalogue
 
-Kind = Literal["palm", "edge_palm", "landmark"]
+BlobKind = Literal["palm", "edge_palm", "landmark"]
 
 MAX_SHAVES = 16
 # For each kind and input size, the number of values in each output, by role.
-LAYOUTS: dict[tuple[Kind, int], dict[str, int]] = {
+LAYOUTS: dict[tuple[BlobKind, int], dict[str, int]] = {
     ("palm", 192): {"boxes": 2016 * 18, "logits": 2016},
     ("palm", 128): {"boxes": 896 * 18, "logits": 896},
     ("edge_palm", 192): {"palms": 8 * 19},
@@ -31,7 +31,7 @@ _MAGIC = (b"\x7felf", 9709)
 @dataclass(frozen=True)
 class Blob:
     path: Path
-    kind: Kind
+    kind: BlobKind
     input_name: str
     input_px: int
     outputs: Mapping[str, str]
@@ -52,7 +52,7 @@ class Blob:
         return self.twin is not None
 
 
-def load_blob(name: str | Path, folder: Path | None = None, kind: Kind | None = None) -> Blob:
+def load_blob(name: str | Path, folder: Path | None = None, kind: BlobKind | None = None) -> Blob:
     """Load one of `BLOB_NAMES`, from `folder` if it is there, or a .blob file of this `kind`."""
     if name in catalogue.BLOB_NAMES:
         path = catalogue.locate(f"{name}.blob", folder)
@@ -64,14 +64,14 @@ def load_blob(name: str | Path, folder: Path | None = None, kind: Kind | None = 
     return check_blob(catalogue.read_checked(path), path, kind, on_disk=True)
 
 
-def kind_of(name: str) -> Kind:
+def kind_of(name: str) -> BlobKind:
     """Return the kind of one of `BLOB_NAMES`."""
     if name.startswith("landmark"):
         return "landmark"
     return "edge_palm" if name.endswith("_edge") else "palm"
 
 
-def check_blob(content: bytes, path: Path, kind: Kind | None, *, on_disk: bool = False) -> Blob:
+def check_blob(content: bytes, path: Path, kind: BlobKind | None, *, on_disk: bool = False) -> Blob:
     """Check the inputs, outputs and SHAVE count of the blob that is, or will be, at `path`."""
     parsed = parse_blob(content, path, on_disk=on_disk)
     input_name, input_px = _picture_input(parsed, path)
@@ -133,7 +133,9 @@ def _picture_input(blob: dai.OpenVINO.Blob, path: Path) -> tuple[str, int]:
     raise ModelError(f"{path} does not take one square, planar 8-bit picture: compile with -ip U8.")
 
 
-def _identify(blob: dai.OpenVINO.Blob, input_px: int, path: Path) -> tuple[Kind, dict[str, str]]:
+def _identify(
+    blob: dai.OpenVINO.Blob, input_px: int, path: Path
+) -> tuple[BlobKind, dict[str, str]]:
     """Return the blob's kind and its layers' roles, by their sizes, as converters rename them."""
     layers = blob.networkOutputs
     if any(layer.dataType != dai.TensorInfo.DataType.FP16 for layer in layers.values()):

@@ -10,13 +10,13 @@ from numpy.typing import NDArray
 
 from handtracker.cameras.oak.device.bounds import bound_crop
 from handtracker.cameras.oak.device.protocol import (
+    CHECK_CROPS,
+    CHECK_PICTURES,
+    CROP_CHECKS,
     LANDMARK,
     PALM,
-    PROOF_PICTURES,
-    PROOFS,
-    PROVE_CROPS,
-    proof_cap_px,
-    proof_crops,
+    check_cap_px,
+    crops_to_check,
 )
 from handtracker.cameras.oak.link import Link
 from handtracker.cameras.oak.networks import DeviceNetworks
@@ -28,7 +28,7 @@ from handtracker.tracking.crops import cut
 from handtracker.tracking.portable.geometry import LANDMARK_INPUT_PX, Crop, whole_picture
 
 CHECK_EVERY_S = 2.0  # the two networks take turns, so that the hands are delayed less
-PROVE_EVERY_S = 5.0
+CHECK_CROPS_EVERY_S = 5.0
 SLIP_OF_SIDE = 0.03  # how far the device's crop may be from ours
 NOISE_LEVELS = 2.0  # out of 255: the difference between two ways of scaling
 
@@ -71,36 +71,36 @@ class CropCheck:
     """Compares the device's crops of a live frame with ours, until a frame has enough detail."""
 
     def __init__(self, link: Link, max_crop_px: int | None) -> None:
-        self._link, self._max_crop_px = link, proof_cap_px(max_crop_px)
+        self._link, self._max_crop_px = link, check_cap_px(max_crop_px)
         self._arrived: list[Any] = []
         self._asked_at_s = 0.0
         self.conclusive = False
 
     def ask(self) -> None:
         """Ask the script for the test crops of its next frame."""
-        self._link.command(PROVE_CROPS)
+        self._link.command(CHECK_CROPS)
 
-    def await_proof(self) -> None:
-        self._link.wait_for(self._judge, [PROOFS])
+    def await_result(self) -> None:
+        self._link.wait_for(self._judge, [CROP_CHECKS])
 
     def poll(self, time_s: float) -> None:
         if not self.conclusive:
             self._judge()
-        if not self.conclusive and time_s - self._asked_at_s >= PROVE_EVERY_S:
+        if not self.conclusive and time_s - self._asked_at_s >= CHECK_CROPS_EVERY_S:
             self._asked_at_s = time_s
             self.ask()
 
     def _judge(self) -> bool | None:
         """Compare the test crops. Return None if they have not all arrived yet."""
-        self._arrived += self._link.take(PROOFS)
-        if len(self._arrived) < PROOF_PICTURES:
+        self._arrived += self._link.take(CROP_CHECKS)
+        if len(self._arrived) < CHECK_PICTURES:
             return None
-        image, thumbnail, *theirs = (m.getCvFrame() for m in self._arrived[:PROOF_PICTURES])
-        del self._arrived[:PROOF_PICTURES]
+        image, thumbnail, *theirs = (m.getCvFrame() for m in self._arrived[:CHECK_PICTURES])
+        del self._arrived[:CHECK_PICTURES]
         height, width = image.shape[:2]
         _compare_thumbnail(image, thumbnail)
         verdicts = []
-        for wanted, picture in zip(proof_crops(width, height), theirs, strict=True):
+        for wanted, picture in zip(crops_to_check(width, height), theirs, strict=True):
             bounded = bound_crop(wanted, width, height, self._max_crop_px)
             assert bounded
             verdicts.append(_compare_crop(image, bounded[0], picture))

@@ -167,7 +167,7 @@ def _add_edge_tracker(
 
     commands = _from_host(pipeline, protocol.COMMANDS, COMMAND_BYTES, frames=8)
     commands.link(_dropping(script.inputs[protocol.COMMANDS], 6))
-    for stream, size in ((protocol.RESULTS, 2), (protocol.PROOFS, protocol.PROOF_PICTURES)):
+    for stream, size in ((protocol.RESULTS, 2), (protocol.CROP_CHECKS, protocol.CHECK_PICTURES)):
         script.outputs[stream].link(_to_host(pipeline, stream, size).input)
 
 

@@ -48,13 +48,13 @@ class EdgeTracker:
         self._describer = Describer(settings.tracker)
         self._motion = None if settings.tracker.searches_every_frame else Motion()
         self._searched_at = 0
-        self._results: deque[protocol.Result] = deque(maxlen=RESULTS_KEPT)
+        self._results: deque[protocol.FrameResult] = deque(maxlen=RESULTS_KEPT)
         self._network_check = NetworkCheck(link, DeviceNetworks(link, plan), plan)
         self._network_check.run()
         self._crop_check = CropCheck(link, settings.max_crop_px)
         self._crop_check.ask()
         source.wait()
-        self._crop_check.await_proof()
+        self._crop_check.await_result()
 
     def track(self, frame: Capture) -> Frame | None:
         """Return this frame with its hands. If live, return the newest finished frame instead."""
@@ -86,7 +86,7 @@ class EdgeTracker:
             self._results.append(result)
         return any(result.sequence >= oldest for result in self._results) or None
 
-    def _hint(self, motion: Motion, result: protocol.Result, frame: Capture) -> None:
+    def _hint(self, motion: Motion, result: protocol.FrameResult, frame: Capture) -> None:
         """Tell the script whether anything has moved, as it cannot compare pictures itself."""
         change = motion.change(frame, [track.sighting.points for track in result.tracks])
         if result.outcome == protocol.SEARCHED:
@@ -98,7 +98,7 @@ class EdgeTracker:
         elif change.fresh or overdue or not result.tracks:
             self._link.command(protocol.SOMETHING_MOVED, result.sequence)
 
-    def _describe(self, result: protocol.Result, frame: Capture) -> Frame:
+    def _describe(self, result: protocol.FrameResult, frame: Capture) -> Frame:
         view = whole_picture(*frame.size_px)
         return Frame.of(
             frame,

@@ -16,7 +16,7 @@ INSTALL_NUMPY_1 = 'python -m pip install "numpy<2" "opencv-python<4.12"'
 Status = Literal["pinned", "fallback", "untested", "refused"]
 
 
-class Row(NamedTuple):
+class VersionRange(NamedTuple):
     since: tuple[int, ...]
     """The first version of this row. It applies up to the next row's version."""
     status: Status
@@ -24,39 +24,39 @@ class Row(NamedTuple):
 
 
 VERSIONS = (
-    Row((0, 0), "refused", "It lacks calls that the pipelines need."),
-    Row(
+    VersionRange((0, 0), "refused", "It lacks calls that the pipelines need."),
+    VersionRange(
         (2, 15, 4),
         "fallback",
         "Users report it free of the ResourceLocker crash. It needs Python 3.10 and NumPy 1.x, "
         "and is too old for an OAK-D S2, Pro, SR or LR, or an OV9782.",
     ),
-    Row((2, 16), "untested", "Our pipelines have not been built with it."),
-    Row(
+    VersionRange((2, 16), "untested", "Our pipelines have not been built with it."),
+    VersionRange(
         (2, 18),
         "refused",
         "A near hand is reported to crash the firmware from 2.18 on (ResourceLocker 358), "
         "and a related fix came only in 2.30.",
     ),
-    Row(
+    VersionRange(
         (2, 30),
         "refused",
         "A link that breaks while the camera starts can hang it, or leave the camera dead until "
         "it is plugged in again.",
     ),
-    Row((2, 31), "untested", "It has those fixes, but we have not built with it."),
-    Row(
+    VersionRange((2, 31), "untested", "It has those fixes, but we have not built with it."),
+    VersionRange(
         (2, 33),
         "pinned",
         "Our tests run on it. Its firmware still has the ResourceLocker assert, "
         "so the crop limit and the watchdog stay necessary.",
     ),
-    Row((2, 34), "untested", "It is newer than this handtracker."),
-    Row((3, 0), "refused", "It has another pipeline API, without the XLink nodes."),
+    VersionRange((2, 34), "untested", "It is newer than this handtracker."),
+    VersionRange((3, 0), "refused", "It has another pipeline API, without the XLink nodes."),
 )
 
 
-class Verdict(NamedTuple):
+class VersionVerdict(NamedTuple):
     status: Status
     reason: str
     cure: str
@@ -67,12 +67,12 @@ def installed() -> dict[str, str]:
     return {name: _version(name) for name in ("depthai", "numpy")}
 
 
-def judge(depthai: str, numpy: str) -> Verdict:
+def judge(depthai: str, numpy: str) -> VersionVerdict:
     row = next(row for row in reversed(VERSIONS) if row.since <= _release(depthai))
     if row.status != "refused" and row.since < (2, 18) and _release(numpy) >= (2, 0):
         reason = f"With NumPy {numpy} it silently returns empty frames."
-        return Verdict("refused", reason, INSTALL_NUMPY_1)
-    return Verdict(row.status, row.reason, INSTALL_PINNED)
+        return VersionVerdict("refused", reason, INSTALL_NUMPY_1)
+    return VersionVerdict(row.status, row.reason, INSTALL_PINNED)
 
 
 def enforce(allow_any: bool) -> list[str]:

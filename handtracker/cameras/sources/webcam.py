@@ -20,7 +20,7 @@ CLOSE_TIMEOUT_S = 1.0
 MAX_STAMP_AGE_S = 10.0
 
 
-class _Dater:
+class _CaptureTimer:
     """Estimates when each picture was taken, since a driver passes off buffered ones as new."""
 
     def __init__(self, fps: float) -> None:
@@ -78,14 +78,14 @@ class Webcam:
         self._thread.join(CLOSE_TIMEOUT_S)
 
     def _keep_reading(self) -> None:
-        started_s, dater = None, _Dater(self.info.fps)
+        started_s, timer = None, _CaptureTimer(self.info.fps)
         for index in itertools.count():
             asked_s = time.monotonic()
             found, image = self._capture.read()
             if not (found and self._running):
                 break
             stamp_s = self._capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
-            taken_s = dater.date(asked_s, time.monotonic(), stamp_s)
+            taken_s = timer.date(asked_s, time.monotonic(), stamp_s)
             started_s = started_s or taken_s
             with self._changed:
                 self._newest = Capture(index, taken_s - started_s, taken_s, size_of(image), image)

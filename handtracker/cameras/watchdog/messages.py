@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 from handtracker.cameras.sources.source import SourceInfo
 from handtracker.errors import HandTrackerError
 from handtracker.frames import Mode
-from handtracker.settings import CameraSettings, Choice
+from handtracker.settings import CameraSettings, ModeChoice
 
 Stream = Literal["capture", "tracked"]
 
@@ -27,7 +27,7 @@ class Opened:
     info: SourceInfo
     mode: Mode
     crash_dump: str | None
-    choice: Choice | None = None
+    choice: ModeChoice | None = None
 
 
 class Flow(NamedTuple):

@@ -13,7 +13,7 @@ from handtracker.processes import Child
 REST_S = 60.0  # the pause after a needless spare, so as not to burden a busy computer
 
 
-class Spare:
+class SpareProcess:
     def __init__(self, start: Callable[[], Child]) -> None:
         self._start = start
         self._starting: Future[Child] | None = None

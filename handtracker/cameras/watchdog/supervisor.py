@@ -20,7 +20,7 @@ from handtracker.cameras.watchdog.events import CameraEvent, Kind
 from handtracker.cameras.watchdog.messages import Ended, Failed, Opened, ProviderLost, Start, Vitals
 from handtracker.cameras.watchdog.numbering import Numbering
 from handtracker.cameras.watchdog.recovery import Recovery
-from handtracker.cameras.watchdog.spare import Spare
+from handtracker.cameras.watchdog.spare import SpareProcess
 from handtracker.cameras.watchdog.watched import CHECK_EVERY_S, WatchedProcess
 from handtracker.errors import LINK_FAILURES, CameraError, HandTrackerError
 from handtracker.frames import Capture, Frame, Mode, Tracking
@@ -62,13 +62,13 @@ class Watchdog:
         *,
         wait_for_camera: bool = True,
         paired: bool = False,
-        bell: threading.Event | None = None,
+        wakeup: threading.Event | None = None,
     ) -> None:
         self.info: SourceInfo | None = None
         self.mode: Mode = settings.mode or default_mode(settings.source)
         self.restarts = 0
         self.running = False
-        self._wait_for_camera, self._paired, self._bell = wait_for_camera, paired, bell
+        self._wait_for_camera, self._paired, self._wakeup = wait_for_camera, paired, wakeup
         self._recovery, self._numbering = Recovery(settings), Numbering()
         self._update = CameraUpdate()
         self._steps = 0
@@ -76,8 +76,8 @@ class Watchdog:
         self._warned: set[str] = set()
         self._start_at_s = math.inf
         self._watched: WatchedProcess | None = None
-        self._condemned: Child | None = None
-        self._spare = Spare(self._new_process)
+        self._failed_child: Child | None = None
+        self._spare = SpareProcess(self._new_process)
         self._start()
         _versions()  # while the camera starts, so that reporting a crash need not read the disk
         atexit.register(self.close)  # any later, and the threads that closing needs are gone
@@ -129,9 +129,9 @@ class Watchdog:
         self._update, self._start_at_s, self.running = CameraUpdate(ended=True), math.inf, False
         watched, self._watched = self._watched, None
         self._spare.close()
-        if self._condemned:
-            self._condemned.close(grace_s=0)
-            self._condemned = None
+        if self._failed_child:
+            self._failed_child.close(grace_s=0)
+            self._failed_child = None
         if watched:
             watched.child.close(grace_s=2.0 if self.info else 0)
 
@@ -142,9 +142,9 @@ class Watchdog:
         self.close()
 
     def _work(self, wait_s: float) -> None:
-        if self._condemned:
-            self._condemned.kill()
-            self._condemned = None
+        if self._failed_child:
+            self._failed_child.kill()
+            self._failed_child = None
         if time.monotonic() >= self._start_at_s:
             self.restarts += self._outage not in UNREACHABLE
             self._start()
@@ -161,8 +161,8 @@ class Watchdog:
             self._fail_with(CameraError(f"The camera process cannot start: {error}"))
         else:
             child.send(Start(settings, self._paired, self._numbering.first_frame_at_s, self._steps))
-            if self._bell:
-                child.bell = self._bell
+            if self._wakeup:
+                child.wakeup = self._wakeup
             self._watched = WatchedProcess(child, self._recovery.patience, settings.track_hands)
             if self._outage not in UNREACHABLE:
                 self._report("starting", "starting")
@@ -257,7 +257,7 @@ class Watchdog:
         if self.info and self.info.live:  # what the process sent just before proves nothing now
             self._update = CameraUpdate(events=self._update.events)
         self._report_crash(name, detail)
-        self._condemned, self._watched = watched.child if watched else None, None
+        self._failed_child, self._watched = watched.child if watched else None, None
         if mode := self._recovery.failed(name, self.mode, time.monotonic()):
             values, self.mode = {"before": self.mode, "mode": mode}, mode
             self._report("stepped_down", "stepped_down", values=values)

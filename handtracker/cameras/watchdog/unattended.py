@@ -50,7 +50,7 @@ def rotating_log(path: Path | None = None) -> Iterator[None]:
     path = path or platformdirs.user_log_path("handtracker", appauthor=False) / "monitor.log"
     ours, consoles = logging.getLogger("handtracker"), logging.root.handlers
     level, file = ours.level, _open_log(path)
-    shown = _AtLeast(ours.getEffectiveLevel(), consoles)
+    shown = _ConsoleHandler(ours.getEffectiveLevel(), consoles)
     records: queue.Queue[logging.LogRecord] = queue.Queue()
     listener = logging.handlers.QueueListener(records, file, shown, respect_handler_level=True)
     intake = logging.handlers.QueueHandler(records)
@@ -88,7 +88,7 @@ def _open_log(path: Path) -> logging.Handler:
     return file
 
 
-class _AtLeast(logging.Handler):
+class _ConsoleHandler(logging.Handler):
     """Passes records on to the consoles only from the level that they had before."""
 
     def __init__(self, level: int, consoles: list[logging.Handler]) -> None:

@@ -15,7 +15,7 @@ import onnxruntime
 
 from handtracker.cameras.oak import notices, udev, versions
 from handtracker.cameras.sources.names import is_real_oak, is_simulated
-from handtracker.cameras.trial import Pace, Trial, run_trial
+from handtracker.cameras.trial import Measurement, Timing, measure_camera
 from handtracker.cameras.watchdog import attached_ids
 from handtracker.config import Safety
 from handtracker.drawing.display import NO_DISPLAY, window_problem
@@ -91,12 +91,12 @@ def check_camera(settings: CameraSettings, seconds: float) -> Iterator[Check]:
     described = False
     for number, mode in enumerate([settings.mode] if settings.mode else MODES):
         try:
-            trial = run_trial(replace(settings, mode=mode), seconds, was_attached=number > 0)
+            trial = measure_camera(replace(settings, mode=mode), seconds, was_attached=number > 0)
         except NoCameraError as error:
             yield Check("FAILED" if settings.device else "warning", "camera", str(error))
             return
         except ModelError as error:
-            trial = Trial(failure=str(error))
+            trial = Measurement(failure=str(error))
         findings: list[Check] = []
         if trial.hardware and not described:
             described = True
@@ -116,12 +116,12 @@ def check_camera(settings: CameraSettings, seconds: float) -> Iterator[Check]:
             return
 
 
-def _projector_breaks_link(settings: CameraSettings, trial: Trial, seconds: float) -> bool:
+def _projector_breaks_link(settings: CameraSettings, trial: Measurement, seconds: float) -> bool:
     """If the link broke while a projector may have been on, try again with that off."""
     may_have_projector = trial.hardware is None or trial.hardware.has_projector
     if not (trial.link_failed and may_have_projector and settings.projector_percent):
         return False
-    without = run_trial(replace(settings, projector_percent=0), seconds, was_attached=True)
+    without = measure_camera(replace(settings, projector_percent=0), seconds, was_attached=True)
     return bool(without.hardware and without.hardware.has_projector and not without.failure)
 
 
@@ -202,7 +202,7 @@ def _describe_hardware(hardware: "Hardware", simulated: bool) -> Iterator[Check]
         yield Check("warning", "calibration", "Empty, so the lens is guessed. Calibrate the OAK.")
 
 
-def _describe_trial(mode: Mode, trial: Trial) -> Check:
+def _describe_trial(mode: Mode, trial: Measurement) -> Check:
     details = [f"ran in mode: {trial.mode}"]
     if found := trial.diagnostics:
         details += [f"device log: {line}" for line in found.log_lines]
@@ -227,13 +227,13 @@ def _describe_trial(mode: Mode, trial: Trial) -> Check:
     return Check("ok", subject, text, tuple(details), figures)
 
 
-def _describe_pace(pace: Pace) -> str:
+def _describe_pace(pace: Timing) -> str:
     return (
         f"{pace.fps:.1f} FPS, {pace.median_latency_ms:.0f} ms old (worst {pace.worst_age_ms:.0f})"
     )
 
 
-def _check_ages(mode: Mode, trial: Trial) -> Iterator[Check]:
+def _check_ages(mode: Mode, trial: Measurement) -> Iterator[Check]:
     """A healthy camera can still be too slow for the monitor."""
     for pace, key, cure in (
         (trial.captures, "max_frame_age_ms", "Use USB 3 or a smaller picture"),

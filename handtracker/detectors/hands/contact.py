@@ -12,7 +12,7 @@ from handtracker.config import Config
 from handtracker.detectors.depth.crossing import MAX_GAP_S, MAX_SPEED_MM_S
 from handtracker.detectors.scene import TaughtScene
 from handtracker.frames import Intrinsics, Tracking
-from handtracker.geometry.surroundings import Surroundings, place_any_zone
+from handtracker.geometry.surroundings import RoundZone, place_any_zone
 from handtracker.geometry.volume import Volume, nearest_mm
 from handtracker.hands import BONES, Hand
 from handtracker.safety.arming import tracker_guarded_zones
@@ -25,7 +25,7 @@ _PALM_WIDTH_MM = 62.0  # from the index knuckle to the little one
 _PATH_STEPS_PER_RADIUS = 2
 
 
-def _flesh_weights() -> NDArray[Any]:
+def _sphere_weights() -> NDArray[Any]:
     """Return the weights that turn the 21 joints into centres of spheres along the bones."""
     joints = np.eye(21)
     between = [
@@ -36,8 +36,8 @@ def _flesh_weights() -> NDArray[Any]:
     return np.concatenate([joints, between])
 
 
-_FLESH = _flesh_weights()
-_RADII_MM = _FLESH @ _JOINT_RADII_MM
+_SPHERE_WEIGHTS = _sphere_weights()
+_RADII_MM = _SPHERE_WEIGHTS @ _JOINT_RADII_MM
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class Contacts:
 
 
 @dataclass(frozen=True, eq=False)
-class _Flesh:
+class _HandSpheres:
     """A hand modelled as overlapping spheres, in the picture and, given depth, in space."""
 
     time_s: float
@@ -66,20 +66,20 @@ class _Flesh:
     """The centres in space, whether measured by depth or estimated from the hand's size."""
 
     @classmethod
-    def of(cls, hand: Hand, time_s: float, lens: Intrinsics) -> "_Flesh":
+    def of(cls, hand: Hand, time_s: float, lens: Intrinsics) -> "_HandSpheres":
         xyz_mm = hand.xyz_mm if hand.xyz_mm is not None and (hand.xyz_mm[:, 2] > 0).all() else None
         if xyz_mm is not None:
             mm_per_px = float(np.median(xyz_mm[:, 2])) / lens.fx
         else:
             length_px, width_px = (math.dist(*hand.landmarks[[a, b]]) for a, b in ((0, 9), (5, 17)))
             mm_per_px = 1 / max(length_px / _PALM_LENGTH_MM, width_px / _PALM_WIDTH_MM, 0.01)
-        likely = None if xyz_mm is None else _FLESH @ xyz_mm
+        likely = None if xyz_mm is None else _SPHERE_WEIGHTS @ xyz_mm
         measured = likely if hand.xyz_from == "depth" else None
-        return cls(time_s, _FLESH @ hand.landmarks, measured, mm_per_px, likely)
+        return cls(time_s, _SPHERE_WEIGHTS @ hand.landmarks, measured, mm_per_px, likely)
 
-    def skin_to_core_mm(self, volume: Volume | Surroundings) -> float:
+    def skin_to_core_mm(self, volume: Volume | RoundZone) -> float:
         """Return the distance to a zone, or to the point or zone that a round one surrounds."""
-        core = volume.core if isinstance(volume, Surroundings) else volume
+        core = volume.core if isinstance(volume, RoundZone) else volume
         if not isinstance(core, Volume):
             if self.likely_mm is None:
                 return 0.0  # without a position in space, assume the worst
@@ -90,8 +90,8 @@ class _Flesh:
             gaps_mm = core.distance_mm(self.centres_mm)
         return max(float((gaps_mm - _RADII_MM).min()), 0.0)
 
-    def touches(self, volume: Volume | Surroundings) -> bool:
-        if isinstance(volume, Surroundings):
+    def touches(self, volume: Volume | RoundZone) -> bool:
+        if isinstance(volume, RoundZone):
             return self.skin_to_core_mm(volume) <= volume.radius_mm
         if self.centres_mm is None:
             return bool((self.sideways_mm(volume) <= _RADII_MM).any())
@@ -100,10 +100,10 @@ class _Flesh:
     def sideways_mm(self, volume: Volume) -> NDArray[Any]:
         return volume.distance_px(self.centres_px) * self.mm_per_px
 
-    def moved_mm(self, before: "_Flesh") -> float:
+    def moved_mm(self, before: "_HandSpheres") -> float:
         return math.dist(self.centres_px[9], before.centres_px[9]) * self.mm_per_px
 
-    def passed_through(self, volume: Volume, before: "_Flesh") -> bool:
+    def passed_through(self, volume: Volume, before: "_HandSpheres") -> bool:
         if self.centres_mm is not None and before.centres_mm is not None:
             ends = (before.centres_mm, self.centres_mm)
             gaps_mm = [volume.at_least_mm(centres) for centres in ends]
@@ -114,7 +114,7 @@ class _Flesh:
         return bool(len(path) and (volume.distance_px(path) * self.mm_per_px <= radii_mm).any())
 
 
-class HandJudge:
+class ContactFinder:
     """Finds which zones each hand is in. It must be given every tracking result, in order."""
 
     def __init__(
@@ -128,8 +128,8 @@ class HandJudge:
         self._without_depth |= {zone.name for zone in tracker_guarded_zones(config)}
         self._bench = scene.bench if scene else None
         self._lens: Intrinsics | None = None
-        self._volumes: dict[str, Volume | Surroundings] = {}
-        self._last: dict[int, tuple[_Flesh, frozenset[str]]] = {}
+        self._volumes: dict[str, Volume | RoundZone] = {}
+        self._last: dict[int, tuple[_HandSpheres, frozenset[str]]] = {}
 
     def judge(self, tracking: Tracking, dismissed: Collection[int] = ()) -> Contacts:
         """Return the zones that the hands are in, or have passed through.
@@ -142,7 +142,7 @@ class HandJudge:
                 z.name: place_any_zone(z, self._all_zones, lens, self._bench) for z in self._zones
             }
             self._lens, self._last = lens, {}
-        hands = {hand.id: _Flesh.of(hand, tracking.time_s, lens) for hand in tracking.hands}
+        hands = {hand.id: _HandSpheres.of(hand, tracking.time_s, lens) for hand in tracking.hands}
         counts_in = {i: self._without_depth if i in dismissed else {*self._volumes} for i in hands}
         touching = {
             hand_id: frozenset(
@@ -168,7 +168,9 @@ class HandJudge:
         nearest = self._nearest_mm(counted, tracking.has_depth)
         return Contacts(touching, swept, nearest)
 
-    def _swept(self, hand: _Flesh, before: _Flesh, left: frozenset[str]) -> frozenset[str]:
+    def _swept(
+        self, hand: _HandSpheres, before: _HandSpheres, left: frozenset[str]
+    ) -> frozenset[str]:
         return frozenset(
             name
             for name, volume in self._volumes.items()
@@ -177,7 +179,7 @@ class HandJudge:
             and hand.passed_through(volume, before)
         )
 
-    def _nearest_mm(self, hands: list[_Flesh], camera_has_depth: bool) -> float | None:
+    def _nearest_mm(self, hands: list[_HandSpheres], camera_has_depth: bool) -> float | None:
         if self._warns_only:
             volumes = self._volumes.values()
             return min((h.skin_to_core_mm(v) for h in hands for v in volumes), default=math.inf)
@@ -196,7 +198,9 @@ class HandJudge:
 
 
 def _renumbered(
-    hand: _Flesh, recent: Mapping[int, tuple[_Flesh, Any]], present: Mapping[int, _Flesh]
+    hand: _HandSpheres,
+    recent: Mapping[int, tuple[_HandSpheres, Any]],
+    present: Mapping[int, _HandSpheres],
 ) -> int | None:
     """Return the id of the vanished hand that this new one probably is, or None.
 

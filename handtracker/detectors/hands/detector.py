@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 from handtracker.config import Config
 from handtracker.detectors.depth.background import Background
-from handtracker.detectors.hands.contact import HandJudge
-from handtracker.detectors.hands.screening import HandScreen
+from handtracker.detectors.hands.contact import ContactFinder
+from handtracker.detectors.hands.screening import FalseHandFilter
 from handtracker.detectors.hands.vanishing import VanishingHands
 from handtracker.frames import Tracking
 from handtracker.safety.arming import hands_only_zones, tracker_guarded_zones
@@ -31,8 +31,8 @@ class HandDetector:
     ) -> None:
         self.nearest_mm: float | None = None
         """The distance from the nearest hand to a stop zone. Infinite if none, None if unknown."""
-        self._screen, self._is_intruded = HandScreen(background), is_intruded
-        self._contact = HandJudge(config, background.scene if background else None, warns_only)
+        self._screen, self._is_intruded = FalseHandFilter(background), is_intruded
+        self._contact = ContactFinder(config, background.scene if background else None, warns_only)
         self._vanishing = VanishingHands()
         self._all_clear = {zone.name: Finding.CLEAR for zone in config.zones}
         # A tracker that follows its maximum of hands cannot see one more. That matters in the zones

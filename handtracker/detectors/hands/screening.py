@@ -33,7 +33,7 @@ class _Track:
     """Depth has once confirmed its size, so a later contradiction is an error of depth."""
 
 
-class HandScreen:
+class FalseHandFilter:
     """Decides which tracked hands are false. It must be given every tracking result, in order."""
 
     def __init__(self, background: Background | None) -> None:

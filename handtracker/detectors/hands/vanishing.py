@@ -26,7 +26,7 @@ MAX_GONE = 32
 
 
 @dataclass
-class Changes:
+class LossChanges:
     """The hands that were lost or found again since the previous frame."""
 
     lost: set[Loss] = field(default_factory=set)
@@ -99,12 +99,12 @@ class VanishingHands:
         captured_s: float,
         touched: Mapping[int, Collection[str]],
         dismissed: Collection[int] = (),
-    ) -> Changes:
+    ) -> LossChanges:
         """Update the trails with one frame, and return the hands that were lost or found.
 
         `touched` holds the zones that each hand is in. `dismissed` holds the ids of false hands.
         """
-        seen, changes = self._match(tracking, dismissed), Changes()
+        seen, changes = self._match(tracking, dismissed), LossChanges()
         for hand, trail in seen.items():
             trail.see(hand, tracking.time_s, touched.get(hand.id, ()))
             trail.seen_s = captured_s

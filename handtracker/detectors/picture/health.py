@@ -53,7 +53,7 @@ UNMARKED = Wording(
 )
 
 
-class _Looks(NamedTuple):
+class _Appearance(NamedTuple):
     highlight: int
     """The grey level of the brightest parts."""
     white_share: float
@@ -61,7 +61,7 @@ class _Looks(NamedTuple):
     """The contrast of the sharpest edges."""
 
     @classmethod
-    def of(cls, thumbnail: NDArray[Any]) -> "_Looks":
+    def of(cls, thumbnail: NDArray[Any]) -> "_Appearance":
         smooth = cv2.blur(thumbnail, (3, 3))
         edges = cv2.morphologyEx(smooth, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
         greys = _shares_up_to(thumbnail)
@@ -84,7 +84,7 @@ class PictureHealth:
         self._highest_mm = _probe(background.back_mm + np.maximum(margin_mm, background.least_mm))
         self._surface_mm = _probe(np.where(scene.patchy | background.given_up, 0, scene.surface_mm))
         if scene.thumbnail.size:
-            taught = _Looks.of(scene.thumbnail)
+            taught = _Appearance.of(scene.thumbnail)
             self._max_white_share = min(0.95, taught.white_share + _MAX_NEW_WHITE_SHARE)
             plain = taught.detail < 2 * _MIN_DETAIL  # then only depth can show a cover
             self._min_detail = 0 if plain else max(_MIN_DETAIL, _MIN_TAUGHT_DETAIL * taught.detail)
@@ -132,7 +132,7 @@ class PictureHealth:
         return time_s - self._shifted_since_s > MAX_SHAKE_S
 
     def _judge_looks(self, thumbnail: NDArray[Any], depth_mm: DepthMap | None) -> Reason | None:
-        looks = _Looks.of(thumbnail)
+        looks = _Appearance.of(thumbnail)
         if looks.white_share > self._max_white_share:
             return Reason.GLARE
         blind = depth_mm is not None and np.mean(_probe(depth_mm) == 0) > _BLIND_SHARE

@@ -11,12 +11,12 @@ from typing import NamedTuple
 
 from handtracker.cameras.sources.photo import DEFAULT_FPS
 from handtracker.cameras.sources.recording import messages
-from handtracker.cameras.sources.recording.messages import Heading
+from handtracker.cameras.sources.recording.messages import Header
 from handtracker.cameras.sources.recording.schemas import FRAME, STATUS
 from handtracker.history.clips.folders import clip_path
 from handtracker.history.clips.moment import Moment
 from handtracker.history.clips.retention import Priority
-from handtracker.history.clips.writer import ClipWriter, Packed
+from handtracker.history.clips.writer import ClipWriter, PackedMoment
 from handtracker.processes.channel import start_thread
 from handtracker.settings import Outline
 from handtracker.station.status import Status, View
@@ -29,13 +29,13 @@ PATIENCE_S = 10.0
 WITHOUT_PICTURE_EVERY_S = 0.2
 
 
-class _Seen(NamedTuple):
+class _PendingMoment(NamedTuple):
     status: Status
     view: View
     is_new: bool
 
 
-class _Wanted(NamedTuple):
+class _ClipRequest(NamedTuple):
     name: str
     until_s: float
     priority: Priority
@@ -55,13 +55,13 @@ class ClipBuffer:
         """The `time_s` of the last status with a new picture, and of the last that was dropped."""
         self._camera, self._outlines, self._folder = camera, outlines, folder
         self._writer, self._zero_ns = writer, zero_ns
-        self._last: _Seen | None = None
+        self._last: _PendingMoment | None = None
         self._room = threading.Semaphore(MAX_WAITING)
-        self._work: queue.SimpleQueue[_Seen | _Wanted | None] = queue.SimpleQueue()
+        self._work: queue.SimpleQueue[_PendingMoment | _ClipRequest | None] = queue.SimpleQueue()
         # Only the thread uses the fields below.
-        self._ring: deque[Packed] = deque()
+        self._ring: deque[PackedMoment] = deque()
         self._open_until_s: dict[Path, float] = {}
-        self._heading: Heading | None = None
+        self._heading: Header | None = None
         self._picture_ns = self._last_ns = self._ring_bytes = 0
         self._thread = start_thread(self._run)
 
@@ -77,14 +77,14 @@ class ClipBuffer:
         patience_s = PATIENCE_S if wait and self._thread.is_alive() else 0
         spare = wait or changed or self._work.qsize() < MAX_WAITING - KEPT_FOR_CHANGES
         if spare and self._room.acquire(timeout=patience_s):
-            self._last = seen = _Seen(status, view, is_new)
+            self._last = seen = _PendingMoment(status, view, is_new)
             self._work.put(seen)
         else:
             self.dropped_s = status.time_s
 
     def keep(self, name: str, until_s: float, priority: Priority) -> None:
         """Start the clip of this name with what is in memory, or extend it if it has started."""
-        self._work.put(_Wanted(name, until_s, priority))
+        self._work.put(_ClipRequest(name, until_s, priority))
 
     def close(self, timeout_s: float) -> None:
         self._work.put(None)
@@ -93,7 +93,7 @@ class ClipBuffer:
     def _run(self) -> None:
         try:
             for work in iter(self._work.get, None):
-                if isinstance(work, _Wanted):
+                if isinstance(work, _ClipRequest):
                     self._begin(work)
                 else:
                     self._take(self._pack(work))
@@ -102,20 +102,20 @@ class ClipBuffer:
             for path in self._open_until_s:
                 self._writer.finish(path)
 
-    def _pack(self, seen: _Seen) -> Packed:
+    def _pack(self, seen: _PendingMoment) -> PackedMoment:
         status, frame, contents = seen.status, seen.view.frame, {}
         time_ns = self._last_ns = max(self._zero_ns + round(status.time_s * 1e9), self._last_ns + 1)
         if seen.is_new:
-            self._heading = Heading.of(frame, self._fps(), self._camera)
+            self._heading = Header.of(frame, self._fps(), self._camera)
             self._picture_ns = time_ns
             contents = messages.encode(frame, time_ns, self._heading, exact=False)
         moment = Moment.of(status, seen.view, self._outlines)
         moment.picture_ns = self._picture_ns
-        return Packed.of(
+        return PackedMoment.of(
             time_ns, status.time_s, {STATUS: moment.model_dump_json().encode()} | contents
         )
 
-    def _take(self, packed: Packed) -> None:
+    def _take(self, packed: PackedMoment) -> None:
         ring = self._ring
         ring.append(packed)
         self._ring_bytes += packed.size_bytes
@@ -129,7 +129,7 @@ class ClipBuffer:
                 self._writer.finish(path)
                 del self._open_until_s[path]
 
-    def _begin(self, wanted: _Wanted) -> None:
+    def _begin(self, wanted: _ClipRequest) -> None:
         path = clip_path(self._folder, wanted.name, self._camera)
         if path in self._open_until_s:
             self._writer.set_priority(path, wanted.priority)

@@ -14,7 +14,7 @@ from typing import BinaryIO, NamedTuple
 import zstandard
 
 from handtracker.cameras.sources.recording.container import Writer
-from handtracker.cameras.sources.recording.messages import Heading
+from handtracker.cameras.sources.recording.messages import Header
 from handtracker.cameras.sources.recording.schemas import DEPTH, SCHEMAS
 from handtracker.errors import InputError
 from handtracker.history.clips.retention import Priority, make_room, register
@@ -26,7 +26,7 @@ MAX_WAITING_BYTES_A_CAMERA = 150_000_000
 TIDY_EVERY_S = 60.0
 
 
-class Packed(NamedTuple):
+class PackedMoment(NamedTuple):
     """The messages of one moment, with the depth compressed while they are in memory."""
 
     time_ns: int
@@ -34,7 +34,7 @@ class Packed(NamedTuple):
     messages: dict[str, bytes]
 
     @classmethod
-    def of(cls, time_ns: int, time_s: float, messages: dict[str, bytes]) -> "Packed":
+    def of(cls, time_ns: int, time_s: float, messages: dict[str, bytes]) -> "PackedMoment":
         return cls(time_ns, time_s, _with_depth(messages, _compressed))
 
     @property
@@ -65,13 +65,13 @@ class ClipWriter:
         self._tidy_at_s = 0.0
         self._thread = start_thread(self._run)
 
-    def begin(self, path: Path, heading: Heading, priority: Priority) -> None:
+    def begin(self, path: Path, heading: Header, priority: Priority) -> None:
         self._jobs.put((path, partial(self._begin, path, heading, priority)))
 
     def set_priority(self, path: Path, priority: Priority) -> None:
         self._jobs.put((path, partial(self._set_priority, path, priority)))
 
-    def add(self, path: Path, packed: Packed) -> None:
+    def add(self, path: Path, packed: PackedMoment) -> None:
         with self._changed:
             if not self._changed.wait_for(
                 lambda: self._room_bytes > 0, None if self.patient else 0
@@ -114,7 +114,7 @@ class ClipWriter:
                     with suppress(OSError):
                         path.unlink()
 
-    def _begin(self, path: Path, heading: Heading, priority: Priority) -> None:
+    def _begin(self, path: Path, heading: Header, priority: Priority) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         self._make_room(path, priority)
         file = path.open("xb")
@@ -131,7 +131,7 @@ class ClipWriter:
         with suppress(OSError):  # a file was moved meanwhile
             make_room(path, priority, in_use=self._open)
 
-    def _add(self, path: Path, packed: Packed) -> None:
+    def _add(self, path: Path, packed: PackedMoment) -> None:
         with self._changed:
             self._room_bytes += packed.size_bytes
             self._changed.notify_all()

@@ -30,7 +30,7 @@ def _unpack(text: str) -> NDArray[Any]:
 Grid = Annotated[Any, PlainValidator(_unpack), PlainSerializer(_pack)]
 
 
-class Call(BaseModel):
+class Approach(BaseModel):
     """A close call or a near miss: how near a hand came, and when."""
 
     distance_mm: int
@@ -52,15 +52,15 @@ class Tally(BaseModel):
     loadings: dict[str, Grid] = Field(default_factory=dict)
     reaches: dict[str, Grid] = Field(default_factory=dict)
     """By camera: how many routine loadings, and how many other reaches, covered each cell."""
-    close_calls: list[Call] = Field(default_factory=list)
+    close_calls: list[Approach] = Field(default_factory=list)
     """The reaches that stopped the machine, with their distance from the hazard at standstill."""
-    near_misses: list[Call] = Field(default_factory=list)
+    near_misses: list[Approach] = Field(default_factory=list)
     """The approaches that caused no stop, with their distance from a stop zone."""
 
 
-def closest(calls: list[Call]) -> list[Call]:
+def closest(calls: list[Approach]) -> list[Approach]:
     """Return the closest approaches, at most one for each second, as those are the same reach."""
-    by_second: dict[int, Call] = {}
+    by_second: dict[int, Approach] = {}
     for call in sorted(calls, key=lambda call: call.distance_mm):
         by_second.setdefault(call.unix_time_s, call)
     return list(by_second.values())[:CALLS_KEPT]

@@ -11,7 +11,7 @@ from handtracker.history.journal import Event, iter_events
 
 
 @dataclass
-class Change:
+class ConfigChange:
     at: datetime
     """When a monitor first ran with it."""
     checksums: tuple[str, str]
@@ -21,20 +21,20 @@ class Change:
     new_scene: bool = False
 
 
-def read_changes(journal: Path, since: datetime, until: datetime) -> list[Change]:
+def read_changes(journal: Path, since: datetime, until: datetime) -> list[ConfigChange]:
     """Return the changes in a period, the oldest first."""
     last = {
         kind: next(iter_events(journal, kinds=[kind], until=since, limit=1), None)
         for kind in ("start", "config")
     }
-    changes: dict[datetime, Change] = {}  # a run's config has the time of its start
+    changes: dict[datetime, ConfigChange] = {}  # a run's config has the time of its start
     for event in iter_events(
         journal, kinds=list(last), since=since, until=until, oldest_first=True
     ):
         before, last[event.kind] = last[event.kind], event
         if before is None:
             continue
-        change = Change(event.at, (before.config_checksum, event.config_checksum))
+        change = ConfigChange(event.at, (before.config_checksum, event.config_checksum))
         if event.kind == "config":
             old, new = _values(before), _values(event)
             change.new_scene = old.pop("scene", None) != new.pop("scene", None)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from pydantic import ValidationError
 
 from handtracker.history.journal import Event, iter_events
-from handtracker.history.journal.tally import Call, Tally, blank_grid, closest
+from handtracker.history.journal.tally import Approach, Tally, blank_grid, closest
 from handtracker.safety.causes import PERMITTING
 
 Origin = Literal["camera", "simulation", "replay"]
@@ -61,8 +61,8 @@ class Figures:
         self.stops: dict[str, Stops] = defaultdict(Stops)
         self.loadings: dict[str, NDArray[Any]] = defaultdict(blank_grid)
         self.reaches: dict[str, NDArray[Any]] = defaultdict(blank_grid)
-        self.close_calls: list[Call] = []
-        self.near_misses: list[Call] = []
+        self.close_calls: list[Approach] = []
+        self.near_misses: list[Approach] = []
         self._state: Event | None = None  # the one in force
         self._latest: tuple[datetime, float] = since, -1.0  # a power cut leaves no last event
         self._cause: str | None = None

@@ -13,16 +13,16 @@ from handtracker.config import Config, load_config
 from handtracker.config.recipes import station_path
 from handtracker.detectors.scene import TaughtScene, scene_path
 from handtracker.errors import ConfigError, InputError
-from handtracker.history.daily_results import Result, read_results
+from handtracker.history.daily_results import DailyTestResult, read_results
 from handtracker.history.journal import Event, journal_path
-from handtracker.history.journal.tally import Call
-from handtracker.history.report.changes import Change, read_changes
+from handtracker.history.journal.tally import Approach
+from handtracker.history.report.changes import ConfigChange, read_changes
 from handtracker.history.report.figures import Day, Figures, add_up
 from handtracker.history.report.maps import heat_map, sweep_map
 from handtracker.history.report.markup import Part, bar, note, save_page, table, tag
 from handtracker.history.sign_off import LIMITS, accepted_too_near
 from handtracker.safety.causes import Cause, Reason
-from handtracker.station.cameras import about
+from handtracker.station.cameras import with_camera_name
 from handtracker.wording import Wording, as_wording
 
 MOST_DAYS = 62  # a longer report has a row for each month
@@ -87,7 +87,7 @@ def _preface(
         yield note(Wording("Left out: {count} events of simulations and replays.", count=count))
 
 
-def _headline(figures: Figures, tests: list[tuple[Event, Result]]) -> Element:
+def _headline(figures: Figures, tests: list[tuple[Event, DailyTestResult]]) -> Element:
     total = figures.total
     counting = [r for _, r in tests if r.simulated == (figures.origin != "camera")]
     passed = sum(result.outcome == "passed" for result in counting)
@@ -187,7 +187,11 @@ def _reaches(figures: Figures, config_path: Path, config: Config) -> Iterator[Pa
             with suppress(ConfigError):
                 scene = TaughtScene.load(scene_path(config_path, camera))
         maps = (
-            tag("figure", tag("h3", about(camera, words)), heat_map(grids[camera], own, scene))
+            tag(
+                "figure",
+                tag("h3", with_camera_name(camera, words)),
+                heat_map(grids[camera], own, scene),
+            )
             for words, grids in layers.items()
             if camera in grids
         )
@@ -195,7 +199,7 @@ def _reaches(figures: Figures, config_path: Path, config: Config) -> Iterator[Pa
 
 
 def _calls(figures: Figures, named: bool) -> Iterator[Part]:
-    def listed(heading: str, meaning: str, calls: list[Call]) -> Element:
+    def listed(heading: str, meaning: str, calls: list[Approach]) -> Element:
         columns = 3 if named else 2
         head = [TIME, Wording("Distance"), Wording("Camera")][:columns]
         rows = (
@@ -225,7 +229,7 @@ def _calls(figures: Figures, named: bool) -> Iterator[Part]:
     yield tag("div", stopped, missed, class_="pair")
 
 
-def _tests(tests: list[tuple[Event, Result]], config: Config) -> Iterator[Part]:
+def _tests(tests: list[tuple[Event, DailyTestResult]], config: Config) -> Iterator[Part]:
     yield tag("h2", Wording("Daily tests"))
     if hours := config.safety.test_every_h:
         yield note(Wording("This station demands one every {hours:g} h.", hours=hours))
@@ -247,7 +251,7 @@ def _tests(tests: list[tuple[Event, Result]], config: Config) -> Iterator[Part]:
     yield _left_out(len(tests) - len(shown))
 
 
-def _changes(changes: list[Change]) -> Iterator[Part]:
+def _changes(changes: list[ConfigChange]) -> Iterator[Part]:
     yield tag("h2", Wording("Changes to the config"))
     if not changes:
         yield tag("p", Wording("None in this period."))
@@ -264,7 +268,7 @@ def _changes(changes: list[Change]) -> Iterator[Part]:
     yield _left_out(len(changes) - MOST_ROWS)
 
 
-def _differences(change: Change) -> Iterator[Element]:
+def _differences(change: ConfigChange) -> Iterator[Element]:
     for key, values in change.keys.items():
         before, after = (value or Wording("not set") for value in values)
         yield tag("div", tag("b", key), " ", before, " → ", after)
@@ -285,7 +289,7 @@ def _cause(stored: str) -> str:
         return stored
     crash = TEXTS.get(cause.subject) if cause.reason is Reason.CAMERA_FAILED else None
     words = Wording(cause.reason.text, subject=Wording('"{name}"', name=cause.subject))
-    return about(cause.camera, as_wording(crash[0]) if crash else words)
+    return with_camera_name(cause.camera, as_wording(crash[0]) if crash else words)
 
 
 def _hour_of(moment: datetime) -> datetime:

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from handtracker.config.recipes import recipe_name, station_path
 from handtracker.history.report.markup import Part, note, save_page, table, tag
-from handtracker.history.sign_off import LIMITS, Record
+from handtracker.history.sign_off import LIMITS, SignOffRecord
 from handtracker.safety.distance import SafetyDistance
-from handtracker.station.cameras import about
+from handtracker.station.cameras import with_camera_name
 from handtracker.station.way_drawing import KEY
 from handtracker.wording import Wording, as_wording
 
@@ -30,7 +30,9 @@ SEEN_AS = {"hand": Wording("proven with a hand"), "object": Wording("proven by d
 NONE = "—"
 
 
-def write_sign_off_page(config_path: Path, record: Record, target: Path, language: str) -> None:
+def write_sign_off_page(
+    config_path: Path, record: SignOffRecord, target: Path, language: str
+) -> None:
     """Write a record of any version as one HTML page that needs no other file."""
     station, recipe = station_path(config_path).stem, recipe_name(config_path)
     name = f"{station} ({recipe})" if recipe else station
@@ -54,7 +56,7 @@ def write_sign_off_page(config_path: Path, record: Record, target: Path, languag
     save_page(target, title, body, language)
 
 
-def figures(record: Record) -> list[str]:
+def figures(record: SignOffRecord) -> list[str]:
     """List the record's main figures, in the order of `CAPTIONS`, for the page and the window."""
     response, distance, stop_ms = record.response, record.safety_distance, record.machine_stop_ms
     wires = {**record.outputs_tested, **record.inputs_tested}
@@ -78,13 +80,13 @@ def _with_formula(distance: SafetyDistance) -> str:
     return f"{distance.distance_mm:.0f} mm = {formula}"
 
 
-def _detection(record: Record) -> str:
+def _detection(record: SignOffRecord) -> str:
     if record.detection_distance_mm is not None:
         return f"{record.detection_distance_mm:.0f} mm"
     return Wording("Guards enclose the hazard") if record.ways_in else NONE
 
 
-def _marks(config_path: Path, record: Record) -> Iterator[Part]:
+def _marks(config_path: Path, record: SignOffRecord) -> Iterator[Part]:
     if record.simulated:
         words = Wording("SIMULATED: these figures are not of a real machine.")
         yield tag("p", words, class_="mark")
@@ -94,21 +96,21 @@ def _marks(config_path: Path, record: Record) -> Iterator[Part]:
         yield tag("p", risk, class_="mark danger")
 
 
-def _ways_in(record: Record) -> Iterator[Part]:
+def _ways_in(record: SignOffRecord) -> Iterator[Part]:
     for camera, way in record.ways_in.items():
         picture = tag("img", src=f"data:image/png;base64,{way.drawing_png}", alt="")
         assumed = Wording(
             "It is assumed that no hand comes higher than {height_mm:.0f} mm above the bench.",
             height_mm=way.reach_height_mm,
         )
-        heading = tag("h2", about(camera, Wording("The worst way in")))
+        heading = tag("h2", with_camera_name(camera, Wording("The worst way in")))
         yield tag("figure", heading, picture, tag("figcaption", KEY, " ", assumed))
     if record.margins_mm:  # of version 2
         yield tag("h2", Wording("Margins on the open sides"))
         yield note(", ".join(f"{side}: {mm:.0f} mm" for side, mm in record.margins_mm.items()))
 
 
-def _checks(record: Record) -> Iterator[Part]:
+def _checks(record: SignOffRecord) -> Iterator[Part]:
     passed, untested = Wording("Passed"), Wording("Not tested")
     rows: list[tuple[Part, Part]] = [(zone, SEEN_AS[seen]) for zone, seen in record.zones.items()]
     for camera, neighbour in record.boundaries_crossed:
@@ -122,7 +124,7 @@ def _checks(record: Record) -> Iterator[Part]:
         yield tag("p", Wording("Accepted risks: {risks}", risks=", ".join(record.accepted_risks)))
 
 
-def _signature(record: Record) -> Iterator[Part]:
+def _signature(record: SignOffRecord) -> Iterator[Part]:
     if record.notes:
         yield tag("h2", Wording("Notes"))
         yield tag("p", record.notes, class_="written")

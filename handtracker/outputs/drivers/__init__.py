@@ -28,7 +28,7 @@ class Driver(ABC):
         """Release the device, and leave its levels as they are."""
 
 
-class Kind(NamedTuple):
+class DriverInfo(NamedTuple):
     """The facts about a driver that are needed without importing it."""
 
     class_name: str
@@ -64,26 +64,26 @@ def _claim_function(line: Line, folder: str | None) -> str:
     return f"{folder} {line.place['function']}"
 
 
-KINDS = {
+DRIVERS = {
     # Blinka holds on to a dead USB handle for as long as its process lives.
-    "blinka": Kind("BlinkaPins", _claim_board, (), "digitalio", "blinka", patience_s=2.0),
-    "gpiozero": Kind("GpiozeroPins", _claim_pin, (), "gpiozero", "gpiozero"),
-    "serial_relay": Kind("SerialRelay", _claim_port, ("port",), "serial", "serial"),
-    "modbus": Kind("ModbusTcp", _claim_coil, ("host", "port"), "pymodbus", "modbus"),
-    "callback": Kind("Callback", _claim_function, ("function",)),
-    "dry": Kind("Dry", lambda line, folder: None),
+    "blinka": DriverInfo("BlinkaPins", _claim_board, (), "digitalio", "blinka", patience_s=2.0),
+    "gpiozero": DriverInfo("GpiozeroPins", _claim_pin, (), "gpiozero", "gpiozero"),
+    "serial_relay": DriverInfo("SerialRelay", _claim_port, ("port",), "serial", "serial"),
+    "modbus": DriverInfo("ModbusTcp", _claim_coil, ("host", "port"), "pymodbus", "modbus"),
+    "callback": DriverInfo("Callback", _claim_function, ("function",)),
+    "dry": DriverInfo("Dry", lambda line, folder: None),
 }
 
 
-def kind_of(driver: str) -> Kind:
+def driver_info(driver: str) -> DriverInfo:
     """Look a driver up by its name. Raises ConfigError if there is no such driver."""
-    if driver not in KINDS:
+    if driver not in DRIVERS:
         raise ConfigError(
             f"There is no driver {driver!r}: enter it in handtracker.outputs.drivers."
         )
-    return KINDS[driver]
+    return DRIVERS[driver]
 
 
 def open_driver(device: Device) -> Driver:
-    name = f"{__name__}.{device.driver}:{kind_of(device.driver).class_name}"
+    name = f"{__name__}.{device.driver}:{driver_info(device.driver).class_name}"
     return pkgutil.resolve_name(name)(device.lines)

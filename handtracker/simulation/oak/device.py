@@ -11,12 +11,12 @@ from handtracker.errors import NoCameraError
 from handtracker.simulation.faults import Faults
 from handtracker.simulation.oak.chip import Chip
 from handtracker.simulation.oak.costs import CABLES
-from handtracker.simulation.oak.graph import NotModelledError, Queue, Spec, read_pipeline
+from handtracker.simulation.oak.graph import NodeSpec, NotModelledError, Queue, read_pipeline
 from handtracker.simulation.oak.manip import ImageManip
 from handtracker.simulation.oak.nodes import NeuralNetwork, XLinkIn, XLinkOut
 from handtracker.simulation.oak.products import PRODUCTS, Product
 from handtracker.simulation.oak.script import Script
-from handtracker.simulation.oak.sensors import Scene, Sensors, Size
+from handtracker.simulation.oak.sensors import SceneRenderer, Sensors, Size
 from handtracker.simulation.oak.shutter import LockStep, RealTime
 
 DEVICE_ID = "SIMULATED"
@@ -32,7 +32,7 @@ class SimulatedOak:
 
     def __init__(
         self,
-        open_scene: Callable[[Size, Size], Scene],
+        open_scene: Callable[[Size, Size], SceneRenderer],
         product: Product = PRODUCTS["OAK-D"],
         *,
         real_time: bool = False,
@@ -135,7 +135,7 @@ class SimulatedOak:
     def close(self) -> None:
         self.chip.power_off()
 
-    def _add_node(self, spec: Spec) -> None:
+    def _add_node(self, spec: NodeSpec) -> None:
         if spec.kind == "XLinkOut":
             self._outgoing[spec.properties["streamName"]] = XLinkOut(spec, self.chip)
         elif spec.kind == "XLinkIn":
@@ -149,7 +149,7 @@ class SimulatedOak:
         else:
             raise NotModelledError(f"the node {spec.kind}")
 
-    def _add_sensors(self, own: list[Spec], specs: list[Spec]) -> None:
+    def _add_sensors(self, own: list[NodeSpec], specs: list[NodeSpec]) -> None:
         fed = [queue for spec in own for output in spec.outputs.values() for queue in output.links]
         links = [spec for spec in specs if spec.kind == "XLinkOut"]
         self._camera_streams = {s.properties["streamName"] for s in links if s.inputs["in"] in fed}

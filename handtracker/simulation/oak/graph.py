@@ -71,7 +71,7 @@ class Output:
 
 
 @dataclass
-class Spec:
+class NodeSpec:
     """One node of the serialised pipeline, with its linked ports."""
 
     kind: str
@@ -95,7 +95,7 @@ class Spec:
                 raise NotModelledError(f"{self.kind}'s setting {path}")
 
 
-def read_pipeline(pipeline: dai.Pipeline) -> list[Spec]:
+def read_pipeline(pipeline: dai.Pipeline) -> list[NodeSpec]:
     # As JSON, a blob would be a list of millions of numbers. Take the assets out meanwhile.
     managers = {node.id: node.getAssetManager() for node in pipeline.getAllNodes()}
     assets = {number: manager.getAll() for number, manager in managers.items()}
@@ -108,7 +108,7 @@ def read_pipeline(pipeline: dai.Pipeline) -> list[Spec]:
         managers[number].addExisting(assets[number])
         ports = {port["name"]: port for _, port in node["ioInfo"]}
         contents = {f"asset:{asset.key}": asset.data for asset in assets[number]}
-        specs[number] = Spec(node["name"], node["properties"], ports, contents)
+        specs[number] = NodeSpec(node["name"], node["properties"], ports, contents)
     for link in schema["connections"]:
         target, name = specs[link["node2Id"]], link["node2Input"]
         port = target.ports[name]

@@ -11,7 +11,7 @@ import numpy as np
 from handtracker.frames import Picture
 from handtracker.simulation.oak import costs
 from handtracker.simulation.oak.chip import Chip
-from handtracker.simulation.oak.graph import NotModelledError, Spec
+from handtracker.simulation.oak.graph import NodeSpec, NotModelledError
 from handtracker.simulation.oak.messages import ImgFrame
 from handtracker.simulation.oak.nodes import Node
 
@@ -55,7 +55,7 @@ class ImageManipConfig:
 
 
 class ImageManip(Node):
-    def __init__(self, spec: Spec, chip: Chip) -> None:
+    def __init__(self, spec: NodeSpec, chip: Chip) -> None:
         spec.allow_changes("numFramesPool", "outputFrameSize")
         if "inputConfig" not in spec.inputs or not spec.ports["inputConfig"]["waitForMessage"]:
             raise NotModelledError("an ImageManip that does not wait for each config")

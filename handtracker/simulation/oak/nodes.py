@@ -16,7 +16,7 @@ from handtracker.inference.cpu import Model
 from handtracker.inference.selfcheck import output_roles
 from handtracker.simulation.oak import costs
 from handtracker.simulation.oak.chip import Chip
-from handtracker.simulation.oak.graph import NotModelledError, Output, Queue, Spec
+from handtracker.simulation.oak.graph import NodeSpec, NotModelledError, Output, Queue
 from handtracker.simulation.oak.messages import ImgFrame, NNData, from_host, size_of, to_host
 from handtracker.simulation.oak.timeline import IDLE_S, Timeline
 
@@ -71,7 +71,7 @@ class Node:
 
 
 class XLinkOut(Node):
-    def __init__(self, spec: Spec, chip: Chip) -> None:
+    def __init__(self, spec: NodeSpec, chip: Chip) -> None:
         spec.allow_changes("streamName", "metadataOnly")
         self.stream = spec.properties["streamName"]
         self.host_queue = Queue(16, blocking=True)  # the library's default
@@ -90,7 +90,7 @@ class XLinkOut(Node):
 
 
 class XLinkIn(Node):
-    def __init__(self, spec: Spec, chip: Chip) -> None:
+    def __init__(self, spec: NodeSpec, chip: Chip) -> None:
         self.stream, self.max_bytes = spec.properties["streamName"], spec.properties["maxDataSize"]
         self.host_queue = Queue(16, blocking=True)
         spec.outputs["out"].pool_size = spec.properties["numFrames"]
@@ -107,7 +107,7 @@ class XLinkIn(Node):
 class NeuralNetwork(Node):
     """Runs the ONNX model from which its blob was compiled, and rounds the outputs to 16 bits."""
 
-    def __init__(self, spec: Spec, chip: Chip, blob_folders: Sequence[Path | None]) -> None:
+    def __init__(self, spec: NodeSpec, chip: Chip, blob_folders: Sequence[Path | None]) -> None:
         spec.allow_ports("in", "out", "passthrough")
         spec.allow_changes("blobSize", "blobUri", "numThreads", "numNCEPerThread", "numFrames")
         blob = spec.assets[spec.properties["blobUri"]]

@@ -12,7 +12,7 @@ from typing import Any
 
 from handtracker.simulation.oak import costs
 from handtracker.simulation.oak.chip import Chip, PoweredOff
-from handtracker.simulation.oak.graph import NotModelledError, Output, Queue, Spec
+from handtracker.simulation.oak.graph import NodeSpec, NotModelledError, Output, Queue
 from handtracker.simulation.oak.manip import ImageManipConfig, RotatedRect
 from handtracker.simulation.oak.messages import Buffer
 
@@ -22,7 +22,7 @@ IDLE_WAIT_S = 0.02
 
 
 class Script:
-    def __init__(self, spec: Spec, chip: Chip) -> None:
+    def __init__(self, spec: NodeSpec, chip: Chip) -> None:
         spec.allow_changes("scriptName", "scriptUri")
         self._text = spec.assets[spec.properties["scriptUri"]].tobytes().decode()
         self._chip = chip

@@ -17,7 +17,7 @@ from handtracker.cameras.oak.plan import matching_s
 from handtracker.frames import Intrinsics, Picture
 from handtracker.simulation.oak import costs
 from handtracker.simulation.oak.chip import Chip
-from handtracker.simulation.oak.graph import NotModelledError, Output, Spec
+from handtracker.simulation.oak.graph import NodeSpec, NotModelledError, Output
 from handtracker.simulation.oak.messages import ImgFrame
 from handtracker.simulation.oak.products import Product
 from handtracker.simulation.oak.timeline import Unit
@@ -52,7 +52,7 @@ STEREO_SETTINGS = (
 )
 
 
-class Scene(Protocol):
+class SceneRenderer(Protocol):
     def render(self, time_s: float) -> Any:
         """Something with an `image` and a `depth_mm`, in the sizes that were asked for."""
 
@@ -60,9 +60,9 @@ class Scene(Protocol):
 class Sensors:
     def __init__(
         self,
-        specs: list[Spec],
+        specs: list[NodeSpec],
         product: Product,
-        open_scene: Callable[[Size, Size], Scene],
+        open_scene: Callable[[Size, Size], SceneRenderer],
         chip: Chip,
     ) -> None:
         cameras = [spec for spec in specs if spec.kind.endswith("Camera")]
@@ -127,7 +127,7 @@ class Sensors:
         if self._depth.can_send():
             self._depth.send(depth)
 
-    def _check_camera(self, camera: Spec, product: Product) -> None:
+    def _check_camera(self, camera: NodeSpec, product: Product) -> None:
         if camera.kind == "MonoCamera":
             camera.allow_ports("out")
             camera.allow_changes(*CAMERA_SETTINGS)
@@ -153,7 +153,7 @@ def _bend(view_px: Size, distortion: tuple[float, ...]) -> tuple[NDArray[Any], N
     return x, y
 
 
-def _sensor_mode(camera: Spec) -> tuple[Size, tuple[str, ...]]:
+def _sensor_mode(camera: NodeSpec) -> tuple[Size, tuple[str, ...]]:
     modes = getattr(dai, f"{camera.kind}Properties").SensorResolution
     name = modes(camera.properties["resolution"]).name
     if name not in SENSOR_MODES:
@@ -161,7 +161,7 @@ def _sensor_mode(camera: Spec) -> tuple[Size, tuple[str, ...]]:
     return SENSOR_MODES[name]
 
 
-def _scaled_px(camera: Spec) -> Size:
+def _scaled_px(camera: NodeSpec) -> Size:
     (width, height), scale = _sensor_mode(camera)[0], camera.properties.get("ispScale", {})
     return (
         width * (scale.get("horizNumerator") or 1) // (scale.get("horizDenominator") or 1),
@@ -169,7 +169,7 @@ def _scaled_px(camera: Spec) -> Size:
     )
 
 
-def _stereo_times_s(stereo: Spec, eyes: list[Spec]) -> tuple[float, float]:
+def _stereo_times_s(stereo: NodeSpec, eyes: list[NodeSpec]) -> tuple[float, float]:
     """To read the pair out, and to match it."""
     size_px, other_px = map(_scaled_px, eyes)
     if size_px != other_px or size_px[0] > MAX_STEREO_WIDTH_PX or size_px[0] % 16:
@@ -179,7 +179,7 @@ def _stereo_times_s(stereo: Spec, eyes: list[Spec]) -> tuple[float, float]:
     return readout_s, matching_s(math.prod(size_px), extended)
 
 
-def _colour_sizes(colour: Spec) -> tuple[Size, Size]:
+def _colour_sizes(colour: NodeSpec) -> tuple[Size, Size]:
     """Of the scaled view, cut to 16:9, and of the middle part that is output."""
     settings, (width, _) = colour.properties, _scaled_px(colour)
     view_px = width, width * 9 // 16
@@ -192,7 +192,7 @@ def _colour_sizes(colour: Spec) -> tuple[Size, Size]:
     return view_px, video_px
 
 
-def _depth_output(stereo: Spec, colour: Spec, product: Product) -> Output:
+def _depth_output(stereo: NodeSpec, colour: NodeSpec, product: Product) -> Output:
     stereo.allow_ports("left", "right", "depth")
     stereo.allow_changes(*STEREO_SETTINGS)
     settings = stereo.properties

@@ -25,7 +25,7 @@ _SLICE_MM = 4  # a solid is drawn as a stack of slices, which gives it its sides
 _SUBPIXEL_BITS = 4
 
 
-class Solid(NamedTuple):
+class Prism(NamedTuple):
     """A convex outline on the bench, between two heights. With no height, it is paint."""
 
     outline_mm: NDArray[Any]
@@ -38,7 +38,7 @@ class Stage(NamedTuple):
     """What stands still in a scene."""
 
     bench_mm: float
-    solids: tuple[Solid, ...]
+    solids: tuple[Prism, ...]
     """In drawing order."""
 
     def picture(self, lens: Intrinsics) -> Picture:
@@ -48,7 +48,7 @@ class Stage(NamedTuple):
         light = cv2.cvtColor(_light_and_wear(lens), cv2.COLOR_GRAY2BGR)
         return cv2.multiply(image, light, scale=1 / 200)
 
-    def depth_mm(self, lens: Intrinsics, solids: Iterable[Solid] | None = None) -> NDArray[Any]:
+    def depth_mm(self, lens: Intrinsics, solids: Iterable[Prism] | None = None) -> NDArray[Any]:
         """Of the bench with its own solids, or with these instead."""
         z_mm = np.full((lens.height, lens.width), self.bench_mm, np.float32)
         for solid in self.solids if solids is None else solids:
@@ -60,7 +60,7 @@ class Stage(NamedTuple):
                 )
         return z_mm
 
-    def paint(self, image: Picture, lens: Intrinsics, solids: Iterable[Solid]) -> None:
+    def paint(self, image: Picture, lens: Intrinsics, solids: Iterable[Prism]) -> None:
         for solid in solids:
             if solid.top_mm > solid.base_mm:
                 self._cast_shadow(image, lens, solid)
@@ -72,7 +72,7 @@ class Stage(NamedTuple):
                 chamfer = [channel * 1.18 for channel in solid.colour]
                 cv2.polylines(image, [outline], True, chamfer, 1, cv2.LINE_AA, _SUBPIXEL_BITS)
 
-    def _slices(self, solid: Solid, lens: Intrinsics) -> Iterator[tuple[float, NDArray[Any]]]:
+    def _slices(self, solid: Prism, lens: Intrinsics) -> Iterator[tuple[float, NDArray[Any]]]:
         heights_mm = np.append(np.arange(solid.base_mm, solid.top_mm, _SLICE_MM), solid.top_mm)
         rays = solid.outline_mm / (self.bench_mm - heights_mm)[:, None, None]
         outlines_px = rays * (lens.fx, lens.fy) + (lens.cx - 0.5, lens.cy - 0.5)
@@ -80,7 +80,7 @@ class Stage(NamedTuple):
             heights_mm.tolist(), (outlines_px * 2**_SUBPIXEL_BITS).astype(np.int32), strict=True
         )
 
-    def _cast_shadow(self, image: Picture, lens: Intrinsics, solid: Solid) -> None:
+    def _cast_shadow(self, image: Picture, lens: Intrinsics, solid: Prism) -> None:
         reach_mm = 2 + 0.3 * (solid.top_mm - solid.base_mm)
         corners = np.insert(solid.outline_mm + 0.6 * reach_mm, 2, self.bench_mm - solid.base_mm, 1)
         outline = lens.to_picture(corners).astype(np.int32)
@@ -118,72 +118,72 @@ def circle(x: float, y: float, diameter: float) -> NDArray[Any]:
     return block(x, y, diameter, diameter, diameter / 2)
 
 
-def bolt(x: float, y: float, base_mm: float) -> Iterator[Solid]:
-    yield Solid(circle(x, y, 22), base_mm, base_mm + 2, DARK_STEEL)
-    yield Solid(circle(x, y, 10), base_mm + 2, base_mm + 2, BLACK)
+def bolt(x: float, y: float, base_mm: float) -> Iterator[Prism]:
+    yield Prism(circle(x, y, 22), base_mm, base_mm + 2, DARK_STEEL)
+    yield Prism(circle(x, y, 10), base_mm + 2, base_mm + 2, BLACK)
 
 
-def booth(back_mm: float, front_mm: float, half_width_mm: float) -> Iterator[Solid]:
+def booth(back_mm: float, front_mm: float, half_width_mm: float) -> Iterator[Prism]:
     """Yield the guards of a booth that is open at the right. It has these inner faces."""
     thick_mm = _GUARD_THICK_MM
     back = block(back_mm - thick_mm / 2, 0, thick_mm, 2 * (half_width_mm + thick_mm))
-    yield Solid(back, 0, _GUARD_HEIGHT_MM, PAINT)
+    yield Prism(back, 0, _GUARD_HEIGHT_MM, PAINT)
     for y in (-half_width_mm - thick_mm / 2, half_width_mm + thick_mm / 2):
         side = block((back_mm + front_mm) / 2, y, front_mm - back_mm, thick_mm)
-        yield Solid(side, 0, _GUARD_HEIGHT_MM, _SHEET)
+        yield Prism(side, 0, _GUARD_HEIGHT_MM, _SHEET)
 
 
-def _solids() -> Iterator[Solid]:
+def _solids() -> Iterator[Prism]:
     yield from _markings()
     yield from _die()
     yield from _press_frame()
     yield from _tray(-520, 20)
-    yield Solid(block(560, -250, 130, 110, 12), 0, 50, YELLOW)  # the emergency stop
-    yield Solid(circle(560, -250, 58), 50, 78, (44, 40, 200))
+    yield Prism(block(560, -250, 130, 110, 12), 0, 50, YELLOW)  # the emergency stop
+    yield Prism(circle(560, -250, 58), 50, 78, (44, 40, 200))
 
 
-def _markings() -> Iterator[Solid]:
-    yield Solid(block(0, 262, 700, 36), 0, 0, YELLOW)
+def _markings() -> Iterator[Prism]:
+    yield Prism(block(0, 262, 700, 36), 0, 0, YELLOW)
     for x in range(-346, 310, 50):
         stripe = np.array([(x, 280), (x + 22, 280), (x + 46, 244), (x + 24, 244)], float)
-        yield Solid(stripe, 0, 0, BLACK)
+        yield Prism(stripe, 0, 0, BLACK)
     for y in (-352, 352):
-        yield Solid(block(0, y, 3000, 3), 0, 0, DARK_STEEL)
+        yield Prism(block(0, y, 3000, 3), 0, 0, DARK_STEEL)
 
 
-def _die() -> Iterator[Solid]:
-    yield Solid(block(0, -10, 640, 440, 14), 0, 10, (150, 144, 138))
+def _die() -> Iterator[Prism]:
+    yield Prism(block(0, -10, 640, 440, 14), 0, 10, (150, 144, 138))
     for y in (-178, 178):  # T-slots
-        yield Solid(block(0, y - 5, 636, 16), 10, 10, (66, 62, 60))
-    yield Solid(block(0, 0, 330, 230, 10), 10, 24, STEEL)
+        yield Prism(block(0, y - 5, 636, 16), 10, 10, (66, 62, 60))
+    yield Prism(block(0, 0, 330, 230, 10), 10, 24, STEEL)
     for x in (-138, 138):
         for y in (-88, 88):
             yield from bolt(x, y, 24)
-    yield Solid(block(0, 0, 200, 130, 18), 24, 32, BRIGHT_STEEL)
-    yield Solid(block(0, 0, 84, 54, 26), 32, 32, (74, 70, 68))
+    yield Prism(block(0, 0, 200, 130, 18), 24, 32, BRIGHT_STEEL)
+    yield Prism(block(0, 0, 84, 54, 26), 32, 32, (74, 70, 68))
     for x in (-72, 72):
-        yield Solid(circle(x, 0, 18), 32, 32, (74, 70, 68))
+        yield Prism(circle(x, 0, 18), 32, 32, (74, 70, 68))
     for x in (-268, 268):
         yield from bolt(x, 173, 10)
-        yield Solid(circle(x, -120, 62), 10, 28, (70, 140, 176))  # guide pillars in their bushes
-        yield Solid(circle(x, -120, 38), 28, 110, BRIGHT_STEEL)
+        yield Prism(circle(x, -120, 62), 10, 28, (70, 140, 176))  # guide pillars in their bushes
+        yield Prism(circle(x, -120, 38), 28, 110, BRIGHT_STEEL)
 
 
-def _press_frame() -> Iterator[Solid]:
-    yield Solid(block(0, -400, 760, 270, 24), 0, 150, PAINT)
-    yield Solid(block(0, -288, 700, 12), 150, 150, YELLOW)
+def _press_frame() -> Iterator[Prism]:
+    yield Prism(block(0, -400, 760, 270, 24), 0, 150, PAINT)
+    yield Prism(block(0, -288, 700, 12), 150, 150, YELLOW)
     for x in (-330, -110, 110, 330):
         yield from bolt(x, -314, 150)
 
 
-def _tray(x: float, y: float) -> Iterator[Solid]:
-    yield Solid(block(x, y, 200, 330, 16), 0, 24, (150, 92, 40))
-    yield Solid(block(x, y, 180, 310, 10), 24, 24, (104, 60, 26))
+def _tray(x: float, y: float) -> Iterator[Prism]:
+    yield Prism(block(x, y, 200, 330, 16), 0, 24, (150, 92, 40))
+    yield Prism(block(x, y, 180, 310, 10), 24, 24, (104, 60, 26))
     for row in range(4):
         blank_x, blank_y = x + 9 * (-1) ** row, y - 111 + 74 * row
-        yield Solid(block(blank_x, blank_y, 124, 54, 26), 24, 27, BRIGHT_STEEL)
+        yield Prism(block(blank_x, blank_y, 124, 54, 26), 24, 27, BRIGHT_STEEL)
         for hole in (-36, 36):
-            yield Solid(circle(blank_x + hole, blank_y, 16), 27, 27, (104, 60, 26))
+            yield Prism(circle(blank_x + hole, blank_y, 16), 27, 27, (104, 60, 26))
 
 
 BENCH = Stage(BENCH_MM, tuple(_solids()))

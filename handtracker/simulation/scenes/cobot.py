@@ -13,7 +13,7 @@ from handtracker.simulation.scenes.bench import (
     BRIGHT_STEEL,
     DARK_STEEL,
     YELLOW,
-    Solid,
+    Prism,
     Stage,
     block,
     booth,
@@ -30,14 +30,14 @@ _WORKS_S = 3 * _CYCLE_S  # then it rests, and the hand comes
 _HAND_FROM_MM, _HAND_TO_MM, _HAND_HEIGHT_MM = 1100, 250, 200
 
 
-def _furniture() -> Iterator[Solid]:
+def _furniture() -> Iterator[Prism]:
     for x in range(-300, 501, 200):
         for y in (-180, 20, 200):
-            yield Solid(circle(x + y // 4, y, 24), 0, 0, BLACK)
-    yield Solid(block(-520, 0, 20, 2 * HALF_WIDTH_MM), 0, 0, YELLOW)
+            yield Prism(circle(x + y // 4, y, 24), 0, 0, BLACK)
+    yield Prism(block(-520, 0, 20, 2 * HALF_WIDTH_MM), 0, 0, YELLOW)
     for y in (-170, 170):
-        yield Solid(block(-650, y, 130, 110, 10), 0, 20, BRIGHT_STEEL)
-    yield Solid(circle(_BASE_MM[0], _BASE_MM[1], 130), 0, 60, DARK_STEEL)
+        yield Prism(block(-650, y, 130, 110, 10), 0, 20, BRIGHT_STEEL)
+    yield Prism(circle(_BASE_MM[0], _BASE_MM[1], 130), 0, 60, DARK_STEEL)
 
 
 COBOT = Stage(BENCH_MM, (*_furniture(), *booth(BACK_MM, FRONT_MM, HALF_WIDTH_MM)))

@@ -17,7 +17,7 @@ from handtracker.simulation.scenes.bench import (
     DARK_STEEL,
     PAINT,
     YELLOW,
-    Solid,
+    Prism,
     Stage,
     block,
     bolt,
@@ -46,20 +46,20 @@ _STEPPING_S = 0.35  # between the die and the controls, in set-up mode
 _LONGEST_STEP_S = 0.2
 
 
-def _furniture() -> Iterator[Solid]:
+def _furniture() -> Iterator[Prism]:
     for x in (-290, -10, 270):  # the table's seams
-        yield Solid(block(x, 0, 4, 3000), 0, 0, DARK_STEEL)
+        yield Prism(block(x, 0, 4, 3000), 0, 0, DARK_STEEL)
     for x in (-150, 130, 410):
         for y in (-160, 0, 160):
-            yield Solid(circle(x, y + 40 * (x > 0), 26), 0, 0, BLACK)
+            yield Prism(circle(x, y + 40 * (x > 0), 26), 0, 0, BLACK)
     for y in range(-600, 601, 200):
-        yield Solid(block(640, y, 40, 100), 0, 0, YELLOW)
-        yield Solid(block(640, y + 100, 40, 100), 0, 0, BLACK)
-    yield Solid(block(-540, -70, 280, 340, 12), 0, 20, (150, 144, 138))
-    yield Solid(block(-530, -70, 180, 300, 10), 20, _DIE_TOP_MM, STEEL)
+        yield Prism(block(640, y, 40, 100), 0, 0, YELLOW)
+        yield Prism(block(640, y + 100, 40, 100), 0, 0, BLACK)
+    yield Prism(block(-540, -70, 280, 340, 12), 0, 20, (150, 144, 138))
+    yield Prism(block(-530, -70, 180, 300, 10), 20, _DIE_TOP_MM, STEEL)
     for y in (-215, 75):
         yield from bolt(-420, y, 20)
-    yield Solid(block(_BIN_MM[0], _BIN_MM[1], 170, 130, 12), 0, 24, (150, 92, 40))
+    yield Prism(block(_BIN_MM[0], _BIN_MM[1], 170, 130, 12), 0, 24, (150, 92, 40))
 
 
 FURNITURE = tuple(_furniture())
@@ -124,7 +124,7 @@ class Press:
         self._binned = 0
         self._work = self._cycles()
 
-    def __call__(self, time_s: float) -> Sequence[Body | Solid]:
+    def __call__(self, time_s: float) -> Sequence[Body | Prism]:
         self._step_s = float(np.clip(time_s - (self._called_s or time_s), 0, _LONGEST_STEP_S))
         self._called_s, self._now_s = time_s, self._now_s + self._step_s
         self.permit = self._wires["permit"] if self._wires else self.permit
@@ -140,18 +140,18 @@ class Press:
         """Return the time since the ram last struck the blank."""
         return self._now_s - self._struck_s
 
-    def things(self) -> list[Body | Solid]:
-        things: list[Body | Solid] = []
+    def things(self) -> list[Body | Prism]:
+        things: list[Body | Prism] = []
         for number in range(self._binned):
             x, y = np.add(_BIN_MM, (50 * (number % 3 - 1), 6 * math.cos(2.4 * number)))
             base_mm: float = 24 + _BLANK_MM * (number // 3)
             things.append(
-                Solid(block(x, y, 50, 110, 20), base_mm, base_mm + _BLANK_MM, BRIGHT_STEEL)
+                Prism(block(x, y, 50, 110, 20), base_mm, base_mm + _BLANK_MM, BRIGHT_STEEL)
             )
         if self._blank_mm is not None:
             top_mm = _DIE_TOP_MM + _BLANK_MM
             things.append(
-                Solid(
+                Prism(
                     block(self._blank_mm[0], self._blank_mm[1], 50, 110, 20),
                     _DIE_TOP_MM,
                     top_mm,
@@ -163,7 +163,7 @@ class Press:
         base_mm = _RAM_OPEN_MM + self._shut * (_RAM_SHUT_MM - _RAM_OPEN_MM)
         return [
             *things,
-            Solid(block(-560, -70, 180, 300, 12), base_mm, base_mm + _RAM_THICK_MM, PAINT),
+            Prism(block(-560, -70, 180, 300, 12), base_mm, base_mm + _RAM_THICK_MM, PAINT),
         ]
 
     @property

@@ -8,7 +8,7 @@ import numpy as np
 
 from handtracker.outputs.sim_wires import SimWires
 from handtracker.settings import SimRod
-from handtracker.simulation.scenes.bench import YELLOW, Solid, block
+from handtracker.simulation.scenes.bench import YELLOW, Prism, block
 from handtracker.simulation.scenes.press import BACK_MM, FURNITURE, HALF_WIDTH_MM, Press
 
 SPEED_MM_S = 160
@@ -23,13 +23,13 @@ class RodSweep:
 
     def __init__(self, rod: SimRod, wires: SimWires | None) -> None:
         self._rod, self._wires, self._press = rod, wires, Press(manned=False)
-        self._machine = [thing for thing in self._press.things() if isinstance(thing, Solid)]
+        self._machine = [thing for thing in self._press.things() if isinstance(thing, Prism)]
         solids = [*FURNITURE, *self._machine]
         self._least_mm = np.array([solid.outline_mm.min(axis=0) for solid in solids])
         self._most_mm = np.array([solid.outline_mm.max(axis=0) for solid in solids])
         self._tops_mm = np.array([solid.top_mm for solid in solids])
 
-    def __call__(self, time_s: float) -> list[Solid]:
+    def __call__(self, time_s: float) -> list[Prism]:
         if self._wires:
             for name, on in self._press.signals.items():
                 self._wires[name] = on
@@ -39,18 +39,18 @@ class RodSweep:
             return self._machine
         return [*self._machine, *self._pieces(START_MM - SPEED_MM_S * moving_s)]
 
-    def by_the_computers_clock(self, _: float) -> list[Solid]:
+    def by_the_computers_clock(self, _: float) -> list[Prism]:
         """A script for cameras that must all see the same rod, whenever each was started."""
         return self(time.monotonic())
 
-    def _pieces(self, x_mm: float) -> Iterator[Solid]:
+    def _pieces(self, x_mm: float) -> Iterator[Prism]:
         """Yield a straight piece of rod for each stretch that has one height."""
         thickness_mm = self._rod.thickness_mm
         places_mm = np.arange(-HALF_WIDTH_MM + 0.75 * STEP_MM, HALF_WIDTH_MM - STEP_MM / 2, STEP_MM)
         for base_mm, stretch in groupby(places_mm, lambda y_mm: self._base_mm(x_mm, y_mm)):
             ys_mm = list(stretch)
             outline_mm = block(x_mm, float(np.mean(ys_mm)), thickness_mm, STEP_MM * len(ys_mm))
-            yield Solid(outline_mm, base_mm, base_mm + thickness_mm, YELLOW)
+            yield Prism(outline_mm, base_mm, base_mm + thickness_mm, YELLOW)
 
     def _base_mm(self, x_mm: float, y_mm: float) -> float:
         centre_mm, half_mm = np.array([x_mm, y_mm]), np.array([self._rod.thickness_mm, STEP_MM]) / 2

@@ -14,7 +14,7 @@ from handtracker.frames import DepthMap, Frame, Intrinsics, Picture
 from handtracker.outputs.sim_wires import SimWires
 from handtracker.settings import SimRod
 from handtracker.simulation.scenes import layers
-from handtracker.simulation.scenes.bench import BENCH, Solid, Stage
+from handtracker.simulation.scenes.bench import BENCH, Prism, Stage
 from handtracker.simulation.scenes.bodies import Body
 from handtracker.simulation.scenes.cobot import COBOT, robot, robot_and_visitor
 from handtracker.simulation.scenes.press import PRESS, Press
@@ -85,19 +85,19 @@ class Scene:
         )
         self._grain = dice[0] - dice[1]
 
-    def render(self, time_s: float, bodies: Sequence[Body | Solid] | None = None) -> Rendering:
+    def render(self, time_s: float, bodies: Sequence[Body | Prism] | None = None) -> Rendering:
         """What the camera sees of the script at that time, or of the bodies given instead."""
         things = self._script(time_s) if bodies is None else bodies
         image, bodies_mm = self._bench.copy(), None
         for thing in sorted(things, key=self._distance_mm, reverse=True):
-            if isinstance(thing, Solid):
+            if isinstance(thing, Prism):
                 self._stage.paint(image, self.intrinsics, [thing])
             elif layer := layers.draw(thing, self.intrinsics, self._max_scale):
                 layer.paint(image)
                 z_mm = layer.z_seen_by(self._depth_lens)
                 bodies_mm = z_mm if bodies_mm is None else np.minimum(bodies_mm, z_mm)
         things_mm = bodies_mm
-        if solids := [thing for thing in things if isinstance(thing, Solid)]:
+        if solids := [thing for thing in things if isinstance(thing, Prism)]:
             z_mm = self._stage.depth_mm(self._depth_lens, sorted(solids, key=lambda s: s.top_mm))
             things_mm = z_mm if bodies_mm is None else np.minimum(bodies_mm, z_mm)
         tick = abs(round(time_s * 1e6))
@@ -115,8 +115,8 @@ class Scene:
         joints_mm = tuple(body.joints_mm for body in hands if body.joints_mm is not None)
         return Rendering(time_s, self.intrinsics, image, depth_mm, joints_mm, bodies_mm)
 
-    def _distance_mm(self, thing: Body | Solid) -> float:
-        if isinstance(thing, Solid):
+    def _distance_mm(self, thing: Body | Prism) -> float:
+        if isinstance(thing, Prism):
             return self._stage.bench_mm - thing.top_mm
         return float(thing.capsules[0].start_mm[2])
 

@@ -7,10 +7,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from handtracker.simulation.scenes.bench import YELLOW, Solid, block
+from handtracker.simulation.scenes.bench import YELLOW, Prism, block
 from handtracker.simulation.scenes.bodies import GESTURES, Body, HandPose
 
-Script = Callable[[float], Sequence[Body | Solid]]
+Script = Callable[[float], Sequence[Body | Prism]]
 _Keys = Sequence[tuple[float, HandPose]]  # a time in seconds, and the pose at that time
 
 _AWAY = HandPose((400, 480, 740), heading_deg=-12)
@@ -96,10 +96,10 @@ def _crowd(time_s: float) -> list[Body]:
     return bodies
 
 
-def _rod(time_s: float) -> list[Solid]:
+def _rod(time_s: float) -> list[Prism]:
     """The daily test's rod, 20 mm thick, drawn across the bench after two empty seconds."""
     x_mm = -560 + 140 * (time_s % 10 - 2)
-    return [Solid(block(x_mm, 0, 20, 1200), 45, 65, YELLOW)] if time_s % 10 >= 2 else []
+    return [Prism(block(x_mm, 0, 20, 1200), 45, 65, YELLOW)] if time_s % 10 >= 2 else []
 
 
 SCENES: dict[str, Script] = {

@@ -12,12 +12,12 @@ from typing import Any
 
 from handtracker.outputs.sim_wires import SimWires
 from handtracker.processes import Channel, Child
-from handtracker.simulation.scenes.bench import Solid, Stage
+from handtracker.simulation.scenes.bench import Prism, Stage
 from handtracker.simulation.scenes.bodies import Body
 from handtracker.simulation.scenes.press import Press
 from handtracker.simulation.scenes.scripts import Script
 
-Things = Sequence[Body | Solid]
+Things = Sequence[Body | Prism]
 
 PLACES_MM = {"left": 120.0, "right": -120.0}
 """The y at which a camera can hang, to the operator's left or right."""
@@ -77,7 +77,7 @@ def seen_from(x_mm: float, script: Script, stage: Stage, y_mm: float = 0) -> tup
 
 
 def _moved(thing: Any, by: tuple[float, float, float]) -> Any:
-    if isinstance(thing, Solid):
+    if isinstance(thing, Prism):
         return thing._replace(outline_mm=thing.outline_mm + by[:2])
     capsules = tuple(
         c._replace(start_mm=c.start_mm + by, end_mm=c.end_mm + by) for c in thing.capsules

@@ -4,8 +4,8 @@ import math
 import time
 from typing import Any
 
-from handtracker.cameras.oak.device.nodes import Cutter, Network, NoReplyError
-from handtracker.cameras.oak.device.protocol import FOLLOWED, PALM_ROW_VALUES, SEARCHED, Result
+from handtracker.cameras.oak.device.nodes import Cropper, Network, NoReplyError
+from handtracker.cameras.oak.device.protocol import FOLLOWED, PALM_ROW_VALUES, SEARCHED, FrameResult
 from handtracker.tracking.portable.geometry import (
     Crop,
     Palm,
@@ -32,7 +32,7 @@ STILL_PALMS = 0.12
 HINT_LASTS_FRAMES = 4  # a hint arrives a few frames late, after its trip to the computer
 
 
-class Follower:
+class DeviceTracker:
     def __init__(self, palm: Network, landmark: Network, options: dict[str, Any]) -> None:
         self._palm, self._landmark, self._options = palm, landmark, options
         self._tracks = Tracks(
@@ -54,29 +54,31 @@ class Follower:
         else:
             self._still_at = sequence
 
-    def track(self, sequence: int, cutter: Cutter) -> Result:
+    def track(self, sequence: int, cropper: Cropper) -> FrameResult:
         if self._options["palms_only"]:
-            return Result(sequence, SEARCHED, [], _sure(self._palm_rows(self._ask_palms(cutter))))
+            return FrameResult(
+                sequence, SEARCHED, [], _sure(self._palm_rows(self._ask_palms(cropper)))
+            )
         self._started_s = time.monotonic()
         # If a search is certain to be needed, start it while the known hands are followed.
         certain = self._must_search() and self._tracks.is_open()
-        early = self._ask_palms(cutter) if certain else None
-        self._follow(cutter)
+        early = self._ask_palms(cropper) if certain else None
+        self._follow(cropper)
         if early is None and not self._search_due(sequence):
-            return Result(sequence, FOLLOWED, self._tracks.visible(), [])
-        rows = self._palm_rows(self._ask_palms(cutter) if early is None else early)
+            return FrameResult(sequence, FOLLOWED, self._tracks.visible(), [])
+        rows = self._palm_rows(self._ask_palms(cropper) if early is None else early)
         self._searched_at = sequence
         palms = [palm_from_row(row, self._view) for row in rows]
         leads = self._leads(self._view, palms)
         # After a search that ran out of time, start with other palms, or clutter could hide a hand.
         turn = self._cut_short * CROPS_IN_FLIGHT % max(len(leads), 1)
-        finished = self._examine(cutter, leads[turn:] + leads[:turn])
+        finished = self._examine(cropper, leads[turn:] + leads[:turn])
         self._cut_short = 0 if finished else self._cut_short + 1
-        self._search_others(cutter)
+        self._search_others(cropper)
         self._tracks.vouch(palms)
-        return Result(sequence, SEARCHED, self._tracks.visible(), _sure(rows))
+        return FrameResult(sequence, SEARCHED, self._tracks.visible(), _sure(rows))
 
-    def _search_others(self, cutter: Cutter) -> None:
+    def _search_others(self, cropper: Cropper) -> None:
         """Search the other views in turn while no hand is seen. A file's first frame gets all."""
         turn, wait = divmod(self._searches, VIEW_EVERY_SEARCHES)
         views = [] if wait else [self._others[turn % len(self._others)]]
@@ -86,10 +88,10 @@ class Follower:
         for view in views:
             if self._tracks.visible() or not self._has_time(looks=2):
                 return
-            if cut := cutter.cut(view, self._options["palm_input_px"], black_border=True):
+            if cut := cropper.cut(view, self._options["palm_input_px"], black_border=True):
                 rows = self._palm_rows(self._palm.ask(cut[1]))
                 leads = self._leads(view, [palm_from_row(row, cut[0]) for row in rows])
-                self._examine(cutter, leads[:CROPS_IN_FLIGHT])
+                self._examine(cropper, leads[:CROPS_IN_FLIGHT])
 
     def _leads(self, view: Crop, palms: list[Palm]) -> list[tuple[Palm, float]]:
         """Return each unclaimed palm with the landmark score that it needs to count as a hand."""
@@ -104,18 +106,18 @@ class Follower:
             leads.append((palm, bar.needed_presence(palm, close_up=view.side < self._view.side)))
         return [lead for lead in leads if lead[1] < HOPELESS_PRESENCE]
 
-    def _examine(self, cutter: Cutter, leads: list[tuple[Palm, float]]) -> bool:
+    def _examine(self, cropper: Cropper, leads: list[tuple[Palm, float]]) -> bool:
         """Check the palms for hands. Return whether there was time for all of them."""
         while leads and self._tracks.is_open():
-            self._confirm(cutter, leads[:CROPS_IN_FLIGHT])
+            self._confirm(cropper, leads[:CROPS_IN_FLIGHT])
             leads = leads[CROPS_IN_FLIGHT:]
             if not self._has_time():
                 break
         return not (leads and self._tracks.is_open())
 
-    def _confirm(self, cutter: Cutter, leads: list[tuple[Palm, float]]) -> None:
+    def _confirm(self, cropper: Cropper, leads: list[tuple[Palm, float]]) -> None:
         asked_s = time.monotonic()
-        firsts = self._look(cutter, [crop_from_palm(palm) for palm, _ in leads])
+        firsts = self._look(cropper, [crop_from_palm(palm) for palm, _ in leads])
         self._look_s = time.monotonic() - asked_s
         found = [
             (first, needed)
@@ -125,7 +127,7 @@ class Follower:
         # A second run, on the crop that the first one gives, is more exact. If there is no time for
         # it, the next frame serves.
         crops = [first.next_crop for first, _ in found]
-        seconds = self._look(cutter, crops) if self._has_time() else [None] * len(found)
+        seconds = self._look(cropper, crops) if self._has_time() else [None] * len(found)
         for (first, needed), second in zip(found, seconds):
             self._tracks.admit(second or first, needed)
 
@@ -146,11 +148,11 @@ class Follower:
         recent = sequence - self._searched_at < self._options["search_every_frames"]
         return self._tracks.search_due() and not (still and recent)
 
-    def _follow(self, cutter: Cutter) -> None:
+    def _follow(self, cropper: Cropper) -> None:
         """Follow the known hands. They survive one skipped crop, but not two."""
         tracks = self._tracks.visible()
         try:
-            sightings = self._look(cutter, [track.next_crop() for track in tracks])
+            sightings = self._look(cropper, [track.next_crop() for track in tracks])
         except NoReplyError:
             if self._follow_failed:
                 self._tracks.begin_frame()
@@ -162,19 +164,19 @@ class Follower:
             if sighting:
                 self._tracks.follow(track, sighting)
 
-    def _ask_palms(self, cutter: Cutter) -> int:
-        return self._palm.ask(cutter.thumbnail(self._options["palm_input_px"]))
+    def _ask_palms(self, cropper: Cropper) -> int:
+        return self._palm.ask(cropper.thumbnail(self._options["palm_input_px"]))
 
     def _palm_rows(self, ticket: int) -> list[list[float]]:
         values = self._palm.values(ticket)["palms"]
         rows = [values[i : i + PALM_ROW_VALUES] for i in range(0, len(values), PALM_ROW_VALUES)]
         return [row for row in rows if row[0] >= MIN_PALM_SCORE]
 
-    def _look(self, cutter: Cutter, crops: list[Crop]) -> list[Sighting | None]:
+    def _look(self, cropper: Cropper, crops: list[Crop]) -> list[Sighting | None]:
         sightings: list[Sighting | None] = []
         asked: list[tuple[Crop, int] | None] = []
         for crop in crops:
-            cut = cutter.cut(crop)
+            cut = cropper.cut(crop)
             if len(asked) == CROPS_IN_FLIGHT:
                 sightings.append(self._sighting(asked.pop(0)))
             asked.append((cut[0], self._landmark.ask(cut[1])) if cut else None)

@@ -6,31 +6,31 @@ from typing import Any
 
 from depthai import Buffer
 
-from handtracker.cameras.oak.device.follower import Follower
+from handtracker.cameras.oak.device.follower import DeviceTracker
 from handtracker.cameras.oak.device.nodes import (
     POLL_S,
-    Cutter,
+    Cropper,
     Network,
     NonsenseError,
     NoReplyError,
 )
 from handtracker.cameras.oak.device.protocol import (
+    CHECK_CROPS,
     COMMAND_FORMAT,
     COMMANDS,
+    CROP_CHECKS,
     FRAMES,
     LANDMARK,
     NONSENSE,
     PALM,
-    PROOFS,
-    PROVE_CROPS,
     RESULTS,
     SKIPPED,
     SOMETHING_MOVED,
-    Result,
+    FrameResult,
     answers,
+    check_cap_px,
+    crops_to_check,
     pack_result,
-    proof_cap_px,
-    proof_crops,
     questions,
     result_bytes,
 )
@@ -43,10 +43,10 @@ class Loop:
         self._io, self._max_crop_px = io, options["max_crop_px"]
         self._palm_input_px = options["palm_input_px"]
         self._networks = {name: Network(io, name, options[name]) for name in (PALM, LANDMARK)}
-        self._follower = Follower(self._networks[PALM], self._networks[LANDMARK], options)
+        self._follower = DeviceTracker(self._networks[PALM], self._networks[LANDMARK], options)
         self._result_bytes = size = result_bytes(options["max_hands"])
         self._buffers = [Buffer(size) for _ in range(RESULT_BUFFERS)]  # type: ignore[call-arg]
-        self._proof_due = False
+        self._check_due = False
 
     def run(self) -> None:
         while True:
@@ -65,8 +65,8 @@ class Loop:
     def _take_commands(self) -> None:
         while (message := self._io[COMMANDS].tryGet()) is not None:
             command, sequence = struct.unpack_from(COMMAND_FORMAT, bytes(message.getData()))
-            if command == PROVE_CROPS:
-                self._proof_due = True
+            if command == CHECK_CROPS:
+                self._check_due = True
             else:
                 self._follower.hint(sequence, command == SOMETHING_MOVED)
 
@@ -81,27 +81,27 @@ class Loop:
                     continue  # the computer has a deadline of its own
                 self._io[answers(name)].send(answer)
 
-    def _track(self, frame: Any) -> Result:
+    def _track(self, frame: Any) -> FrameResult:
         sequence = frame.getSequenceNum()
-        cutter = Cutter(self._io, frame, self._max_crop_px)
+        cropper = Cropper(self._io, frame, self._max_crop_px)
         try:
-            if self._proof_due:
-                self._prove_crops(frame)
-            return self._follower.track(sequence, cutter)
+            if self._check_due:
+                self._send_check_crops(frame)
+            return self._follower.track(sequence, cropper)
         except NoReplyError:
-            return Result(sequence, SKIPPED, [], [])
+            return FrameResult(sequence, SKIPPED, [], [])
         except NonsenseError:
-            return Result(sequence, NONSENSE, [], [])
+            return FrameResult(sequence, NONSENSE, [], [])
 
-    def _prove_crops(self, frame: Any) -> None:
-        cutter = Cutter(self._io, frame, proof_cap_px(self._max_crop_px))
-        cuts = [cutter.cut(crop) for crop in proof_crops(frame.getWidth(), frame.getHeight())]
-        thumbnail = cutter.thumbnail(self._palm_input_px)
+    def _send_check_crops(self, frame: Any) -> None:
+        cropper = Cropper(self._io, frame, check_cap_px(self._max_crop_px))
+        cuts = [cropper.cut(crop) for crop in crops_to_check(frame.getWidth(), frame.getHeight())]
+        thumbnail = cropper.thumbnail(self._palm_input_px)
         for picture in [frame, thumbnail] + [cut[1] for cut in cuts if cut]:
-            self._io[PROOFS].send(picture)
-        self._proof_due = False
+            self._io[CROP_CHECKS].send(picture)
+        self._check_due = False
 
-    def _send(self, result: Result) -> None:
+    def _send(self, result: FrameResult) -> None:
         buffer = self._buffers.pop(0)
         self._buffers.append(buffer)
         buffer.getData()[:] = pack_result(result).ljust(self._result_bytes, b"\0")

@@ -41,7 +41,7 @@ def await_message(port: Any, deadline_s: float) -> Any:
     return message
 
 
-class Cutter:
+class Cropper:
     """Cuts crops from one frame. The only sender of ImageManip requests."""
 
     def __init__(self, io: Any, frame: Any, max_crop_px: int | None) -> None:

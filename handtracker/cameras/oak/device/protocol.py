@@ -7,16 +7,16 @@ from handtracker.tracking.portable.geometry import Crop
 from handtracker.tracking.portable.tracks import Sighting, Track
 
 PALM, LANDMARK = "palm", "landmark"
-FRAMES, RESULTS, COMMANDS, PROOFS = "frames", "results", "commands", "proofs"
+FRAMES, RESULTS, COMMANDS, CROP_CHECKS = "frames", "results", "commands", "proofs"
 MANIP_CONFIG, MANIP_IMAGE, MANIP_RESULT = "manip_config", "manip_image", "manip_result"
 
 COMMAND_FORMAT = "<Bq"  # a command, and the sequence number of its frame
-PROVE_CROPS, SOMETHING_MOVED, NOTHING_MOVED = 0, 1, 2
+CHECK_CROPS, SOMETHING_MOVED, NOTHING_MOVED = 0, 1, 2
 FOLLOWED, SEARCHED, SKIPPED, NONSENSE = 0, 1, 2, 3  # what became of a frame
 
 FIRST_HOST_TICKET = 2**20  # the numbers below are for the script's own pictures
-PROOF_CAP_PX = 448
-PROOF_PICTURES = 4  # a frame, its thumbnail, and the two `proof_crops`
+CHECK_CAP_PX = 448
+CHECK_PICTURES = 4  # a frame, its thumbnail, and the two `crops_to_check`
 MAX_PALM_ROWS, PALM_ROW_VALUES = 8, 19
 HAND_VALUES = 8 + 2 * 63
 HEADER_FORMAT = "<qBBB"  # sequence number, outcome, hands, palms
@@ -59,12 +59,12 @@ def is_plausible(role: str, values: Sequence[float]) -> bool:
     return sum(map(abs, values)) < PLAUSIBLE_MEANS[role] * len(values)
 
 
-def proof_cap_px(max_crop_px: int | None) -> int:
+def check_cap_px(max_crop_px: int | None) -> int:
     """Return the crop limit for the self-check, which applies even if the user's limit is off."""
-    return min(max_crop_px or PROOF_CAP_PX, PROOF_CAP_PX)
+    return min(max_crop_px or CHECK_CAP_PX, CHECK_CAP_PX)
 
 
-def proof_crops(width: int, height: int) -> list[Crop]:
+def crops_to_check(width: int, height: int) -> list[Crop]:
     """Return the two crops of the self-check: a small one, and one from a halved picture."""
     return [
         Crop(0.55 * width, 0.45 * height, 0.4 * height, 0.5),
@@ -72,7 +72,7 @@ def proof_crops(width: int, height: int) -> list[Crop]:
     ]
 
 
-class Result:
+class FrameResult:
     """The hands in one frame, and its palms if it was searched."""
 
     def __init__(
@@ -87,7 +87,7 @@ def result_bytes(max_hands: int) -> int:
     return struct.calcsize(HEADER_FORMAT) + 8 * values
 
 
-def pack_result(result: Result) -> bytes:
+def pack_result(result: FrameResult) -> bytes:
     values: list[float] = []
     for track in result.tracks:
         seen, crop = track.sighting, track.sighting.crop
@@ -99,7 +99,7 @@ def pack_result(result: Result) -> bytes:
     return struct.pack(f"{HEADER_FORMAT}{len(values)}d", *header, *values)
 
 
-def unpack_result(data: bytes) -> Result:
+def unpack_result(data: bytes) -> FrameResult:
     sequence, outcome, hands, palms = struct.unpack_from(HEADER_FORMAT, data)
     offset = struct.calcsize(HEADER_FORMAT)
     rows = []
@@ -111,4 +111,4 @@ def unpack_result(data: bytes) -> Result:
         track = Track(int(row[0]), Sighting(Crop(*row[4:8]), row[8:71], row[2], row[3], row[71:]))
         track.right_probability = row[1]
         tracks.append(track)
-    return Result(sequence, outcome, tracks, rows[hands:])
+    return FrameResult(sequence, outcome, tracks, rows[hands:])

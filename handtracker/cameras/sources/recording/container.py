@@ -22,7 +22,7 @@ from mcap.stream_reader import StreamReader, breakup_chunk
 from mcap.summary import Summary
 from mcap.writer import MCAP0_MAGIC
 
-from handtracker.cameras.sources.recording.messages import Heading
+from handtracker.cameras.sources.recording.messages import Header
 from handtracker.cameras.sources.recording.schemas import FRAME, SCHEMAS
 
 METADATA_NAME = "handtracker"
@@ -39,7 +39,7 @@ _TIME_AT = {Opcode.CHUNK: 0, Opcode.MESSAGE: 6}  # the offset of the first times
 
 
 class Writer:
-    def __init__(self, file: BinaryIO, heading: Heading, topics: Collection[str]) -> None:
+    def __init__(self, file: BinaryIO, heading: Header, topics: Collection[str]) -> None:
         self._folder = Path(file.name).parent
         self._writer = writer = mcap.writer.Writer(file, chunk_size=MAX_RECORD_BYTES)
         self.frames = self._last_ns = 0
@@ -69,7 +69,7 @@ class Writer:
         self._writer.finish()
 
 
-class Place(NamedTuple):
+class Position(NamedTuple):
     time_ns: int
     offset: int
 
@@ -101,10 +101,10 @@ class Reader:
         return sum(counts.get(id_, 0) for id_, on in channels.items() if on.topic == FRAME)
 
     @cached_property
-    def places(self) -> list[Place]:
+    def places(self) -> list[Position]:
         """The time and offset of each chunk or, in format 1, of each message."""
         if self._summary and (chunks := self._summary.chunk_indexes):
-            return sorted(Place(c.message_start_time, c.chunk_start_offset) for c in chunks)
+            return sorted(Position(c.message_start_time, c.chunk_start_offset) for c in chunks)
         return list(self._scan())
 
     def entries(self, from_ns: int = 0) -> Iterator[Entry]:
@@ -177,7 +177,7 @@ class Reader:
             if not self.ends_here():
                 raise
 
-    def _scan(self) -> Iterator[Place]:
+    def _scan(self) -> Iterator[Position]:
         """Yield the position of each record, reading only its first bytes."""
         size = self._file.seek(0, os.SEEK_END)
         offset, wanted = len(MCAP0_MAGIC), _RECORD_START.size + 14
@@ -189,7 +189,7 @@ class Reader:
                 break
             if opcode in _TIME_AT:
                 (time_ns,) = struct.unpack_from("<Q", start, _RECORD_START.size + _TIME_AT[opcode])
-                yield Place(time_ns, offset)
+                yield Position(time_ns, offset)
             offset = end
 
 

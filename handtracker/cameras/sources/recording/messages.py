@@ -33,7 +33,7 @@ ONLY_JPEG = (cv2.IMWRITE_JPEG_QUALITY, 80)
 PREVIEW_JPEG = (cv2.IMWRITE_JPEG_QUALITY, 40, cv2.IMWRITE_JPEG_OPTIMIZE, 1)  # beside exact colour
 
 
-class Heading(BaseModel):
+class Header(BaseModel):
     """The metadata at the start of a recording."""
 
     model_config = ConfigDict(allow_inf_nan=False)
@@ -45,12 +45,12 @@ class Heading(BaseModel):
     camera: str = ""
 
     @classmethod
-    def of(cls, first: Capture, fps: float, camera: str = "") -> "Heading":
+    def of(cls, first: Capture, fps: float, camera: str = "") -> "Header":
         found = {"simulated": first.simulated, "has_depth": first.depth_mm is not None}
         return cls(fps=fps, camera=camera, **found)
 
 
-def encode(frame: Capture, time_ns: int, heading: Heading, exact: bool) -> dict[str, bytes]:
+def encode(frame: Capture, time_ns: int, heading: Header, exact: bool) -> dict[str, bytes]:
     """Return the frame's messages by topic, in the order in which they are written."""
     seconds, nanos = divmod(time_ns, 10**9)
     stamp = {"timestamp": {"seconds": seconds, "nanos": nanos}}
@@ -103,12 +103,12 @@ def decode(messages: Mapping[str, bytes]) -> Capture:
     )
 
 
-def heading_from(messages: Mapping[str, bytes]) -> Heading:
+def header_from(messages: Mapping[str, bytes]) -> Header:
     """Rebuild the header from a frame, for a copy of a recording that has lost its metadata."""
     if format_1.holds(messages):
-        return Heading.of(decode(messages), DEFAULT_FPS)
+        return Header.of(decode(messages), DEFAULT_FPS)
     frame = FrameMessage.FromString(messages[FRAME])
-    return Heading.of(decode(messages), frame.fps, frame.camera)
+    return Header.of(decode(messages), frame.fps, frame.camera)
 
 
 def _calibration(lens: Intrinsics, place: dict[str, Any]) -> Any:

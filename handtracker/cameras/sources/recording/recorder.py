@@ -14,7 +14,7 @@ from typing import BinaryIO
 
 from handtracker.cameras.sources.recording import messages
 from handtracker.cameras.sources.recording.container import Writer
-from handtracker.cameras.sources.recording.messages import Heading
+from handtracker.cameras.sources.recording.messages import Header
 from handtracker.cameras.sources.recording.schemas import SCHEMAS, STATUS
 from handtracker.errors import HandTrackerError, InputError
 from handtracker.frames import Capture
@@ -43,7 +43,7 @@ class Recorder:
         self.written = 0
         self.dropped = 0
         self.error: HandTrackerError | None = None
-        self._heading_of = partial(Heading.of, fps=fps, camera=camera)
+        self._heading_of = partial(Header.of, fps=fps, camera=camera)
         self._on_open = on_open
         self._exact, self._max_bytes = exact, max_bytes
         self._overwrite = overwrite

@@ -10,7 +10,7 @@ from functools import cached_property
 
 from handtracker.cameras.sources.recording import messages
 from handtracker.cameras.sources.recording.container import DAMAGE, Entry, Reader
-from handtracker.cameras.sources.recording.messages import VERSION, Heading
+from handtracker.cameras.sources.recording.messages import VERSION, Header
 from handtracker.cameras.sources.recording.schemas import FRAME
 from handtracker.cameras.sources.source import Source, SourceInfo
 from handtracker.errors import InputError
@@ -84,7 +84,7 @@ class Replay:
     def _entries_with_frames(self, from_ns: int = 0) -> Iterator[Entry]:
         return (entry for entry in self._reader.entries(from_ns) if FRAME in entry.messages)
 
-    def _read_start(self) -> tuple[Heading, int, float]:
+    def _read_start(self) -> tuple[Header, int, float]:
         """Return the header, and the first frame's log time and source time."""
         reader = self._reader
         try:
@@ -92,9 +92,9 @@ class Replay:
             first = next((entry for entry in start if FRAME in entry.messages), None)
             self._check_version()
             if first and reader.metadata:
-                heading = Heading.model_validate(reader.metadata)
+                heading = Header.model_validate(reader.metadata)
             elif first:
-                heading = messages.heading_from(first.messages)
+                heading = messages.header_from(first.messages)
             if first:
                 return heading, first.time_ns, messages.decode(first.messages).time_s
         except DAMAGE as error:
