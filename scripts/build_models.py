@@ -14,10 +14,10 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from handtracker.conversion.loosening import with_any_input_size
+from handtracker.conversion.model_specs import MODEL_SPECS, ModelSpec, convert
 from handtracker.conversion.originals import read_originals
-from handtracker.conversion.recipes import MODEL_SPECS, ModelSpec, convert
-from handtracker.conversion.translation import CpuOnnxConverter, OnnxConverter
+from handtracker.conversion.palm_variants import with_any_input_size
+from handtracker.conversion.to_onnx import CpuOnnxConverter, OnnxConverter
 from handtracker.errors import HandTrackerError, ModelError
 from handtracker.inference import catalogue
 

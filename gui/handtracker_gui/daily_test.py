@@ -20,7 +20,7 @@ from handtracker_gui.language import Words, tr, translate
 from handtracker_gui.session import Session
 from handtracker_gui.setup.step import panel
 from handtracker_gui.views.camera_view import CameraView
-from handtracker_gui.views.sight import CameraViews
+from handtracker_gui.views.camera_views import CameraViews
 from handtracker_gui.widgets import STRETCH, Button, Text, form, row
 from handtracker_gui.wording import labelled
 

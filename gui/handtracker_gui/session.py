@@ -8,8 +8,8 @@ from functools import partial
 from pathlib import Path
 
 from handtracker.config import Config, load_config, revise, save_config
-from handtracker.config.paths import new_config_path
 from handtracker.config.recipes import recipe_name, recipe_path
+from handtracker.config.writing import new_config_path
 from handtracker.detectors.scene import TaughtScene, scene_path
 from handtracker.errors import ConfigError
 from handtracker.monitor import MonitorProcess
@@ -24,7 +24,7 @@ from handtracker.station.status import Status, View
 from handtracker.wording import words_of
 from handtracker_gui.background import JobQueue
 from handtracker_gui.banner import Message
-from handtracker_gui.holder import ExclusiveResource
+from handtracker_gui.exclusive import ExclusiveResource
 from handtracker_gui.language import tr
 from handtracker_gui.wording import without_coordinates
 

@@ -8,8 +8,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
-from handtracker.cameras.sources.source import Source
-from handtracker.cameras.sources.square import middle_square
+from handtracker.cameras.sources.source import Source, middle_square
 from handtracker.frames import Capture, Frame, Mode
 from handtracker.settings import ModeChoice
 

@@ -15,8 +15,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from handtracker.cli.exits import report
 from handtracker.cli.options import positive_integer
+from handtracker.cli.terminal import report
 from handtracker.config import Config, load_config, parse_config
 from handtracker.config.reading import MAX_BYTES
 from handtracker.errors import ConfigError, InputError

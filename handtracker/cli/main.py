@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 from importlib.metadata import version
 
-from handtracker.cli.exits import BAD_INPUT, INTERRUPTED, Parser, report
+from handtracker.cli.terminal import BAD_INPUT, INTERRUPTED, Parser, report
 from handtracker.errors import HandTrackerError
 
 # Each is a module here with `add_arguments(parser)` and `run(args) -> int`.

@@ -14,8 +14,8 @@ from handtracker.cli.options import add_config_arguments, camera_settings, posit
 from handtracker.cli.station import add_station_arguments, station_cameras
 from handtracker.commissioning.example import example_config
 from handtracker.config import Config, load_config
-from handtracker.config.paths import default_config_path
 from handtracker.config.recipes import recipe_name
+from handtracker.config.writing import default_config_path
 from handtracker.drawing.display import can_open_window
 from handtracker.errors import HandTrackerError, InputError
 from handtracker.monitor import Monitor, Status

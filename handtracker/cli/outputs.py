@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from handtracker.cli.options import positive_number
-from handtracker.cli.questions import ask
+from handtracker.cli.terminal import ask
 from handtracker.commissioning.wiring import (
     ENERGISE_S,
     Wire,

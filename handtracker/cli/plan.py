@@ -4,8 +4,8 @@ import argparse
 from pathlib import Path
 from typing import get_args
 
-from handtracker.cli.exits import FAILED
 from handtracker.cli.options import positive_number
+from handtracker.cli.terminal import FAILED
 from handtracker.commissioning.plan import CAMERAS, Job, plan
 from handtracker.commissioning.plan_drawing import KEY, draw_layout
 from handtracker.commissioning.plan_words import assumptions, tell

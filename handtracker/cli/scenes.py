@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from handtracker.cameras.watchdog import CameraUpdate, Watchdog
-from handtracker.cli.questions import ask
+from handtracker.cli.terminal import ask
 from handtracker.commissioning.confirming import Question
 from handtracker.detectors.scene import TaughtScene, earlier_scenes
 from handtracker.drawing.saving import save_photo

@@ -7,9 +7,9 @@ from rich.live import Live
 from rich.text import Text
 
 from handtracker.cameras.watchdog.unattended import on_stop_signal
-from handtracker.cli.exits import FAILED
 from handtracker.cli.options import add_config_arguments, positive_number
 from handtracker.cli.station import add_station_arguments, station_cameras
+from handtracker.cli.terminal import FAILED
 from handtracker.commissioning.daily_test import DailyTest, with_simulated_rod
 from handtracker.config import load_config
 from handtracker.errors import HandTrackerError, InputError

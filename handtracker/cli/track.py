@@ -19,13 +19,13 @@ from handtracker.cameras.sources.photo import DEFAULT_FPS, is_photo
 from handtracker.cameras.watchdog import CameraEvent
 from handtracker.cameras.watchdog.streaming import log_trouble
 from handtracker.cli.display_options import add_display_arguments
-from handtracker.cli.exits import report
 from handtracker.cli.options import (
     SOURCE_HELP,
     add_camera_arguments,
     camera_settings,
     positive_integer,
 )
+from handtracker.cli.terminal import report
 from handtracker.drawing.hands import draw
 from handtracker.drawing.overlay import Overlay, canvas
 from handtracker.drawing.saving import PHOTO_SUFFIXES, PictureFile

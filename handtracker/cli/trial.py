@@ -8,10 +8,10 @@ from pathlib import Path
 from handtracker.cameras.sources.names import is_simulated
 from handtracker.cameras.watchdog import Watchdog
 from handtracker.cameras.watchdog.unattended import on_stop_signal
-from handtracker.cli.exits import FAILED
 from handtracker.cli.options import add_config_arguments, config_path, positive_number
 from handtracker.cli.scenes import UNUSED_FLAGS, follow, put_to_user, save_scene, unconfirmed_path
 from handtracker.cli.station import add_station_arguments, station_cameras
+from handtracker.cli.terminal import FAILED
 from handtracker.commissioning.confirming import large_own_space
 from handtracker.commissioning.teaching import for_teaching, hold_outputs_off
 from handtracker.commissioning.trial_run import TrialRun

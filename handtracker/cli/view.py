@@ -10,9 +10,9 @@ import cv2
 
 from handtracker.cameras.watchdog import Watchdog
 from handtracker.cameras.watchdog.streaming import log_trouble
-from handtracker.cli.exits import report
 from handtracker.cli.options import add_config_arguments, config_path
 from handtracker.cli.station import add_station_arguments, station_cameras
+from handtracker.cli.terminal import report
 from handtracker.config import Config, load_config
 from handtracker.detectors.scene import TaughtScene, scene_path
 from handtracker.drawing import draw_label
@@ -22,7 +22,7 @@ from handtracker.drawing.saving import PHOTO_SUFFIXES, PictureFile
 from handtracker.errors import CameraError, ConfigError, HandTrackerError, InputError
 from handtracker.frames import Capture, Intrinsics, Picture
 from handtracker.geometry.bench_plane import BenchPlane, fit_bench
-from handtracker.geometry.surroundings import RoundZone, place_any_zone
+from handtracker.geometry.round_zone import RoundZone, place_any_zone
 from handtracker.settings import CameraSettings
 from handtracker.station.cameras import camera_file, naming_camera, swap_risk, with_camera_name
 

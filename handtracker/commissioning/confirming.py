@@ -15,7 +15,7 @@ from handtracker.drawing import colour_depth
 from handtracker.drawing.marks import DARK, YELLOW, draw_lines, draw_zone
 from handtracker.errors import ConfigError
 from handtracker.frames import Picture
-from handtracker.geometry.surroundings import place_any_zone
+from handtracker.geometry.round_zone import place_any_zone
 from handtracker.station.survey import Survey
 from handtracker.station.way_drawing import KEY, SIZE_PX, draw_way_in
 from handtracker.wording import Wording

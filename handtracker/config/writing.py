@@ -1,10 +1,12 @@
-"""Saves a config over the user's own file, changing as little of its text as possible."""
+"""Saves a config, changing as little of the user's own text as possible."""
 
 import re
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 from typing import Any
 
+import platformdirs
 import tomlkit
 from pydantic import ValidationError
 from tomlkit.exceptions import TOMLKitError
@@ -251,3 +253,17 @@ def _item(value: Any) -> Any:
         array.extend(_item(part) for part in value)
         return array
     return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def default_config_path() -> Path:
+    """Return the path at which the guided set-up saves its first config."""
+    return platformdirs.user_config_path("handtracker", appauthor=False) / "station.toml"
+
+
+def new_config_path() -> Path:
+    """Return the default path or, if a station is already there, a free name beside it."""
+    path = default = default_config_path()
+    numbers = count(2)
+    while path.exists():
+        path = default.with_stem(f"{default.stem}-{next(numbers)}")
+    return path

@@ -8,10 +8,10 @@ import onnx
 from google.protobuf.message import DecodeError
 
 from handtracker.cameras.oak.blobs import check_blob, kind_of, parse_blob
+from handtracker.conversion.model_specs import MODEL_SPECS, convert
 from handtracker.conversion.myriad import Compiler, check_operators
 from handtracker.conversion.originals import read_originals
-from handtracker.conversion.recipes import MODEL_SPECS, convert
-from handtracker.conversion.translation import OnnxConverter
+from handtracker.conversion.to_onnx import OnnxConverter
 from handtracker.errors import HandTrackerError, ModelError
 from handtracker.inference import catalogue
 

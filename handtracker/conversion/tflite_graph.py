@@ -1,5 +1,6 @@
-"""Reads a TFLite file into plain operators and NumPy constants."""
+"""Reads a TFLite file into plain operators and NumPy constants, and prunes it."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -7,6 +8,9 @@ from typing import Any
 import numpy as np
 import tflite
 from numpy.typing import NDArray
+
+NEGLIGIBLE_WEIGHT = 1e-6
+CHANNEL_BLOCK = 16  # vector units work on this many at a time
 
 
 def _names(enumeration: type) -> dict[int, str]:
@@ -97,3 +101,41 @@ def _densify(values: NDArray[Any], sparsity: Any, shape: list[int]) -> NDArray[A
     dense = np.zeros((len(counts), shape[-1]), values.dtype)
     dense[np.repeat(np.arange(len(counts)), counts), columns.ValuesAsNumpy()] = values
     return dense
+
+
+def prune(graph: TfliteGraph) -> None:
+    """Narrow each pair of a convolution and a depthwise one to the channels that are read.
+
+    Training left over half of the channels of the widest landmark layers unused.
+    """
+    operators = graph.operators_for(graph.outputs.values())
+    readers: dict[int, list[Operator]] = defaultdict(list)
+    for operator in operators:
+        for tensor in operator.inputs:
+            readers[tensor].append(operator)
+    for widening in operators:
+        following = readers[widening.output]
+        if widening.kind != "CONV_2D" or _kinds(following) != ["DEPTHWISE_CONV_2D"]:
+            continue
+        mixers = readers[following[0].output]
+        if _kinds(mixers) == ["MEAN"]:
+            mixers = readers[mixers[0].output]
+        if mixers and set(_kinds(mixers)) <= {"CONV_2D", "FULLY_CONNECTED"}:
+            _narrow(graph, widening, following[0], mixers)
+
+
+def _narrow(
+    graph: TfliteGraph, widening: Operator, depthwise: Operator, mixers: list[Operator]
+) -> None:
+    weights = [graph.constant(mixer.inputs[1]) for mixer in mixers]
+    use = np.vstack([np.abs(each).reshape(-1, each.shape[-1]) for each in weights]).max(axis=0)
+    blocks = -(-np.count_nonzero(use > NEGLIGIBLE_WEIGHT) // CHANNEL_BLOCK)
+    kept = np.sort(np.argsort(-use, kind="stable")[: blocks * CHANNEL_BLOCK])
+    for tensor in widening.inputs[1:]:
+        graph.keep_channels(tensor, kept, axis=0)
+    for tensor in [*depthwise.inputs[1:], *(mixer.inputs[1] for mixer in mixers)]:
+        graph.keep_channels(tensor, kept, axis=-1)
+
+
+def _kinds(operators: list[Operator]) -> list[str]:
+    return [operator.kind for operator in operators]

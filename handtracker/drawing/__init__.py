@@ -1,7 +1,7 @@
 """Draws hands and depth onto BGR pictures, with no window involved."""
 
 from handtracker.drawing.depth import colour_depth
+from handtracker.drawing.hands import draw_skeleton
 from handtracker.drawing.marks import draw_label, draw_outline
-from handtracker.drawing.skeleton import draw_skeleton
 
 __all__ = ["colour_depth", "draw_label", "draw_outline", "draw_skeleton"]

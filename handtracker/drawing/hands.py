@@ -1,11 +1,23 @@
-"""`handtracker.draw`: a copy of a picture with its hands drawn on it."""
+"""Draws hands as skeletons. `draw` is the public `handtracker.draw`."""
 
 from collections.abc import Iterable
+from typing import Any
 
-from handtracker.drawing.marks import draw_label, unit_px
-from handtracker.drawing.skeleton import draw_joints
+import numpy as np
+from numpy.typing import NDArray
+
+from handtracker.drawing.marks import (
+    CYAN,
+    DARK,
+    WHITE,
+    Colour,
+    draw_dots,
+    draw_label,
+    draw_lines,
+    unit_px,
+)
 from handtracker.frames import Picture, as_picture
-from handtracker.hands import Hand
+from handtracker.hands import BONES, Hand
 
 
 def draw(image: Picture, hands: Iterable[Hand], *, labels: bool = True) -> Picture:
@@ -33,3 +45,23 @@ def draw(image: Picture, hands: Iterable[Hand], *, labels: bool = True) -> Pictu
             below_px = points_px[:, 0].mean(), points_px[:, 1].max() + 10 * unit_px(picture)
             draw_label(picture, [text], below_px)
     return picture
+
+
+def draw_skeleton(image: Picture, hand: Hand, bones: Colour = CYAN, joints: Colour = WHITE) -> None:
+    """Draw in place, on a picture of the size that the hand was tracked in."""
+    draw_joints(image, hand.smoothed, bones, joints)
+
+
+def draw_joints(
+    image: Picture, points_px: NDArray[Any], bones: Colour = CYAN, joints: Colour = WHITE
+) -> None:
+    width_px = bone_width_px(image, points_px)
+    lines = points_px[np.array(BONES)]
+    draw_lines(image, lines, DARK, width_px + 2)  # a rim, to stand out on any background
+    draw_lines(image, lines, bones, width_px)
+    draw_dots(image, points_px, joints, width_px + 1)
+
+
+def bone_width_px(image: Picture, points_px: NDArray[Any]) -> float:
+    """Thin on a far hand, so that it does not vanish under its own skeleton."""
+    return min(float(np.ptp(points_px, axis=0).max()) / 80, 4 * unit_px(image))

@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 
 from handtracker.drawing import marks
+from handtracker.drawing.hands import bone_width_px, draw_skeleton
 from handtracker.drawing.marks import draw_dots, draw_label, draw_lines, draw_outline, unit_px
-from handtracker.drawing.skeleton import bone_width_px, draw_skeleton
 from handtracker.frames import Frame, Picture
 from handtracker.hands import FINGERS, WRIST, Hand
 from handtracker.tracking.portable.geometry import Crop, Palm, crop_from_palm

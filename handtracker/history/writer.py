@@ -8,15 +8,18 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+import cv2
+
 from handtracker.cameras.sources.recording import Recorder
 from handtracker.cameras.watchdog import CameraEvent
 from handtracker.frames import Capture
 from handtracker.history.clips import ClipRecorder, new_recorder
+from handtracker.history.clips.moment import Moment
 from handtracker.history.event_builder import EventBuilder, deserves_clip, is_published
 from handtracker.history.journal import Event, JournalWriter, journal_path
-from handtracker.history.snapshot import make_snapshot
 from handtracker.plant import Plant
 from handtracker.safety.causes import Cause, Reason
+from handtracker.settings import Outline
 from handtracker.station.cameras import with_camera_name
 from handtracker.station.loading import FileWatch, Station
 from handtracker.station.status import Status, View
@@ -24,6 +27,9 @@ from handtracker.station.status import Status, View
 log = logging.getLogger(__name__)
 
 CLOSE_S = 5.0
+
+LONGEST_SIDE_PX = 800
+JPEG_QUALITY = 75
 
 
 class HistoryWriter:
@@ -126,3 +132,15 @@ class HistoryWriter:
 def _now(status: Status) -> Status:
     """Return the status with the current time, for an event between two decisions."""
     return replace(status, unix_time_s=time.time())
+
+
+def make_snapshot(view: View, status: Status, outlines: Mapping[str, Outline]) -> bytes | None:
+    """Return a JPEG of the picture with the zones, the hands and the intruding pixels."""
+    if view.frame.image is None:
+        return None
+    scale = min(LONGEST_SIDE_PX / max(view.frame.size_px), 1)
+    picture = cv2.resize(view.frame.image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+    moment = Moment.of(status, view, outlines)
+    moment.draw_findings(picture)
+    moment.draw_origin(picture)
+    return cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1].tobytes()

@@ -1,11 +1,15 @@
-"""The clocks by which decisions are timed: one for live cameras, and one for files."""
+"""The monitor's clocks: one for live cameras, one for files, and the daily test's timer."""
 
 import math
 import time
 from typing import Protocol
 
+from handtracker.cameras.sources.names import is_file
 from handtracker.frames import Capture, Tracking
+from handtracker.history.daily_results import read_rule
 from handtracker.processes.stall import StallDetector
+from handtracker.safety.daily_test import DailyTestRule, Validity
+from handtracker.station.loading import Station
 
 FILE_LEASE_S = 1.0  # a file's frames have no age; the outputs apply their own shorter limit
 LONGEST_PAUSE_S = 0.5  # the longest wait at a gap in a file that is played at its own speed
@@ -99,3 +103,24 @@ class FileClock:
 
     def lease_until_s(self, valid_until_s: float) -> float:
         return time.monotonic() + FILE_LEASE_S
+
+
+class DailyTestTimer:
+    """Says whether the daily test is still valid.
+
+    It reads the past tests only once. A test needs the camera, so the monitor restarts after each.
+    """
+
+    def __init__(self, station: Station, withheld: bool = False) -> None:
+        exempt = withheld or any(map(is_file, station.sources))  # no machine runs in these cases
+        self._rule = DailyTestRule() if exempt else read_rule(station)
+        self._started_s, self._started_unix_s = time.monotonic(), time.time()
+        self._running_s = 0.0
+
+    def validity(self) -> Validity:
+        # Use the later of two clocks: the wall clock can be set back, and the monotonic one stands
+        # still while the computer sleeps.
+        self._running_s = max(
+            self._running_s, time.monotonic() - self._started_s, time.time() - self._started_unix_s
+        )
+        return self._rule.after(self._running_s)

@@ -18,8 +18,7 @@ from handtracker.config.recipes import find_recipe, recipe_name
 from handtracker.errors import CameraError, ConfigError, HandTrackerError
 from handtracker.history.writer import HistoryWriter
 from handtracker.monitor.camera_detectors import CameraDetectors
-from handtracker.monitor.clocks import Clock, FileClock, LiveClock
-from handtracker.monitor.daily_test_timer import DailyTestTimer
+from handtracker.monitor.clocks import Clock, DailyTestTimer, FileClock, LiveClock
 from handtracker.monitor.feeds import CameraFeeds
 from handtracker.monitor.response import ResponseMeter
 from handtracker.monitor.status_builder import RunningCamera, StatusBuilder

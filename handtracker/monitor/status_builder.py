@@ -21,7 +21,7 @@ from handtracker.safety.evidence import Finding
 from handtracker.safety.speed import Separation, allowed_speed
 from handtracker.station.cameras import with_camera_name
 from handtracker.station.loading import Station, StationCamera
-from handtracker.station.sight import RobotSeparation
+from handtracker.station.separation import RobotSeparation
 from handtracker.station.status import CameraHealth, CameraStatus, Status, ZoneState
 
 WORST_FIRST: tuple[CameraHealth, ...] = ("failed", "starting", "running")

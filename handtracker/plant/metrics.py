@@ -10,7 +10,7 @@ from prometheus_client import CollectorRegistry, Metric, start_http_server
 from prometheus_client.registry import Collector
 
 from handtracker.config import Metrics
-from handtracker.plant.reporter import Json
+from handtracker.plant.plant import Json
 from handtracker.safety.causes import State
 
 log = logging.getLogger(__name__)

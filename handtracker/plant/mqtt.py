@@ -19,7 +19,7 @@ from paho.mqtt.enums import CallbackAPIVersion
 
 from handtracker.config import Mqtt
 from handtracker.errors import ConfigError
-from handtracker.plant.reporter import Json
+from handtracker.plant.plant import Json
 from handtracker.plant.topics import Topics, camera_topic
 
 log = logging.getLogger(__name__)

@@ -1,11 +1,24 @@
 """Passes statuses and events to each reporter that the config asks for."""
 
+from collections.abc import Mapping
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Any, Protocol
 
 from handtracker.config import Config
 from handtracker.extras import require
-from handtracker.plant.reporter import Json, Reporter
+
+Json = Mapping[str, Any]
+
+
+class Reporter(Protocol):
+    problem: str | None
+
+    def status(self, status: Json) -> None: ...
+
+    def event(self, event: Json) -> None: ...
+
+    def close(self) -> None: ...
 
 
 class Plant:

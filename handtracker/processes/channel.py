@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from typing import IO, Any
 
 from handtracker.errors import HandTrackerError
+from handtracker.processes.memory import Slots
 from handtracker.processes.priority import raise_priority
-from handtracker.processes.slots import Slots
 
 # Whatever Python printed before the child took over its stdout comes before this.
 GREETING = b"\0handtracker channel\0\n"

@@ -12,8 +12,7 @@ from typing import IO, Any, cast
 
 from handtracker.processes import frozen
 from handtracker.processes.channel import Channel, start_thread
-from handtracker.processes.memory import Handle, close_handle, new_handle
-from handtracker.processes.slots import TOTAL_BYTES, Slots
+from handtracker.processes.memory import TOTAL_BYTES, Handle, Slots, close_handle, new_handle
 
 log = logging.getLogger(__name__)
 

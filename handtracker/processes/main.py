@@ -13,7 +13,7 @@ import sys
 from handtracker.errors import HandTrackerError
 from handtracker.processes.channel import Channel, PeerGoneError
 from handtracker.processes.child import SETUP_VARIABLE
-from handtracker.processes.slots import Slots
+from handtracker.processes.memory import Slots
 
 FLUSH_S = 1.0
 

@@ -14,7 +14,7 @@ from handtracker.config.recipes import find_recipe, recipe_name, station_path
 from handtracker.detectors.scene import TaughtScene, scene_path
 from handtracker.errors import ConfigError
 from handtracker.frames import Capture
-from handtracker.geometry.surroundings import place_any_zone
+from handtracker.geometry.round_zone import place_any_zone
 from handtracker.inference.catalogue import BLOB_NAMES
 from handtracker.intrinsics import Intrinsics
 from handtracker.processes.channel import start_thread

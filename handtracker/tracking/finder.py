@@ -12,8 +12,8 @@ from handtracker.frames import Capture, Picture
 from handtracker.inference.networks import Networks
 from handtracker.settings import TrackerSettings
 from handtracker.tracking.budget import SIDE_BY_SIDE, Budget
-from handtracker.tracking.carry import LandmarkFlow
 from handtracker.tracking.crops import cut
+from handtracker.tracking.optical_flow import LandmarkFlow
 from handtracker.tracking.palms import decode_palms
 from handtracker.tracking.portable.geometry import (
     LANDMARK_INPUT_PX,

@@ -22,9 +22,9 @@ from handtracker.cli.main import main as handtracker
 from handtracker.commissioning.example import example_config
 from handtracker.history.event_builder import EventBuilder
 from handtracker.history.journal import Event, journal_path, read_events, store
-from handtracker.history.snapshot import make_snapshot
+from handtracker.history.writer import make_snapshot
 from handtracker.monitor import Status, View
-from handtracker.monitor.daily_test_timer import DailyTestTimer
+from handtracker.monitor.clocks import DailyTestTimer
 from handtracker.safety.causes import Cause, Reason
 from handtracker.safety.distance import ResponseTime
 from handtracker.simulation.scenes import open_scene

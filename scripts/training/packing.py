@@ -10,10 +10,9 @@ import cv2
 import numpy as np
 from splits import ROBOTS, shoot_of, split_of
 
+from handtracker.conversion.model_specs import MODEL_SPECS
 from handtracker.conversion.originals import read_originals
-from handtracker.conversion.pruning import prune
-from handtracker.conversion.recipes import MODEL_SPECS
-from handtracker.conversion.tflite_graph import Operator, TfliteGraph
+from handtracker.conversion.tflite_graph import Operator, TfliteGraph, prune
 from handtracker.simulation.scenes import GESTURES, HandPose, Scene
 from handtracker.simulation.scenes.bench import BENCH
 from handtracker.simulation.scenes.press import PRESS

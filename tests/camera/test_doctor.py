@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from handtracker.cameras import trial
+from handtracker.cameras import measurement
 from handtracker.cameras.oak import versions
 from handtracker.cameras.sources import open_source
 from handtracker.cli.main import main
@@ -15,8 +15,8 @@ from handtracker.commissioning.doctor import checks
 from handtracker.errors import CameraError, NoCameraError
 
 QUICK = ["doctor", "-i", "sim:empty", "--internal_frame_height", "288", "--lm_model", "lite"]
-QUICK_TRIAL = trial.Measurement(
-    mode="cpu", captures=trial.Timing(30, 40, 80), hands=trial.Timing(30, 60, 99)
+QUICK_TRIAL = measurement.Measurement(
+    mode="cpu", captures=measurement.Timing(30, 40, 80), hands=measurement.Timing(30, 60, 99)
 )
 
 
@@ -98,8 +98,8 @@ def test_a_priority_that_cannot_be_raised_is_a_warning(capsys, tmp_path, monkeyp
     [({}, "lite model"), ({"busy_percent": 99}, "too busy"), ({"late_share": 0.2}, "too busy")],
 )
 def test_hands_too_old_for_the_monitor_are_a_warning(capsys, monkeypatch, load, cure):
-    paces = {"captures": trial.Timing(30, 60, 110), "hands": trial.Timing(3, 380, 710)}
-    slow = trial.Measurement(mode="host", **paces, **load)
+    paces = {"captures": measurement.Timing(30, 60, 110), "hands": measurement.Timing(3, 380, 710)}
+    slow = measurement.Measurement(mode="host", **paces, **load)
     monkeypatch.setattr(checks, "measure_camera", lambda *_, **__: slow)
     assert main(["doctor", "--oak"]) == 0
     state, text = findings(capsys)["host speed"]
@@ -117,9 +117,9 @@ def test_a_camera_that_is_still_resetting_from_the_last_trial_is_waited_for(monk
     def open_camera(_):
         raise errors.pop(0)
 
-    monkeypatch.setattr(trial, "open_camera", open_camera)
+    monkeypatch.setattr(measurement, "open_camera", open_camera)
     with pytest.raises(CameraError, match="Broken"):
-        trial.serve(SimpleNamespace(receive=lambda _: None), None, 1, was_attached=True)
+        measurement.serve(SimpleNamespace(receive=lambda _: None), None, 1, was_attached=True)
 
 
 def test_each_failure_comes_with_its_cure(capsys, tmp_path, monkeypatch):

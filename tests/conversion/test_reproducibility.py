@@ -7,8 +7,8 @@ import pytest
 from handtracker.cameras.oak.blobs import load_blob
 from handtracker.cli.main import main
 from handtracker.conversion import originals, toolchain
-from handtracker.conversion.recipes import MODEL_SPECS, convert
-from handtracker.conversion.translation import CpuOnnxConverter, OnnxConverter
+from handtracker.conversion.model_specs import MODEL_SPECS, convert
+from handtracker.conversion.to_onnx import CpuOnnxConverter, OnnxConverter
 from handtracker.inference.catalogue import read_model
 
 

@@ -9,7 +9,7 @@ from handtracker.detectors.depth.detector import DepthDetector
 from handtracker.detectors.hands.contact import ContactFinder
 from handtracker.errors import ConfigError
 from handtracker.frames import Tracking
-from handtracker.geometry.surroundings import place_any_zone
+from handtracker.geometry.round_zone import place_any_zone
 from handtracker.hands import Hand
 from handtracker.safety.evidence import Finding
 from handtracker.simulation.scenes import HandPose, ball

@@ -16,8 +16,8 @@ from handtracker.detectors.depth.detector import DepthDetector
 from handtracker.errors import InputError
 from handtracker.history.daily_results import DailyTestResult, read_results, save_result
 from handtracker.history.journal import Event, journal_path, store
-from handtracker.monitor import Status, View, daily_test_timer
-from handtracker.monitor.daily_test_timer import DailyTestTimer
+from handtracker.monitor import Status, View
+from handtracker.monitor.clocks import DailyTestTimer
 from handtracker.safety.evidence import Finding
 from handtracker.settings import CameraSettings
 from handtracker.simulation.scenes import HandPose, open_scene
@@ -300,7 +300,7 @@ def test_it_expires_by_either_clock_and_none_brings_it_back(tmp_path, monkeypatc
     station = journalled(tmp_path, [(6, "passed")], test_every_h=8)
     now = {"time": time.time(), "monotonic": 0.0}
     clocks = SimpleNamespace(time=lambda: now["time"], monotonic=lambda: now["monotonic"])
-    monkeypatch.setattr(daily_test_timer, "time", clocks)
+    monkeypatch.setattr("handtracker.monitor.clocks.time", clocks)
     demanded, standings = DailyTestTimer(station), []
     for hours in (0.5, 1, 1, -9, 10):
         now[moving] += 3600 * hours

@@ -18,7 +18,7 @@ from handtracker.safety.distance import ResponseTime
 from handtracker.safety.evidence import Finding
 from handtracker.safety.speed import AllowedSpeed, allowed_speed
 from handtracker.simulation.scenes import Scene, cobot, open_scene, press, rod
-from handtracker.station.sight import RobotSeparation
+from handtracker.station.separation import RobotSeparation
 from handtracker.station.survey import Survey
 from scripts.benchmarks.random_stations import Workshop, rectangle
 

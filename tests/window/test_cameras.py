@@ -10,7 +10,7 @@ from handtracker_gui.session import Session
 from handtracker_gui.setup import camera as camera_step
 from handtracker_gui.setup import preview
 from handtracker_gui.setup.flow import SetupFlow
-from handtracker_gui.views.wall import CameraGrid
+from handtracker_gui.views.camera_grid import CameraGrid
 
 from handtracker.cameras.sources.recording import Recorder
 from handtracker.cameras.watchdog import CameraUpdate

@@ -19,7 +19,7 @@ from PyQt6.QtTest import QTest
 
 from handtracker.commissioning.example import EXAMPLE, PRESS_EXAMPLE, example_folder
 from handtracker.config import Safety, Window, load_config
-from handtracker.config.paths import default_config_path
+from handtracker.config.writing import default_config_path
 from handtracker.detectors.scene import scene_path
 from handtracker.errors import ConfigError
 from handtracker.history.journal import journal_path, read_events

@@ -1,9 +1,9 @@
 """What the window asks and shows when it teaches and signs off, and its doctor."""
 
 from handtracker_gui.picture import PictureView
-from handtracker_gui.setup.checkup import DoctorDialog
+from handtracker_gui.setup.doctor import DoctorDialog
 
-from handtracker.cameras import trial
+from handtracker.cameras import measurement
 from handtracker.commissioning.doctor import checks
 from handtracker.config import save_config
 from handtracker.detectors.scene import scene_path
@@ -75,8 +75,8 @@ def test_a_cycle_is_added_to_the_taught_scene(open_window, tmp_path):
 
 
 def test_the_doctor_tries_every_mode_and_writes_its_report(open_window, tmp_path, monkeypatch):
-    quick = trial.Measurement(
-        mode="cpu", captures=trial.Timing(30, 40, 80), hands=trial.Timing(30, 60, 99)
+    quick = measurement.Measurement(
+        mode="cpu", captures=measurement.Timing(30, 40, 80), hands=measurement.Timing(30, 60, 99)
     )
     monkeypatch.setattr(checks, "measure_camera", lambda *_, **__: quick)
     monkeypatch.setattr(checks, "window_problem", lambda: None)

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from handtracker.config import load_config
-from handtracker.config.paths import default_config_path
+from handtracker.config.writing import default_config_path
 from handtracker.history.sign_off import latest_record
 from handtracker.station.survey import Survey
 from tests.support import tutorial

@@ -23,7 +23,7 @@ from handtracker_gui.setup.draft import Draft
 from handtracker_gui.setup.preview import Preview
 from handtracker_gui.setup.step import Step, panel
 from handtracker_gui.views.camera_view import CameraView
-from handtracker_gui.views.sight import CameraViews
+from handtracker_gui.views.camera_views import CameraViews
 from handtracker_gui.widgets import STRETCH, Button, CheckBox, SpinBox, Text, column, form, row
 
 MARK_PX = 7.0

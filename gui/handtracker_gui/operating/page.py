@@ -11,7 +11,7 @@ from handtracker_gui.language import Words, tr, translate
 from handtracker_gui.operating.alarm import Alarm
 from handtracker_gui.operating.health import HealthStrip, Lamps
 from handtracker_gui.operating.history import DistanceHistory, NearestDistance
-from handtracker_gui.views.wall import CameraGrid
+from handtracker_gui.views.camera_grid import CameraGrid
 from handtracker_gui.widgets import Button, CheckBox, ElidedText, Tabs, Text, card, column, row
 from handtracker_gui.wording import labelled
 

@@ -18,11 +18,11 @@ from handtracker_gui import dialogs
 from handtracker_gui.fields import TableForm
 from handtracker_gui.language import Words, tr, translate
 from handtracker_gui.session import Session
-from handtracker_gui.setup.checkup import DoctorDialog
+from handtracker_gui.setup.doctor import DoctorDialog
 from handtracker_gui.setup.draft import Draft
 from handtracker_gui.setup.preview import Preview
 from handtracker_gui.setup.step import Step, panel
-from handtracker_gui.views.sight import CameraViews
+from handtracker_gui.views.camera_views import CameraViews
 from handtracker_gui.widgets import STRETCH, Button, Text, column, form, row
 
 PANEL_PX = 440

@@ -15,8 +15,8 @@ from handtracker.commissioning.wiring import Wire, drives_wires, still_passed
 from handtracker.config import Config, Safety, load_config, merge, revise, save_config
 from handtracker.config.editing import with_camera, with_own, with_renamed, without_camera
 from handtracker.config.models import Risk
-from handtracker.config.paths import new_config_path
 from handtracker.config.recipes import recipes_of
+from handtracker.config.writing import new_config_path
 from handtracker.config.zones import REACH_HEIGHT_MM
 from handtracker.detectors.scene import TaughtScene, scene_path
 from handtracker.errors import ConfigError

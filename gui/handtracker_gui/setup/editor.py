@@ -17,8 +17,8 @@ from handtracker_gui.setup.draft import Draft
 from handtracker_gui.setup.preview import Preview
 from handtracker_gui.setup.step import Step
 from handtracker_gui.setup.survey import LiveSurvey
-from handtracker_gui.views.sight import CameraViews
-from handtracker_gui.views.site import StationGeometry
+from handtracker_gui.views.camera_views import CameraViews
+from handtracker_gui.views.station_geometry import StationGeometry
 from handtracker_gui.widgets import STRETCH, Button, Text, card, column, row, scrolling
 from handtracker_gui.wording import LEVELS, PlaceMarks
 

@@ -16,8 +16,8 @@ from handtracker_gui.setup.outputs import OutputsStep
 from handtracker_gui.setup.plan import PlanStep
 from handtracker_gui.setup.preview import Preview
 from handtracker_gui.setup.prove import ProveStep
-from handtracker_gui.setup.record import SignOffStep
 from handtracker_gui.setup.safety import SafetyStep
+from handtracker_gui.setup.sign_off import SignOffStep
 from handtracker_gui.setup.step import Step
 from handtracker_gui.setup.teach import TeachStep
 from handtracker_gui.setup.zones import ZonesStep

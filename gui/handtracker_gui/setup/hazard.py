@@ -21,7 +21,7 @@ from handtracker_gui.setup.draft import Draft
 from handtracker_gui.setup.editor import EditorStep
 from handtracker_gui.setup.hazard_forms import GuardForm, HazardForm
 from handtracker_gui.setup.preview import Preview
-from handtracker_gui.views.site import StationGeometry
+from handtracker_gui.views.station_geometry import StationGeometry
 from handtracker_gui.widgets import STRETCH, Button, NameList, Text, column
 from handtracker_gui.wording import PlaceMarks
 

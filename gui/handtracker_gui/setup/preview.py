@@ -13,7 +13,7 @@ from handtracker.frames import Tracking
 from handtracker.settings import CameraSettings
 from handtracker.station.status import View
 from handtracker_gui.background import JobQueue
-from handtracker_gui.holder import ExclusiveResource
+from handtracker_gui.exclusive import ExclusiveResource
 from handtracker_gui.language import Words, translate
 from handtracker_gui.wording import sentences
 

@@ -19,7 +19,7 @@ from handtracker_gui.setup.distances import ACCEPT_TOO_NEAR, with_effect
 from handtracker_gui.setup.draft import Draft
 from handtracker_gui.setup.preview import Preview
 from handtracker_gui.setup.step import Step, panel
-from handtracker_gui.views.wall import CameraGrid
+from handtracker_gui.views.camera_grid import CameraGrid
 from handtracker_gui.widgets import Button, CheckBox, row
 from handtracker_gui.wording import labelled
 

@@ -16,7 +16,7 @@ from handtracker_gui.setup.draft import Draft
 from handtracker_gui.setup.editor import EditorStep
 from handtracker_gui.setup.preview import Preview
 from handtracker_gui.setup.zone_form import DEFAULT_HEIGHT_MM, ZoneForm
-from handtracker_gui.views.site import StationGeometry
+from handtracker_gui.views.station_geometry import StationGeometry
 from handtracker_gui.widgets import Button, CheckBox, NameList, column
 from handtracker_gui.wording import PlaceMarks, quoted
 

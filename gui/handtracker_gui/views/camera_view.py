@@ -15,13 +15,14 @@ from handtracker.station.status import View
 from handtracker_gui import theme
 from handtracker_gui.language import tr
 from handtracker_gui.picture import PictureView
-from handtracker_gui.views.site import Points, StationGeometry, ZoneShape
+from handtracker_gui.views.station_geometry import Points, StationGeometry, ZoneShape
 from handtracker_gui.views.station_marks import (
+    COLOURS,
     name_hazard_and_guards,
     paint_hazard_and_guards,
     paint_tag,
+    paint_zone,
 )
-from handtracker_gui.views.zone_marks import COLOURS, paint_zone
 
 INTRUDER_BGR = (200, 0, 255)
 

@@ -11,7 +11,7 @@ from handtracker.drawing import colour_depth
 from handtracker.frames import Frame
 from handtracker_gui import theme
 from handtracker_gui.picture import PictureView
-from handtracker_gui.views.site import StationGeometry
+from handtracker_gui.views.station_geometry import StationGeometry
 from handtracker_gui.widgets import column
 
 

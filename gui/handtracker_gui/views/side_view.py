@@ -12,8 +12,8 @@ from handtracker.station.status import View
 from handtracker_gui import theme
 from handtracker_gui.language import current_language, tr
 from handtracker_gui.views.camera_view import INTRUDER_BGR
-from handtracker_gui.views.site import Points, StationGeometry
-from handtracker_gui.views.zone_marks import paint_zone
+from handtracker_gui.views.station_geometry import Points, StationGeometry
+from handtracker_gui.views.station_marks import paint_zone
 
 HAND_COLOUR = "#35dcf2"
 MAX_DOTS = 150

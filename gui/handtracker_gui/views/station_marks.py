@@ -1,11 +1,11 @@
-"""Draws the hazard, the guards and the worst way in on the camera's picture."""
+"""Draws the zones, the hazard, the guards and the worst way in on the camera's picture."""
 
 from collections.abc import Callable, Sequence
 
 from PyQt6.QtCore import QPointF, QRectF, Qt
 from PyQt6.QtGui import QBrush, QColor, QPainter, QPen, QPolygonF
 
-from handtracker.config import Config
+from handtracker.config import Config, Zone
 from handtracker.station.detection import Detection
 from handtracker_gui import theme
 from handtracker_gui.language import Words, tr
@@ -16,6 +16,17 @@ TAG_WIDTH_PX = 260
 
 Placing = Callable[[Sequence[Sequence[float]]], QPolygonF]
 """Turns points on the bench into pixels of the widget."""
+
+COLOURS = {
+    "stop": theme.BRIGHT_RED,
+    "slow": theme.ORANGE,
+    "warning": theme.YELLOW,
+    "ignore": theme.DIM,
+}
+LIT_ALPHA = {"stop": 56, "slow": 36, "warning": 24, "ignore": 0}
+DASHES = {"slow": [14, 3, 3, 3], "warning": [9, 5], "ignore": [2, 4]}
+# Qt draws four thin lines several times as fast as one wide line.
+_BOLD_OFFSETS_PX = [(x, y) for x in (-0.6, 0.6) for y in (-0.6, 0.6)]
 
 
 def paint_hazard_and_guards(painter: QPainter, config: Config, placed: Placing) -> None:
@@ -102,3 +113,22 @@ def _paint_line(
     painter.drawPolyline(line)
     painter.setPen(QPen(QColor(colour), width_px, style))
     painter.drawPolyline(line)
+
+
+def paint_zone(painter: QPainter, outline: QPolygonF, zone: Zone, lit: bool, bold: bool) -> None:
+    """Only a stop zone has a solid line, so that the levels differ by more than colour."""
+    colour = QColor(COLOURS[zone.level])
+    if lit:
+        painter.save()
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)  # the pen hides the edge
+        painter.setPen(Qt.PenStyle.NoPen)
+        painter.setBrush(QColor(colour.red(), colour.green(), colour.blue(), LIT_ALPHA[zone.level]))
+        painter.drawPolygon(outline)
+        painter.restore()
+    pen = QPen(colour, 1)
+    if zone.level in DASHES:
+        pen.setDashPattern(DASHES[zone.level])
+    painter.setPen(pen)
+    painter.setBrush(Qt.BrushStyle.NoBrush)
+    for x, y in _BOLD_OFFSETS_PX if bold else [(0, 0)]:
+        painter.drawPolygon(outline.translated(x, y))

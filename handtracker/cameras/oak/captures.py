@@ -15,8 +15,7 @@ from handtracker.cameras.oak.library import dai, library_now
 from handtracker.cameras.oak.link import Link
 from handtracker.cameras.oak.pipeline import DEPTH, PICTURE
 from handtracker.cameras.oak.plan import CapturePlan
-from handtracker.cameras.sources.source import SourceInfo
-from handtracker.cameras.sources.square import middle_square
+from handtracker.cameras.sources.source import SourceInfo, middle_square
 from handtracker.errors import CameraError
 from handtracker.frames import Capture, Picture
 

@@ -13,9 +13,9 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 import cv2
 import onnxruntime
 
+from handtracker.cameras.measurement import Measurement, Timing, measure_camera
 from handtracker.cameras.oak import notices, udev, versions
 from handtracker.cameras.sources.names import is_real_oak, is_simulated
-from handtracker.cameras.trial import Measurement, Timing, measure_camera
 from handtracker.cameras.watchdog import attached_ids
 from handtracker.config import Safety
 from handtracker.drawing.display import NO_DISPLAY, window_problem

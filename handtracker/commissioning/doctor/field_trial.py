@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 import psutil
 
+from handtracker.cameras.measurement import RETURN_TIMEOUT_S, START_TIMEOUT_S
 from handtracker.cameras.sources.recording import Recorder
 from handtracker.cameras.sources.source import SourceInfo
-from handtracker.cameras.trial import RETURN_TIMEOUT_S, START_TIMEOUT_S
 from handtracker.cameras.watchdog import CameraEvent, Watchdog
 from handtracker.commissioning.doctor.checks import Check
 from handtracker.commissioning.trial_run import SETTLING_FRAMES

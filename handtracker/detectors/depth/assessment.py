@@ -22,7 +22,7 @@ from handtracker.detectors.depth.coverage import (
 )
 from handtracker.detectors.depth.rays import Rays
 from handtracker.detectors.scene import TaughtScene
-from handtracker.geometry.surroundings import place_any_zone
+from handtracker.geometry.round_zone import place_any_zone
 from handtracker.geometry.volume import Solid
 from handtracker.safety.arming import likely_unit
 from handtracker.wording import Wording, joined

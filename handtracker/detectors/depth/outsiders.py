@@ -20,7 +20,7 @@ from handtracker.detectors.depth.correction import shake_mm
 from handtracker.detectors.scene import on_grid
 from handtracker.frames import DepthMap, Intrinsics
 from handtracker.geometry.bench_plane import fit_bench
-from handtracker.geometry.surroundings import place_any_zone
+from handtracker.geometry.round_zone import place_any_zone
 
 _WIDTH_PX = 320  # an arm needs no finer depth
 _LEAST_HEIGHT_MM = 25

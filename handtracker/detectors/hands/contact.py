@@ -12,7 +12,7 @@ from handtracker.config import Config
 from handtracker.detectors.depth.crossing import MAX_GAP_S, MAX_SPEED_MM_S
 from handtracker.detectors.scene import TaughtScene
 from handtracker.frames import Intrinsics, Tracking
-from handtracker.geometry.surroundings import RoundZone, place_any_zone
+from handtracker.geometry.round_zone import RoundZone, place_any_zone
 from handtracker.geometry.volume import Volume, nearest_mm
 from handtracker.hands import BONES, Hand
 from handtracker.safety.arming import tracker_guarded_zones

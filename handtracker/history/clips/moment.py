@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
+from handtracker.drawing.hands import draw_joints
 from handtracker.drawing.marks import DARK, GREEN, RED, VIOLET, WHITE, YELLOW, draw_label, draw_zone
-from handtracker.drawing.skeleton import draw_joints
 from handtracker.frames import Picture
 from handtracker.settings import Outline
 from handtracker.station.status import Status, View

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from handtracker.config import Config
 from handtracker.detectors.scene import TaughtScene
-from handtracker.geometry.surroundings import place_any_zone
+from handtracker.geometry.round_zone import place_any_zone
 from handtracker.history.daily_results import SEEN, UNSEEN
 from handtracker.history.report.markup import tag
 

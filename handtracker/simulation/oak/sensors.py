@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from handtracker.cameras.oak.distortion import opencv_matrix
+from handtracker.cameras.oak.hardware import opencv_matrix
 from handtracker.cameras.oak.library import dai, library_now
 from handtracker.cameras.oak.plan import matching_s
 from handtracker.frames import Intrinsics, Picture

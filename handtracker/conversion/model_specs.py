@@ -5,10 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import onnx
 
-from handtracker.conversion.palm_decoding import PALMS_SHAPE, decode_palms
-from handtracker.conversion.pruning import prune
-from handtracker.conversion.tflite_graph import TfliteGraph
-from handtracker.conversion.translation import OnnxConverter
+from handtracker.conversion.palm_variants import PALMS_SHAPE, decode_palms
+from handtracker.conversion.tflite_graph import TfliteGraph, prune
+from handtracker.conversion.to_onnx import OnnxConverter
 from handtracker.inference.catalogue import MODELS_DIR
 
 

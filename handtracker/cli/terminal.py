@@ -1,4 +1,4 @@
-"""How a command tells of an error: one line, and an exit code."""
+"""How a command talks to the terminal: errors, exit codes and yes-or-no questions."""
 
 import argparse
 import sys
@@ -19,3 +19,12 @@ def report(error: Exception) -> int:
     """Prints the error, and returns its exit code."""
     print(f"handtracker: {error}", file=sys.stderr)
     return BAD_INPUT if isinstance(error, InputError) else FAILED
+
+
+def ask(question: str) -> bool:
+    """Only a yes is a yes: the end of the input is a no."""
+    try:
+        return input(f"{question} [y/N] ").strip().lower() in ("y", "yes")
+    except EOFError:
+        print()
+        return False

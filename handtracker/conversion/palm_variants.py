@@ -1,6 +1,11 @@
-"""Decoding and suppression of palms inside the network, as the camera's own CPU is too slow."""
+"""Two variants of a palm model: one with decoding built in, and one for any input size.
+
+The first is for edge mode, as the camera's own CPU is too slow to decode and suppress palms.
+"""
 
 import numpy as np
+import onnx
+from onnx import numpy_helper
 
 from handtracker.conversion.onnx_graph import OnnxGraph
 from handtracker.inference.networks import anchors
@@ -38,3 +43,21 @@ def decode_palms(graph: OnnxGraph, boxes: str, logits: str) -> str:
     )
     rows = graph.add("Concat", graph.add("Reshape", scores, [count, 1]), palms, axis=1)
     return graph.add("Gather", rows, graph.add("Gather", kept, 2, axis=1), axis=0)
+
+
+def with_any_input_size(model: onnx.ModelProto) -> onnx.ModelProto:
+    """Return a palm model for inputs of any size. It is all convolutions, so no weight changes."""
+    loose = onnx.ModelProto()
+    loose.CopyFrom(model)
+    *_, rows, columns = loose.graph.input[0].type.tensor_type.shape.dim
+    rows.dim_param, columns.dim_param = "rows", "columns"
+    shapes = {node.input[1] for node in loose.graph.node if node.op_type == "Reshape"}
+    for constant in loose.graph.initializer:
+        if constant.name in shapes:  # [1, anchors, values]
+            shape = numpy_helper.to_array(constant).copy()
+            shape[1] = -1
+            constant.CopyFrom(numpy_helper.from_array(shape, constant.name))
+    for output in loose.graph.output:
+        output.type.tensor_type.shape.dim[1].dim_param = "anchors"
+    onnx.checker.check_model(loose, full_check=True)
+    return loose

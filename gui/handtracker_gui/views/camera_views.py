@@ -12,7 +12,7 @@ from handtracker_gui.language import Words, tr
 from handtracker_gui.views.camera_view import CameraView
 from handtracker_gui.views.depth_view import DepthView
 from handtracker_gui.views.side_view import SideView
-from handtracker_gui.views.site import StationGeometry
+from handtracker_gui.views.station_geometry import StationGeometry
 
 STALE_AFTER_S = 0.5
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from handtracker.config import Zone
 from handtracker.detectors.scene import TaughtScene
 from handtracker.frames import Intrinsics
-from handtracker.geometry.surroundings import RoundZone, place_any_zone
+from handtracker.geometry.round_zone import RoundZone, place_any_zone
 from handtracker.settings import Outline
 
 Points = NDArray[Any]

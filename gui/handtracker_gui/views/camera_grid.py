@@ -11,7 +11,7 @@ from handtracker.station.status import CameraStatus, Status
 from handtracker_gui.language import Words, tr
 from handtracker_gui.qt import Signal
 from handtracker_gui.session import Session
-from handtracker_gui.views.sight import CameraViews, occupied_zones
+from handtracker_gui.views.camera_views import CameraViews, occupied_zones
 from handtracker_gui.widgets import ElidedText, column
 from handtracker_gui.wording import CAMERA_HEALTH
 
