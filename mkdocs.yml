@@ -22,7 +22,7 @@ plugins:
             merge_init_into_class: true
             members_order: source
             filters: ["!^_"]
-markdown_extensions: [tables, fenced_code]
+markdown_extensions: [tables, pymdownx.superfences]  # the second allows code inside a list
 nav:
   - index.md
   - Track hands:
@@ -49,6 +49,7 @@ nav:
       - plant.md
       - limits.md
   - Look up:
+      - glossary.md
       - install.md
       - commands.md
       - config.md

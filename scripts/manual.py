@@ -41,15 +41,15 @@ def keys(*names: str) -> Iterator[Row]:
 
 
 def causes() -> Iterator[Row]:
-    yield "Cause", "State", "Meaning"
+    yield "Cause", "State", "Meaning", "What to do"
     for reason in Reason:
         cause = Cause(reason, "NAME" if reason.subject else "")
         effect = f"{reason.effect}, latched" if reason.latched else reason.effect
-        yield f"`{cause}`", effect, cause.text
+        yield f"`{cause}`", effect, cause.text, reason.cure
 
 
 def commands() -> Iterator[Row]:
-    yield "Command", "Does", "Its own flags"
+    yield "Command", "What it does", "Its own flags"
     shared = argparse.ArgumentParser()
     add_camera_arguments(shared)
     for name, summary in COMMANDS.items():
@@ -71,7 +71,7 @@ def _docstrings(table: type[BaseModel]) -> Iterator[tuple[str, str]]:
     for cls in table.__mro__[: table.__mro__.index(BaseModel)]:
         for key, text in pairwise(ast.iter_child_nodes(ast.parse(inspect.getsource(cls)).body[0])):
             if isinstance(key, ast.AnnAssign) and isinstance(text, ast.Expr):
-                yield ast.unparse(key.target), ast.literal_eval(text.value).strip()
+                yield ast.unparse(key.target), " ".join(ast.literal_eval(text.value).split())
 
 
 def _flags(parser: argparse.ArgumentParser) -> Iterator[str]:

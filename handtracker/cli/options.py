@@ -53,27 +53,58 @@ def add_camera_arguments(
             dest="start_s",
             type=positive_number,
             metavar="SECONDS",
-            help="play a recording from there",
+            help="play a recording from this many seconds in",
         )
     if tracks:
         _add_mode_arguments(group)
-    add("--device", metavar="ID_OR_IP", help="which OAK; default: the first on USB")
+    add("--device", metavar="ID_OR_IP", help="the OAK to use; default: the first on USB")
     add("--search-network", action="store_true", help="also look for the OAK on the network")
     add("--no-depth", dest="depth", action="store_false", help="leave the stereo cameras off")
     add("-f", "--internal_fps", dest="fps", type=positive_number, help="the OAK's frame rate")
-    add("-r", "--resolution", choices=("full", "ultra"), help="its sensor mode: 1080p or 4K")
+    add(
+        "-r",
+        "--resolution",
+        choices=("full", "ultra"),
+        help="the OAK's sensor mode: full is 1080p, and ultra is 4K",
+    )
     add(
         "--internal_frame_height",
         dest="frame_height_px",
         type=positive_integer,
         metavar="PX",
-        help="the height of its picture; the nearest possible one is used",
+        help="the height of the OAK's picture; the nearest possible one is used",
     )
-    add("--projector-percent", type=float, metavar="N", help="the dots' strength; default: 60")
-    add("--confidence", type=int, metavar="N", help="to 255, for fewer holes; default: 200")
-    add("--stereo-resolution", choices=("400p", "800p"), type=str.lower, help="of its stereo pair")
-    add("--mains-hz", type=int, choices=(50, 60), help="against flicker; default: 50")
-    add("-c", "--crop", dest="square", action="store_true", help="keep the middle square only")
+    add(
+        "--projector-percent",
+        type=float,
+        metavar="N",
+        help="the strength of the dot projector; default: 60",
+    )
+    add(
+        "--confidence",
+        type=int,
+        metavar="N",
+        help="up to 255; higher gives fewer holes in depth, but more wrong readings; default: 200",
+    )
+    add(
+        "--stereo-resolution",
+        choices=("400p", "800p"),
+        type=str.lower,
+        help="the resolution of the OAK's stereo cameras",
+    )
+    add(
+        "--mains-hz",
+        type=int,
+        choices=(50, 60),
+        help="the mains frequency, so that lamps do not flicker; default: 50",
+    )
+    add(
+        "-c",
+        "--crop",
+        dest="square",
+        action="store_true",
+        help="keep only the middle square of the picture",
+    )
     add(
         "--max-crop-px",
         type=lambda text: None if text == "off" else positive_integer(text),
@@ -92,7 +123,7 @@ def add_camera_arguments(
         dest="sim_faults",
         action="append",
         metavar="KIND@SECONDS",
-        help="inject a fault into a sim: source; KIND@always after every start",
+        help="inject a fault into a sim: source; KIND@always strikes after every start",
     )
     if tracks:
         _add_tracker_arguments(parser, without)
@@ -115,13 +146,31 @@ def _adder(group: argparse._ArgumentGroup, without: Collection[str]) -> Callable
 def _add_tracker_arguments(parser: argparse.ArgumentParser, without: Collection[str]) -> None:
     group = parser.add_argument_group("tracker", argument_default=argparse.SUPPRESS)
     add = _adder(group, without)
-    add("--max-hands", type=int, metavar="N", help=f"1 to {MAX_HANDS}; default: 4")
-    add("-s", "--solo", dest="max_hands", action="store_const", const=1, help="one hand only")
+    add(
+        "--max-hands",
+        type=int,
+        metavar="N",
+        help=f"how many hands to track, from 1 to {MAX_HANDS}; default: 4",
+    )
+    add("-s", "--solo", dest="max_hands", action="store_const", const=1, help="track one hand only")
     add("--min-score", type=float, metavar="0..1", help="leave out hands with a lower score")
     add("--lm_model", help="the landmark model: lite, full (default) or a .blob file")
-    add("--pd_model", help="the palm model, likewise; default: full, as lite knows no gloves")
-    add("--models-dir", type=Path, metavar="FOLDER", help="models and blobs of your own")
-    add("--provider", choices=PROVIDERS, type=str.lower, help="where onnxruntime runs them")
+    add(
+        "--pd_model",
+        help="the palm model: full (default), lite (not tuned for gloves) or a .blob file",
+    )
+    add(
+        "--models-dir",
+        type=Path,
+        metavar="FOLDER",
+        help="a folder with models and blobs of your own",
+    )
+    add(
+        "--provider",
+        choices=PROVIDERS,
+        type=str.lower,
+        help="the processor on which onnxruntime runs the networks",
+    )
     add("--mirror", action="store_true", help="the picture is mirrored, as a selfie is")
     add("--no_lm", dest="palms_only", action="store_true", help="find palms, but no landmarks")
     add(
@@ -143,7 +192,7 @@ def _add_tracker_arguments(parser: argparse.ArgumentParser, without: Collection[
         "--all_hands",
         dest="raised_hands_only",
         action="store_false",
-        help="with -bpf, also hands that are not raised",
+        help="with -bpf, also find hands that are not raised",
     )
     add(
         "--pose",
@@ -159,7 +208,7 @@ def _add_tracker_arguments(parser: argparse.ArgumentParser, without: Collection[
         dest="search_every_frames",
         type=whole_number,
         metavar="FRAMES",
-        help="search for further hands at least this often; default: 10",
+        help="search for further hands at least once in this many frames; default: 10",
     )
     add(
         "-lmt",

@@ -12,18 +12,18 @@ Positive = Annotated[Number, Field(gt=0)]
 
 class Journal(Table):
     path: Text | None = None
-    """By default NAME.journal.sqlite, beside the config."""
+    """The journal's file. By default it is NAME.journal.sqlite, beside the config."""
     max_mb: Annotated[Number, Field(ge=1)] = 100
-    """Beyond this, the oldest snapshots go, and then the oldest events."""
+    """Beyond this size, the oldest snapshots are deleted, and then the oldest events."""
     snapshots: Flag = Field(default=True, title=Wording("Keep pictures"))
-    """False keeps no picture at all: no snapshot, no clip, no recording from the window."""
+    """If false, no picture is kept: no snapshot, no clip and no recording from the window."""
     clips: Flag = Field(default=True, title=Wording("Keep a clip of each stop"))
     """Keep a clip of each stop and fault."""
     clip_days: Positive = Field(default=30, title=Wording("Days for clips"))
-    """Older clips go, unless marked."""
+    """Older clips are deleted, unless they are marked to be kept."""
     clips_mb: Positive = Field(default=5000, title=Wording("Room for clips"))
-    """Beyond this, the oldest unmarked clips go: those of faults before those of intrusions."""
+    """Beyond this size, the oldest unmarked clips are deleted: those of faults first."""
     recording_days: Positive = Field(default=30, title=Wording("Days for recordings"))
-    """Likewise for the window's recordings."""
+    """Older recordings of the window are deleted, unless they are marked to be kept."""
     recordings_mb: Positive = Field(default=20_000, title=Wording("Room for recordings"))
-    """Likewise. One recording stops at this size."""
+    """Beyond this size, the oldest unmarked recordings are deleted. One recording stops at it."""

@@ -59,29 +59,35 @@ class Safety(Table):
     reset: Annotated[Literal["manual", "auto", "cycle"], ANY_CASE] = Field(
         default="manual", title=Wording("The machine restarts")
     )
-    """ "manual", "auto", or "cycle": by itself only after loading at rest."""
+    """How the permit returns after a stop. "manual" needs a person, and "auto" does not. "cycle"
+    needs no person after loading at rest. See [reset](monitor.md#reset).
+    """
     loadings_per_stroke: Annotated[Whole, Field(ge=1, le=10)] = Field(
         default=1, title=Wording("Loadings for each stroke")
     )
-    """With "cycle": how often the permit may return by itself between two strokes."""
+    """With `reset = "cycle"`: how often the permit may return by itself between two strokes."""
     clear_ms: Milliseconds = Field(default=500, title=Wording("Wait after the zones clear"))
     """How long the stop zones must be clear before the permit returns."""
     max_frame_age_ms: Annotated[Number, Field(ge=10, le=60_000)] = Field(
         default=250, title=Wording("Longest picture delay")
     )
-    """A fault if the newest judged frame, or reading of an input, is older."""
+    """It is a fault if the newest judged frame, or reading of an input, is older than this."""
     max_hands_age_ms: Annotated[Number, Field(ge=10, le=60_000)] = Field(
         default=500, title=Wording("Longest hand tracking delay")
     )
-    """The same for tracking, where depth guards every stop zone. Up to 1000 with muting."""
+    """It is a fault if the newest tracked frame is older than this. With a hands-only stop zone,
+    `max_frame_age_ms` holds instead. With muting, it may be 1000 at most.
+    """
     min_object_mm: Millimetres = Field(default=20, title=Wording("Smallest object"))
-    """The smallest object that must trip a zone."""
+    """The width of the smallest object that must trip a zone."""
     accept: tuple[Annotated[Risk, ANY_CASE], ...] = ()
-    """The risks that you take."""
+    """The names of the risks that you accept."""
     machine_stop_ms: Milliseconds = Field(default=0, title=Wording("Machine's stopping time"))
-    """From the permit's drop to standstill, as measured. Without it, no distance is given."""
+    """The measured time from the permit going off until the machine stands still. Without it, there
+    is no safety distance.
+    """
     muting_max_s: Annotated[Number, Field(gt=0, le=3600)] = 10
-    """The longest muting."""
+    """Muting ends after this long."""
     muting_window_s: Annotated[Number, Field(gt=0, le=60)] = 4
     """The second muting input must come on within this time of the first."""
     feedback_ms: Annotated[Milliseconds, Field(gt=0)] = Field(
@@ -105,7 +111,7 @@ class Safety(Table):
     test_every_h: Annotated[Number, Field(ge=0.1, le=8784)] | None = Field(
         default=None, title=Wording("Demand the daily test every")
     )
-    """Give no permit without a passed [daily test](daily-test.md) this recent."""
+    """If it is set, the permit needs a passed [daily test](daily-test.md) at most this old."""
 
 
 class Robot(Table):
@@ -114,34 +120,38 @@ class Robot(Table):
     speed_mm_s: Annotated[Number, Field(gt=0, le=20_000)] = Field(
         title=Wording("Robot's full speed")
     )
-    """Its fastest point, at 100%."""
+    """The speed of the robot's fastest point, at 100%."""
     braking_mm: Annotated[Number, Field(ge=0, le=65_535)] = Field(
         title=Wording("Robot's braking distance")
     )
-    """How far that point goes on while it stops from there, in `machine_stop_ms`."""
+    """How far that point moves while the robot stops from full speed."""
     uncertainty_mm: Annotated[Number, Field(ge=0, le=65_535)] = 0
-    """Of its position."""
+    """How far the robot may be from where it should be."""
     slow_mm_s: Annotated[Number, Field(ge=0, le=20_000)] = Field(
         default=250, title=Wording("Robot's slow speed")
     )
-    """The speed that it may keep while a slow zone is not clear."""
+    """The speed that the robot may keep while a slow zone is not clear."""
 
 
 class Trigger(Table):
     name: Name
+    """The name by which outputs and reports refer to the trigger."""
     gesture: Name
-    """A built-in one, or a name from `[poses]`."""
+    """A built-in gesture, or a name from `[poses]`."""
     when: Annotated[When, ANY_CASE] = GestureRule.when
-    """Or "leave"; "periodic", while it is held; "continuous", on every frame."""
+    """It fires when the gesture begins ("enter"), when it ends ("leave"), repeatedly while it is
+    held ("periodic"), or on every frame ("continuous").
+    """
     hand: Annotated[Side, ANY_CASE] = GestureRule.hand
-    """Or "left", "right"."""
+    """Which hand counts: "any", "left" or "right"."""
     hold_ms: Milliseconds = GestureRule.hold_ms
-    """How long the gesture must be shown first."""
+    """How long the gesture must be shown before it counts."""
     period_ms: Annotated[Milliseconds, Field(gt=0)] = GestureRule.period_ms
+    """With "periodic": the time between two firings."""
     max_missed_frames: Annotated[Whole, Field(ge=0, le=1000)] = GestureRule.max_missed_frames
     """This many frames in a row without the gesture do not end it."""
     pulse_ms: Annotated[Milliseconds, Field(ge=20)] = GestureRule.pulse_ms
-    """How long its output is on. With "continuous", until the gesture ends."""
+    """How long the output stays on. With "continuous", it stays on until the gesture ends."""
 
     def rule(self) -> GestureRule:
         return GestureRule(**self.model_dump())
@@ -149,11 +159,11 @@ class Trigger(Table):
 
 class Window(Table):
     language: Literal["en", "zh_TW"] | None = None
-    """ "en" or "zh_TW"; by default the system's."""
+    """The language, "en" or "zh_TW". By default it is that of the system."""
     recipe: Name | None = None
-    """The one that was last chosen in the window, and with which it opens."""
+    """The recipe that was last chosen in the window. The monitor starts with it."""
     pin_hash: str | None = Field(default=None, repr=False, pattern=r"^[0-9a-f]{32}:[0-9a-f]{64}$")
-    """The salted PBKDF2 hash of the PIN that locks set-up. Delete it if that is lost."""
+    """The salted PBKDF2 hash of the PIN that locks set-up. If the PIN is lost, delete this key."""
 
     def with_pin(self, pin: str | None) -> "Window":
         """Lock set-up with `pin`, or unlock it with None."""

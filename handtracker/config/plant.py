@@ -30,29 +30,33 @@ Host = Annotated[Text, AfterValidator(_check_host)]
 
 class Mqtt(Table):
     host: Host
+    """The broker's name or address."""
     port: Port | None = None
-    """By default 1883, or 8883 with TLS."""
+    """The broker's port. The default is 1883, or 8883 with TLS."""
     station: Name | None = None
-    """By default this computer's name. Two monitors must differ in it."""
+    """The station's name in topics; by default the computer's. Each monitor needs its own."""
     prefix: Text = "handtracker"
     """The start of every topic."""
     username: Text | None = None
+    """The name with which to log in to the broker."""
     password: str | None = Field(default=None, repr=False)
+    """The password with which to log in."""
     password_env: Name | None = None
     """The environment variable that holds the password, to keep it out of the file."""
     tls: Flag = False
-    """The broker's certificate and name are always checked."""
+    """Encrypt the connection. The broker's certificate and name are then always checked."""
     ca_file: Text | None = None
-    """PEM; by default the system's authorities."""
+    """A PEM file of the authorities to trust. By default, those of the system are trusted."""
     cert_file: Text | None = None
-    """A client certificate: PEM."""
+    """A PEM file with a client certificate."""
     key_file: Text | None = None
-    """Its key: PEM, without a passphrase."""
+    """A PEM file with that certificate's key, without a passphrase."""
     keepalive_s: Annotated[Whole, Field(ge=1, le=3600)] = 5
-    """A silent station is offline after about 1.5 times this."""
+    """The broker takes a silent station for offline after about 1.5 times this."""
     home_assistant: Flag = False
-    """Publish discovery messages."""
+    """Publish the messages by which Home Assistant discovers the station."""
     discovery_prefix: Text = "homeassistant"
+    """The start of the topics of those messages."""
 
     @field_validator("prefix", "discovery_prefix")
     @classmethod
@@ -80,19 +84,23 @@ class Mqtt(Table):
 
 class Metrics(Table):
     host: Host = "127.0.0.1"
-    """ "0.0.0.0" serves the whole network, with no password."""
+    """The address to serve on. "0.0.0.0" serves the whole network, with no password."""
     port: Port = 9464
+    """The TCP port to serve on."""
 
 
 class ModbusServer(Table):
     host: Host = Field(default="127.0.0.1", title=Wording("This computer's address"))
     """This computer's address on the PLC's network. Anyone there may read, and nobody write."""
     port: Port = Field(default=5020, title=Wording("Port"))
+    """The TCP port to serve on."""
     poll_ms: Annotated[Milliseconds, Field(gt=0)] = Field(
         default=50, title=Wording("The PLC reads every")
     )
-    """How often the PLC reads, with its own scan time. It counts in the safety distance."""
+    """The time between the PLC's reads, with its scan time. It counts in the safety distance."""
     timer_ms: Annotated[Milliseconds, Field(gt=0)] = Field(default=300, title=Wording("Its timer"))
-    """How long the PLC keeps the permit while the counter stands still. It counts too."""
+    """How long the PLC keeps the permit while the frame counter stands still. It counts in the
+    safety distance too.
+    """
     reports_only: Flag = Field(default=False, title=Wording("No machine stops or slows by it"))
-    """No machine stops or slows by these registers, so neither time counts."""
+    """Set this if no machine stops or slows by these registers. Neither time counts then."""

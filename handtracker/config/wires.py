@@ -41,25 +41,25 @@ _WHY_NO_LOW_PERMIT = {
 
 class Wire(Table):
     signal: str
-    """What the wire carries."""
+    """What the wire carries: one of the [signals](wiring.md#signals)."""
     driver: Annotated[Literal["blinka", "gpiozero", "serial_relay", "modbus", "callback"], ANY_CASE]
-    """ "blinka", "gpiozero", "serial_relay", "modbus" or "callback"."""
+    """The kind of device: "blinka", "gpiozero", "serial_relay", "modbus" or "callback"."""
     pin: Name | None = None
-    """For blinka, such as "C0"; for gpiozero, such as 17."""
+    """The pin, such as "C0" for blinka, or 17 for gpiozero."""
     host: Host | None = None
-    """For modbus."""
+    """For modbus: the device's name or address."""
     port: str | int | None = None
-    """For serial_relay, such as "COM3"; for modbus, by default 502."""
+    """For serial_relay, a port such as "COM3". For modbus, the TCP port, by default 502."""
     channel: Annotated[Whole, Field(ge=1, le=16)] | None = None
-    """For serial_relay; by default 1."""
+    """For serial_relay: the relay's number, by default 1."""
     unit: Annotated[Whole, Field(ge=0, le=255)] | None = None
-    """For modbus; by default 1."""
+    """For modbus: the unit id, by default 1."""
     address: Annotated[Whole, Field(ge=0, le=65535)] | None = None
-    """For modbus, from 0."""
+    """For modbus: the address of the coil or the input, counted from 0."""
     function: Text | None = None
-    """For callback, as "module:name"."""
+    """For callback: the Python function, as "module:name"."""
     active_low: Flag = False
-    """The signal is on while the pin is low."""
+    """Set this if the signal is on while the pin is low."""
 
     @property
     def place(self) -> dict[str, Any]:

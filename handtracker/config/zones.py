@@ -53,27 +53,33 @@ class Zone(Table):
     is within `radius_mm` of a point or of another zone."""
 
     name: Name = Field(title=Wording("Name"))
-    """Unique, of up to 64 characters."""
+    """A name of up to 64 characters that no other zone has."""
     level: Annotated[Level, ANY_CASE] = Field(default="stop", title=Wording("Level"))
-    """Or "warning"; "slow", which drops `full_speed`; "ignore", the machine's own space."""
+    """What happens when something is in it: "stop" drops the permit, "slow" drops `full_speed`, and
+    "warning" only warns. "ignore" marks space that the machine itself uses.
+    """
     detect: Annotated[Literal["anything", "hands"], ANY_CASE] = Field(
         default="anything", title=Wording("Detects")
     )
-    """By depth and hands. "hands" needs no depth, and lets workpieces and gloves in."""
+    """With "anything", depth and the hand model both watch it. With "hands", only the hand model
+    does: that needs no depth and lets workpieces in, but can miss a hand.
+    """
     polygon: _Polygon | None = None
-    """`[x, y]` fractions of the picture. With `height_mm`, the zone's footprint."""
+    """Its corners, as `[x, y]` fractions of the picture. With `height_mm`, it is the footprint."""
     near_mm: Annotated[Number, Field(ge=0, le=65_535)] | None = Field(
         default=None, title=Wording("Near")
     )
-    """With `polygon`: from this distance along the camera's axis."""
+    """With `polygon`: the zone begins at this distance along the camera's axis."""
     far_mm: Millimetres | None = Field(default=None, title=Wording("Far"))
-    """And up to this one."""
+    """With `polygon`: the zone ends at this distance along the camera's axis."""
     outline_mm: _Outline | None = None
-    """On the bench, from the point in the picture's middle: x to the right, y down."""
+    """Its corners on the bench, as `[x, y]` from the point in the middle of the picture. x runs to
+    the right, and y down.
+    """
     height_mm: Millimetres | None = Field(default=None, title=Wording("Height"))
-    """Above the bench."""
+    """How high it reaches above the bench."""
     radius_mm: Millimetres | None = Field(default=None, title=Wording("Distance"))
-    """For a round warning zone: all that is this near to `centre_mm`, or to the zone `around`."""
+    """For a round warning zone: how far it reaches from `centre_mm`, or from the zone `around`."""
     centre_mm: tuple[_Offset, _Offset, _Offset] = (0, 0, 0)
     """The middle of a ball: x to the right of the camera, y below it, and z in front of it."""
     around: Name | None = None
@@ -81,13 +87,13 @@ class Zone(Table):
     clearance_mm: Annotated[Number, Field(ge=0, le=65_535)] = Field(
         default=0, title=Wording("Clearance")
     )
-    """Objects need be seen only from this far above the taught surface."""
+    """An object needs to be seen only if it stands this far above the taught surface."""
     sets: Annotated[tuple[Name, ...], Field(min_length=1)] | None = Field(
         default=None, title=Wording("Zone sets")
     )
-    """The zone sets that it belongs to; by default all."""
+    """The zone sets that it belongs to. By default, it belongs to all."""
     camera: Name | None = None
-    """Which of the `[[cameras]]` sees it."""
+    """The name of the one of the `[[cameras]]` that watches it."""
 
     def belongs_to(self, zone_set: str | None) -> bool:
         """Whether it is in force in this zone set. Without zone sets, every zone is."""
@@ -149,7 +155,7 @@ class Hazard(Table):
     """What can hurt, and from where it can be reached."""
 
     outline_mm: _Outline
-    """On the bench, as for a zone. It may lie outside the picture."""
+    """Its corners on the bench, as for a zone. They may lie outside the picture."""
     closed: tuple[Annotated[Side, ANY_CASE], ...] = ()
     """The edges of the outline along which a guard runs: "left", "top", "right", "bottom"."""
     reach_height_mm: Annotated[Number, Field(ge=100, le=2500)] = Field(
@@ -157,7 +163,7 @@ class Hazard(Table):
     )
     """How high above the bench a hand can come."""
     camera: Name | None = None
-    """In `[[hazards]]`: which of the `[[cameras]]` sees it so."""
+    """In `[[hazards]]`: the camera in whose millimetres it is given."""
 
     @property
     def closed_edges_mm(self) -> list[Segment]:
@@ -180,9 +186,9 @@ class Guard(Table):
     line_mm: Annotated[tuple[tuple[_Offset, _Offset], ...], AfterValidator(lambda p: _line(p))]
     """Its corners on the bench, in order. Repeat the first one to close it."""
     camera: Name | None = None
-    """Which of the `[[cameras]]` sees it so."""
+    """With `[[cameras]]`: the camera in whose millimetres it is given."""
     covered_by: Name | None = None
-    """No guard stands here: this other camera watches what lies beyond the line."""
+    """Makes the line a boundary, not a guard: the camera of this name watches what lies beyond."""
 
     @property
     def segments_mm(self) -> list[Segment]:

@@ -84,7 +84,7 @@ def test_the_commands_run(tmp_path, pages, config):
     if config:
         (tmp_path / config).write_text(blocks(pages.split()[0], "toml")[0])
     lines = "".join(block for page in pages.split() for block in blocks(page, "sh")).splitlines()
-    commands = list(map(shlex.split, lines))
+    commands = [shlex.split(line, comments=True) for line in lines]
     assert commands
     for program, command, *arguments in commands:
         if command == "prove":  # it needs a person, and has a test of its own
