@@ -19,10 +19,9 @@ from handtracker.commissioning.example import PRESS_EXAMPLE
 from handtracker.config import parse_config, revise
 from handtracker.detectors.depth.detector import DepthDetector
 from handtracker.drawing.lettering import draw_text
-from handtracker.drawing.marks import DARK, GREEN, RED, WHITE, draw_outline
+from handtracker.drawing.marks import DARK, GREEN, RED, WHITE, YELLOW
 from handtracker.drawing.overlay import Overlay
 from handtracker.frames import Picture
-from handtracker.geometry.volume import place_zone
 from handtracker.safety.decision import Inputs, Memory, decide
 from handtracker.safety.evidence import Evidence, Finding
 from handtracker.safety.rules import DEPTH, HANDS, PICTURE, Rules
@@ -34,8 +33,9 @@ from scripts.benchmarks.press import FPS, SIZE_PX, teach
 
 FOLDER = Path(__file__).parents[1] / "docs" / "images"
 PANEL_PX, BAND_PX = (448, 252), 32
-SECONDS, KEEP_EVERY = 6, 3
-TRACKING_FROM_S, GUARDING_FROM_S = 0.7, 0.7
+SECONDS, KEEP_EVERY = 9, 2
+HAND_ARRIVES_S = 1.5
+AROUND_THE_HAND = np.s_[150:582, 384:1152]
 CAMERA_NOISE = 12  # grey levels
 MAGENTA = (255, 0, 255)
 
@@ -51,16 +51,15 @@ def tracking() -> Iterator[Picture]:
     """Yield the frames of a hand that shows gestures."""
     overlay = Overlay(show_gesture=True)
     for frame in handtracker.stream("sim:bench", mode="cpu"):
-        yield panel(overlay.annotated(frame), "Tracking a simulated hand", DARK)
+        yield panel(overlay.annotated(frame)[AROUND_THE_HAND], "Tracking a simulated hand", DARK)
 
 
 def guarding(survey: Survey) -> Iterator[Picture]:
-    """Yield the frames of a press that obeys the permit, while depth guards it."""
-    assert survey.assessment and survey.scene
+    """Yield the frames of a press that obeys the permit, from its first stroke on."""
+    assert survey.assessment
     press = Press(reach_every=2)
     scene = Scene(press, SIZE_PX, SIZE_PX, 0, Stereo(), PRESS, None, press.since_stroke_s)
     detector, rules, memory = DepthDetector(survey.assessment), Rules.of(survey.config), Memory()
-    zone = place_zone(survey.config.zones[0], survey.scene.intrinsics, survey.scene.bench)
     for index in count():
         now_s, press.permit = index / FPS, memory.last.permit
         frame = scene.render(now_s).frame(index)
@@ -71,20 +70,23 @@ def guarding(survey: Survey) -> Iterator[Picture]:
             HANDS: Evidence(HANDS, now_s, dict.fromkeys(evidence.zones, Finding.CLEAR)),
         }
         memory, decision = decide(rules, memory, newest, Inputs(dict(press.signals)), now_s)
+        if not press.strokes:
+            continue
 
         assert frame.image is not None
         picture = frame.image.copy()
         if detector.mask is not None:
             found = detector.mask > 0
             picture[found] = picture[found] // 2 + np.array(MAGENTA) // 2
-        draw_outline(picture, zone.outline * SIZE_PX, RED)
         if decision.permit:
             yield panel(picture, "The simulated press may run", GREEN)
+        elif Finding.OCCUPIED in decision.zones.values():
+            yield panel(picture, "Something is in the zone: no permit", RED)
         else:
-            yield panel(picture, f"Stopped. {decision.causes[0].text}", RED)
+            yield panel(picture, "The zone is clear: waiting to restart", YELLOW)
 
 
-def part(frames: Iterator[Picture], from_s: float) -> Iterator[Picture]:
+def part(frames: Iterator[Picture], from_s: float = 0) -> Iterator[Picture]:
     """Yield those of the frames that go into the animation."""
     return islice(frames, round(from_s * FPS), round((from_s + SECONDS) * FPS), KEEP_EVERY)
 
@@ -112,7 +114,7 @@ def main() -> None:
         cv2.imwrite(str(FOLDER / name), draw_way_in(survey.detection))
         print(name, *survey.figures)
 
-    left, right = part(tracking(), TRACKING_FROM_S), part(guarding(guarded), GUARDING_FROM_S)
+    left, right = part(tracking(), HAND_ARRIVES_S), part(guarding(guarded))
     pictures = [np.hstack(pair) for pair in zip(left, right, strict=True)]
     save_animation(pictures, FOLDER / "jobs.gif")
 
