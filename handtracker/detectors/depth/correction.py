@@ -21,6 +21,7 @@ _FARTHER = 1.25
 _NO_DRIFT = 128  # on the 8-bit scale that a wide median filter needs
 _FINEST_CORRECTION = 0.002  # of the distance: less is not worth the time
 _LEAST_AGREEING = 0.25  # of the probes, for an offset
+_OFFSET_PROBES = 400
 _EDGE_PROBES = 600
 _LEAST_EDGE = 0.015  # of the distance
 _LEAST_GAIN = 0.03  # of the edge probes: so many more must fit before a shift is believed
@@ -78,9 +79,7 @@ class ShakeFollower:
         usable = np.zeros_like(steady)
         inner = np.s_[bound_px:-bound_px, bound_px:-bound_px]
         usable[inner] = (near_edges & steady & ((solid_mm > 0) == (taught_mm > 0)))[inner]
-        pixels = np.flatnonzero(usable)
-        chosen = np.random.default_rng(0).permutation(pixels)[:_EDGE_PROBES]
-        self._pixels = np.sort(chosen)
+        self._pixels = _some_pixels(usable, _EDGE_PROBES)
         margin_mm = margin_mm * (taught_mm > 0)
         self._low_mm = as_depth(taught_mm - margin_mm).ravel()[self._pixels]
         self._high_mm = as_depth(taught_mm + margin_mm).ravel()[self._pixels]
@@ -110,6 +109,12 @@ class ShakeFollower:
         return (x, y) if unshifted - counts.min() >= self._least_gain else (0, 0)
 
 
+def _some_pixels(mask: Mask, count: int) -> NDArray[Any]:
+    """Return the flat indices of up to so many of the mask's pixels, the same each time."""
+    pixels = np.flatnonzero(mask)
+    return np.sort(np.random.default_rng(0).choice(pixels, min(count, len(pixels)), replace=False))
+
+
 def shifted_back(depth_mm: DepthMap, shift_px: tuple[int, int]) -> DepthMap:
     """Undo a shift of the picture. The strip that has left the view repeats its neighbours."""
     (x, y), (height, width) = shift_px, depth_mm.shape
@@ -134,8 +139,8 @@ class Corrector:
         self._probes_px = math.ceil(width / _PROBE_PX), math.ceil(height / _PROBE_PX)
         fixed = ~(scene.patchy | background.given_up)
         self._probed_mm = self._probe(background.usual_mm * fixed)
-        in_zones = self._probe(zones.view(np.uint8)) > 0
-        self._regions_mm = [self._probed_mm * in_zones, self._probed_mm * ~in_zones]
+        regions = [_some_pixels(fixed & part, _OFFSET_PROBES) for part in (zones, ~zones)]
+        self._regions = [(pixels, background.usual_mm.take(pixels)) for pixels in regions]
         typical_mm = float(np.median(background.usual_mm[::_PROBE_PX, ::_PROBE_PX]))
         self._offset_step = 2 * _FINEST_CORRECTION / typical_mm
         self._most_mm = np.minimum(MAX_DRIFT * self._probed_mm, min(0.6 * height_mm, 100))
@@ -153,7 +158,7 @@ class Corrector:
 
     def steadied(self, raw_mm: DepthMap) -> DepthMap:
         """Return the depth without the offset, the shake and the drift."""
-        self.offset_per_mm = self._find_offset(self._probe(raw_mm))
+        self.offset_per_mm = self._find_offset(raw_mm)
         steps = round(self.offset_per_mm / self._offset_step)
         depth_mm = without_offset(raw_mm, steps * self._offset_step)
         self.shift_px = self._shake.shift_px(depth_mm)
@@ -168,12 +173,14 @@ class Corrector:
         np.copyto(depth_mm[box], self._own_usual_mm, where=own > 0)
         return depth_mm
 
-    def _find_offset(self, now_mm: NDArray[Any]) -> float:
+    def _find_offset(self, raw_mm: DepthMap) -> float:
         """Measure in the zones and around them, and believe whichever leaves things nearer.
 
         So neither a hand in a zone nor a board beside it can push the zone's depth away.
         """
-        inside, around = (offset_per_mm(taught_mm, now_mm) for taught_mm in self._regions_mm)
+        inside, around = (
+            offset_per_mm(taught_mm, raw_mm.take(pixels)) for pixels, taught_mm in self._regions
+        )
         if around is None:
             return self.offset_per_mm if inside is None else inside
         return around if inside is None else min(inside, around)

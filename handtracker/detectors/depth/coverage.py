@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from handtracker.detectors.depth.background import PATCH_PX, Background, Mask, as_depth, square
-from handtracker.detectors.depth.rays import MAX_DISC_PX, PALM, Footprint, Rays
+from handtracker.detectors.depth.rays import MAX_DISC_PX, PALM, Footprint, Rays, box_around
 from handtracker.detectors.depth.sieve import Sieve
 from handtracker.frames import DepthMap
 from handtracker.geometry.bench_plane import FARTHEST_MM
@@ -116,17 +116,18 @@ class Coverage:
 
         `objects` has those that are wide enough somewhere, with their thinner parts.
         """
-        depth_mm, found = depth_mm[self.box], objects[self.box]
-        if cv2.countNonZero(found):
-            nearly: Mask = found & (depth_mm < self._nearly_mm).view(np.uint8)
+        depth_mm, found = depth_mm[self.box], np.zeros_like(self._past_rim)
+        if cv2.countNonZero(objects := objects[self.box]):
+            part = box_around(objects, PATCH_PX)
+            nearly: Mask = objects[part] & (depth_mm[part] < self._nearly_mm[part]).view(np.uint8)
             # A streak of wrong readings may lie across a hand.
             solid: Mask = cv2.morphologyEx(nearly, cv2.MORPH_OPEN, square(PATCH_PX))
-            found = solid & (depth_mm < self._low_mm).view(np.uint8) & self._past_rim
+            found[part] = solid & (depth_mm[part] < self._low_mm[part]) & self._past_rim[part]
             if self._is_enough(found):
                 return found
         for sieve in self._sieves:
-            if (votes := sieve.find(depth_mm, self._high_mm)) is not None:
-                found = found | (votes & self._past_rim)
+            if (votes := sieve.find(depth_mm, self._high_mm, self._past_rim)) is not None:
+                found |= votes
                 if self._is_enough(found):
                     return found
         return None
@@ -136,9 +137,10 @@ class Coverage:
         count, object_area_px = cv2.countNonZero(found), self.footprint.object_px**2
         if count >= _SURE_AREA * object_area_px:
             return True
-        depth_mm = depth_mm[self.box]
-        high = (depth_mm > 0) & (depth_mm < self._beyond_doubt_mm)
-        return int(np.count_nonzero(found & high)) >= min(count, object_area_px) / 2
+        part = box_around(found, 0)
+        depth_mm = depth_mm[self.box][part]
+        high = (depth_mm > 0) & (depth_mm < self._beyond_doubt_mm[part])
+        return int(np.count_nonzero(found[part] & high)) >= min(count, object_area_px) / 2
 
     def trip_depth_mm(self, with_cycle: bool = True) -> NDArray[Any]:
         """Return, for each pixel, how far away an arm's centre can be and still surely trip.

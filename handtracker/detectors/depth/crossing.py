@@ -34,12 +34,13 @@ class Sample:
 
     @classmethod
     def of(
-        cls, time_s: float, objects: NDArray[Any], z_mm: NDArray[Any], lens: Intrinsics, step: int
+        cls, time_s: float, grid: NDArray[Any], z_mm: NDArray[Any], lens: Intrinsics, step: int
     ) -> "Sample":
-        grid = objects[::step, ::step] > 0
+        """Both `grid` and `z_mm` hold every `step`th pixel of the lens's picture."""
+        grid = grid > 0
         cells = np.flatnonzero(grid)
-        rows, columns = (step * index for index in np.divmod(cells, grid.shape[1]))
-        pixels = np.stack([columns, rows], axis=1) + 0.5
+        rows, columns = np.divmod(cells, grid.shape[1])
+        pixels = step * np.stack([columns, rows], axis=1) + 0.5
         return cls(time_s, grid, cells, lens.to_camera(pixels, z_mm[rows, columns]))
 
     @cached_property
@@ -49,7 +50,8 @@ class Sample:
 
     def touching(self, cells: NDArray[Any]) -> NDArray[Any]:
         """Return, for each point, whether its object covers any of these cells."""
-        return np.isin(self.labels, self.labels[np.isin(self.cells, cells)])
+        touched = np.isin(self.cells, cells, kind="table")
+        return np.isin(self.labels, self.labels[touched], kind="table")
 
 
 def is_seen_twice(suspect: Sample, beside: Sample, other: Sample) -> bool:

@@ -37,13 +37,15 @@ class _ObjectFinder:
         margin_mm = np.maximum(OBJECT_SIGMAS * background.noise_mm, height_mm)
         self._nearer_than_mm = as_depth(background.calm_mm(margin_mm))
         self.lens: Intrinsics = assessment.scene.lens
-        self.usual_mm = as_depth(background.usual_mm)
         in_stops_mm = [background.usual_mm[assessment.rays[name].inside] for name in stops]
         distance_mm = float(np.median(np.concatenate(in_stops_mm or [background.usual_mm])))
         width_px = size_mm * self.lens.fx / distance_mm
         self._core = square(int(np.clip(_CORE * width_px, PATCH_PX, 64)))
-        self._has_depth = ~background.holes(len(self._core))
         self.sample_px = int(np.clip((width_px - 2) / 2, 1, 4))
+        self.sparse = np.s_[:: self.sample_px, :: self.sample_px]
+        """The pixels by which objects are followed from frame to frame."""
+        self.usual_mm = as_depth(background.usual_mm[self.sparse])
+        self._has_depth = ~background.holes(len(self._core), self.sparse)
 
     def objects(self, depth_mm: DepthMap) -> Mask:
         """Return 1 in each nearer patch that is somewhere as wide as an object, fingers and all."""
@@ -64,9 +66,10 @@ class _ObjectFinder:
         return (nearer == 2).view(np.uint8)
 
     def new_holes(self, depth_mm: DepthMap) -> Mask:
-        """Return 1 in each patch as wide as an object that has lost its depth."""
-        lost = ((depth_mm == 0) & self._has_depth).view(np.uint8)
-        return cv2.morphologyEx(lost, cv2.MORPH_OPEN, self._core, borderValue=(0,))
+        """Return, on the sparse grid, each patch as wide as an object that has lost its depth."""
+        lost = ((depth_mm[self.sparse] == 0) & self._has_depth).view(np.uint8)
+        core = square(math.ceil(len(self._core) / self.sample_px))
+        return cv2.morphologyEx(lost, cv2.MORPH_OPEN, core, borderValue=(0,))
 
 
 @dataclass(eq=False)
@@ -87,12 +90,12 @@ class _Frame:
     @cached_property
     def sample(self) -> Sample:
         cores = cv2.erode(self.objects, square(3))  # an edge pixel may be half background
-        return self.sampled(cores, self.depth_mm)
+        return self._sampled(cores[self.finder.sparse], self.depth_mm[self.finder.sparse])
 
     @cached_property
     def sample_with_holes(self) -> Sample:
-        things = self.objects | self.finder.new_holes(self.depth_mm)
-        return self.sampled(things, self._filled_mm)
+        things = self.objects[self.finder.sparse] | self.finder.new_holes(self.depth_mm)
+        return self._sampled(things, self._filled_mm)
 
     @cached_property
     def nearest_mm(self) -> float | None:
@@ -105,16 +108,19 @@ class _Frame:
 
     def is_seen_in(self, other: "_Frame", evidence: Mask) -> bool:
         """Say whether the frame before or after shows the thing that this evidence may be."""
+        if cv2.countNonZero(cv2.bitwise_and(evidence, other.objects)):
+            return True
         widened = cv2.dilate(evidence, square(2 * self.finder.sample_px + 1))
-        suspect = self.sampled(widened, self._filled_mm)
+        suspect = self._sampled(widened[self.finder.sparse], self._filled_mm)
         return is_seen_twice(suspect, self.sample_with_holes, other.sample_with_holes)
 
-    def sampled(self, things: Mask, depth_mm: DepthMap) -> Sample:
+    def _sampled(self, things: Mask, depth_mm: DepthMap) -> Sample:
         return Sample.of(self.time_s, things, depth_mm, self.finder.lens, self.finder.sample_px)
 
     @cached_property
     def _filled_mm(self) -> DepthMap:
-        return np.where(self.depth_mm > 0, self.depth_mm, self.finder.usual_mm)
+        depth_mm = self.depth_mm[self.finder.sparse]
+        return np.where(depth_mm > 0, depth_mm, self.finder.usual_mm)
 
 
 class DepthDetector:
