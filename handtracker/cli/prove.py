@@ -34,6 +34,11 @@ def run(args: argparse.Namespace) -> int:
     cameras = for_proving(config, station_cameras(args, config))
     _refuse(replay_objection(cameras))
     proving, drive = Proving(path, args.drive_outputs), drives_wires(cameras, args.drive_outputs)
+    if proving.config.warns_only:
+        raise InputError(
+            "This config only warns, so there is no permit to sign off. "
+            "To test its pin, run: handtracker outputs test CONFIG"
+        )
     print("Isolate the machine. The permit stays off. Leave the zones clear, then reach into each.")
     if proving.boundaries:
         print("Then carry a rod across each boundary between two cameras.")

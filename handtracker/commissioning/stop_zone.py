@@ -21,6 +21,7 @@ from handtracker.station.survey import Survey
 from handtracker.wording import Wording, joined
 
 RESPONSE_MARGIN_MS = 40  # sign-off uses the measured response, which may exceed the config's
+_MARGIN_MM = WALKING_SPEED_MM_S * RESPONSE_MARGIN_MS / 1000
 MOST_TRIALS = 3  # of mountings that promise to pass: each takes a search
 
 _SIZE_STEP_MM = 5
@@ -95,7 +96,7 @@ def needed_mm(survey: Survey) -> float:
     """Return the detection distance that a proposal must have."""
     distance = survey.distance()
     assert distance
-    return distance.distance_mm + _margin_mm(survey.config)
+    return distance.distance_mm + _MARGIN_MM
 
 
 def spare_mm(survey: Survey) -> float:
@@ -115,7 +116,7 @@ def estimate_needed_mm(config: Config, size_mm: float) -> float:
     uncertainty_mm = _UNCERTAINTY * size_mm
     distance = indicative_distance(_with_object(config, size_mm), None, 0, gap_mm, uncertainty_mm)
     assert distance
-    return distance.distance_mm + _margin_mm(config)
+    return distance.distance_mm + _MARGIN_MM
 
 
 def object_size_mm(mounting: Mounting) -> float:
@@ -166,11 +167,6 @@ class BenchAroundHazard:
     def _corners_mm(self, contour: NDArray[Any]) -> Corners:
         columns, rows = contour[:, 0].T
         return tuple((round(x), round(y)) for x, y in self._plan.centres_mm[rows, columns].tolist())
-
-
-def _margin_mm(config: Config) -> float:
-    robot_mm = config.robot.uncertainty_mm if config.robot else 0
-    return WALKING_SPEED_MM_S * RESPONSE_MARGIN_MS / 1000 + robot_mm
 
 
 def _with_object(config: Config, size_mm: float) -> Config:

@@ -53,7 +53,7 @@ class SafetyDistance:
     reach_mm: float
     """C: how far a hand gets before it is detected."""
     uncertainty_mm: float = 0.0
-    """Z: how uncertain depth is about the place of the zone's edge."""
+    """Z: how uncertain depth is about the zone's edge, and a robot about its own position."""
 
     def __str__(self) -> str:
         return (
@@ -144,4 +144,6 @@ def indicative_distance(
     time_ms = max(by_frame_ms, input_time_ms(config, response))
     time_ms += external_time_ms(config) + safety.machine_stop_ms
     opening_mm = None if hands_only_zones(config) else safety.min_object_mm + gap_mm
+    if config.robot:
+        uncertainty_mm += config.robot.uncertainty_mm
     return safety_distance(time_ms, opening_mm, uncertainty_mm)

@@ -100,7 +100,7 @@ def _by_separation(robot: Robot, stop_s: float, separation: Separation) -> Allow
         return AllowedSpeed(0, SpeedLimit("no_stopping_time"))
     if nearest_mm is None:
         return AllowedSpeed(0, SpeedLimit("distance_unknown"))
-    margins_mm = distance.reach_mm + distance.uncertainty_mm + robot.uncertainty_mm
+    margins_mm = distance.reach_mm + distance.uncertainty_mm
     person_mm = WALKING_SPEED_MM_S * distance.time_s + margins_mm
     robot_mm = robot.speed_mm_s * (distance.time_s - stop_s) + robot.braking_mm
     free_mm = min(nearest_mm, separation.sight_mm)

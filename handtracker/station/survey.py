@@ -189,7 +189,7 @@ class Survey:
         if self.assessment is None:
             return []
         islands = [t for t in self.assessment.warnings if t.blinds and t.zone in self._stops]
-        return self.assessment.refusals or [t for t in islands if t.kind != "out_of_view"]
+        return self.assessment.refusals or islands
 
     def _arm_passes_under(self) -> Wording | None:
         """Describe a zone under which an arm could pass, if no hazard is marked."""

@@ -126,3 +126,11 @@ def test_unseen_space_counts_at_the_robots_height_and_not_on_the_bench():
     zone = {"name": "reach", "outline_mm": rectangle(-100, -100, 100, 100), "height_mm": 600}
     config = Config(zones=[zone], safety={"min_object_mm": 50})
     assert 26 <= RobotSeparation(Survey(config, Workshop(1400).teach())).distance_mm <= 176
+
+
+def test_the_height_of_a_hand_over_a_low_zone_is_no_separation():
+    config = guide("cobot.md")
+    low = [revise(z, height_mm=200) if z.level == "stop" else z for z in config.zones]
+    survey = Survey(revise(config, zones=low), taught("cobot"))
+    over_the_zone = RobotSeparation(survey).separation(config.reach_height_mm - 200, None)
+    assert over_the_zone.nearest_mm == survey.detection.distance_mm

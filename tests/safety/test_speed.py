@@ -7,17 +7,17 @@ import pytest
 from handtracker.config import Config
 from handtracker.monitor import Status
 from handtracker.safety.decision import Decision
-from handtracker.safety.distance import safety_distance
+from handtracker.safety.distance import indicative_distance
 from handtracker.safety.speed import AllowedSpeed, Separation, SpeedLimit, allowed_speed
 
 FREE = Decision(permit=True, full_speed=True)
 SLOWED = Decision(permit=True)
 # The person takes 800 mm, and 300 + 20 + 10 are margins. The robot takes 250 + 150 at full speed.
-DISTANCE = safety_distance(500, 20, 20)
 CELL = Config(
     safety={"machine_stop_ms": 250},
     robot={"speed_mm_s": 1000, "braking_mm": 150, "uncertainty_mm": 10},
 )
+DISTANCE = indicative_distance(CELL, uncertainty_mm=20)
 
 
 def seen(nearest_mm=math.inf, sight_mm=math.inf):

@@ -64,7 +64,7 @@ TEXTS = {
     "noisy": "Zone {zone} may stop for nothing, as the depth is noisy {place}.",
 }
 # The troubles that only leave a part of a zone unwatched.
-_ISLANDS = ("out_of_view", "flickering", "no_depth", "hidden", "too_coarse", "noisy_place")
+_ISLANDS = ("flickering", "no_depth", "hidden", "too_coarse", "noisy_place")
 SIZES_MM = (8, 10, 12, 14, 17, 20, 25, 30, 35, 40, 50, 60, 70, 85, 100, 150, 200, 300)
 _CLEARANCES_MM = (0, 5, 10, 15, 20, 30, 40, 50, 70, 100, 150, 200, 300, 400, 600)
 _LARGEST_OBJECT_MM = 400
@@ -266,7 +266,9 @@ class Assessment:
         if zone.name not in self._zones:
             return
         cover = self.coverages.get(zone.name)
-        if cover is None or not self.rays[zone.name].volume.is_in_view:
+        # The detection distance allows for the part of a zone that the picture does not hold.
+        fits = self.rays[zone.name].volume.is_in_view or self.may_have_islands(zone.name)
+        if cover is None or not fits:
             yield Trouble("out_of_view", zone.name)
         if cover is None:
             return
