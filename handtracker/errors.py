@@ -23,7 +23,16 @@ LINK_FAILURES = ("link_lost", "silent")
 
 
 class HandTrackerError(Exception):
-    """The root of our errors. The command line prints the message and exits with 1."""
+    """The base of all our errors. The command line prints the message and exits with 1.
+
+    Example:
+        >>> try:
+        ...     frame = next(handtracker.stream())
+        ... except handtracker.NoCameraError:
+        ...     frame = next(handtracker.stream("sim:bench"))
+        ... except handtracker.HandTrackerError as error:
+        ...     print(error)
+    """
 
 
 class InputError(HandTrackerError, ValueError):

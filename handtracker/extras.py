@@ -1,4 +1,4 @@
-"""Libraries that are installed only on request."""
+"""Checks for the optional libraries that are installed as extras."""
 
 import sys
 from importlib.util import find_spec
@@ -8,7 +8,7 @@ from handtracker.wording import Wording
 
 
 def require(module: str, extra: str) -> None:
-    """Check for a top-level module without importing it: some open hardware when imported."""
+    """Raise ConfigError if a module is missing. It is not imported, as some open hardware then."""
     if find_spec(module) is None:
         raise ConfigError(
             Wording(

@@ -1,4 +1,4 @@
-"""Writing files safely."""
+"""Helpers for writing files safely."""
 
 import os
 import re
@@ -25,7 +25,7 @@ def write_atomically(path: Path, data: bytes) -> None:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Give an empty draft beside `path`, which takes its place unless the block raises.
+    """Yield a temporary path, whose file replaces `path` unless the block raises.
 
     Drafts that killed processes left in that folder are deleted first.
     """
@@ -35,7 +35,7 @@ def replacing(path: Path) -> Iterator[Path]:
     try:
         with draft.open("wb") as file:
             if path.exists():
-                # Before the data, which may hold a password.
+                # Set the permissions before writing the data, which may hold a password.
                 draft.chmod(path.stat().st_mode | stat.S_IWUSR)
             yield draft
             os.fsync(file.fileno())

@@ -33,16 +33,16 @@ class Capture:
 
     index: int
     time_s: float
-    """On the source's own clock, from its first frame."""
+    """The time on the source's own clock, counted from its first frame."""
     captured_at_s: float
     """`time.monotonic()` at capture. Ages count from here."""
     size_px: tuple[int, int]
     """Width and height of the picture, known also when the camera sends none."""
     image: Picture | None
     depth_mm: DepthMap | None = None
-    """Aligned to the picture: the same view, though perhaps at a lower resolution."""
+    """The depth of the same view, perhaps at a lower resolution. 0 means no reading."""
     intrinsics: Intrinsics | None = None
-    """Of the picture; None if the lens is unknown."""
+    """The picture's lens, or None if it is unknown."""
     simulated: bool = field(default=False, kw_only=True)
     depth_unit_known: bool = field(default=False, kw_only=True)
     """The camera itself gave the depth in mm, so no user can have got its unit wrong."""
@@ -58,7 +58,7 @@ class Tracking:
     time_s: float
     captured_at_s: float
     lens: Intrinsics
-    """Guessed, if it is not known."""
+    """The picture's lens, which is guessed if it is not known."""
     has_depth: bool
     hands: tuple[Hand, ...]
 
@@ -69,13 +69,19 @@ class Tracking:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Frame(Capture):
-    """A capture together with all that the tracker found in it, for callers and for drawing."""
+    """A capture together with all that the tracker found in it, as `stream` yields it.
+
+    Example:
+        >>> frame = next(handtracker.stream("photo.jpg"))
+        >>> annotated = handtracker.draw(frame.image, frame.hands)
+    """
 
     hands: tuple[Hand, ...] = ()
+    """The hands in the picture."""
     palms: tuple[Palm, ...] = ()
     """What the palm search found, if it ran on this frame."""
     views: tuple[Crop, ...] = ()
-    """The squares in which it looked."""
+    """The squares of the picture in which the palm search looked."""
     body: NDArray[Any] | None = None
     """(33, 2) pixels of the body's pose, NaN where unsure, if the body was looked for."""
     mode: Mode = "cpu"

@@ -64,23 +64,23 @@ class Hand:
     """
 
     id: int
-    """Stays the same for as long as the hand is tracked."""
+    """A number that stays the same for as long as the hand is tracked."""
     score: float
     """How sure the tracker is that this is a hand, from 0 to 1."""
     handedness: Literal["left", "right"]
     """The person's real side, voted over the track."""
     landmarks: NDArray[Any]
-    """(21, 2) pixels, unfiltered: decide with these."""
+    """The 21 landmarks in pixels, as (21, 2). They are not filtered, so decide with these."""
     smoothed: NDArray[Any]
-    """(21, 2) pixels, steadier but a little late: display these."""
+    """The same landmarks, steadier but a little late. Display these."""
     gesture: str | None = None
     """The name of its pose, such as "FIVE", or None."""
     xyz_mm: NDArray[Any] | None = None
-    """(21, 3) in camera space."""
+    """The landmarks in camera space, as (21, 3)."""
     xyz_from: Literal["depth", "size"] | None = None
     """Whether `xyz_mm` was measured, or only estimated from the hand's apparent size."""
     world_mm: NDArray[Any] | None = None
-    """(21, 3) along the camera's axes, around the hand's own centre."""
+    """The landmarks as (21, 3) along the camera's axes, around the hand's own centre."""
     fingers: tuple[bool | None, ...] = (None,) * 5
     """Thumb first: True is stretched, False is curled, None is in between."""
     pinch_mm: float | None = None
@@ -89,13 +89,13 @@ class Hand:
     crop: Crop | None = None
     """The turned square in which the landmarks were found."""
     crop_landmarks: NDArray[Any] | None = None
-    """(21, 3) as fractions of the crop's side; z counts from the wrist."""
+    """The landmarks as (21, 3) fractions of the crop's side. z counts from the wrist."""
     picture_size_px: tuple[int, int] | None = None
     """The width and height of the picture in which it was found."""
     known_gestures: tuple[str, ...] | None = None
     """Every name that its tracker can give as `gesture`, including your own poses."""
     depth_ratio: float | None = None
-    """Where depth was measured on it but did not fit: that distance over the one by its size."""
+    """If the measured depth did not fit the hand's size: that distance over the estimated one."""
 
     @property
     def box(self) -> tuple[int, int, int, int]:

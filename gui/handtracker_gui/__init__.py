@@ -1,4 +1,4 @@
-"""The PyQt6 windows. They display and ask; all deciding stays in `handtracker`."""
+"""The PyQt6 windows. They only display and ask: every decision is made in `handtracker`."""
 
 from typing import TYPE_CHECKING, Any
 

@@ -25,9 +25,10 @@ def run_monitor(
     seconds: float | None = None,
     on_status: Callable[[Status], None] | None = None,
 ) -> int:
-    """With no config, it asks which job it is for.
+    """Run the monitor's window, and return the exit code. With no config, it asks for the job.
 
-    A refusal to arm is shown, so that set-up can cure it, and raised if it stands at the end.
+    A refusal to arm is shown, so that the user can cure it in set-up. If it still applies when the
+    window closes, it is raised.
     """
     app = theme.application()
     session = Session(config_path, camera, drive_outputs, seconds, on_status)

@@ -1,4 +1,4 @@
-"""Slow work, kept off the window's thread."""
+"""Runs slow work on another thread, so that the window stays responsive."""
 
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -28,7 +28,7 @@ class JobQueue(QObject):
         done: Callable[[Any], object] | None = None,
         failed: Callable[[Exception], object] | None = None,
     ) -> None:
-        """An error goes to `failed` or, without one, to the signal of that name."""
+        """Queue a job. Its result goes to `done`, and an error to `failed` or else that signal."""
         if self._closed:
             return
         future = self._thread.submit(job)

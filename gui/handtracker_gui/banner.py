@@ -1,4 +1,4 @@
-"""The state, by word, symbol and colour, with its cause and what to do."""
+"""The banner, which shows the state by word, symbol and colour, with its cause and cure."""
 
 from dataclasses import dataclass
 
@@ -12,7 +12,7 @@ from handtracker_gui.language import Words, tr
 from handtracker_gui.symbols import paint_symbol
 from handtracker_gui.wording import cause_and_cure, look_and_word
 
-COLOURS = {  # ground, and what is written on it
+COLOURS = {  # the colours of the background and of the text
     "clear": (theme.GREEN, "white"),
     "warning": (theme.YELLOW, theme.INK),
     "muted": ("#f4f6f8", theme.INK),
@@ -31,7 +31,7 @@ class Message:
     cause: Words
     cure: Words = ""
     permit: bool | None = False
-    """None while it is not known."""
+    """Whether the permit is on. None while that is not known."""
     replay: bool = False
     has_permit: bool = True
     """False for a job without a permit, which the banner then does not mention."""
@@ -92,7 +92,7 @@ class Banner(QWidget):
         _write(painter, lower, message.cure, max(size_px * 7 // 10, 14))
 
     def _paint_permit(self, painter: QPainter, margin: int) -> int:
-        """Returns its left edge."""
+        """Paint the permit's box, and return its left edge."""
         width = max(self.height() * 14 // 10, 130)
         box = QRect(self.width() - width - margin, margin // 2, width, self.height() - margin)
         painter.drawLine(box.left(), margin, box.left(), self.height() - margin)

@@ -48,10 +48,10 @@ class Footer(QWidget):
         self.setLayout(column(self.risks, self.notice, last_line, spacing=2))
 
     def show_notices(self, status: Status, config: Config, keep_room: bool) -> None:
-        """With `keep_room`, the page above does not move when a notice comes."""
+        """Show the notices. With `keep_room`, the page above does not move when one appears."""
         notices = [sentences(*cause_and_cure(notice)) for notice in status.notices]
         if "output_failed" in status.causes:
-            notices.insert(0, translate(status.detail))  # which one
+            notices.insert(0, translate(status.detail))  # it names the output
         self.notice.say("     ".join(f"▲ {notice}" for notice in notices))
         self.notice.setVisible(keep_room or bool(notices))
         risks = _too_near(status) if "too_near" in config.safety.accept and not keep_room else []
@@ -60,7 +60,7 @@ class Footer(QWidget):
 
 
 def _too_near(status: Status) -> list[str]:
-    """Say, with both figures, for each camera that sees a hand too late."""
+    """Return a sentence, with both distances, for each camera that sees a hand too late."""
     cameras: Mapping[str, Status | CameraStatus] = status.cameras or {"": status}
     said = (
         too_near_words(name, camera.detection_distance_mm, camera.safety_distance_mm)

@@ -32,7 +32,7 @@ CAPTIONS = Captions(
 
 
 class ClipPlayer(QWidget):
-    """Only `files` touches a playback, and is asked for one picture at a time, so none queue up."""
+    """The clip's player. It asks the `files` queue for one picture at a time, so none pile up."""
 
     def __init__(self, picture: PictureView, files: JobQueue, exports: JobQueue) -> None:
         super().__init__()
@@ -71,7 +71,7 @@ class ClipPlayer(QWidget):
         self.picture.show_notice("")
 
     def show_clip(self, journal: Path, event: Event) -> None:
-        """It stands at the event, on the camera that the event concerns."""
+        """Show an event's clip, paused at the event, from the camera that the event concerns."""
 
         def find() -> tuple[dict[str, Path], bool]:
             clips = clip_files(journal, event.clip)

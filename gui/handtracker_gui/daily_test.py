@@ -1,4 +1,4 @@
-"""The daily test: a rod swept through each stop zone, on the real monitor with no permit."""
+"""The daily test's page: the user sweeps a rod through each stop zone, with the permit off."""
 
 from collections import deque
 from collections.abc import Callable
@@ -28,7 +28,7 @@ TITLE = tr("Daily test")
 
 
 class SweepView(CameraView):
-    """The picture under a zone's map."""
+    """The camera's picture, with a map of the cells that have been swept."""
 
     sweep: Sweep | None = None
 
@@ -41,7 +41,7 @@ class SweepView(CameraView):
                 seen = sweep.seen[y, x]
                 colour = QColor(theme.BRIGHT_GREEN if seen else theme.TEXT)
                 colour.setAlpha(150 if seen else 90)
-                # Not by colour alone: a cell that is still to do is a small one.
+                # A cell that is still to do is smaller, so that it does not differ by colour alone.
                 gap = 1 if seen else cell.width() / 4
                 place = cell.translated(x * cell.width(), y * cell.height())
                 painter.fillRect(place.adjusted(gap, gap, -gap, -gap), colour)
@@ -49,7 +49,7 @@ class SweepView(CameraView):
 
 
 class DailyTestPage(QWidget):
-    """It withholds the permit from the moment that it is made. `done` asks to leave it."""
+    """The daily test's page. The permit is off while it exists. It calls `done` to leave."""
 
     def __init__(self, session: Session, done: Callable[[], object]) -> None:
         super().__init__()
@@ -101,7 +101,7 @@ class DailyTestPage(QWidget):
         self.by.setEnabled(not self._testing)
 
     def message(self) -> Message:
-        """For the banner."""
+        """Return what the banner is to say."""
         own = self._session.message()
         if self._verdict or self._session.status.state == "fault" or self._session.error:
             return self._verdict or own
@@ -145,6 +145,10 @@ class DailyTestPage(QWidget):
 
 
 def _progress(sweep: Sweep, test: DailyTest) -> Words:
-    present = "✗" if test.outcome == "missed" else "▶"
-    mark = "✓" if sweep.share == 1 else present if sweep is test.sweep else "○"
+    if sweep.share == 1:
+        mark = "✓"
+    elif sweep is test.sweep:
+        mark = "✗" if test.outcome == "missed" else "▶"
+    else:
+        mark = "○"
     return labelled(f"{mark}  {sweep.zone}", f"{sweep.share:.0%}")

@@ -74,7 +74,7 @@ class DemoWindow(QWidget):
         self.legend.pause.setChecked(paused)
 
     def take_keys(self) -> list[str]:
-        """Let Qt paint, and give the keys pressed since the last call. Closing counts as Esc."""
+        """Let Qt paint, and return the keys pressed since the last call. Closing counts as Esc."""
         self.legend.refresh()
         self._app.processEvents()
         keys = self._keys.copy()

@@ -1,4 +1,4 @@
-"""Beside the demo's picture: a card for each hand, and a button for each key."""
+"""The panel beside the demo's picture: a card for each hand, and a button for each key."""
 
 from collections.abc import Callable, Sequence
 

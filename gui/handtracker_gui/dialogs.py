@@ -1,4 +1,4 @@
-"""Questions to the user. None of them waits: the answer comes to a callback."""
+"""Dialogs. None of them blocks: each passes its answer to a callback."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -25,7 +25,7 @@ def ask(
     fields: Sequence[QWidget] = (),
     picture: Picture | None = None,
 ) -> None:
-    """Enter gives the last answer, and Esc none."""
+    """Open a dialog with these answers. Enter chooses the last one, and Esc none."""
     dialog = QDialog(parent)
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     dialog.setWindowTitle(str(tr("Hand Safety Monitor")))
@@ -64,7 +64,7 @@ def pin_field(hint: Words) -> QLineEdit:
 def choose_file(
     parent: QWidget, title: Words, start: Path, then: Callable[[Path], object], save: bool = False
 ) -> None:
-    """Choose a file of the kind that `start` ends in. To save, `start` is the name offered."""
+    """Let the user choose a file with the suffix of `start`. For saving, it offers that name."""
     folder = start if save else start.parent
     dialog = QFileDialog(parent, str(title), str(folder), f"*{start.suffix}")
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)

@@ -57,7 +57,7 @@ class Query(NamedTuple):
         return self.days or (None, None)
 
     def entries(self, journal: Path) -> Iterator[Incident | Event]:
-        """Read those that it matches, the newest first."""
+        """Yield the matching incidents or events, the newest first."""
         (since, until), (incidents, states, kinds) = self.period(), self.listing
         if incidents:
             return iter_incidents(journal, since=since, until=until, text=self.text, states=states)
@@ -119,7 +119,7 @@ def _date_field() -> QDateEdit:
     field = QDateEdit(QDate.currentDate())
     field.setCalendarPopup(True)
     field.setDisplayFormat("yyyy-MM-dd")
-    field.setMinimumDate(QDate(1970, 1, 3))  # Windows has no local time before that
+    field.setMinimumDate(QDate(1970, 1, 3))  # Windows has no local time before this
     field.setMaximumDate(QDate(2999, 12, 31))
     field.setKeyboardTracking(False)
     if calendar := field.calendarWidget():
@@ -127,5 +127,5 @@ def _date_field() -> QDateEdit:
         for day in (Qt.DayOfWeek.Saturday, Qt.DayOfWeek.Sunday):
             calendar.setWeekdayTextFormat(
                 day, QTextCharFormat()
-            )  # red means stop, and nothing else
+            )  # Qt draws weekends in red, which here means only "stop"
     return field

@@ -1,4 +1,4 @@
-"""The table of the events page, whose rows are incidents or single events, and their words."""
+"""The table of the events page. Each row is an incident or a single event."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -47,7 +47,7 @@ KINDS = {
 @dataclass(frozen=True)
 class EventRow:
     event: Event
-    """Of an incident, its first."""
+    """The event or, for an incident, its first event."""
     incident: Incident | None
     pictured: Event | None
     """The event whose snapshot shows it."""
@@ -71,7 +71,7 @@ class EventRow:
 
     @property
     def story(self) -> list[Words]:
-        """What happened, the main thing first, and then what to do."""
+        """The lines that tell what happened, the main thing first, and then what to do."""
         event = self.event
         if event.kind not in KINDS:
             return [translate(event.summary)]
@@ -123,7 +123,7 @@ class EventTable(QAbstractTableModel):
         self.endResetModel()
 
     def update_in_place(self, rows: list[EventRow]) -> None:
-        """Take what is new about the rows that are shown, and add, move or remove none."""
+        """Update the rows that are shown, without adding, moving or removing any."""
         by_id = {row.event.id: row for row in rows}
         self.rows = [by_id.get(row.event.id, row) for row in self.rows]
         self._repaint()
@@ -196,7 +196,7 @@ def _look_and_word(event: Event) -> tuple[str, Words]:
 
 
 def _cause_and_cure(stored: str) -> tuple[Words, Words]:
-    """A later version may have written causes that this one does not know."""
+    """Return the words for a stored cause, or its bare name if only a later version knows it."""
     cause = Cause.parse(stored)
     return cause_and_cure(cause) if cause else (stored, "")
 

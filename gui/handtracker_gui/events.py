@@ -48,12 +48,12 @@ from handtracker_gui.widgets import Button, ElidedText, Text, card, column, row
 SHOWN = 1000
 REFRESH_MS = 1000
 REREAD_S = 60  # an unchanged journal is read this often, as "the last hour" moves on
-CLIP_FINISHED_S = 2  # until a clip has stopped growing for this long, the snapshot stands in
-REPORTED = timedelta(days=7)  # where no period is chosen
+CLIP_FINISHED_S = 2  # show the snapshot until the clip has stopped growing for this long
+REPORTED = timedelta(days=7)  # the report's period, if none is chosen
 
 
 class _Reading(NamedTuple):
-    """The rows that a query gave, and what the files were like then."""
+    """The rows that a query gave, and the state of the files at that time."""
 
     journal: Path
     query: Query
@@ -75,7 +75,7 @@ class EventsPage(QWidget):
         self.report = Button(tr("Save report…"), self._ask_where_to_report)
         self.snapshot, self.details = PictureView(theme.PANEL), Text(wrap=True)
         self.note, self.summary = QLineEdit(), ElidedText(role="caption")
-        self._exports = JobQueue()  # they take seconds, which nothing else is to wait for
+        self._exports = JobQueue()  # a queue of their own, as exports take seconds
         self._exports.failed.connect(session.files.failed)
         theme.application().aboutToQuit.connect(self._exports.close)
         self.player = ClipPlayer(self.snapshot, session.files, self._exports)
@@ -135,7 +135,7 @@ class EventsPage(QWidget):
         return journal_path(self._session.path, self._session.config)
 
     def _show(self, reading: _Reading) -> None:
-        """While the user points at the list or has scrolled it, no row comes, goes or moves."""
+        """Show new rows. The list stays still while the user points at it or has scrolled it."""
         self._is_reading = False
         before, self._newest = self._newest, reading
         if before is None or (before.journal, before.query) != (reading.journal, reading.query):

@@ -1,4 +1,4 @@
-"""Opening and closing what is slow to open and close, without holding up the window."""
+"""Opens and closes slow devices in the background, so that the window does not wait."""
 
 from collections.abc import Callable
 from typing import Generic, Protocol, TypeVar
@@ -14,9 +14,9 @@ Held = TypeVar("Held", bound=Closable)
 
 
 class ExclusiveResource(Generic[Held]):
-    """Holds one monitor, camera or set of outputs at most.
+    """Holds at most one monitor, camera or set of outputs.
 
-    Holders that share a job queue take turns, so one lets go of a device before the next opens it.
+    Instances that share a job queue take turns, so one releases a device before the next opens it.
     """
 
     def __init__(self, jobs: JobQueue) -> None:
@@ -25,7 +25,7 @@ class ExclusiveResource(Generic[Held]):
         """Why the last `open` failed."""
         self._jobs = jobs
         self._changes = 0
-        self._held: Held | None = None  # touched by the queue's thread alone
+        self._held: Held | None = None  # only the queue's thread uses this
 
     @property
     def changing(self) -> bool:

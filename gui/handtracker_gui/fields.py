@@ -13,7 +13,7 @@ from handtracker_gui.qt import Signal
 from handtracker_gui.widgets import CheckBox, ComboBox, SpinBox, Text, form
 
 LARGEST = 100_000_000  # for a key with no upper limit
-UNITS = {  # by the end of a key's name, with the step of the field's arrows
+UNITS = {  # the unit and the arrows' step, by the end of a key's name
     "_mm_s": ("mm/s", 50),
     "_mm": ("mm", 5),
     "_ms": ("ms", 10),
@@ -50,7 +50,7 @@ def amount_for(table: type[Table], key: str) -> SpinBox:
 
 
 class TableForm(QWidget):
-    """Some keys of one table. A key with an entry in `choices` gets a list of those options."""
+    """A form for some keys of one table. A key that is in `choices` gets a drop-down list."""
 
     edited = Signal(dict)
 

@@ -13,10 +13,10 @@ from handtracker_gui import theme
 
 
 class PictureView(QWidget):
-    """Holds one picture only, so frames cannot queue up: a newer one replaces it unseen."""
+    """Shows one picture. A newer one replaces it at once, so frames cannot queue up."""
 
     def __init__(self, ground: str = theme.BACKGROUND) -> None:
-        """`ground` is the colour beside the picture."""
+        """Create the view, with `ground` as the colour beside the picture."""
         super().__init__()
         self._ground = QColor(ground)
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)  # spares painting the parents
@@ -32,27 +32,27 @@ class PictureView(QWidget):
         self.update()
 
     def show_notice(self, notice: str) -> None:
-        """Grey the picture out under a notice, such as that it is stale. "" takes it away."""
+        """Grey the picture out under a notice, such as that it is stale. "" removes the notice."""
         if notice != self.notice:
             self.notice = notice
             self.update()
 
     def picture_rect(self) -> QRect:
-        """Where the picture lies in the widget."""
+        """Return the rectangle that the picture takes up in the widget."""
         height, width = (9, 16) if self.picture is None else self.picture.shape[:2]
         size = QSize(width, height).scaled(self.size(), Qt.AspectRatioMode.KeepAspectRatio)
         left, top = (self.width() - size.width()) // 2, (self.height() - size.height()) // 2
         return QRect(left, top, max(size.width(), 1), max(size.height(), 1))
 
     def to_widget(self, fraction: tuple[float, float]) -> QPointF:
-        """A place in the picture, given as fractions of its size, in the widget's pixels."""
+        """Convert fractions of the picture to pixels of the widget."""
         rect = self.picture_rect()
         return QPointF(
             rect.x() + fraction[0] * rect.width(), rect.y() + fraction[1] * rect.height()
         )
 
     def to_fraction(self, point: QPointF) -> tuple[float, float]:
-        """The place in the picture that is nearest to a point of the widget."""
+        """Convert a point of the widget to fractions of the picture, kept within the picture."""
         rect = self.picture_rect()
         x, y = (point.x() - rect.x()) / rect.width(), (point.y() - rect.y()) / rect.height()
         return min(max(x, 0.0), 1.0), min(max(y, 0.0), 1.0)
@@ -73,10 +73,10 @@ class PictureView(QWidget):
                 self._paint_notice(painter, rect)
 
     def paint_over(self, painter: QPainter) -> None:
-        """For subclasses: draw on top of the picture."""
+        """Draw on top of the picture. Subclasses override this."""
 
     def _paint_picture(self, painter: QPainter, picture: Picture, rect: QRect) -> None:
-        # Qt has its quick ways of scaling for 32-bit pixels only.
+        # Qt scales quickly only with 32-bit pixels.
         if self.notice:
             grey = cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY) // np.uint8(2)
             self._pixels = cv2.cvtColor(grey, cv2.COLOR_GRAY2BGRA, self._pixels)

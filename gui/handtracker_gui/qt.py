@@ -1,4 +1,4 @@
-"""Two corners of PyQt whose type stubs disagree with the library."""
+"""Wrappers for two parts of PyQt whose type stubs disagree with the library."""
 
 from collections.abc import Callable
 from typing import Any

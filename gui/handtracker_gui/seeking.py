@@ -19,7 +19,7 @@ STEPS_A_S = 10
 
 
 class Slider(QSlider):
-    """A click takes the handle straight there."""
+    """A slider whose handle jumps straight to a click."""
 
     def __init__(self) -> None:
         super().__init__(Qt.Orientation.Horizontal)
@@ -39,7 +39,7 @@ class Slider(QSlider):
 
 
 class ReplayBar(QWidget):
-    """To seek, it starts the replay afresh from there: what was latched before is forgotten."""
+    """The bar that seeks in a replay. Seeking restarts the monitor, which forgets its latches."""
 
     def __init__(self, session: Session) -> None:
         super().__init__()
@@ -56,7 +56,7 @@ class ReplayBar(QWidget):
 
     def tick(self) -> None:
         session, slider = self._session, self.slider
-        # Until the monitor before has closed, it may still be writing the recording.
+        # The previous monitor may still be writing the recording until it has closed.
         path = session.replaying
         if path != self._path and not (path and session.monitor.changing):
             self._path = path
@@ -79,7 +79,7 @@ class ReplayBar(QWidget):
             self.tick()
 
     def _quietly(self, setter: Callable[[int], None], value: int) -> None:
-        """So that `valueChanged` is left to mean that the user changed it."""
+        """Change the slider without `valueChanged`, which is kept for the user's changes."""
         with QSignalBlocker(self.slider):
             setter(value)
 

@@ -1,4 +1,4 @@
-"""What the window is showing: a config, and the monitor process that runs it."""
+"""The window's session: the config that it shows, and the monitor process that runs it."""
 
 import logging
 from collections.abc import Callable, Mapping
@@ -49,7 +49,7 @@ class Session:
         self.config = load_config(path) if path else Config()
         self.cameras = choose_cameras(self.config, camera)
         self.running_cameras = tuple(self.cameras)
-        """Of the monitor that was started last: a replay has only its own."""
+        """The cameras of the monitor that was started last. A replay has only one."""
         self.scenes = _usable_scenes(path, self.config) if path else {}
         self.replaying: Path | None = None
         self._views: dict[str, View | None] = {}
@@ -110,7 +110,10 @@ class Session:
         on_status: Callable[[Status], object] | None = None,
         adapt: Callable[[Config, Cameras], Cameras] | None = None,
     ) -> None:
-        """`on_status` gets every status, from another thread. `adapt` changes the cameras."""
+        """Start the monitor. `on_status` gets each status on another thread.
+
+        `adapt` may change the cameras' settings first.
+        """
 
         def cameras() -> Cameras:
             return adapt(self.config, self.cameras) if adapt else self.cameras
@@ -119,7 +122,7 @@ class Session:
         self._start(cameras, self.drive_outputs, withhold_permit, on_status)
 
     def replay(self, recording: Path, start_s: float = 0.0) -> None:
-        """With the zones and scene of the camera that made it."""
+        """Replay a recording with the zones and scene of the camera that made it."""
 
         def cameras() -> Cameras:
             name = camera_that_made(self.config, str(recording))
@@ -135,7 +138,10 @@ class Session:
         self.monitor.close()
 
     def use_recipe(self, name: str | None, then: Callable[[], object]) -> None:
-        """Make a new one from the present zones. None is the station's own."""
+        """Switch to a recipe, creating it from the present zones if it is new.
+
+        None stands for the station's own zones.
+        """
 
         def switch(old: Path) -> Path:
             path = recipe_path(old, name)
@@ -151,10 +157,10 @@ class Session:
         self.files.run(partial(switch, self.path), adopt)
 
     def remember(self, **choices: str | None) -> None:
-        """Keys of `[window]`."""
+        """Save these keys of `[window]` in the config."""
 
         def store(path: Path) -> None:
-            config = load_config(path)  # afresh, so as not to undo an edit made by hand
+            config = load_config(path)  # read again, so as not to undo an edit made by hand
             save_config(path, revise(config, window=revise(config.window, **choices)))
 
         self.config = revise(self.config, window=revise(self.config.window, **choices))
@@ -163,7 +169,7 @@ class Session:
             self.files.run(lambda: store(path), failed=log.warning)
 
     def close(self) -> None:
-        """Waits until the outputs are off and the files are written."""
+        """End the session, and wait until the outputs are off and the files are written."""
         self.stop()
         self.devices.close()
         self.files.close()
@@ -196,10 +202,11 @@ class Session:
         self.monitor.open(start)
 
     def _read_again(self) -> None:
-        """What the monitor is about to read, so as to draw the zones that it guards."""
+        """Load the config and scenes again, so that the window draws what the monitor guards."""
         before, config = self.config, load_config(self.path)
         if (config.camera, config.cameras) != (before.camera, before.cameras):
-            self.cameras = choose_cameras(config, None)  # an edit is newer than the flags
+            # An edit overrides the command line's flags.
+            self.cameras = choose_cameras(config, None)
         self.config, self.scenes = config, _usable_scenes(self.path, config)
 
 

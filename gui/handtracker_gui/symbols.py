@@ -1,4 +1,4 @@
-"""A shape for each state, so that no state is told by colour alone. Drawn, as fonts differ."""
+"""A symbol for each state, so that none differs by colour alone. They are drawn, as fonts vary."""
 
 import math
 

@@ -82,7 +82,7 @@ QTableView, QListView, QTreeView {{ border: 1px solid {LINE}; gridline-color: {R
 
 
 def application() -> QApplication:
-    """The one QApplication of this process, in our look."""
+    """Return the process's QApplication, creating it with our theme if there is none."""
     app: object = QApplication.instance()
     if not isinstance(app, QApplication):
         app = QApplication(sys.argv[:1])
@@ -104,7 +104,7 @@ def font(size_px: int, bold: bool = False) -> QFont:
 
 
 def label(text: str = "", role: str | None = None, wrap: bool = False) -> QLabel:
-    """A label that never reads its text as HTML. Roles: caption, note, value, heading, badge."""
+    """Make a label that never reads its text as HTML. `role` chooses its style."""
     result = QLabel()
     result.setTextFormat(Qt.TextFormat.PlainText)
     result.setText(text)
@@ -114,7 +114,7 @@ def label(text: str = "", role: str | None = None, wrap: bool = False) -> QLabel
 
 
 def plain_tip(text: str) -> str:
-    """A tooltip that shows `text` as it is: Qt has no plain-text tooltips."""
+    """Return a tooltip that shows `text` literally, since Qt has no plain-text tooltips."""
     return f'<p style="white-space:pre-wrap">{html.escape(text)}</p>' if text else ""
 
 

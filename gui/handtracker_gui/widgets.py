@@ -1,4 +1,4 @@
-"""Small widgets that show plain text and follow the language, and short ways to lay them out."""
+"""Small widgets that show plain text in the current language, and helpers for layouts."""
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
@@ -50,7 +50,7 @@ class Text(QLabel):
 
 
 class ElidedText(Text):
-    """One line of any length: what does not fit is cut short, and stands in the tooltip."""
+    """One line of text. What does not fit is cut short, and is shown in the tooltip."""
 
     def __init__(self, words: Words = "", role: str | None = None) -> None:
         super().__init__(words, role)
@@ -66,7 +66,7 @@ class ElidedText(Text):
 
 
 class ErrorText(Text):
-    """Says on red why something cannot be done. It takes as many lines as that needs."""
+    """A red label that says why something cannot be done, on as many lines as it needs."""
 
     def __init__(self) -> None:
         super().__init__(role="refusal", wrap=True)
@@ -120,7 +120,7 @@ class CheckBox(QCheckBox):
 
 
 class ComboBox(QComboBox):
-    """One of several values. `activated` fires only when the user chooses."""
+    """A choice of one of several values. `activated` fires only when the user chooses."""
 
     def __init__(self, options: Mapping[Any, Words]) -> None:
         super().__init__()
@@ -157,7 +157,7 @@ class SpinBox(QSpinBox):
         language.changed.connect(self._render)
 
     def show_value(self, value: float | None) -> None:
-        """Without `valueChanged`, which is left to mean that the user changed it."""
+        """Show a value without `valueChanged`, which is kept for the user's changes."""
         self.blockSignals(True)
         self.setValue(round(value or 0))
         self.blockSignals(False)

@@ -69,7 +69,7 @@ class MonitorWindow(QWidget):
 
     @property
     def _task(self) -> SetupFlow | AlertPage | DailyTestPage | JobQuestion | WatchPage | None:
-        """What has the cameras in place of the monitor, until its page is left."""
+        """The page that is using the cameras instead of the monitor, if any."""
         return self.setup or self.test or self.intro
 
     def tick(self) -> None:
@@ -93,7 +93,7 @@ class MonitorWindow(QWidget):
         self._update_header(status)
 
     def shut_down(self) -> None:
-        """Waits until the outputs are off."""
+        """Stop everything, and wait until the outputs are off."""
         self._timer.stop()
         self.operating.alarm.close()
         if self._task:
@@ -240,7 +240,7 @@ class MonitorWindow(QWidget):
         dialogs.ask(self, heading, detail, [dialogs.CANCEL, (tr("Unlock"), check)], [pin])
 
     def _if_it_may_stop(self, question: Words, then: Callable[[], None]) -> None:
-        """Ask first while a real machine is guarded. Its permit is also off at each loading."""
+        """Call `then`, but ask first if that would stop a real machine."""
         session = self.session
         real = all(is_real(settings.source) for settings in session.cameras.values())
         if real and not (session.ended or session.replaying):
@@ -274,7 +274,7 @@ class MonitorWindow(QWidget):
 
     def _guard_instead(self) -> None:
         draft = self._set_up_guarding().draft
-        if draft.config.warns_only:  # a lamp's patient time limits must not reach a machine
+        if draft.config.warns_only:  # an alert's long time limits must not apply to a machine
             draft.edit(safety=Safety(), journal=revise(draft.config.journal, snapshots=True))
 
     def _set_up_guarding(self) -> SetupFlow:

@@ -1,4 +1,4 @@
-"""The engine's names, in the user's words."""
+"""Puts the engine's states, causes and other names into the user's words."""
 
 from collections.abc import Callable
 
@@ -49,7 +49,7 @@ STARTING_REASONS = {Reason.STARTING, Reason.OUTPUTS_STARTING}
 
 
 def look_and_word(state: str, causes: tuple[str, ...]) -> tuple[str, Words]:
-    """Starting up is a fault to the engine, but no cause for alarm."""
+    """Return a state's look and word. Starting up is a fault, but is shown as idle."""
     known = map(Cause.parse, causes)  # they may come from the journal
     if state == "fault" and all(cause and cause.reason in STARTING_REASONS for cause in known):
         return "idle", tr("STARTING")
@@ -83,7 +83,7 @@ def sentences(first: Words, second: Words) -> Words:
 
 
 class PlaceMarks:
-    """Gathers the places that a page's messages speak of, for the page to mark in its picture."""
+    """Collects the places that a page's messages mention, so that its picture can mark them."""
 
     def __init__(self) -> None:
         self.boxes: list[tuple[float, ...]] = []

@@ -68,8 +68,9 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _bare_config(args: argparse.Namespace) -> Config:
-    """Return a config with the camera of the flags."""
+    """Return a config that has only the camera from the flags."""
     given = {key: value for key, value in vars(args).items() if key in Camera.model_fields}
-    if is_file(camera_settings(args).source):  # a file is for trying, so the config keeps the OAK
+    # A file is only a try-out, so the config keeps the OAK.
+    if is_file(camera_settings(args).source):
         del given["source"]
     return revise(Config(), camera=given, **USUAL_TABLES)

@@ -138,7 +138,7 @@ def _save_clips(entries: Iterable[Event | Incident], journal: Path, folder: Path
             try:
                 export_mp4(clip, event.time_s, camera_file(folder / f"{name}.mp4", camera))
                 saved += 1
-            except InputError as error:  # one that a power cut spoilt must not cost the others
+            except InputError as error:  # one damaged clip must not stop the export of the others
                 code = report(error)
     print(f"Wrote {saved} {'clip' if saved == 1 else 'clips'} to {folder}", file=sys.stderr)
     return code
@@ -185,7 +185,7 @@ def _find_journal(path: Path) -> Path:
         return path
     try:
         return journal_path(path, load_config(path))
-    except ConfigError as error:  # that is just when the events are wanted
+    except ConfigError as error:  # the events are needed most when the config is broken
         text = path.read_bytes()[:MAX_BYTES].decode("utf-8-sig", "replace")
         table = re.search(r"(?ms)^\[journal\].*?(?=^\[|\Z)", text)
         try:

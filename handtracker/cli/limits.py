@@ -17,7 +17,10 @@ def add_limit_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 class Limits:
-    """A file's seconds are its own. A live camera's run on even while it sends nothing."""
+    """Ends a run after some seconds or frames.
+
+    A file counts its own time. A live camera counts real time, even while it sends nothing.
+    """
 
     def __init__(self, seconds: float | None, frames: int | None) -> None:
         self.seconds = seconds or math.inf
@@ -25,14 +28,14 @@ class Limits:
         self._deadline_s = math.inf
 
     def notice(self, update: CameraUpdate, info: SourceInfo | None) -> None:
-        """Starts the clock at a live camera's first frame, or at its first failure to give one."""
+        """Start the clock at a live camera's first frame, or at its first failure."""
         if info and not info.live:
             self._deadline_s = math.inf
         elif update.capture or any(event.kind == "crashed" for event in update.events):
             self._deadline_s = min(self._deadline_s, time.monotonic() + self.seconds)
 
     def admit(self, frame: Capture, info: SourceInfo) -> bool:
-        """Counts a frame. False if it lies past the limit."""
+        """Count a frame, and return False if it is past the limit."""
         late = not info.live and frame.time_s >= self.seconds
         self._frames_left = 0 if late else self._frames_left - 1
         return not late

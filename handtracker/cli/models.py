@@ -39,7 +39,8 @@ def run(args: argparse.Namespace) -> int:
 
 def _check(args: argparse.Namespace) -> int:
     folder = args.models_dir
-    catalogue.locate("palm_full.onnx", folder)  # a wrong folder is one error, not one a file
+    # So that a wrong folder gives one error, not one for each file.
+    catalogue.locate("palm_full.onnx", folder)
     models = [] if args.blobs else catalogue.MODEL_NAMES
     blobs = args.blobs or catalogue.BLOB_NAMES
     sound = [_report(_describe_model, name, folder) for name in models]

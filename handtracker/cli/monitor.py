@@ -84,7 +84,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _reset_advice(config: Config) -> str | None:
-    """For a monitor that waits for a reset which nobody can give."""
+    """Return advice for a monitor that waits for a reset which nobody can give."""
     if any(wire.signal == "reset" for wire in config.inputs):
         return None
     other = 'set reset = "auto"' if config.safety.reset != "auto" else "start the monitor again"
@@ -106,7 +106,7 @@ def _log_response(monitor: Monitor) -> None:
 
 
 def _choose(args: argparse.Namespace) -> tuple[Path | None, Cameras]:
-    """The config, if there is one yet, and the cameras."""
+    """Return the config's path, if there is one yet, and the cameras."""
     path, settings = args.config, camera_settings(args)
     if path is None and is_simulated(settings.source):
         return example_config(settings), station_cameras(args, Config())
@@ -117,7 +117,7 @@ def _choose(args: argparse.Namespace) -> tuple[Path | None, Cameras]:
 
 
 class _Printer:
-    """Prints every status as JSON, or else each change in words. Its reader may stall or go."""
+    """Prints each status as JSON, or each change in words, even if the reader stalls or goes."""
 
     def __init__(self, jsonl: bool, words: bool) -> None:
         self._systemd, self._jsonl, self._words = Systemd(), jsonl, words
@@ -125,11 +125,11 @@ class _Printer:
         if sys.platform == "linux" and sys.stdout:
             import fcntl
 
-            with suppress(OSError):  # what a pipe holds cannot be taken back when it goes stale
+            with suppress(OSError):  # keep the pipe small, so that few stale lines wait in it
                 fcntl.fcntl(sys.stdout, fcntl.F_SETPIPE_SZ, LEAST_PIPE_BYTES)
         self._last = Status(causes=())
         self.reset_advice: str | None = None
-        """Logged once, when a reset is first awaited."""
+        """This is logged once, when a reset is first awaited."""
 
     def tell(self, status: Status) -> None:
         self._systemd.alive(" ".join((status.state, *status.causes)))
@@ -178,14 +178,14 @@ class _Printer:
             if notice not in self._last.notices:
                 _write(f"{start}{notice.describe()}")
         limit, before = status.speed_limit, self._last.speed_limit
-        # The state's own line has told of a stop or a slow zone already.
+        # The state's line has already reported a stop or a slow zone.
         if limit and limit.reason not in ("no_permit", "slow_zone", before and before.reason):
             _write(f"{start}{limit.words}")
         self._last = status
 
 
 def _write(line: str) -> None:
-    """Without a buffer, whose lock would keep Python from exiting while the reader is stuck."""
+    """Print without a buffer, whose lock would keep Python from exiting if the reader is stuck."""
     if sys.stdout is None:  # under pythonw
         return
     data = f"{line}\n".encode(sys.stdout.encoding or "utf-8", "replace")

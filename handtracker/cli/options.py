@@ -39,9 +39,9 @@ def add_camera_arguments(
     tracks: bool = True,
     without: Collection[str] = (),
 ) -> None:
-    """Each flag is stored under the name of its setting, and only if it is given.
+    """Add the camera's flags. Each is stored under its setting's name, and only if it is given.
 
-    `without` are those that the command has no use for, by their long names.
+    `without` lists, by their long names, the flags that the command does not take.
     """
     without = without if tracks else (*without, "--max-crop-px", "--no-step-down")
     group = parser.add_argument_group("camera", argument_default=argparse.SUPPRESS)
@@ -220,7 +220,7 @@ def _add_tracker_arguments(parser: argparse.ArgumentParser, without: Collection[
 
 
 def camera_settings(args: argparse.Namespace, **overrides: Any) -> CameraSettings:
-    """The settings that the flags ask for. `overrides` may name camera and tracker settings."""
+    """Return the settings that the flags ask for, with any camera or tracker `overrides`."""
     given = vars(args) | overrides
     given["poses"] = dict(given.get("poses", ()))
     given["sim_faults"] = tuple(given.get("sim_faults", ()))

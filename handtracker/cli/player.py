@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 TICK_S = 0.02
-MAX_LATE_S = 0.1  # a clip that has fallen further behind goes on from there, without rushing
+MAX_LATE_S = 0.1  # a clip that is later than this goes on from there, without catching up
 QUIT_KEYS = ("q", "\x1b")
 
 
@@ -66,7 +66,7 @@ class Player:
             self._hold_photo()
 
     def _follow(self, camera: Watchdog) -> bool:
-        """Whether the source came to its end before anything else stopped it."""
+        """Show the frames. Return whether the source ended before anything else stopped it."""
         while not (self._stopped or self._limits.reached()):
             update = camera.poll(TICK_S)
             self._limits.notice(update, camera.info)
@@ -97,7 +97,7 @@ class Player:
                 self._output.write(self._stamped(picture, frame), info.fps, frame.time_s)
 
     def _wait_until_due(self, frame: Frame) -> None:
-        """A file plays at its own speed, and waits while paused."""
+        """Wait until a file's frame is due, and for as long as the demo is paused."""
         while not self._stopped:
             early_s = self._clock_zero_s + frame.time_s - time.monotonic()
             if early_s < -MAX_LATE_S:

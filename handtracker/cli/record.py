@@ -63,7 +63,7 @@ def run(args: argparse.Namespace) -> int:
 def _record(
     camera: Watchdog, info: SourceInfo, recorder: Recorder, limits: Limits, stop: threading.Event
 ) -> int:
-    """Returns how many of a live camera's frames never arrived."""
+    """Record until stopped, and return how many of a live camera's frames were missed."""
     missed, previous = 0, None
     while not (stop.is_set() or recorder.error or limits.reached()):
         update = camera.poll(POLL_S)

@@ -42,5 +42,5 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _language(text: str) -> str:
-    """Also zh-tw, as a browser writes it."""
+    """Return a language's code, also accepting a browser's spelling such as zh-tw."""
     return {code.lower(): code for code in LANGUAGES}.get(text.lower().replace("-", "_"), text)

@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 
 POLL_S = 0.1
 SILENCE_LIMIT_S = 30
-# Both need depth, and ask of the tracker only whether there is a hand.
+# Both commands need depth, and only ask the tracker whether there is a hand.
 UNUSED_FLAGS = (
     *("--no-depth", "--crop", "--sim-fault", "--max-hands", "--solo", "--mirror"),
     *("--use_last_handedness", "--single_hand_tolerance_thresh"),
@@ -27,7 +27,7 @@ UNUSED_FLAGS = (
 
 
 def put_to_user(questions: list[Question], scene: TaughtScene, path: Path) -> None:
-    """Return if the user confirms at once. Otherwise keep the scene aside for `--confirm`."""
+    """Ask the user to confirm the scene. Without a yes, keep it aside for `--confirm`."""
     picture = unconfirmed_path(path).with_suffix(".png")
     try:
         save_photo(picture, np.vstack([question.picture for question in questions]))

@@ -11,7 +11,7 @@ from handtracker.errors import InputError
 from handtracker.settings import CameraSettings
 from handtracker.station.cameras import camera_that_made, check_name
 
-# A guard needs every finger of everybody, and its gestures are in the config.
+# A guard must see every finger of everybody, and takes its gestures from the config.
 _NEVER = ("--no_lm", "--body_pre_focusing", "--all_hands", "--pose", "--min-score")
 
 
@@ -21,14 +21,14 @@ def add_station_arguments(
     without: Collection[str] = (),
     tracks: bool = True,
 ) -> None:
-    """With `camera_help`, the command can work on one camera alone."""
+    """Add the flags of a station's command. With `camera_help`, it also gets `--camera`."""
     if camera_help:
         parser.add_argument("--camera", metavar="NAME", help=camera_help)
     add_camera_arguments(parser, tracks=tracks, without=(*_NEVER, *without))
 
 
 def station_cameras(args: argparse.Namespace, config: Config) -> dict[str, CameraSettings]:
-    """The one that `--camera` names, or else all. Flags count before the config."""
+    """Return the settings of the `--camera`, or of all. Flags override the config."""
     names = config.camera_names
     if getattr(args, "camera", None) is not None:
         check_name(config, args.camera)
@@ -37,7 +37,7 @@ def station_cameras(args: argparse.Namespace, config: Config) -> dict[str, Camer
         names = (camera_that_made(config, args.source),)
     for flag, key in (("-i", "source"), ("--device", "device")):
         if key in args and len(names) > 1:
-            choose = f", or add --camera with one of {', '.join(names)}" * ("camera" in args)
+            choose = f", or add --camera with one of {', '.join(names)}" if "camera" in args else ""
             raise InputError(
                 f"{flag} is for one camera, and there are several: leave it out{choose}."
             )
@@ -47,7 +47,7 @@ def station_cameras(args: argparse.Namespace, config: Config) -> dict[str, Camer
 def _settings(args: argparse.Namespace, config: Config, name: str) -> CameraSettings:
     own = config.for_camera(name).camera.model_dump()
     if "source" in args and is_file(args.source):
-        own["mode"] = None  # where the camera tracks says nothing of a computer without one
+        own["mode"] = None  # a file is tracked on this computer, whatever the camera's mode
     settings = camera_settings(args, **own | vars(args))
     faults = []
     for text in settings.sim_faults:  # "left:hang@5" strikes only that camera

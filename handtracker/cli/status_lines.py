@@ -16,7 +16,7 @@ class StatusLines:
     def __init__(self, overlay: Overlay, periodic: bool, trace: bool, palms_only: bool) -> None:
         self.rate = FrameRate()
         self.preface = ""
-        """Logged with the first frame, so that a bad source gets its one line alone."""
+        """This is logged with the first frame, so that a bad source prints only its error."""
         self._overlay = overlay
         self._periodic = periodic
         self._trace = trace
@@ -30,7 +30,8 @@ class StatusLines:
         if self.preface and not self.rate.frames:
             log.warning("%s", self.preface)
         self.rate.count_frame()
-        self._frames_with_hand += bool(frame.palms if self._palms_only else frame.hands)
+        if frame.palms if self._palms_only else frame.hands:
+            self._frames_with_hand += 1
         self._ids.update(hand.id for hand in frame.hands)
         self._origin = f"{frame.mode} mode" + (", SIMULATED" if frame.simulated else "")
         if self._trace or (self._periodic and frame.time_s >= self._due_s):
@@ -41,7 +42,9 @@ class StatusLines:
         if not self.rate.frames:
             return
         ids = [str(id_) for id_ in sorted(self._ids)]
-        listed = ", ".join(ids[:MAX_IDS_LISTED] + ["..."] * (len(ids) > MAX_IDS_LISTED))
+        listed = ", ".join(ids[:MAX_IDS_LISTED])
+        if len(ids) > MAX_IDS_LISTED:
+            listed += ", ..."
         speed = f"{self.rate.overall:.0f} FPS, " if self.rate.overall else ""
         print(
             f"{_count(self.rate.frames, 'frame')}, {self._frames_with_hand} with a hand, "

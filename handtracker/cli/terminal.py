@@ -11,18 +11,18 @@ FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 
 class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        """Without the usage, whose many lines would bury the message."""
+        """Exit with the message, but without the usage, whose many lines would bury it."""
         self.exit(BAD_INPUT, f"{self.prog}: {message}. See {self.prog} --help.\n")
 
 
 def report(error: Exception) -> int:
-    """Prints the error, and returns its exit code."""
+    """Print the error, and return its exit code."""
     print(f"handtracker: {error}", file=sys.stderr)
     return BAD_INPUT if isinstance(error, InputError) else FAILED
 
 
 def ask(question: str) -> bool:
-    """Only a yes is a yes: the end of the input is a no."""
+    """Ask a yes-or-no question. Anything but a yes, even the end of the input, is a no."""
     try:
         return input(f"{question} [y/N] ").strip().lower() in ("y", "yes")
     except EOFError:

@@ -76,7 +76,7 @@ def _map(test: DailyTest) -> Text:
 
 
 def _drawn(rows: list[str]) -> Text:
-    """Two letters to a cell, which is then about square."""
+    """Draw the map with two characters for each cell, which makes it about square."""
     text = Text("\n".join("".join(2 * mark for mark in row) for row in rows))
     text.highlight_words([SEEN], "green")
     text.highlight_words([UNSEEN], "yellow")

@@ -57,7 +57,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    """Track every source. A bad one costs only its own frames, and sets the exit code."""
+    """Track every source. A bad one is skipped, and sets the exit code."""
     cv2.setNumThreads(1)  # its workers would only spin on the networks' cores
     settings, exit_code = camera_settings(args), 0
     sources: list[str] = []
@@ -70,7 +70,7 @@ def run(args: argparse.Namespace) -> int:
     with ExitStack() as stack:
         table = stack.enter_context(closing(HandTable(args.csv))) if args.csv else None
         progress = stack.enter_context(_progress_bar())
-        # Someone who has asked for files does not want the terminal flooded as well.
+        # If files were asked for, do not flood the terminal as well.
         prints_json = not (sys.stdout.isatty() and (args.csv or args.output))
         job = _Job(args.frames, prints_json, table, progress)
         overall = progress.add_task("All sources", total=len(sources), visible=len(sources) > 1)

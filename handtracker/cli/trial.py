@@ -87,7 +87,7 @@ def _offer_to_learn(trial: TrialRun, path: Path) -> None:
         survey, question = trial.learn()
         assert survey.scene
         put_to_user([q for q in (question, large_own_space(survey)) if q], survey.scene, path)
-    except ConfigError as error:  # the scene stays as it was, and the trial's result stands
+    except ConfigError as error:  # the scene stays as it was, and the trial's result still counts
         print(error)
         return
     save_scene(survey.scene, path)

@@ -93,12 +93,15 @@ def _view(
         if isinstance(volume, RoundZone):
             draw_zone(picture, zone.name, volume.outline, colour)
             continue
-        # Its footprint has the corners that the config gives. The thin line takes in its top.
+        # The footprint has the config's corners. The thin line also takes in the zone's top.
         silhouette_px = volume.outline * picture.shape[1::-1]
         draw_lines(picture, [[*silhouette_px, silhouette_px[0]]], colour, 1)
         footprint = lens.to_picture(volume.back_mm) / (lens.width, lens.height)
         draw_zone(picture, zone.name, footprint, colour)
-    if marks := [*filter(None, [name]), *["SIMULATED"] * frame.simulated]:
+    marks = [name] if name else []
+    if frame.simulated:
+        marks.append("SIMULATED")
+    if marks:
         draw_label(picture, marks, picture.shape[1::-1], DARK, VIOLET)
     return picture
 
@@ -123,7 +126,7 @@ def _capture(settings: CameraSettings) -> tuple[Capture, str | None]:
 def _lens_and_bench(
     frame: Capture, device_id: str | None, path: Path | None
 ) -> tuple[Intrinsics, BenchPlane | None]:
-    """As they were taught, since the monitor places the zones by those; or else as they are now."""
+    """Return the taught lens and bench, which the monitor uses, or else the present ones."""
     if path and path.exists():
         try:
             scene = TaughtScene.load(path)

@@ -221,7 +221,8 @@ class TrialRun:
         depth_mm, mask = self._depth.steadied_mm, self._depth.mask
         reaches_in = depth_mm is not None and not fault and self._outsiders.find(depth_mm)
         if reaches_in and self._outsiders.is_near(self._in_zones):
-            self._counts["visits"] += not self._is_visited()
+            if not self._is_visited():
+                self._counts["visits"] += 1
             self._visited_s = self._now_s
         if not self._is_visited():
             self._seconds += step_s
@@ -261,7 +262,8 @@ class TrialRun:
     def _judge_hands(self, tracking: Tracking) -> None:
         is_in = self._stops_the_machine(self._hands.examine(tracking, tracking.time_s))
         if is_in and self._stop:  # depth and the hand model agree, so it is somebody
-            self._counts["visits"] += not (self._stop.visited or self._is_visited())
+            if not (self._stop.visited or self._is_visited()):
+                self._counts["visits"] += 1
             self._stop.visited, self._visited_s = True, self._now_s
         elif is_in and not self._hand_was_in and not self._is_visited():
             self._counts["hands"] += 1

@@ -23,7 +23,7 @@ DUO = 2
 
 @dataclass(eq=False)
 class HandTracker:
-    """Opens the source at once. docs/migration.md explains each argument."""
+    """A tracker that opens its source at once. docs/migration.md explains each argument."""
 
     input_src: str | int | os.PathLike[str] | None = None
     _: KW_ONLY
@@ -78,13 +78,14 @@ class HandTracker:
             self._first = None  # it may be old by the time it is asked for
 
     def next_frame(self) -> tuple[Picture | None, list[HandRegion], dict[str, Any]]:
-        """The picture, its hands, and what belongs to neither. The picture is None at the end."""
+        """Return the picture, its hands and a dict of extras. The picture is None at the end."""
         frame, self._first = self._first or next(self._frames, None), None
         if frame is None:
             return None, [], {}
         hands = self._hands(frame)
         self.fps.count_frame()
-        self._frames_with_hand += bool(hands)
+        if hands:
+            self._frames_with_hand += 1
         if self.trace & 1:
             print(f"Frame {frame.index}: {len(frame.palms)} palms, {len(hands)} hands")
         bag = {

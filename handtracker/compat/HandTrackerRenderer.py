@@ -40,7 +40,7 @@ class HandTrackerRenderer(Overlay):
     def draw(
         self, frame: Picture, hands: Iterable[HandRegion], bag: Mapping[str, Any] | None = None
     ) -> Picture:
-        """Draws in place."""
+        """Draw the hands on the picture in place, and return it."""
         self.frame = frame
         for region in hands:
             if region.hand:
@@ -52,7 +52,7 @@ class HandTrackerRenderer(Overlay):
         return frame
 
     def waitKey(self, delay: int = 1) -> int:  # noqa: N802
-        """Shows and saves the frame last drawn. Without a display, no key is ever pressed."""
+        """Show and save the last frame drawn, and return the key pressed, if there is a display."""
         if self.frame is None:
             return NO_KEY
         self.stamp(self.frame, self.tracker.fps.recent, simulated=False)

@@ -10,7 +10,7 @@ from handtracker.frames import Frame, Intrinsics
 from handtracker.hands import WRIST, Hand
 from handtracker.tracking.portable.geometry import Crop, Palm, crop_from_palm, whole_picture
 
-# Scripts look gestures up in tables of their own, so our further ones come as None.
+# Scripts look gestures up in their own tables, so our other gestures are given as None.
 GESTURES = ("ONE", "TWO", "THREE", "FOUR", "FIVE", "FIST", "PEACE", "OK")
 FINGER_NAMES = ("thumb", "index", "middle", "ring", "little")
 FINGER_STATES = {True: 1, False: 0, None: -1}
@@ -19,7 +19,7 @@ PALM_DEPTH_SHARE = 0.25  # of the palm's box, around its centre
 
 
 class HandRegion:
-    """Normalised values are fractions of the square that encloses the picture."""
+    """One hand or palm. Normalised values are fractions of the square around the picture."""
 
     def __init__(self, frame: Frame, crop: Crop, palm: Palm | None, hand: Hand | None) -> None:
         self.hand = hand
@@ -37,7 +37,7 @@ class HandRegion:
             self._locate_palm(palm, frame)
 
     def get_rotated_world_landmarks(self) -> NDArray[Any]:
-        """`world_landmarks` along the camera's axes instead of the hand's."""
+        """Return `world_landmarks` along the camera's axes instead of the hand's."""
         return self.world_landmarks @ _turn(self.rotation)
 
     def print(self) -> None:
@@ -109,6 +109,6 @@ def _normalised(points_px: Any, square: Crop) -> NDArray[Any]:
 
 
 def _turn(angle: float) -> NDArray[Any]:
-    """Turns rows of x, y, z about z."""
+    """Return the matrix that rotates rows of x, y, z about the z axis."""
     cos, sin = math.cos(angle), math.sin(angle)
     return np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]])

@@ -1,4 +1,4 @@
-"""Depth as colours."""
+"""Draws depth as colours."""
 
 import cv2
 import numpy as np
@@ -12,6 +12,6 @@ _RAMP[0] = 0
 
 
 def colour_depth(depth_mm: DepthMap, near_mm: float, far_mm: float) -> Picture:
-    """Red at `near_mm` and nearer, blue at `far_mm` and beyond, black where there is no reading."""
+    """Colour a depth map: red when near, blue when far, and black where there is no reading."""
     levels = (depth_mm.astype(np.float32) - near_mm) * (254 / max(far_mm - near_mm, 1)) + 1
     return cv2.applyColorMap(levels.clip(1, 255).astype(np.uint8) * (depth_mm > 0), _RAMP)

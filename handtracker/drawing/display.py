@@ -43,7 +43,7 @@ QT_LIBRARIES = {
 
 
 def can_open_window() -> bool:
-    """Call before importing the windows. If none can open, this says why."""
+    """Say whether a window can open, and log why not. Call it before importing the windows."""
     problem = window_problem()
     if problem:
         log.warning("%s %s", WITHOUT_WINDOW, problem)
@@ -51,7 +51,7 @@ def can_open_window() -> bool:
 
 
 def window_problem() -> str | None:
-    """Why no window can open, with the cure; None if one can."""
+    """Return why no window can open, with the cure, or None if one can."""
     if not has_display():
         return NO_DISPLAY
     if importlib.util.find_spec("PyQt6") is None:
@@ -65,7 +65,7 @@ def window_problem() -> str | None:
 
 
 def _forget_opencvs_qt() -> None:
-    """Importing OpenCV points Qt at the plugins and fonts of its own, older Qt."""
+    """Undo the settings with which importing OpenCV points Qt at its own, older plugins."""
     folder = Path(cv2.__file__).absolute().parent
     for name in ("QT_QPA_PLATFORM_PLUGIN_PATH", "QT_QPA_FONTDIR"):
         if Path(os.environ.get(name, "")).is_relative_to(folder):

@@ -13,7 +13,7 @@ NEAREST_MM = 50  # what is nearer to the lens, or behind it, has no place in the
 
 
 def draw_fraction_grid(picture: Picture) -> None:
-    """In tenths of the picture, as a `polygon` is given."""
+    """Draw a grid in tenths of the picture, the unit of a `polygon`."""
     height, width = picture.shape[:2]
     tenths = np.arange(1, 10) / 10
     for tenth in tenths:
@@ -26,7 +26,7 @@ def draw_fraction_grid(picture: Picture) -> None:
 
 
 def draw_bench_grid(picture: Picture, bench: BenchPlane, lens: Intrinsics) -> None:
-    """In millimetres on the bench, as an `outline_mm` is given. Its axes bear the numbers."""
+    """Draw a numbered grid in millimetres on the bench, the unit of an `outline_mm`."""
     lens = lens.resized(*picture.shape[1::-1])
     seen_mm = bench.distance_mm * lens.width / lens.fx
     step_mm = next((step for step in STEPS_MM if seen_mm / step <= MOST_CELLS), STEPS_MM[-1])
@@ -43,7 +43,7 @@ def draw_bench_grid(picture: Picture, bench: BenchPlane, lens: Intrinsics) -> No
 
 
 def _draw_line(picture: Picture, points_px: ArrayLike) -> None:
-    """Light beside dark, so that it shows on any ground."""
+    """Draw a light line beside a dark one, so that it shows on any background."""
     if len(points := np.asarray(points_px)) > 1:
         draw_lines(picture, [points + 1], DARK, 1)
         draw_lines(picture, [points], WHITE, 1)

@@ -63,5 +63,5 @@ def draw_joints(
 
 
 def bone_width_px(image: Picture, points_px: NDArray[Any]) -> float:
-    """Thin on a far hand, so that it does not vanish under its own skeleton."""
+    """Return the width of the bones, which is less on a far hand so as not to hide it."""
     return min(float(np.ptp(points_px, axis=0).max()) / 80, 4 * unit_px(image))

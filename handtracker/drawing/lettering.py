@@ -1,4 +1,4 @@
-"""One line of text, in any script: OpenCV's own font has no Chinese."""
+"""Draws one line of text in any script. OpenCV's own font has no Chinese."""
 
 from contextlib import suppress
 from functools import lru_cache
@@ -13,7 +13,7 @@ Colour = tuple[int, int, int]  # BGR
 
 FONT = cv2.FONT_HERSHEY_SIMPLEX
 SCALE_A_PX = 0.58 / 16
-# Of Windows, Debian and macOS. Pillow looks for them in the system's font folders.
+# The fonts of Windows, Debian and macOS. Pillow looks for them in the system's font folders.
 FONT_FILES = ("msjh.ttc", "NotoSansCJK-Regular.ttc", "STHeiti Medium.ttc", "DejaVuSans.ttf")
 
 
@@ -26,7 +26,7 @@ def text_width_px(text: str, size_px: float) -> float:
 def draw_text(
     image: Picture, text: str, origin_px: tuple[int, int], size_px: float, colour: Colour
 ) -> None:
-    """`origin_px` is the left end of the baseline."""
+    """Draw text, with the left end of its baseline at `origin_px`."""
     if text.isascii():
         scale, weight = SCALE_A_PX * size_px, _weight(size_px)
         cv2.putText(image, text, origin_px, FONT, scale, colour, weight, cv2.LINE_AA)

@@ -1,4 +1,4 @@
-"""Lines, dots and labels, sized to suit the picture. All draw in place, in its pixels."""
+"""Draws lines, dots and labels in place, sized to suit the picture."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -23,12 +23,12 @@ FAR_OUTSIDE_PX = 30_000
 
 
 def unit_px(image: Picture) -> float:
-    """About one pixel of the screen, once the picture is fitted into a window."""
+    """Return about how many pixels of the picture make one of the screen, in a window."""
     return max(image.shape[0] / 650, image.shape[1] / 1150, 0.6)
 
 
 def draw_lines(image: Picture, lines_px: ArrayLike, colour: Colour, width_px: float) -> None:
-    """`lines_px` is (lines, points, 2)."""
+    """Draw lines, given as an array of shape (lines, points, 2)."""
     lines = list(_fixed_point(lines_px))
     cv2.polylines(image, lines, False, colour, max(round(width_px), 1), cv2.LINE_AA, SUBPIXEL_BITS)
 
@@ -39,7 +39,7 @@ def draw_outline(image: Picture, corners_px: ArrayLike, colour: Colour) -> None:
 
 
 def draw_zone(image: Picture, name: str, outline: ArrayLike, colour: Colour) -> None:
-    """`outline` is in fractions of the picture. The name stands above its left end."""
+    """Draw a zone's outline, given in fractions of the picture, with its name above it."""
     corners_px = np.multiply(np.reshape(outline, (-1, 2)), image.shape[1::-1])
     if len(corners_px):
         draw_outline(image, corners_px, colour)
@@ -61,7 +61,7 @@ def draw_label(
     colour: Colour = WHITE,
     plate: Colour = DARK,
 ) -> None:
-    """Lines of text on a plate, moved as far as it takes to stay inside the picture."""
+    """Draw lines of text on a plate, which is moved if needed to stay inside the picture."""
     unit = unit_px(image)
     size_px, margin, pitch = 16 * unit, 6 * unit, 21 * unit
     width = max(text_width_px(line, size_px) for line in lines) + 2 * margin

@@ -1,4 +1,4 @@
-"""Frames per second, for display."""
+"""Measures frames per second, for display."""
 
 import time
 from collections import deque
@@ -19,7 +19,7 @@ class FrameRate:
 
     @property
     def recent(self) -> float:
-        """0 until there have been two frames."""
+        """The rate of the recent frames. It is 0 until there have been two."""
         return self._since(self._recent_s[0], len(self._recent_s)) if self.frames else 0.0
 
     @property

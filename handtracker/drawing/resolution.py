@@ -1,4 +1,4 @@
-"""The map of the smallest object that depth sees."""
+"""Draws the map of the smallest object that depth can see."""
 
 from typing import Any
 

@@ -82,7 +82,8 @@ class PictureFile:
         self._suffix = self.path.suffix.lower()
         self._video: VideoWriter | None = None
         self._last: Picture | None = None
-        self._held: tuple[Picture, float] | None = None  # and when the next picture is due
+        # The last picture, and when the next is due.
+        self._held: tuple[Picture, float] | None = None
         if self._suffix not in (suffixes := (*VIDEO_FORMATS, *PHOTO_SUFFIXES)):
             raise InputError(f"Cannot save {path}: end its name with one of {' '.join(suffixes)}")
         if not self.path.parent.is_dir():
@@ -91,7 +92,7 @@ class PictureFile:
             raise InputError(f"{path} is also the input: save under another name.")
 
     def write(self, picture: Picture, fps: float, time_s: float | None = None) -> None:
-        """With `time_s`, the last picture stands in for skipped ones, to keep the true speed."""
+        """Add a picture. With `time_s`, skipped frames are filled in to keep the true speed."""
         if self._suffix in PHOTO_SUFFIXES:
             self._last = picture
             return

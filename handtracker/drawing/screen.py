@@ -1,4 +1,4 @@
-"""Whether a window can open. Qt aborts the process when it cannot, so a child tries first."""
+"""Tests whether a window can open, in a child process, as Qt aborts when it cannot."""
 
 import os
 import subprocess
@@ -13,7 +13,7 @@ def has_display() -> bool:
 
 
 def survives(code: str) -> bool:
-    """Whether a fresh Python runs `code` to its end."""
+    """Say whether a new Python process runs `code` without failing."""
     try:
         trial = subprocess.run(
             [sys.executable, "-c", code],

@@ -27,20 +27,20 @@ _CENTRAL_SHARE = 0.15
 
 @dataclass(frozen=True)
 class BenchPlane:
-    """Bench space starts in the middle of the picture: x right, y down, height up, in mm."""
+    """The bench's plane. Its origin is in the picture's middle: x right, y down, height up."""
 
     origin_mm: tuple[float, ...]
     up: tuple[float, ...]
-    """A unit vector in camera space."""
+    """The bench's normal, as a unit vector in camera space."""
 
     @property
     def distance_mm(self) -> float:
-        """From the lens, in the middle of the picture."""
+        """The distance from the lens to the bench, in the middle of the picture."""
         return math.hypot(*self.origin_mm)
 
     @property
     def tilt_deg(self) -> float:
-        """0 when the camera looks straight down at the bench."""
+        """The camera's tilt, which is 0 when it looks straight down at the bench."""
         return math.degrees(math.acos(min(1, -self.up[2])))
 
     def to_bench(self, points_mm: NDArray[Any]) -> NDArray[Any]:
@@ -52,7 +52,7 @@ class BenchPlane:
         return np.asarray(bench_mm) @ self._axes + self.origin_mm
 
     def under(self, points_px: NDArray[Any], intrinsics: Intrinsics) -> NDArray[Any]:
-        """Return the x and y of the bench that pixels (..., 2) show; far off for the sky."""
+        """Return the bench's x and y at pixels (..., 2). Above the horizon they are far away."""
         rays = intrinsics.to_camera(np.asarray(points_px, float), 1.0)
         lens_height_mm = -np.dot(self.origin_mm, self.up)
         descent = np.maximum(-rays @ self.up, lens_height_mm / FARTHEST_MM)

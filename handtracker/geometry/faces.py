@@ -22,13 +22,15 @@ class Faces:
         self._flat = spokes @ self.axes[:, :2].transpose(0, 2, 1)
 
     def distances(self, points: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
-        """From each face to each point, and the signed part of that along the face's normal."""
+        """Return the distance from each face to each point, and its signed part along
+        the normal.
+        """
         x, y, offset = (self.axes @ points.T - self._origins).transpose(1, 0, 2)
         return np.hypot(distance_outside(x, y, self._flat), offset), offset
 
 
 def distance_outside(x: NDArray[Any], y: NDArray[Any], polygons: NDArray[Any]) -> NDArray[Any]:
-    """How far points lie outside each of the polygons (polygons, corners, 2)."""
+    """Return how far points lie outside each of the polygons (polygons, corners, 2)."""
     corner_x, corner_y = polygons.T[..., None]
     edge_x, edge_y = _next(corner_x) - corner_x, _next(corner_y) - corner_y
     x, y = corner_x - x, corner_y - y
@@ -39,7 +41,7 @@ def distance_outside(x: NDArray[Any], y: NDArray[Any], polygons: NDArray[Any]) -
 
 
 def around_origin(x: NDArray[Any], y: NDArray[Any]) -> NDArray[Any]:
-    """Whether polygons, with their corners along the first axis, cross the +x axis oddly often."""
+    """Say whether each polygon contains the origin. Corners are along the first axis."""
     next_x, next_y = _next(x), _next(y)
     crossing = ((y > 0) != (next_y > 0)) & ((x * next_y > next_x * y) == (next_y > 0))
     return np.logical_xor.reduce(crossing, axis=0)
@@ -54,7 +56,7 @@ def _unit(vectors: NDArray[Any]) -> NDArray[Any]:
 
 
 def disc(width_px: float) -> NDArray[Any]:
-    """Ones in the pixels whose centres lie within it."""
+    """Return a mask of the pixels whose centres lie within a disc of this width."""
     half = int(width_px / 2)
     y, x = np.ogrid[-half : half + 1, -half : half + 1]
     return (np.hypot(x, y) <= width_px / 2).astype(np.uint8)
@@ -66,7 +68,7 @@ def fill_polygon(mask: NDArray[Any], corners_px: NDArray[Any]) -> NDArray[Any]:
 
 
 def covered_pixels(corners_px: NDArray[Any], shape: tuple[int, int]) -> NDArray[Any]:
-    """The pixels that a polygon may touch, so that even a sliver has some."""
+    """Return a mask of every pixel that a polygon may touch, so that even a sliver has some."""
     mask = fill_polygon(np.zeros(shape, np.uint8), corners_px)
     # OpenCV's edges are up to a pixel off, so measure there.
     y, x = np.nonzero(cv2.morphologyEx(mask, cv2.MORPH_GRADIENT, np.ones((5, 5), np.uint8)))

@@ -18,7 +18,7 @@ _CELL_LIMITS_MM = (10, 20)
 _BORDER_MM = 200
 # In cells. A guard's band is wider than a diagonal step, so that no step can cross it.
 _HALF_DIAGONAL, _GUARD_HALF_WIDTH = math.sqrt(0.5), 0.75
-# Rows and columns. Made of these steps, a way is at most 2.8% longer than the straight line.
+# The steps, in rows and columns. A path of these is at most 2.8% longer than a straight line.
 _STEPS = ((0, 1), (1, 0), (1, 1), (1, -1), (1, 2), (1, -2), (2, 1), (2, -1))
 _DETOUR = 1.028
 
@@ -27,7 +27,7 @@ class FloorPlan:
     """A grid that holds the given points with a border. Its maps have the shape (rows, columns)."""
 
     def __init__(self, points_mm: NDArray[Any], guards_mm: NDArray[Any]) -> None:
-        """`points_mm` is (N, 2), and `guards_mm` is (M, 2, 2): both ends of each straight guard."""
+        """Lay the grid over `points_mm` (N, 2) and the guards' ends `guards_mm` (M, 2, 2)."""
         points_mm = np.vstack([points_mm, guards_mm.reshape(-1, 2)]).clip(-FARTHEST_MM, FARTHEST_MM)
         low_mm, high_mm = points_mm.min(axis=0) - _BORDER_MM, points_mm.max(axis=0) + _BORDER_MM
         area_mm2 = np.prod(high_mm - low_mm)
@@ -63,7 +63,8 @@ class FloorPlan:
     def distances_mm(self, targets: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
         """Return how far each column is from the nearest target, going round the guards.
 
-        No distance is too long. The second map has the flat index of the next column on the way.
+        No distance is overestimated. The second map has the flat index of the next column on the
+        way.
         """
         lengths, following, _ = csgraph.dijkstra(
             self._graph,

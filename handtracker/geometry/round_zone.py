@@ -37,7 +37,7 @@ class RoundZone:
     """All points within `radius_mm` of a core. It answers the same questions as a `Volume`."""
 
     def __init__(self, core: Volume | NDArray[Any], radius_mm: float, lens: Intrinsics) -> None:
-        """The core is a zone's volume or, for a ball, a point in camera space."""
+        """Surround a core, which is a zone's volume or, for a ball, a point in camera space."""
         self.core, self.radius_mm, self._lens = core, radius_mm, lens
 
     @cached_property

@@ -66,7 +66,7 @@ def place_zone(zone: Zone, intrinsics: Intrinsics, bench: BenchPlane | None = No
 
 class Volume:
     def __init__(self, front_mm: NDArray[Any], back_mm: NDArray[Any], lens: Intrinsics) -> None:
-        """The corners (N, 3) of the face towards the camera, and of the parallel one behind."""
+        """Join the corners (N, 3) of the face towards the camera to those of the one behind."""
         self.front_mm, self.back_mm, self._lens = front_mm, back_mm, lens
         front_next, back_next = np.roll(front_mm, -1, axis=0), np.roll(back_mm, -1, axis=0)
         self._ends = Faces(np.stack([front_mm, back_mm]))
@@ -106,29 +106,29 @@ class Volume:
         return Volume(self.front_mm, back_mm, self._lens)
 
     def distance_mm(self, points_mm: NDArray[Any]) -> NDArray[Any]:
-        """From each of the points (N, 3); 0 inside."""
+        """Return the distance from each of the points (N, 3), which is 0 inside."""
         to_ends, behind_ends = self._ends.distances(points_mm)
         to_sides, _ = self._sides.distances(points_mm)
         distance = np.minimum(to_ends.min(axis=0), to_sides.min(axis=0))
         return np.where(self._contains(points_mm, behind_ends), 0, distance)
 
     def at_least_mm(self, points_mm: NDArray[Any]) -> NDArray[Any]:
-        """A quick lower bound on `distance_mm`."""
+        """Return a quick lower bound on `distance_mm`."""
         return self._beyond_mm(points_mm).max(axis=0)
 
     def may_cross(self, starts_mm: NDArray[Any], ends_mm: NDArray[Any]) -> NDArray[Any]:
-        """A quick test of straight paths: False for one that surely stays outside."""
+        """Test straight paths quickly, returning False for each that surely stays outside."""
         return np.minimum(self._beyond_mm(starts_mm), self._beyond_mm(ends_mm)).max(axis=0) <= 0
 
     def distance_px(self, points_px: NDArray[Any]) -> NDArray[Any]:
-        """From each of the pixels (N, 2) to its silhouette; 0 inside."""
+        """Return the distance from each pixel (N, 2) to the silhouette, which is 0 inside."""
         x, y = points_px.T
         return np.concatenate([distance_outside(x, y, faces) for faces in self._faces_px]).min(
             axis=0
         )
 
     def depth_range_mm(self, lens: Intrinsics) -> tuple[NDArray[Any], NDArray[Any]]:
-        """For each pixel of this view, where its ray first enters and last leaves; else inf, 0."""
+        """Return where each pixel's ray first enters and last leaves; inf and 0 if it misses."""
         shape = (lens.height, lens.width)
         enters, leaves = np.full(shape, np.inf, np.float32), np.zeros(shape, np.float32)
         scale = (lens.width / self._lens.width, lens.height / self._lens.height)
@@ -161,11 +161,11 @@ class Volume:
         return cv2.erode(face, np.ones((3, 3), np.uint8)) > 0
 
     def _beyond_mm(self, points_mm: NDArray[Any]) -> NDArray[Any]:
-        """How far each point is beyond each of the planes that enclose the volume."""
+        """Return how far each point is beyond each of the planes that enclose the volume."""
         return self._normals @ points_mm.T - self._support[:, None]
 
     def _contains(self, points_mm: NDArray[Any], offsets_mm: NDArray[Any]) -> NDArray[Any]:
-        """Whether each point is inside the cross-section at its own level between the ends."""
+        """Say whether each point is inside the cross-section at its own level between the ends."""
         level = offsets_mm[0] / (offsets_mm[0] - offsets_mm[1])
         axes = self._ends.axes[0, :2].T
         front, back = (self.front_mm @ axes)[..., None], (self.back_mm @ axes)[..., None]
@@ -177,7 +177,7 @@ class Volume:
 
 
 def nearest_mm(points_mm: NDArray[Any], volumes: Sequence[Solid]) -> float | None:
-    """The least distance from any of the points to any of the volumes."""
+    """Return the least distance from any of the points to any of the volumes."""
     if not len(points_mm) or not volumes:
         return None
     best, bounded = math.inf, []

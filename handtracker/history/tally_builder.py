@@ -54,10 +54,13 @@ class TallyBuilder:
         last, self._last, tally = self._last, status, self.tally
         running, ran = status.state in PERMITTING, last.state in PERMITTING
         if status.state != last.state and ran:
-            tally.warnings += status.state == "warning" and last.state == "clear"
-            tally.mutings += status.state == "muted"
+            if status.state == "warning" and last.state == "clear":
+                tally.warnings += 1
+            if status.state == "muted":
+                tally.mutings += 1
         if running and not ran:
-            self.cycles += self._routine and last.loading
+            if self._routine and last.loading:
+                self.cycles += 1
             self.end_reach()
         elif not running:
             self._routine &= routine

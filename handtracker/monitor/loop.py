@@ -94,7 +94,14 @@ class Monitor:
         return self._status_builder.safety_distance
 
     def run(self, seconds: float | None = None) -> None:
-        """Guard until `stop`, the end of a file, or `seconds` after the first frame. Then close."""
+        """Guard until `stop`, the end of a file, or `seconds` after the first frame. Then close.
+
+        Args:
+            seconds: How long to guard. None means until it is stopped.
+
+        Raises:
+            HandTrackerError: If a camera or an output cannot be opened, or a scene does not fit.
+        """
         try:
             self._outputs.wait_until_ready()
             self._run(math.inf if seconds is None else seconds)
@@ -118,7 +125,11 @@ class Monitor:
         self._stopping = True
 
     def record(self, path: str | os.PathLike[str] | None) -> None:
-        """Record the frames to a new MCAP file, one for each camera; None ends the recording."""
+        """Record the frames to a new MCAP file, one for each camera.
+
+        Args:
+            path: The file to write. None ends the recording.
+        """
         self._recording_path = None if path is None else Path(path)
 
     def close(self) -> None:

@@ -52,6 +52,12 @@ class RunningCamera:
         """Whether the camera keeps sending the same picture."""
         return self.detectors.frozen or self.watchdog.frozen
 
+    @property
+    def health(self) -> CameraHealth:
+        if self.crash:
+            return "failed"
+        return "running" if self.watchdog.running else "starting"
+
     def note(self, update: CameraUpdate) -> None:
         for event in update.events:
             if event.kind == "stepped_down":
@@ -71,7 +77,7 @@ class RunningCamera:
         measured_mm = (float(mm) for mm in self._distances_mm(decision) if mm is not None)
         distance = self.safety_distance(response) if response and self.has_stop_zone else None
         return CameraStatus(
-            health="failed" if self.crash else "running" if watchdog.running else "starting",
+            health=self.health,
             frame=self._frame,
             mode=watchdog.mode,
             fps=0.0 if self.crash else round(self._frames.recent, 1),

@@ -162,8 +162,11 @@ class DeviceThread(threading.Thread):
             on, command, received_at_s = self._wanted()
             stopped = command.stops != self._served.stops
             switched_on = [line for line in self._proven if self._levels[line][0]]
-            permits = [line for line in switched_on if line in self._permits]
-            permits = [line for line in permits if stopped or line.index not in on]
+            permits = [
+                line
+                for line in switched_on
+                if line in self._permits and (stopped or line.index not in on)
+            ]
             for line in permits:
                 self._write(driver, line, False)
             if command.number != self._served.number and self._device.timed:

@@ -32,7 +32,8 @@ class Lease:
 
     def lapse(self) -> None:
         """Treat the lease as expired, whatever the clock says."""
-        self.lapses += self._holds_permit
+        if self._holds_permit:
+            self.lapses += 1
         self.withdraw()
 
     def expire(self, now_s: float) -> None:

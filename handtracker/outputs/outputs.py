@@ -215,7 +215,9 @@ class Outputs:
         """
         if not self._server:
             return
-        reading = replace(self._reading, frames=self._reading.frames + judged)
+        reading = self._reading
+        if judged:
+            reading = replace(reading, frames=reading.frames + 1)
         if not self._idle:
             reading = replace(reading, nearest_mm=nearest_mm, speed_percent=speed_percent)
         with self._lock:
@@ -232,13 +234,14 @@ class Outputs:
         """Switch outputs by their index in `config.outputs`, as the wiring test needs."""
         with self._lock:
             before = self._command
+            is_stop = before.permit and not permit
             self._command = Command(
                 on=frozenset(on),
                 until_s=time.monotonic() + MAX_LEASE_S,
                 valid_until_s=valid_until_s,
                 drops_seen=self._drops_seen,
                 permit=permit,
-                stops=before.stops + (before.permit and not permit),
+                stops=before.stops + 1 if is_stop else before.stops,
                 number=before.number + 1,
                 reading=self._reading if self._server else None,
             )

@@ -41,7 +41,7 @@ class PlcStatus:
         known = self.state != "fault" and self.nearest_mm > 0
         nearest_mm = int(min(self.nearest_mm, FAR_MM)) if known else 0
         high, low = divmod(self.clear_zones, 1 << 16)
-        speed_percent = self.speed_percent * permit
+        speed_percent = self.speed_percent if permit else 0
         return self.frames % (1 << 16), int(permit), state, nearest_mm, speed_percent, low, high
 
 

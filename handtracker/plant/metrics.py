@@ -36,8 +36,10 @@ class MetricsReporter(Collector):
             log.warning("%s", self.problem)
 
     def status(self, status: Json) -> None:
-        self._frames += status["frame"] is not None
-        self._entered[status["state"]] += status["state"] != self._newest[0].get("state")
+        if status["frame"] is not None:
+            self._frames += 1
+        if status["state"] != self._newest[0].get("state"):
+            self._entered[status["state"]] += 1
         self._newest = status, time.monotonic()
 
     def event(self, event: Json) -> None:

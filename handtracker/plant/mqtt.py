@@ -153,7 +153,8 @@ class MqttReporter:
         # paho passes no reason, but calls this while it handles the exception.
         error = sys.exc_info()[1]
         strict = getattr(error, "verify_code", None) in _STRICT_CHECKS
-        self._complain(f"cannot be reached ({error}){_NEWER_CERTIFICATES * strict}")
+        cure = _NEWER_CERTIFICATES if strict else ""
+        self._complain(f"cannot be reached ({error}){cure}")
 
     def _on_disconnect(
         self, _client: Client, _data: Any, _flags: Any, reason: Any, *_: Any

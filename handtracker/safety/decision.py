@@ -295,8 +295,11 @@ def _find_stop_causes(
         if known.finding(zone) is Finding.OCCUPIED:
             blocks.add(Cause(Reason.INTRUSION, zone.name))
         if known.is_lost_in(zone):
-            still_seen = known.seen_by(zone)
-            (blocks if still_seen else held).add(Cause(Reason.HAND_LOST, zone.name))
+            lost = Cause(Reason.HAND_LOST, zone.name)
+            if known.seen_by(zone):
+                blocks.add(lost)
+            else:
+                held.add(lost)
     if blocks or held or not memory.running:
         memory = replace(memory, interlock=_interlock(rules, memory, bool(faults)))
     if blocks:
@@ -403,9 +406,11 @@ def _build_decision(
 
 
 def _notices(memory: Memory, inputs: Inputs, causes: set[Cause]) -> tuple[Cause, ...]:
-    holds = {
-        Reason.MUTING_REFUSED: memory.muting.refused,
-        Reason.RESET_STUCK: memory.button.stuck,
-        Reason.TEST_DUE: inputs.test in ("ending", "expired") and Reason.TEST_OVERDUE not in causes,
-    }
-    return tuple(Cause(reason) for reason in holds if holds[reason])
+    notices = []
+    if memory.muting.refused:
+        notices.append(Cause(Reason.MUTING_REFUSED))
+    if memory.button.stuck:
+        notices.append(Cause(Reason.RESET_STUCK))
+    if inputs.test in ("ending", "expired") and Reason.TEST_OVERDUE not in causes:
+        notices.append(Cause(Reason.TEST_DUE))
+    return tuple(notices)

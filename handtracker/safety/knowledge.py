@@ -176,7 +176,9 @@ class Knowledge:
 
     def _has_left(self, hand: _MissingHand) -> bool:
         """Say whether a detector that saw the lost hand has since found its zone clear."""
-        return not any(evidence.faults for evidence in self.usable.values()) and any(
+        if any(evidence.faults for evidence in self.usable.values()):
+            return False
+        return any(
             detector in hand.witnesses
             and evidence.about(hand.loss.zone) is Finding.CLEAR
             and hand.loss.last_seen_s < evidence.captured_s <= self.now_s

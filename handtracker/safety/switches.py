@@ -157,4 +157,5 @@ class RestInput:
         if settled and zone_set != self.zone_set:
             return rest
         restarted = permit and not self.permit
-        return replace(rest, loadings_left=self.loadings_left - int(restarted))
+        loadings_left = self.loadings_left - 1 if restarted else self.loadings_left
+        return replace(rest, loadings_left=loadings_left)

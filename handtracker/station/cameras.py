@@ -30,15 +30,14 @@ def choose_cameras(config: Config, choice: CameraChoice) -> dict[str, CameraSett
         choice = {names[0]: choice}
     for name in choice:
         check_name(config, name)
-    return {
-        name: (
-            replace(config.for_camera(name).camera_settings(), source=given)
-            if isinstance(given := choice[name], str)
-            else given
-        )
-        for name in names
-        if name in choice
-    }
+    chosen = {}
+    for name in names:
+        given = choice.get(name)
+        if isinstance(given, str):
+            chosen[name] = replace(config.for_camera(name).camera_settings(), source=given)
+        elif given is not None:
+            chosen[name] = given
+    return chosen
 
 
 def camera_that_made(config: Config, file: str) -> str:

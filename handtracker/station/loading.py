@@ -262,12 +262,14 @@ def _settings_for_guarding(
     settings: CameraSettings, config: Config, outlines: dict[str, Outline]
 ) -> CameraSettings:
     guarded = tracker_guarded_zones(config)
+    max_hands = settings.tracker.max_hands
+    if guarded:  # a full tracker cannot see one more hand, so keep a spare place for it
+        max_hands = min(max_hands + 1, MAX_HANDS)
     tracker = replace(
         settings.tracker,
         poses={**config.poses, **settings.tracker.poses},
         zones=tuple(outlines[zone.name] for zone in config.zones if zone.level != "ignore"),
         guarded_zones=tuple(outlines[zone.name] for zone in guarded),
-        # A full tracker cannot see one more hand. A spare place shows whether there is one.
-        max_hands=min(settings.tracker.max_hands + bool(guarded), MAX_HANDS),
+        max_hands=max_hands,
     )
     return replace(settings, tracker=tracker, track_hands=True)

@@ -35,14 +35,22 @@ class CameraStatus:
 
 @dataclass(frozen=True, kw_only=True)
 class Status:
-    """One decision, with all that a person or a program may want to know about it."""
+    """One decision of a `Monitor`, with all that a person or a program may want to know about it.
+
+    Example:
+        >>> status = monitor.status
+        >>> if not status.permit:
+        ...     print(status.state, [cause.describe() for cause in status.causes])
+    """
 
     frame: int | None = None
     """The frame just judged, or None if none has come since the last status."""
     time_s: float = 0.0
     """The time of the decision, counted from the source's first frame."""
     state: State = "fault"
+    """One of "clear", "warning", "muted", "stop", "await_reset" or "fault"."""
     permit: bool = False
+    """Whether the machine may run."""
     warns_only: bool = False
     """The config has only warning zones or triggers, so there is never a permit."""
     causes: tuple[Cause, ...] = (Cause(Reason.STARTING),)
@@ -54,6 +62,7 @@ class Status:
     """
     mode: Mode = "cpu"
     simulated: bool = False
+    """The pictures come from a simulation."""
     pids: Mapping[str, int | None] = field(default_factory=dict)
     """The process ids of "camera" (or each "camera:NAME"), "outputs" and "monitor"."""
     unix_time_s: float = 0.0
@@ -63,16 +72,19 @@ class Status:
     notices: tuple[Cause, ...] = ()
     """Problems that do not affect the permit: see `safety.causes`."""
     zones: Mapping[str, ZoneState] = field(default_factory=dict)
+    """The state of each zone: "clear", "hand", "object" or "unknown"."""
     seen_by: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """For each occupied zone, the detectors that say so: "depth", "hands" or both."""
     zone_set: str | None = None
     """The zone set that the machine has chosen."""
     can_reset: bool = False
+    """Whether a reset would be accepted now."""
     loading: bool = False
     """The stop is a routine one of `reset = "cycle"`, after which the permit returns by itself."""
     at_rest: bool | None = None
     """The level of the `at_rest` input, or None if there is no such input."""
     muting_left_s: float | None = None
+    """How much longer muting may last, or None while nothing is muted."""
     outputs: Mapping[str, bool] = field(default_factory=dict)
     """Whether "permit", "full_speed", "warning", "fault" and "heartbeat" are asserted."""
     hands: int = 0
@@ -90,13 +102,16 @@ class Status:
     speed_limit: SpeedLimit | None = NO_PERMIT
     """Why the speed is under 100, or None."""
     recipe: str | None = None
+    """The name of the recipe in force, or None for the station's own zones."""
     camera: CameraHealth = "starting"
+    """One of "starting", "running" or "failed". Of several cameras, it is the worst."""
     restarts: int = 0
     detail: str = ""
     """In English, what the camera or an output last said about its failure."""
     recording: str | None = None
     """The file that is being recorded."""
     config_checksum: str = ""
+    """A hash of the config that is in force."""
     cameras: Mapping[str, CameraStatus] = field(default_factory=dict)
     """The status of each of `[[cameras]]`, by name. It is empty with a single `[camera]`."""
 
@@ -121,6 +136,7 @@ class Status:
         )
 
     def to_json(self) -> dict[str, Any]:
+        """Return the status as plain values that `json.dumps` accepts."""
         return {key: _plain(value) for key, value in asdict(self).items()}
 
 

@@ -17,7 +17,12 @@ _ROUNDING_S = 1e-6  # so that nine frames at 30 FPS are 300 ms
 
 @dataclass(frozen=True)
 class GestureEvent:
-    """A rule that has fired. `trigger` is the rule's name."""
+    """A rule that has fired. `trigger` is the rule's name.
+
+    Example:
+        >>> for event in triggers.update(frame.hands, frame.time_s):
+        ...     print(event.trigger, event.hand.handedness)
+    """
 
     trigger: str
     gesture: str

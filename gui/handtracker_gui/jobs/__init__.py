@@ -1,1 +1,1 @@
-"""The question of a first run, and the pages of the two simple jobs."""
+"""The first run's choice of job, and the pages of the two simple jobs."""

@@ -1,4 +1,4 @@
-"""The job of warning of a near hand, on one page: the place, the distance and the pin."""
+"""The page of the job "warn of a near hand": the place, the distance and the pin."""
 
 from collections.abc import Callable
 
@@ -53,7 +53,7 @@ class PlacePicker(CameraView):
 
 
 class AlertPage(Step):
-    """Making one stops the monitor. `finish` is called once the settings are saved."""
+    """The alert's set-up page. It stops the monitor, and calls `finish` once it has saved."""
 
     def __init__(
         self, session: Session, finish: Callable[[], None], back: Callable[[], None]

@@ -1,4 +1,4 @@
-"""The first page of a first run: which job is it?"""
+"""The first page of a first run, which asks what the user wants to do."""
 
 from collections.abc import Callable
 
@@ -42,10 +42,10 @@ class JobQuestion(QWidget):
         return Message("idle", tr("WELCOME"), tr("What do you want to do?"), has_permit=False)
 
     def tick(self) -> None:
-        """Nothing on this page moves."""
+        """Do nothing, as nothing on this page changes."""
 
     def end(self) -> None:
-        """It holds no device."""
+        """Do nothing, as this page holds no device."""
 
 
 def _job_card(button: Button, description: Words) -> QFrame:

@@ -1,4 +1,4 @@
-"""The job of watching hands: the picture, with each hand's side, gesture and distance."""
+"""The page of the job "watch hands": the picture, with each hand's side, gesture and distance."""
 
 from collections.abc import Callable
 from dataclasses import replace

@@ -21,9 +21,9 @@ ROUTINE_REASONS = {*STARTING_REASONS, Reason.CLEARING}
 
 
 class Alarm(QObject):
-    """Sounds through a stop or a fault, or through a warning where that is all a station gives.
+    """Sounds during a stop or a fault and, on a station that only warns, during a warning.
 
-    Silencing lasts until that ends or has a new cause.
+    Once silenced, it stays silent until that ends or has a new cause.
     """
 
     def __init__(self) -> None:

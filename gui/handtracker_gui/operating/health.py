@@ -20,7 +20,7 @@ LAMP_COLOURS = {
 
 
 class Lamp(QWidget):
-    """A disc when on, a ring when off."""
+    """A lamp, drawn as a disc when on and as a ring when off."""
 
     def __init__(self, colour: str) -> None:
         super().__init__()
@@ -41,7 +41,7 @@ class Lamp(QWidget):
 
 
 class Lamps(QWidget):
-    """What the monitor tells each output."""
+    """A lamp for each output signal, showing what the monitor commands."""
 
     def __init__(self) -> None:
         super().__init__()

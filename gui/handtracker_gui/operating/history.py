@@ -50,7 +50,7 @@ class NearestDistance(QWidget):
 
 
 class DistanceHistory(QWidget):
-    """A gap is a time with nothing in sight. The strip below marks warnings, stops and faults."""
+    """A plot of the nearest distance, over a strip that marks warnings, stops and faults."""
 
     def __init__(self) -> None:
         super().__init__()

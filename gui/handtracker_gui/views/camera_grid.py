@@ -1,4 +1,4 @@
-"""Every camera's picture, side by side, and the depth and side view of the one that matters."""
+"""Shows all cameras side by side, and the depth and side view of the chosen one."""
 
 from collections.abc import Mapping
 from functools import partial
@@ -29,7 +29,10 @@ class Tile(QWidget):
 
 
 class CameraGrid(QWidget):
-    """A page lays out `depths` and `sides` too. They follow a click, or else the newest trouble."""
+    """The cameras' pictures. The page places `depths` and `sides`, which show one camera.
+
+    That is the camera that was clicked, or else the one with the newest stop or fault.
+    """
 
     def __init__(self) -> None:
         super().__init__()
@@ -48,7 +51,7 @@ class CameraGrid(QWidget):
         return self.tiles[self.chosen].sight
 
     def follow(self, session: Session, notice: Words = "") -> None:
-        """Call it on every tick."""
+        """Show the session's newest views. Call this on every tick."""
         status, config = session.status, session.config
         if config is not self._config:
             self._config = config
@@ -64,7 +67,7 @@ class CameraGrid(QWidget):
             view, zones = session.newest_view(name), self._zones_of(name)
             tile.sight.camera.station = self._own.get(name)
             tile.sight.show(view, zones, session.scenes.get(name), lit, notice)
-            mark = "▶ " * (name == self.chosen and len(self.tiles) > 1)
+            mark = "▶ " if name == self.chosen and len(self.tiles) > 1 else ""
             tile.caption.say(_caption(mark + name, status.cameras.get(name)))
 
     def blend(self, blended: bool) -> None:
@@ -101,7 +104,7 @@ class CameraGrid(QWidget):
         self._arrange()
 
     def _arrange(self) -> None:
-        """In as many columns as give the largest pictures."""
+        """Arrange the tiles in the number of columns that gives the largest pictures."""
         count = len(self.tiles)
 
         def picture_width(columns: int) -> float:

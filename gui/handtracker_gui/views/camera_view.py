@@ -83,7 +83,7 @@ class CameraView(PictureView):
         painter.restore()
 
     def _paint_ages(self, painter: QPainter, view: View) -> None:
-        """Say how far each skeleton lags, or it would seem to have missed a moving hand."""
+        """Label each skeleton with its age, or it would seem to have missed a moving hand."""
         words = tr("{age_ms:.0f} ms ago", age_ms=view.hands_age_s * 1000)
         for hand in view.frame.hands:
             _, top, right, _ = np.divide(hand.box, view.frame.size_px * 2)

@@ -18,12 +18,12 @@ STALE_AFTER_S = 0.5
 
 
 class CameraViews:
-    """A page lays out those of the three views that it wants."""
+    """The three views of one camera: picture, depth and side. A page places those it wants."""
 
     def __init__(self, camera: CameraView | None = None) -> None:
         self.camera, self.depth, self.side = camera or CameraView(), DepthView(), SideView()
         self.small_views = True
-        """False spares drawing the depth and the side view, while another camera's are shown."""
+        """If false, the depth and side views are not drawn, as another camera's are shown."""
         self._view: View | None = None
         self._notice = ""
         self._site: StationGeometry | None = None
@@ -37,7 +37,7 @@ class CameraViews:
         lit: Collection[str] = (),
         notice: Words = "",
     ) -> None:
-        """Call it on every tick with the newest view. Only what has changed is drawn."""
+        """Show the newest view. Call this on every tick: only what has changed is drawn."""
         site = self._site_for(view, zones, scene) if view else None
         notice = str(notice or _staleness(view))
         live = None if notice else view
@@ -50,7 +50,7 @@ class CameraViews:
             self.side.lit = lit
             self.side.show_view(live, site)
         if view and site and fresh:
-            # The hands have moved on from a stale picture, so it shows none.
+            # A stale picture shows no hands, since they have moved on.
             self.camera.show_view(live or View(replace(view.frame, hands=())), site)
             if self.small_views and not (routine and self._sides_turn):
                 self.depth.show_frame(view.frame, site)

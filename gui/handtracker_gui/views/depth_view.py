@@ -1,4 +1,4 @@
-"""Depth as colours, and the scale to read them by."""
+"""Shows depth as colours, with a scale."""
 
 import math
 

@@ -1,4 +1,4 @@
-"""Hands and intruders against the zones' height, seen from the side."""
+"""Shows hands and intruders from the side, against the zones' height."""
 
 from collections.abc import Collection
 
@@ -32,7 +32,7 @@ class SideView(QWidget):
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
 
     def show_view(self, view: View | None, site: StationGeometry | None) -> None:
-        """With no view, the zones alone."""
+        """Show a view or, for None, the zones alone."""
         self.view, self.site = view, site
         self.update()
 
@@ -70,7 +70,7 @@ class SideView(QWidget):
             painter.drawPoints(QPolygonF(placed(site.from_side(_intruders_mm(self.view, site)))))
 
     def _backdrop(self, plot: QRectF, site: StationGeometry, px_per_mm: float) -> QPixmap:
-        """Kept from frame to frame, as text is slow to draw."""
+        """Return the axes as a pixmap, which is cached because text is slow to draw."""
         key = site, self.size(), self.devicePixelRatioF(), current_language()
         if self._axes is None or self._axes[0] != key:
             pixmap = QPixmap(self.size() * self.devicePixelRatioF())
@@ -104,7 +104,7 @@ def _paint_axes(painter: QPainter, plot: QRectF, site: StationGeometry, px_per_m
 
 
 def _intruders_mm(view: View, site: StationGeometry) -> Points:
-    """A sample of the intruding pixels, in camera space: this is how a glove or a tool shows."""
+    """Return a sample of the intruding pixels in camera space, to show a glove or a tool."""
     mask, depth_mm = view.intrusion_mask, view.frame.depth_mm
     if mask is None or depth_mm is None or mask.shape != depth_mm.shape:
         return np.empty((0, 3))

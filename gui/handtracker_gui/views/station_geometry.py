@@ -1,4 +1,4 @@
-"""Where the zones lie in the picture and in the side view."""
+"""Computes where the zones lie in the picture and in the side view."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -33,7 +33,10 @@ class ZoneShape:
 
 
 class StationGeometry:
-    """The side view looks along the bench, or with none along the picture's y axis."""
+    """The zones' shapes for one camera.
+
+    The side view looks along the bench or, if there is none, along the picture's y axis.
+    """
 
     def __init__(
         self, zones: tuple[Zone, ...], scene: TaughtScene | None, lens: Intrinsics
@@ -51,13 +54,13 @@ class StationGeometry:
         ]
 
     def from_side(self, points_mm: Points) -> Points:
-        """Camera space as (across, up): up from the bench or, with none, up to 0 at the lens."""
+        """Convert camera space to (across, up). Up counts from the bench, or else the lens."""
         if self.bench:
             return self.bench.to_bench(points_mm)[..., [0, 2]]
         return points_mm[..., [0, 2]] * (1, -1)
 
     def side_extent_mm(self) -> tuple[float, float, float]:
-        """Half the width, the bottom and the top of what the side view must show."""
+        """Return half the width, the bottom and the top of what the side view must show."""
         half_width = self.distance_mm * self.lens.width / self.lens.fx / 2
         if not self.bench:
             return half_width, -self.distance_mm - MARGIN_MM, 0
@@ -67,7 +70,7 @@ class StationGeometry:
         return min(half_width, reach_mm + MARGIN_MM), 0, height_mm + MARGIN_MM / 2
 
     def size_mm(self, zone: Zone) -> tuple[float, float] | None:
-        """Its width and length on the bench."""
+        """Return a zone's width and length on the bench."""
         shape = next((shape for shape in self.shapes if shape.zone is zone), None)
         if shape is None or self.bench is None or zone.radius_mm is not None:
             return None

@@ -15,7 +15,7 @@ BOUNDARY_COLOUR = "#35dcf2"
 TAG_WIDTH_PX = 260
 
 Placing = Callable[[Sequence[Sequence[float]]], QPolygonF]
-"""Turns points on the bench into pixels of the widget."""
+"""A function that turns points on the bench into pixels of the widget."""
 
 COLOURS = {
     "stop": theme.BRIGHT_RED,
@@ -116,7 +116,7 @@ def _paint_line(
 
 
 def paint_zone(painter: QPainter, outline: QPolygonF, zone: Zone, lit: bool, bold: bool) -> None:
-    """Only a stop zone has a solid line, so that the levels differ by more than colour."""
+    """Draw a zone. Only a stop zone has a solid line, so levels differ by more than colour."""
     colour = QColor(COLOURS[zone.level])
     if lit:
         painter.save()

@@ -85,11 +85,11 @@ class CapturePlan:
 
     @property
     def picture_bytes(self) -> float:
-        return 1.5 * math.prod(self.size_px) * self.send_picture  # NV12
+        return 1.5 * math.prod(self.size_px) if self.send_picture else 0  # NV12
 
     @property
     def depth_bytes(self) -> float:
-        return 2 * math.prod(DEPTH_SIZE_PX) * self.depth
+        return 2 * math.prod(DEPTH_SIZE_PX) if self.depth else 0
 
     @property
     def size_px(self) -> tuple[int, int]:
@@ -196,7 +196,9 @@ def plan_networks(
 ) -> NetworkPlan:
     """Plan the networks. Each blob must fit into the free SHAVEs, which they use in turn."""
     resolution, depth = (capture.resolution, capture.depth) if capture else ("full", False)
-    budget = SHAVES - CAMERA_SHAVES[resolution] - STEREO_SHAVES * depth
+    budget = SHAVES - CAMERA_SHAVES[resolution]
+    if depth:
+        budget -= STEREO_SHAVES
     for blob in (palm, landmark):
         if blob.shaves > budget:
             raise ModelError(

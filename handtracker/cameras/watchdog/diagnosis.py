@@ -28,7 +28,9 @@ def from_log(lines: Iterable[str]) -> Diagnosis | None:
 def from_error(error: HandTrackerError) -> Diagnosis:
     """Name the failure behind an error. A crash's error quotes the last line of the log."""
     name = error.kind if isinstance(error, CameraError) else "failed"
-    return (name == "firmware_crash" and _search([str(error)])) or (name, str(error))
+    if name == "firmware_crash" and (found := _search([str(error)])):
+        return found
+    return name, str(error)
 
 
 def from_exit(code: int | None, last_line: str) -> Diagnosis:

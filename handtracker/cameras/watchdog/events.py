@@ -91,9 +91,17 @@ TEXTS: dict[str, tuple[str, str]] = {  # name: (text, advice)
 
 @dataclass(frozen=True, kw_only=True)
 class CameraEvent:
-    """A change in the camera's health."""
+    """A change in the camera's health, as `stream` passes it to `on_status`.
+
+    Example:
+        >>> def on_status(event):
+        ...     if event.kind == "crashed":
+        ...         print(event.text, event.advice)
+        >>> frames = handtracker.stream(on_status=on_status)
+    """
 
     kind: Kind
+    """One of "starting", "chose", "running", "crashed", "stepped_down" and "warning"."""
     name: str
     """What happened: a key of `TEXTS`, such as "resource_locker"."""
     values: Mapping[str, str] = field(default_factory=dict)
@@ -108,10 +116,12 @@ class CameraEvent:
 
     @property
     def text(self) -> str:
+        """What happened, in a sentence."""
         return Wording(TEXTS[self.name][0], **self.values)
 
     @property
     def advice(self) -> str:
+        """What the user can do about it. It may be empty."""
         return TEXTS[self.name][1]
 
     def __str__(self) -> str:
@@ -119,6 +129,7 @@ class CameraEvent:
         return " ".join(filter(None, parts))
 
     def to_json(self) -> dict[str, Any]:
+        """Return the event as plain values that `json.dumps` accepts."""
         return {
             "kind": self.kind,
             "name": self.name,

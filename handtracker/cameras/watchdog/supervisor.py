@@ -146,7 +146,8 @@ class Watchdog:
             self._failed_child.kill()
             self._failed_child = None
         if time.monotonic() >= self._start_at_s:
-            self.restarts += self._outage not in UNREACHABLE
+            if self._outage not in UNREACHABLE:
+                self.restarts += 1
             self._start()
         elif self._watched:
             self._listen(self._watched, wait_s)

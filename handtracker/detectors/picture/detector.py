@@ -1,4 +1,4 @@
-"""The picture's evidence: whether the camera still sees what it was taught."""
+"""The detector that checks whether the camera still sees what it was taught."""
 
 import math
 from collections.abc import Callable
@@ -12,10 +12,11 @@ from handtracker.safety.rules import PICTURE
 
 
 class PictureDetector:
-    """Finds the faults that make a whole capture worthless. It says nothing of any zone.
+    """Finds the faults that make a whole capture worthless. It reports on no zone.
 
-    `is_intruded` tells whether depth has found something in a stop zone in the same capture.
-    A recipe's scene must be seen once without that, as it was taught, or the die may be another.
+    `is_intruded` tells whether depth has found something in a stop zone in the same capture. A
+    recipe's scene must be seen once without an intrusion, since otherwise the wrong die may be
+    fitted.
     """
 
     nearest_mm = math.inf

@@ -1,4 +1,4 @@
-"""Whether a picture can be trusted at all: covered, dark, dazzled or moved."""
+"""Checks whether a picture can be trusted: it is not covered, dark, dazzled or moved."""
 
 import math
 from typing import Any, NamedTuple
@@ -31,7 +31,7 @@ _MIN_TAUGHT_DETAIL = 0.1
 _BLIND_SHARE = 0.9
 _MIN_ANCHORS = 6
 _MIN_SHARE_IN_PLACE = 0.4
-_MIN_SHARE_SHAKEN = 0.7  # in a shake, they all go the same way
+_MIN_SHARE_SHAKEN = 0.7  # in a shake, all anchors move the same way
 _SAME_PLACE = 0.15  # of the distance; a bigger change is a thing in front of the camera
 _NUDGE_PX = 6  # of the thumbnail: 2% of the picture
 _MIN_SHARE_RECOGNISED = 0.1
@@ -70,7 +70,7 @@ class _Appearance(NamedTuple):
 
 
 class PictureHealth:
-    """With a taught scene, it compares with that; only then can it notice a moved camera."""
+    """Judges each picture. It can notice a moved camera only if it has a taught scene."""
 
     def __init__(self, scene: TaughtScene | None = None) -> None:
         self._scene = scene
@@ -97,7 +97,7 @@ class PictureHealth:
         return all(_shift_px(scene, each, scene.surface_mm) is not None for each in nudged)
 
     def weakness(self) -> Wording | None:
-        """What the taught picture lacks."""
+        """Return a warning if the taught picture is too dark, too white or too plain."""
         if (scene := self._scene) is None or not scene.thumbnail.size:
             return None
         problem = self._judge_looks(scene.thumbnail, scene.surface_mm)
@@ -106,7 +106,7 @@ class PictureHealth:
         return None if self.notices_a_move else UNMARKED
 
     def judge(self, frame: Capture, intruded: bool = False) -> Reason | None:
-        """`intruded`: depth trips a stop zone, so the intruder may be what fills the view."""
+        """Return the picture's fault, if any. If `intruded`, an intruder may fill the view."""
         thumbnail = None if frame.image is None else thumbnails.shrink(frame.image)
         if thumbnail is not None and (problem := self._judge_looks(thumbnail, frame.depth_mm)):
             return problem
@@ -144,13 +144,13 @@ class PictureHealth:
         return Reason.LENS_COVERED if looks.detail < min_detail else None
 
     def _has_tilted(self, now_mm: DepthMap) -> bool:
-        """Whether most of the scene is at another distance, yet not just hidden by something."""
+        """Say whether most of the scene is at another distance, and not merely hidden."""
         known = self._surface_mm > 0
         nearer = (now_mm < self._lowest_mm) & (now_mm > (1 - _SAME_PLACE) * self._surface_mm)
         return bool(((nearer | (now_mm > self._highest_mm)) & known).sum() > known.sum() / 2)
 
     def _is_strange(self, now_mm: DepthMap) -> bool:
-        """Whether next to nothing of the scene is left, as when the camera is turned to a wall."""
+        """Say whether almost none of the scene is left, as when the camera faces a wall."""
         known = self._surface_mm > 0
         measured = known & (now_mm > 0)
         recognised = measured & (now_mm >= self._lowest_mm) & (now_mm <= self._highest_mm)
@@ -161,7 +161,7 @@ class PictureHealth:
 
 
 def _shift_px(scene: TaughtScene, thumbnail: NDArray[Any], depth_mm: DepthMap) -> float | None:
-    """Return how far the anchors have gone, although depth shows nothing over them.
+    """Return how far the anchors have moved, among those that depth shows are not hidden.
 
     It is None if they are in their places or hidden, and infinite if they are nowhere near.
     """

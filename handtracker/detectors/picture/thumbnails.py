@@ -108,7 +108,7 @@ def find_shift(
         likeness.mean(axis=0), None, fx=_SUBPIXELS, fy=_SUBPIXELS, interpolation=cv2.INTER_CUBIC
     )
     x, y = (np.array(cv2.minMaxLoc(finer)[3]) + 0.5) / _SUBPIXELS - 0.5
-    # A turn moves the picture's rim farther than its middle, so each anchor has a pixel's play.
+    # A turn moves the rim farther than the middle, so each anchor may be a pixel off.
     column, row = round(x), round(y)
     near = likeness[:, max(row - 1, 0) : row + 2, max(column - 1, 0) : column + 2]
     found = near.max(axis=(1, 2)) > _MIN_LIKENESS

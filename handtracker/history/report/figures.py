@@ -74,7 +74,8 @@ class Figures:
 
     def add(self, event: Event) -> None:
         """Add an event. They must come in the journal's order."""
-        self.events += event.at >= self._since
+        if event.at >= self._since:
+            self.events += 1
         if event.kind == "start":
             self.end_run()
         elif event.kind == "tally":
@@ -123,7 +124,8 @@ class Figures:
             if self._cause:
                 self.days[day].lost_s += seconds
                 self.stops[self._cause].lost_s += seconds
-                self.stops[self._cause].waiting_s += seconds * (state.state == "await_reset")
+                if state.state == "await_reset":
+                    self.stops[self._cause].waiting_s += seconds
 
     def _add_tally(self, event: Event) -> None:
         try:

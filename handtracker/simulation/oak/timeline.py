@@ -83,5 +83,7 @@ class Timeline:
                 return
             due_s, _, action = heapq.heappop(self._agenda)
             self._running = threading.get_ident(), due_s
-            self._done, self._late = self._done + 1, self._late + (-early_s > LATE_S)
+            self._done += 1
+            if -early_s > LATE_S:
+                self._late += 1
         action()

@@ -51,7 +51,7 @@ def _furniture() -> Iterator[Prism]:
         yield Prism(block(x, 0, 4, 3000), 0, 0, DARK_STEEL)
     for x in (-150, 130, 410):
         for y in (-160, 0, 160):
-            yield Prism(circle(x, y + 40 * (x > 0), 26), 0, 0, BLACK)
+            yield Prism(circle(x, y + 40 if x > 0 else y, 26), 0, 0, BLACK)
     for y in range(-600, 601, 200):
         yield Prism(block(640, y, 40, 100), 0, 0, YELLOW)
         yield Prism(block(640, y + 100, 40, 100), 0, 0, BLACK)

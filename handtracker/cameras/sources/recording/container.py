@@ -63,7 +63,8 @@ class Writer:
         for topic, content in messages.items():
             self._writer.add_message(self._channels[topic], time_ns, content, time_ns, self.frames)
         self._writer.flush()
-        self.frames += FRAME in messages
+        if FRAME in messages:
+            self.frames += 1
 
     def finish(self) -> None:
         self._writer.finish()
