@@ -48,7 +48,8 @@ IN_MANUAL = {  # besides the tutorial's pages
     ("too-near", "en"): "too-near",
 }
 PATIENCE_S = 120
-RESTS_AFTER_S = 0.6  # the hand that loads the press
+DIE_ENDS_AT = 0.25  # of the picture's width
+MOST_LAG_S = 0.15  # of a skeleton, for it to lie on its hand
 ROUND_S = 11  # of the bench scene
 
 
@@ -180,23 +181,31 @@ def shoot_states(camera: Photographer) -> None:
 
 
 def shoot_reach(camera: Photographer) -> None:
-    camera.catch(lambda status: status.permit)
-    stop_s = camera.catch(lambda status: status.state == "stop").status.time_s
-    reach = camera.catch(lambda status: status.time_s > stop_s + RESTS_AFTER_S)
-    camera.shoot_still("press", reach)
+    session = camera.window.session
+
+    def hand_is_at_the_die(status: Status) -> bool:
+        view = session.newest_view()
+        if not (view and view.frame.hands and status.state == "stop"):
+            return False
+        left_px = view.frame.hands[0].box[0]
+        return left_px < view.frame.size_px[0] * DIE_ENDS_AT and view.hands_age_s < MOST_LAG_S
+
+    camera.shoot_still("press", camera.catch(hand_is_at_the_die))
+
+
+def shows_the_bare_station(window: MonitorWindow) -> bool:
+    """Whether the picture is live and, in the editors, shows no arm."""
+    step = getattr(window.setup, "step", None)
+    if isinstance(step, EditorStep):
+        view = step.preview.view
+        if view is None or view.frame.hands or step.survey.occupied:
+            return False
+    return not any(view.notice for view in window.findChildren(CameraView) if view.isVisible())
 
 
 def shoot_tutorial(camera: Photographer) -> None:
-    window = camera.window
-
-    def has_clear_picture() -> bool:
-        views = window.findChildren(CameraView)
-        step = getattr(window.setup, "step", None)
-        arm_hides_it = isinstance(step, EditorStep) and step.survey.occupied
-        return not (arm_hides_it or any(view.notice for view in views if view.isVisible()))
-
-    for page in tutorial.follow(window):
-        camera.shoot(f"start-{page}", ready=has_clear_picture)
+    for page in tutorial.follow(camera.window):
+        camera.shoot(f"start-{page}", ready=lambda: shows_the_bare_station(camera.window))
 
 
 def shoot_simple_jobs(camera: Photographer) -> None:
@@ -224,7 +233,7 @@ def shoot_refusals_and_dialogs(camera: Photographer) -> None:
     draft.edit_safety(machine_stop_ms=300)
     hazard.list.setCurrentRow(1)
     camera.wait(lambda: hazard.refusal() and hazard.canvas.way_in)
-    camera.shoot("too-near", ready=lambda: not hazard.survey.occupied)
+    camera.shoot("too-near", ready=lambda: shows_the_bare_station(camera.window))
     hazard.draw.click()
     camera.wait(lambda: hazard.refused)
     camera.shoot("no-zone-passes")

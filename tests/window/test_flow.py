@@ -78,7 +78,7 @@ def commission(window, relay):
     outputs = go_on(setup, setup.outputs)
     fill(outputs.form.keys["port"], relay.port)
     click(outputs.add)
-    click_first_row(outputs.table)
+    click_row(outputs.table, 0)
     click(outputs.test)
     assert not any(relay.levels())
     assert "MAY START" in answer(window, "Energise")
@@ -99,9 +99,9 @@ def commission(window, relay):
     click(setup.next)
 
 
-def click_first_row(view):
+def click_row(view, row):
     until(lambda: view.model().rowCount())
-    place = view.visualRect(view.model().index(0, 0)).center()
+    place = view.visualRect(view.model().index(row, 0)).center()
     QTest.mouseClick(view.viewport(), Qt.MouseButton.LeftButton, pos=place)
 
 
@@ -195,8 +195,12 @@ def check_events(window, export):
     events = window.events
     click(window.header.events)
     choose(events.filters.kind, 1)
-    until(lambda: any(f"intrusion:{NAME}" in row.incident.causes for row in events.model.rows))
-    click_first_row(events.table)
+
+    def reaches():
+        rows = enumerate(events.model.rows)
+        return [index for index, row in rows if f"intrusion:{NAME}" in row.incident.causes]
+
+    click_row(events.table, until(reaches)[-1])
     until(lambda: events.snapshot.picture is not None)
 
     click(events.export)

@@ -7,6 +7,7 @@ from PyQt6.QtWidgets import QWidget
 
 from handtracker.safety.causes import Reason
 from handtracker.station.status import Status
+from handtracker_gui import theme
 from handtracker_gui.language import Words, tr, translate
 from handtracker_gui.operating.alarm import Alarm
 from handtracker_gui.operating.health import HealthStrip, Lamps
@@ -58,6 +59,11 @@ class OperatingPage(QWidget):
         self.health.show_status(status, ended)
         self.lamps.show_status(status)
         self.protection.say(_protection(status))
+        detection_mm, safety_mm = status.detection_distance_mm, status.safety_distance_mm
+        too_near = detection_mm is not None and detection_mm < (safety_mm or 0)
+        colours = f"color: {theme.YELLOW}" if too_near else ""
+        if colours != self.protection.styleSheet():
+            self.protection.setStyleSheet(colours)
         self.protection.setVisible(status.detection_distance_mm is not None)
         self.speed_limit.say(translate(status.speed_limit.words) if status.speed_limit else "")
         self.reset.setEnabled(status.can_reset)
