@@ -33,10 +33,10 @@ from scripts.benchmarks.press import FPS, SIZE_PX, teach
 
 FOLDER = Path(__file__).parents[1] / "docs" / "images"
 PANEL_PX, BAND_PX = (448, 252), 32
-SECONDS, KEEP_EVERY = 9, 2
-HAND_ARRIVES_S = 1.5
+SECONDS, KEEP_EVERY = 7, 2
+HAND_ARRIVES_S = 3.6
 AROUND_THE_HAND = np.s_[150:582, 384:1152]
-CAMERA_NOISE = 12  # grey levels
+CAMERA_NOISE = 9  # grey levels
 MAGENTA = (255, 0, 255)
 
 
