@@ -20,7 +20,7 @@ PIN_NAMES = (
     (r"(GPIO|BCM|BOARD)?\d+", "gpiozero", "pin"),
     (r"COM\d+|/dev/.+", "serial_relay", "port"),
 )
-# A lamp should not light because the computer is busy, and it needs no pictures of people.
+# An alert has long time limits, so that a busy computer lights no lamp, and keeps no pictures.
 USUAL_TABLES = {
     "safety": Safety(max_frame_age_ms=1000, max_hands_age_ms=1000),
     "journal": Journal(snapshots=False),

@@ -14,7 +14,7 @@ from handtracker.detectors.scene import TaughtScene
 from handtracker.station.status import View
 from handtracker.wording import Wording
 
-HANDOVER_S = 3.0  # a rod that leaves one camera, and comes to the next within this, went between
+HANDOVER_S = 3.0  # a rod that reaches the next camera within this time went between the two
 
 
 @dataclass(eq=False)
@@ -31,7 +31,7 @@ class Boundary:
 
     @property
     def objection(self) -> Wording | None:
-        """What is left to do, or None once it is proven."""
+        """What the user must still do, or None once the boundary is proven."""
         if self.crossed:
             return None
         if self.gap_s is None:
@@ -49,7 +49,7 @@ class Boundary:
 
 
 class BoundaryTest:
-    """Follows a rod from camera to camera. Give it every decision, and the views that there are.
+    """Follows a rod from camera to camera. Give it every decision, and the newest views.
 
     A boundary is crossed once a rod that only one of its cameras saw is seen by only the other,
     and one of the two saw it at every moment between.
@@ -112,7 +112,10 @@ class _Handover:
         self._gap_s = 0.0
 
     def step(self, time_s: float, tripped: frozenset[str]) -> float | None:
-        """Once the rod has changed cameras, return for how long neither saw it. Else None."""
+        """Once the rod has changed cameras, return for how long neither saw it.
+
+        Until then, None.
+        """
         if not tripped:
             self._lost_at_s = time_s if self._lost_at_s is None else self._lost_at_s
             if time_s - self._lost_at_s > HANDOVER_S:

@@ -1,4 +1,4 @@
-"""Checks a station against its taught scenes, with no camera: its distances, and if it arms."""
+"""Checks a station without a camera: what are its distances, and would it arm?"""
 
 import math
 from pathlib import Path
@@ -19,10 +19,10 @@ from handtracker.wording import words_of
 
 
 class StationCheck:
-    """It asks the same questions as the monitor does when it arms."""
+    """The result of the same checks that the monitor makes when it arms."""
 
     def __init__(self, config_path: Path) -> None:
-        """Raise ConfigError if the config, or a scene that it needs, cannot be read."""
+        """Run the checks. Raises ConfigError if the config or a needed scene cannot be read."""
         config = load_config(config_path)
         self.surveys: dict[str, Survey] = {}
         for name in config.camera_names:

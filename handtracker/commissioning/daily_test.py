@@ -1,4 +1,4 @@
-"""Follows a rod through each stop zone, and says what to do next. It does no I/O."""
+"""Runs the daily test: follows a rod through each stop zone, and says what to do next."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -35,9 +35,10 @@ def with_simulated_rod(config: Config, cameras: Cameras) -> dict[str, CameraSett
 
 
 class DailyTest:
-    """Give `observe` every status of a monitor that withholds the permit, and `see` its views.
+    """The daily test. It needs every status of a monitor that withholds the permit.
 
-    One zone after another must be clear, then see the rod without a break until its map is full.
+    Give the statuses to `observe`, and the views to `see`. Each zone in turn must first be clear,
+    and must then see the rod without a break until its map is full.
     """
 
     def __init__(self, station: Station) -> None:
@@ -54,10 +55,10 @@ class DailyTest:
         if not self.sweeps:
             raise InputError(Wording("There is no stop zone to test."))
         self.sweep = self.sweeps[0]
-        """The present one."""
+        """The sweep that is in progress."""
         self.phase: Phase = "emptying"
         self.outcome: Outcome | None = None
-        """None until it has passed or failed."""
+        """The outcome. It is None until the test has passed or failed."""
         self._unseen_s = 0.0
         self._begun = self._simulated = self._can_reset = False
         self._view: View | None = None
@@ -65,7 +66,7 @@ class DailyTest:
 
     @property
     def wants_reset(self) -> bool:
-        """A hand that vanished keeps a zone from reading clear. The permit stays off anyway."""
+        """Whether to reset, because a vanished hand keeps a zone from reading clear."""
         return self._can_reset and self.phase == "emptying"
 
     @property
@@ -96,7 +97,7 @@ class DailyTest:
         sweep, state = self.sweep, status.zones.get(self.sweep.zone)
         frame = status.cameras.get(sweep.camera, status).frame
         self._frame = self._frame if frame is None else frame
-        # A tracked hand must not cover for depth that has lost the rod.
+        # A tracked hand must not hide that depth has lost the rod.
         seen = ("hands" if sweep.by_hand else "depth") in status.seen_by.get(sweep.zone, ())
         if status.state == "fault":  # nothing is known of that time, so this zone begins again
             self.phase = "emptying"

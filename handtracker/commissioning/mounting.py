@@ -1,4 +1,4 @@
-"""A camera that does not hang yet: what it would see, and the scene that it would be taught."""
+"""Predicts what a camera would see, and what it would be taught, before it is mounted."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -21,7 +21,7 @@ _LEAST_OBJECT_PX = 5
 
 @dataclass(frozen=True)
 class DepthQuality:
-    """How a stereo camera errs. Times the distance squared, a value per mm gives millimetres."""
+    """The errors of a stereo camera. A value per mm, times the distance squared, gives mm."""
 
     noise_per_mm: float
     step_per_mm: float
@@ -40,7 +40,7 @@ class Mounting:
     """A camera's place over the bench."""
 
     lens: Intrinsics
-    """Of the depth map."""
+    """The lens at the resolution of the depth map."""
     bench: BenchPlane
     quality: DepthQuality
 
@@ -62,7 +62,7 @@ class Mounting:
 
     @property
     def finest_object_mm(self) -> float:
-        """No smaller object is resolved anywhere on the bench."""
+        """The size below which no object is resolved anywhere on the bench."""
         return _BEST_CASE * self._object_at_mm(float(self._corner_depths_mm.min()))
 
     @property

@@ -1,6 +1,6 @@
-"""Before anything is bought or mounted: where the camera must hang, and whether a station fits.
+"""The planner: where must the camera hang, and does a station fit at all?
 
-The planner lays a station out, and puts it through the same search as a taught one.
+It lays a station out, and puts it through the same search as a taught one.
 """
 
 import math
@@ -46,10 +46,13 @@ _SURROUNDINGS_MM = 2000
 class CameraModel:
     title: str
     noise_px: float
-    """Of disparity. It is the simulator's with a margin, and was not measured on this camera."""
+    """The noise of disparity: the simulator's, with a margin.
+
+    It was not measured on this camera.
+    """
     grain_px: float
     focal_px: float = OAK_STEREO_FOCAL_PX
-    """Of the stereo pair."""
+    """The focal length of the stereo pair."""
 
     @property
     def quality(self) -> DepthQuality:
@@ -74,25 +77,25 @@ class Job:
     opening_mm: float
     """The hazard's width, from left to right."""
     depth_mm: float = 200
-    """The hazard from its back, at the top, to its front."""
+    """The hazard's depth, from its back at the top to its front."""
     open_sides: tuple[Side, ...] = ("bottom",)
-    """A fixed guard runs along each of the others."""
+    """The sides without a guard. A fixed guard runs along each of the others."""
     guard_mm: float | None = None
     """How far those guards go on past the hazard; None for as far as is needed."""
     bed_depth_mm: float | None = None
     """How far the bed or its table goes on past the hazard; None for as far as is needed."""
     bed_height_mm: float = 850
     ceiling_mm: float = 3000
-    """Above the floor, as the bed's height is."""
+    """The ceiling's height above the floor."""
     headroom_mm: float = 2000
-    """The lens hangs no lower above the floor, as people walk under it."""
+    """The least height of the lens above the floor, as people walk under it."""
     tilt_deg: float = 0
-    """From straight down. The camera leans so that it looks away from the operator."""
+    """The tilt from straight down. The camera looks away from the operator."""
     reach_height_mm: float = REACH_HEIGHT_MM
 
     @property
     def heights_mm(self) -> range:
-        """Those above the bed at which the lens can hang."""
+        """The heights above the bed at which the lens can hang."""
         above_reach_mm = self.reach_height_mm + _LEAST_ABOVE_REACH_MM
         lowest_mm = max(above_reach_mm, self.headroom_mm - self.bed_height_mm)
         steps = math.ceil(lowest_mm / _HEIGHT_STEP_MM)
@@ -126,7 +129,7 @@ class Layout:
 
     job: Job
     height_mm: float
-    """Of the lens, above the bed."""
+    """The height of the lens above the bed."""
     turned: bool
     """The picture's long side points at the operator, who is then at its right."""
 
@@ -140,12 +143,12 @@ class Layout:
 
     @property
     def towards_operator(self) -> NDArray[Any]:
-        """A unit vector on the bench."""
+        """A unit vector on the bench that points at the operator."""
         return np.array((1.0, 0.0) if self.turned else (0.0, 1.0))
 
     @cached_property
     def hazard_centre_mm(self) -> NDArray[Any]:
-        """A guarded side lies at the picture's edge, which leaves the most view for an open one."""
+        """The hazard's centre. A guarded side is put at the picture's edge, to save the view."""
         lens, place_mm = self.mounting.lens, self.mounting.place_mm
         edges_px = np.array(
             [[(0, lens.cy), (lens.cx, 0)], [(lens.width, lens.cy), (lens.cx, lens.height)]]
@@ -160,7 +163,7 @@ class Layout:
 
     @property
     def camera_offset_mm(self) -> tuple[float, float]:
-        """From the hazard's middle: to the operator's right, and towards the operator."""
+        """The camera's offset from the hazard's middle: to the operator's right, and nearer."""
         x, y = (self.mounting.place_mm[:2] - self.hazard_centre_mm).tolist()
         return (-y, x) if self.turned else (x, y)
 
@@ -185,7 +188,7 @@ class Layout:
 
     @cached_property
     def survey(self) -> Survey:
-        """Of the station with its best stop zone, on the scene that teaching would find."""
+        """The survey of the station with its best stop zone, on the predicted scene."""
         config = self._config(self.hazard_centre_mm, self.guard_mm)
         return stop_zone.fit_stop_zone(config, self._scene)
 
@@ -210,7 +213,7 @@ class Layout:
         return stop_zone.estimate_needed_mm(self._config(np.zeros(2), 0), self.object_mm)
 
     def surroundings(self) -> stop_zone.BenchAroundHazard:
-        """Return them with the hazard in the middle, where they are the same for every height."""
+        """Return the bench with the hazard in the middle, which is the same for every height."""
         guard_mm = _SURROUNDINGS_MM if self.job.guard_mm is None else self.job.guard_mm
         return stop_zone.BenchAroundHazard(self._config(np.zeros(2), guard_mm), _SURROUNDINGS_MM)
 
@@ -267,7 +270,7 @@ def plan(job: Job) -> Layout:
 
 
 def fitting(job: Job) -> Layout | None:
-    """Return the lowest mounting that fits, if there is one."""
+    """Return the lowest mounting that fits, or None if none does."""
     return _lowest_that_fits(_estimate_spares_mm(job))
 
 

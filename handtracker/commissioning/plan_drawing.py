@@ -1,4 +1,4 @@
-"""Draws a planned station and its worst way in. It has figures only, so it suits any language."""
+"""Draws a planned station and its worst way in, with numbers but no words."""
 
 import numpy as np
 

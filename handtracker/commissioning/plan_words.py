@@ -15,7 +15,7 @@ _STOP_STEP_MS = 10
 
 
 def tell(layout: Layout) -> list[str]:
-    """Say what to do or, if nothing fits, what would. The second takes some more searches."""
+    """Say how to build the station or, if nothing fits, what would make it fit."""
     job, survey = layout.job, layout.survey
     if not layout.fits:
         miss = Wording(
@@ -62,7 +62,7 @@ def _place(right_mm: int, front_mm: int) -> list[Wording]:
 
 
 def assumptions(layout: Layout) -> list[Wording]:
-    """Say all that the figures rest on."""
+    """List the assumptions behind the figures."""
     job, camera = layout.job, CAMERAS[layout.job.camera]
     said = []
     if len(job.open_sides) < 4:

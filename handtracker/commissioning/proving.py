@@ -1,4 +1,4 @@
-"""Proving each zone by reaching into it, for the sign-off record."""
+"""Proves each zone as the user reaches into it, for the sign-off record."""
 
 import socket
 from collections.abc import Collection, Mapping
@@ -22,7 +22,7 @@ from handtracker.station.status import Status, View
 from handtracker.station.survey import Survey
 from handtracker.wording import Wording
 
-LEAST_S = 10  # to measure the response for, before a tighter limit is proposed
+LEAST_S = 10  # how long to measure the response before proposing a tighter limit
 _CAUSES = {"stop": "intrusion", "slow": "slowed", "warning": "approach"}
 
 
@@ -74,13 +74,13 @@ class Proving:
 
     @property
     def complete(self) -> bool:
-        """Every zone is proven, every boundary crossed, and the response measured."""
+        """Whether every zone is proven, every boundary crossed, and the response measured."""
         crossed = all(boundary.crossed for boundary in self.boundaries)
         return self.measured is not None and len(self.proven) == len(self.zones) and crossed
 
     @property
     def shorter_frame_age_ms(self) -> int | None:
-        """A shorter `max_frame_age_ms` that this station has held, and with which it passes."""
+        """A shorter `max_frame_age_ms` that this station has kept to and passes with, if any."""
         status = self.measured
         if not (status and status.response and status.time_s > LEAST_S):
             return None
@@ -101,9 +101,10 @@ class Proving:
         return max(distances, key=lambda each: each.distance_mm, default=None)
 
     def observe(self, status: Status) -> None:
-        """A zone is proven once it has gone from clear to tripped, with no fault between.
+        """Take a status. A zone is proven once it goes from clear to tripped, with no fault.
 
-        It must be by the detector that the zone needs: a bare hand trips it even if depth is blind.
+        The detector that the zone needs must trip it, since a bare hand trips it even if depth is
+        blind.
         """
         if status.replay or status.config_checksum != self._checksums[0]:
             return
@@ -131,7 +132,7 @@ class Proving:
 
     @property
     def distance(self) -> SafetyDistance | None:
-        """The longest that any camera needs."""
+        """The longest safety distance that any camera needs."""
         return self.distance_with(self.config.safety.max_frame_age_ms)
 
     @property
@@ -144,7 +145,7 @@ class Proving:
         return self._distances_with(self.config.safety.max_frame_age_ms)
 
     def _distances_with(self, age_ms: float) -> dict[str, SafetyDistance | None]:
-        """Return those of the cameras that have a stop zone, or a hazard that wants one."""
+        """Return the safety distance of each camera that has a stop zone or a hazard."""
         status = self.measured or Status()
         return {
             name: survey.distance_with(
@@ -156,7 +157,7 @@ class Proving:
 
     @property
     def wires(self) -> list[Wire]:
-        """Those that must pass the wiring test."""
+        """The wires that must pass the wiring test."""
         real = self.measured is not None and not self.measured.simulated
         return wires_to_test(self.config, drive=real or self._drive_outputs)
 
@@ -222,7 +223,7 @@ class Proving:
 
 
 def _is_tripped(zone: Zone, status: Status) -> bool:
-    """Whether the machine acts on this zone now, by the detector that the zone needs."""
+    """Say whether the machine acts on this zone now, by the detector that the zone needs."""
     seen = status.zones.get(zone.name)
     if seen not in ("hand", "object") or f"{_CAUSES[zone.level]}:{zone.name}" not in status.causes:
         return False

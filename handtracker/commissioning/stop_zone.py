@@ -42,7 +42,7 @@ class Proposal:
 
     config: Config
     survey: Survey
-    """Of that config."""
+    """The survey of the proposed config."""
     lacking: str | None = None
     """Why it does not pass, and what would cure that. It is None if it passes."""
 

@@ -1,4 +1,4 @@
-"""One stop zone's map in the daily test, and what counts as the rod on it."""
+"""The map of one stop zone in the daily test, and how the rod is recognised."""
 
 from typing import Any, Literal
 
@@ -99,7 +99,7 @@ class Sweep:
     def __init__(self, viewpoint: StationCamera, zone: Zone) -> None:
         self.zone, self.camera = zone.name, viewpoint.name
         self.by_hand = zone.detect == "hands"
-        """The hand model alone guards it, and sees no rod."""
+        """Whether only the hand model guards the zone. It sees no rod, so a hand is used."""
         self.mistake: Mistake | None = None
         """Why most of what is in the zone just now does not fill the map."""
         assessment = viewpoint.survey.assessment
@@ -123,7 +123,7 @@ class Sweep:
 
     @property
     def share(self) -> float:
-        """Of the cells, those in which the rod was seen."""
+        """The share of the cells in which the rod has been seen."""
         return float(self.seen.sum() / max(self.wanted.sum(), 1))
 
     @property

@@ -1,4 +1,4 @@
-"""Teaching: learns a camera's empty scene, and says what speaks against saving it."""
+"""Teaching: learns a camera's empty scene, and gives any reasons not to save it."""
 
 from collections import deque
 from contextlib import ExitStack
@@ -75,12 +75,12 @@ def for_teaching(settings: CameraSettings, cycle: bool) -> CameraSettings:
 
 
 def needs_teaching(config: Config, settings: CameraSettings) -> bool:
-    """A webcam with hands-only zones has no depth to learn, and needs none."""
+    """Say whether to teach this camera. A webcam with hands-only zones needs none."""
     return not WEBCAM.fullmatch(settings.source) or bool(depth_zones(config))
 
 
 def hold_outputs_off(config: Config, folder: Path, cameras: Cameras) -> ExitStack:
-    """Keep a monitor off the outputs. Only a real camera is a reason to write them off too."""
+    """Lock the outputs against a monitor. With a real camera, also switch them off."""
     if not any(is_real_oak(settings.source) for settings in cameras.values()):
         try:
             devices = plan_devices(config, drive=True)
@@ -106,7 +106,7 @@ def save_hand_picture(error: HandSeenError, config: Config, scene_path: Path) ->
 
 
 def warnings_about(scene: TaughtScene) -> list[Wording]:
-    """Say what is weak about a scene, whatever zones are drawn on it."""
+    """List the weaknesses of a scene that do not depend on its zones."""
     warnings = []
     if weakness := PictureHealth(scene).weakness():
         warnings.append(weakness)
@@ -179,12 +179,12 @@ class Teaching:
 
     @property
     def frames(self) -> int:
-        """How many it has taken so far."""
+        """How many frames it has taken so far."""
         return self._learner.frames + len(self._held)
 
     @property
     def complete(self) -> bool:
-        """A still scene has all its frames, or a file has ended."""
+        """Whether a still scene has all its frames, or a file has ended."""
         return self._source_ended or (not self._cycle and self.frames >= self.wanted_frames)
 
     @property

@@ -42,7 +42,7 @@ class TrialResult:
 
     frames: int = 0
     seconds: float = 0.0
-    """Both count only the time in which nothing reached in."""
+    """The time watched. Like `frames`, it counts only while nothing reached in."""
     flickers: int = 0
     """The stops by depth that were short enough to be noise."""
     lasting: int = 0
@@ -51,7 +51,7 @@ class TrialResult:
     """The stops by the hand model alone."""
     faults: Mapping[Reason, int] = field(default_factory=dict)
     visits: int = 0
-    """How often something reached into a zone from outside. A stop meanwhile is no false one."""
+    """How often something reached into a zone from outside. Such stops are not false."""
     shift_px: float = 0.0
     """The largest shake."""
     offset_mm: float = 0.0
@@ -107,7 +107,7 @@ class _Stop:
     began_s: float
     mask: Mask
     frames: list[tuple[DepthMap, Mask]]
-    """The depth and the evidence of each, for as long as it may be a flicker."""
+    """The depth and the evidence of each frame, for as long as the stop may be a flicker."""
     visited: bool = False
 
 
@@ -123,7 +123,7 @@ class TrialRun:
     """
 
     def __init__(self, assessment: Assessment, info: SourceInfo | None = None) -> None:
-        """With the source's `info`, a camera other than the taught one is refused."""
+        """Start the trial. Given the source's `info`, it refuses any camera but the taught one."""
         self._info = info
         self._config, self._scene = config, scene = assessment.config, assessment.scene
         self._zones = [z.name for z in config.zones if z.level != "ignore" and config.acts_on(z)]
@@ -261,7 +261,7 @@ class TrialRun:
 
     def _judge_hands(self, tracking: Tracking) -> None:
         is_in = self._stops_the_machine(self._hands.examine(tracking, tracking.time_s))
-        if is_in and self._stop:  # depth and the hand model agree, so it is somebody
+        if is_in and self._stop:  # depth and the hand model agree, so a person is there
             if not (self._stop.visited or self._is_visited()):
                 self._counts["visits"] += 1
             self._stop.visited, self._visited_s = True, self._now_s

@@ -30,12 +30,12 @@ class WireVerdict(NamedTuple):
 
 
 def drives_wires(cameras: Cameras, drive_outputs: bool) -> bool:
-    """A simulation or a file touches no real wire unless the user asks for that."""
+    """Say whether real wires are driven. A simulation or a file drives them only if asked."""
     return drive_outputs or all(is_real(settings.source) for settings in cameras.values())
 
 
 def wires_to_test(config: Config, drive: bool) -> list[Wire]:
-    """List the wires that must have passed before sign-off. Undriven, no input can be read."""
+    """List the wires that must pass before sign-off. Inputs count only if they are driven."""
     inputs = [w for w in config.inputs if w.signal != "feedback" or _contactor_outputs(config)]
     return [*config.outputs, *inputs] if drive else [*config.outputs]
 

@@ -1,4 +1,4 @@
-"""From a model's name, or a user's ONNX file, to a checked blob in a folder."""
+"""Builds a checked blob from the name of one of our models, or from a user's ONNX file."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -17,10 +17,10 @@ from handtracker.inference import catalogue
 
 
 def prepare(targets: Sequence[str], wheel: Path | None) -> dict[str, onnx.ModelProto]:
-    """The models to compile, by the name of their blob. Refuses any that would not compile."""
+    """Return the models to compile, by blob name. Any that would not compile is refused."""
     models = {}
     for path in (Path(target) for target in targets if target not in catalogue.BLOB_NAMES):
-        # Under one of our names it would pass for a blob whose twin we have.
+        # Under one of our names, it would be taken for one of our verified blobs.
         taken = path.stem.lower() in catalogue.BLOB_NAMES
         name = f"own_{path.stem}" if taken else path.stem
         if name in models:

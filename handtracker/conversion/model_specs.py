@@ -1,4 +1,4 @@
-"""Which of Google's networks each of our models is made from, and how."""
+"""Says which of Google's networks each of our models is made from, and converts it."""
 
 from dataclasses import dataclass
 

@@ -27,7 +27,7 @@ OPERATORS = frozenset({
 
 
 def check_operators(model: onnx.ModelProto, name: str) -> None:
-    """Refuse by name what the compiler would only refuse obscurely, and late."""
+    """Refuse unsupported operators by name, as the compiler's own error is late and obscure."""
     used = {
         node.op_type if node.domain in ("", "ai.onnx") else f"{node.domain}.{node.op_type}"
         for node in model.graph.node
@@ -41,7 +41,7 @@ def check_operators(model: onnx.ModelProto, name: str) -> None:
 
 @dataclass(frozen=True)
 class Compiler:
-    """A command that is given MODEL BLOB SHAVES. Either kind can hang, hence the child process."""
+    """A compiler command that takes MODEL BLOB SHAVES. It runs as a child, as it can hang."""
 
     title: str
     command: Sequence[str | Path]
@@ -63,7 +63,7 @@ class Compiler:
         raise HandTrackerError(f"{self.title} did not compile {name} ({reason}): {self.cure}.")
 
     def _run(self, arguments: list[str], folder: str) -> str | None:
-        """The reason for a failure, or None."""
+        """Run the compiler, and return the reason for a failure, or None."""
         command = [*self.command, *arguments, *self.more_arguments]
         try:
             result = subprocess.run(

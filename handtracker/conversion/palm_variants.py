@@ -18,9 +18,9 @@ PALMS_SHAPE = [MAX_HANDS, 19]
 
 
 def decode_palms(graph: OnnxGraph, boxes: str, logits: str) -> str:
-    """The best palms, a row each: score, centre, size and 7 keypoints, as fractions of the input.
+    """Add nodes that give the best palms, as rows of score, centre, size and 7 keypoints.
 
-    No score is too low here, so that every row is filled: the reader applies the threshold.
+    Positions are fractions of the input. No threshold is applied here, so every row is filled.
     """
     offsets = np.tile(anchors(INPUT_PX), 9)
     count = len(offsets)

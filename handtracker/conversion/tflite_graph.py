@@ -48,7 +48,7 @@ class TfliteGraph:
         return self._graph.Tensors(tensor).ShapeAsNumpy().tolist()
 
     def operators_for(self, tensors: Iterable[int]) -> list[Operator]:
-        """The operators that these tensors need, in running order, without those of constants."""
+        """Return the operators that these tensors need, in running order, except for constants."""
         needed, operators = set(tensors), []
         for operator in reversed(self._producers.values()):
             if operator.output in needed and operator.kind not in ("DEQUANTIZE", "DENSIFY"):

@@ -16,12 +16,12 @@ TO_NHWC = (0, 2, 3, 1)
 
 
 class OnnxConverter:
-    """Operator for operator: the form for the Myriad X. Each method is named after its operator."""
+    """Converts operator for operator, for the Myriad X. Each method handles its namesake."""
 
     pack_weights = False
 
     def __init__(self, source: TfliteGraph, *, signed_input: bool) -> None:
-        """`signed_input` is for a network that was trained on -1..1 rather than 0..1."""
+        """Start a graph. `signed_input` is for a network that was trained on -1..1, not 0..1."""
         self.source = source
         self.graph = OnnxGraph(source.shape(source.input)[1], pack_weights=self.pack_weights)
         self._input_scale = np.float32(1 / 127.5 if signed_input else 1 / 255)
@@ -53,7 +53,7 @@ class OnnxConverter:
         return x
 
     def _window(self, op: Operator, kernel: Iterable[int]) -> dict[str, Any]:
-        """Strides and explicit padding. TFLite puts an odd pixel of padding at the end."""
+        """Return strides and explicit padding. TFLite puts an odd pixel of padding at the end."""
         size = np.array(self.source.shape(op.inputs[0])[1:3])
         steps = np.array(self.source.shape(op.output)[1:3]) - 1
         strides, kernel = [op.options.StrideH(), op.options.StrideW()], list(kernel)

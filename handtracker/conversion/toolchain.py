@@ -86,7 +86,7 @@ def _installed_pythons() -> Iterator[str | Path]:
 
 
 def _prefix_of_python39(python: str | Path) -> str:
-    """Where that Python is installed. Empty if it does not run, or is another version."""
+    """Return where a Python 3.9 is installed, or "" if it does not run or is another version."""
     code = "import sys; sys.version_info[:2] == (3, 9) and print(sys.base_prefix)"
     return _ask(python, "-I", "-c", code)
 

@@ -27,7 +27,7 @@ MAX_FILE_BYTES = 256 * 2**20
 
 
 def _shipped_folder(name: str) -> Path:
-    """Our "models" or "blobs": inside the package once installed, beside it in a checkout."""
+    """Return our "models" or "blobs" folder, in the installed package or in a checkout."""
     package = Path(__file__).resolve().parents[1]
     in_checkout = (package.parent / "pyproject.toml").exists() and not (package / name).exists()
     return (package.parent if in_checkout else package) / name
@@ -39,14 +39,14 @@ _SHIPPED = (MODELS_DIR, BLOBS_DIR)
 
 
 def read_model(name: str, folder: Path | None = None) -> bytes:
-    """The ONNX file of one of `MODEL_NAMES`: from `folder` if it has one, otherwise ours."""
+    """Return the ONNX file of one of `MODEL_NAMES`, from `folder` if it is there."""
     if name not in MODEL_NAMES:
         raise ModelError(f"There is no model {name!r}: choose one of {', '.join(MODEL_NAMES)}.")
     return read_checked(locate(f"{name}.onnx", folder))
 
 
 def locate(file_name: str, folder: Path | None = None) -> Path:
-    """Where a model or blob is. A user's folder need only hold the files that it replaces."""
+    """Return the path of a model or blob, from `folder` if it is there, and otherwise ours."""
     ours = (BLOBS_DIR if file_name.endswith(".blob") else MODELS_DIR) / file_name
     if folder is None:
         return ours
@@ -63,7 +63,7 @@ def locate(file_name: str, folder: Path | None = None) -> Path:
 
 
 def read_checked(path: Path) -> bytes:
-    """A file's content, which must have the hash that its folder's manifest gives, if any."""
+    """Return a file's content, after checking it against its folder's manifest, if any."""
     ours = path.parent in _SHIPPED
     cure = "reinstall handtracker" if ours else "copy or build it again"
     if not path.is_file():
@@ -81,7 +81,7 @@ def read_checked(path: Path) -> bytes:
 
 
 def read_manifest(folder: Path) -> dict[str, str]:
-    """The SHA-256 of each file, by name. A user's folder may do without."""
+    """Return the SHA-256 of each file, by name. A user's folder need not have a manifest."""
     path = folder / MANIFEST
     if not path.exists():
         if folder in _SHIPPED:

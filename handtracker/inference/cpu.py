@@ -1,4 +1,4 @@
-"""The networks on onnxruntime."""
+"""Runs the networks on onnxruntime."""
 
 import os
 from collections.abc import Sequence
@@ -32,7 +32,7 @@ PROVIDERS = {
 
 
 class Model:
-    """One network on one thread: two side by side use two cores better than one on both."""
+    """One network on one thread. Two side by side are quicker than one on two threads."""
 
     def __init__(
         self, name: str, outputs: Sequence[str], folder: Path | None, provider: str = "cpu"
@@ -56,7 +56,7 @@ class Model:
             raise ModelError(f"{name}.onnx has no output {min(missing)!r}: use a model like ours.")
         self._input, self._outputs = picture.name, list(outputs)
         self.input_px: int = picture.shape[-1] if isinstance(picture.shape[-1], int) else 0
-        """0 if it takes any size."""
+        """The side of its input, or 0 if it takes any size."""
         if not (self.input_px or name.endswith("_part")):
             raise ModelError(f"{name}.onnx has no fixed input size: use a model like ours.")
 
@@ -112,7 +112,7 @@ class CpuNetworks:
         self._pool.shutdown()
 
     def _find_palms(self, picture: NDArray[Any]) -> PalmOutput:
-        """A black border, as around a wide picture, is left out."""
+        """Run the palm model, leaving out any black border, as around a wide picture."""
         side_px, (start, end) = len(picture), _lit_blocks(picture)
         if self._part_palm is None or (end - start == side_px).all():
             boxes, logits = self._palm(picture)
@@ -127,7 +127,7 @@ class CpuNetworks:
 
 
 def _lit_blocks(picture: NDArray[Any]) -> NDArray[Any]:
-    """The top left and bottom right corners of the blocks around all that is not black."""
+    """Return the top left and bottom right of the blocks around all that is not black."""
     left, top, width, height = cv2.boundingRect(picture.reshape(len(picture), -1))
     start = np.array([left // 3, top]) // CELL_PX * CELL_PX
     extent = np.ceil(([(left + width) / 3, top + height] - start) / BLOCK_PX).astype(int) * BLOCK_PX
@@ -136,7 +136,7 @@ def _lit_blocks(picture: NDArray[Any]) -> NDArray[Any]:
 
 
 def _belong_together(name: str, twin: str, folder: Path | None) -> bool:
-    """Our twin must not stand in for a user's own model."""
+    """Say whether both models come from one folder, so ours never replaces a user's."""
     folders = {locate(f"{each}.onnx", folder).parent for each in (name, twin)}
     return twin in MODEL_NAMES and len(folders) == 1
 

@@ -12,7 +12,7 @@ PALM_ANCHORS = ((8, 2), (16, 6))  # each grid's stride, and its anchors for each
 
 @cache
 def anchors(size_px: int, layout: tuple[tuple[int, int], ...] = PALM_ANCHORS) -> NDArray[Any]:
-    """(anchors, 2): the centres of a detector's grid cells, as fractions of its input."""
+    """Return the centres (anchors, 2) of a detector's cells, as fractions of its input."""
     layers = []
     for stride, count in layout:
         cells = size_px // stride

@@ -1,4 +1,4 @@
-"""Trust no accelerator: on a known picture, its numbers must be the CPU's."""
+"""Checks an accelerator: on a known picture, its results must match the CPU's."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -28,14 +28,14 @@ TOLERANCES = {
 
 
 def output_roles(name: str) -> tuple[str, ...]:
-    """The outputs of one of the networks that we have blobs for."""
+    """Return the roles of the outputs of one of the networks that we have blobs for."""
     if name.startswith("landmark"):
         return LandmarkOutput._fields
     return ("palms",) if name.endswith("_edge") else PalmOutput._fields
 
 
 class Reference:
-    """What one network makes of the known picture on the CPU."""
+    """The result of one network on the known picture, computed on the CPU."""
 
     def __init__(self, name: str, folder: Path | None) -> None:
         roles = output_roles(name)
@@ -47,7 +47,7 @@ class Reference:
         self._expected = dict(zip(roles, model(self.picture), strict=True))
 
     def compare(self, outputs: Mapping[str, Any], where: str) -> None:
-        """`outputs` are the same network's, by role, from the accelerator called `where`."""
+        """Raise SelfCheckError if the accelerator called `where` gave other `outputs`."""
         for role, expected in self._expected.items():
             actual = np.asarray(outputs[role], float)
             error = np.inf
@@ -60,7 +60,7 @@ class Reference:
                 )
 
     def _telling(self, role: str, values: NDArray[Any]) -> NDArray[Any]:
-        """The part of an output that the tracker would act on."""
+        """Return the part of an output that the tracker would act on."""
         if role in PalmOutput._fields:
             expected = self._expected["logits"].ravel()
             likeliest = np.argsort(expected)[-5:]
@@ -77,7 +77,7 @@ class Reference:
 
 
 def check_networks(networks: Networks, settings: TrackerSettings) -> None:
-    """Raises SelfCheckError unless both networks agree with the CPU."""
+    """Raise SelfCheckError unless both networks agree with the CPU."""
     palm = Reference(f"palm_{settings.palm_model}", settings.models_dir)
     landmark = Reference(f"landmark_{settings.lm_model}", settings.models_dir)
     [palms], [hand] = networks.run([palm.picture], [landmark.picture])

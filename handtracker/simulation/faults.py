@@ -30,14 +30,14 @@ MAX_FILE_BYTES = 2**20
 class Fault(NamedTuple):
     kind: str
     time_s: float | None
-    """None is after every start."""
+    """When it strikes. None means after every start."""
 
 
 class Faults:
-    """Each of `texts` is KIND@SECONDS (from the very first frame), KIND@always or @FILE.
+    """The faults of a run, each given as KIND@SECONDS, KIND@always or @FILE.
 
-    A file may grow while the camera runs in real time. Its lines are KIND@T, with T on the clock
-    of `time.monotonic()`.
+    SECONDS counts from the very first frame. A file may grow while the camera runs in real time.
+    Its lines are KIND@T, with T on the clock of `time.monotonic()`.
     """
 
     def __init__(self, texts: Sequence[str]) -> None:
@@ -51,18 +51,18 @@ class Faults:
         self._spent: set[Fault] = set()
 
     def is_unplugged(self, zero_s: float, now_s: float) -> bool:
-        """`zero_s` is the moment of the very first frame."""
+        """Say whether the camera is unplugged now. `zero_s` is the time of the first frame."""
         times_s = [at_s for fault, at_s in self._timed(zero_s) if fault.kind == "unplug"]
         return any(0 <= now_s - zero_s - at_s < UNPLUGGED_S for at_s in times_s)
 
     def start(self, start_s: float, restarted: bool, zero_s: float | None = None) -> None:
-        """This run's first frame comes `start_s` after the very first."""
+        """Begin a run whose first frame comes `start_s` after the very first."""
         self._start_s, self._zero_s = start_s, zero_s
         past = self._timed(zero_s) if restarted else self._in_files(zero_s)
         self._spent = {fault for fault, at_s in past if at_s <= start_s + ROUNDING_S}
 
     def due(self, time_s: float) -> list[str]:
-        """The kinds that strike in the frame at that time."""
+        """Return the kinds of fault that strike in the frame at this time."""
         always = [(Fault(kind, None), self._start_s + ALWAYS_AFTER_S) for kind in self.always]
         faults = self._timed(self._zero_s) + sorted(always)
         due = [f for f, at_s in faults if at_s <= time_s + ROUNDING_S and f not in self._spent]

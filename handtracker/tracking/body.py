@@ -26,7 +26,7 @@ class BodyTracker:
         self._crop: Crop | None = None
 
     def find(self, image: Picture) -> NDArray[Any] | None:
-        """(33, 2) pixels, NaN for a point that is hidden; None if there is nobody."""
+        """Return the pose as (33, 2) pixels, with NaN for hidden points, or None for nobody."""
         body = self._look(image, self._crop)
         return self._look(image, self._detect(image)) if body is None else body
 

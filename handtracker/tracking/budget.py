@@ -10,7 +10,7 @@ MEMORY = 0.8
 
 
 class Budget:
-    """A file affords every run, so that it always gives the same result."""
+    """Limits the network runs of a live frame. A file has no limit, so its results repeat."""
 
     def __init__(self, live: bool) -> None:
         self.live = live

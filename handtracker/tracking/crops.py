@@ -10,7 +10,7 @@ from handtracker.tracking.portable.geometry import Crop
 
 
 def cut(image: Picture, crop: Crop, size_px: int, *, black_border: bool = False) -> Picture:
-    """Beyond the picture its edge is repeated, as the landmark model expects, or left black."""
+    """Cut a crop out. Beyond the picture, the edge is repeated or, if asked, left black."""
     step = crop.side / size_px
     cos, sin = step * math.cos(crop.angle), step * math.sin(crop.angle)
     # OpenCV counts from the centre of the first pixel, and we from its corner.

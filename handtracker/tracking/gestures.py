@@ -107,7 +107,7 @@ def _bends_deg(joints: NDArray[Any]) -> NDArray[Any]:
 
 
 def _thumb_stretched(joints: NDArray[Any]) -> bool:
-    """A folded thumb may be quite straight, so what counts is where its tip is."""
+    """Judge the thumb by where its tip is, since a folded thumb may be quite straight."""
     outwards = joints[5] - joints[17]
     outside = (joints[4] - joints[5]) @ outwards / max(math.hypot(*outwards), 1e-9)
     clear = np.linalg.norm(joints[[5, 6, 9, 10, 11, 13, 14]] - joints[4], axis=1).min()

@@ -24,10 +24,10 @@ FOREARM_LENGTH = 2.0
 
 class Change(NamedTuple):
     fresh: bool
-    """It has reached a quiet place, as an entering hand does and a nodding head does not."""
+    """Whether it is in a place that was quiet, as for an entering hand but not a nodding head."""
     mask: NDArray[Any]
     scale: float
-    """Of the mask, against the picture."""
+    """The mask's scale, relative to the picture."""
 
     def largest_patch(self) -> Crop:
         joined = cv2.dilate(self.mask, np.ones((5, 5), np.uint8))
@@ -47,7 +47,7 @@ class Motion:
         self._searched_depth_mm: NDArray[Any] | None = None
 
     def change(self, frame: Capture, hands: Sequence[Sequence[Point]]) -> Change | None:
-        """Call once for each frame, with the landmarks of the hands being tracked."""
+        """Return what has changed. Call it once for each frame, with the tracked landmarks."""
         scale = self._scale = self._shrink(frame)
         if self._grey.shape != self._searched_grey.shape:
             self._changed = self._busy_frames = np.zeros_like(self._grey)
@@ -66,12 +66,12 @@ class Motion:
         return Change(bool(is_fresh), fresh if is_fresh else self._changed, scale)
 
     def is_busy(self, point: Point) -> bool:
-        """Whether the picture has lately changed there."""
+        """Say whether the picture has lately changed at this point."""
         x, y = (max(round(axis * self._scale), 0) for axis in point)
         return bool(self._busy_frames[max(y - 2, 0) : y + 3, max(x - 2, 0) : x + 3].any())
 
     def searched(self) -> None:
-        """The frame last passed in has been searched: compare with it from now on."""
+        """Note that the last frame has been searched, and compare with it from now on."""
         self._searched_grey, self._searched_depth_mm = self._grey, self._depth_mm
         near_change = cv2.dilate(self._changed, np.ones((3, 3), np.uint8))
         self._busy_frames = np.maximum(self._busy_frames, near_change * np.uint8(BUSY_FRAMES))
@@ -97,7 +97,7 @@ class Motion:
         return difference > MIN_CHANGE_GREY + 3 * min(noise, 4)
 
     def _came_nearer(self) -> NDArray[Any] | bool:
-        """Finds a hand of the bench's own brightness."""
+        """Return where depth has come nearer. This finds a hand of the bench's own brightness."""
         if self._depth_mm is None or self._searched_depth_mm is None:
             return False
         limit_mm = self._searched_depth_mm * np.float32(1 - MIN_APPROACH_SHARE)

@@ -28,7 +28,7 @@ MAX_MISMATCH_GREY = 16.0
 
 
 class LandmarkFlow:
-    """For one track."""
+    """Carries one track's landmarks from frame to frame."""
 
     def __init__(self) -> None:
         self._key: Sighting | None = None
@@ -38,7 +38,7 @@ class LandmarkFlow:
         self._carried_frames = 0
 
     def carry(self, image: Picture) -> Sighting | None:
-        """The hand in this picture, or None if the network has to look."""
+        """Return the hand in this picture, or None if the network has to run."""
         self._guess = self._key and _flow(self._key, self._key_patch, image)
         if self._guess is None or self._carried_frames >= self._allowed_frames:
             return None
@@ -46,7 +46,7 @@ class LandmarkFlow:
         return self._guess
 
     def check(self, sighting: Sighting, image: Picture) -> None:
-        """Compares flow with what the network saw in this picture, and starts again from there."""
+        """Compare the flow with what the network saw in this picture, and restart from there."""
         if self._guess is not None:
             error_px = mean_distance(self._guess.points, sighting.points)
             if error_px / sighting.crop.side * PATCH_PX <= MAX_DISAGREEMENT_PX:
@@ -80,7 +80,7 @@ def _flow(key: Sighting, key_patch: NDArray[Any], image: Picture) -> Sighting | 
 def _lucas_kanade(
     before: NDArray[Any], after: NDArray[Any], points: NDArray[Any]
 ) -> tuple[NDArray[Any], NDArray[Any]]:
-    """Where the points went, and the mean difference in grey around each."""
+    """Return where the points went, and the mean difference in grey around each."""
     moved, found, mismatch = cv2.calcOpticalFlowPyrLK(
         before,
         after,

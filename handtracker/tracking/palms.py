@@ -1,4 +1,4 @@
-"""From the palm model's raw output to palms."""
+"""Turns the palm model's raw output into palms."""
 
 from typing import Any
 
@@ -13,7 +13,7 @@ MAX_PALMS = 16
 
 
 def decode_palms(output: PalmOutput, view: Crop, size_px: int, min_score: float) -> list[Palm]:
-    """The palms in `view`, best first. Overlapping detections are averaged by score."""
+    """Return the palms in `view`, the best first. Overlapping ones are averaged by score."""
     likely = np.flatnonzero(output.logits >= np.log(min_score / (1 - min_score)))
     likely = likely[np.isfinite(output.boxes[likely]).all(axis=1)]
     likely = likely[np.argsort(-output.logits[likely], kind="stable")]
@@ -31,7 +31,7 @@ def decode_palms(output: PalmOutput, view: Crop, size_px: int, min_score: float)
 
 
 def _overlap_with_first(centres: NDArray[Any], sizes: NDArray[Any]) -> NDArray[Any]:
-    """Intersection over union."""
+    """Return each box's intersection over union with the first."""
     low, high = centres - sizes / 2, centres + sizes / 2
     shared = (np.minimum(high, high[0]) - np.maximum(low, low[0])).clip(min=0).prod(axis=1)
     areas = sizes.prod(axis=1)

@@ -35,13 +35,13 @@ class _Arm(NamedTuple):
         return Crop(*self.knuckles, VIEW_HANDS * self.hand_px, angle)
 
     def likely_palm(self) -> Palm:
-        """For a hand too small or blurred for the palm model."""
+        """Guess a palm from the arm, for a hand too small or blurred for the palm model."""
         centre = (self.wrist[0] + self.knuckles[0]) / 2, (self.wrist[1] + self.knuckles[1]) / 2
         return Palm(0.0, centre, PALM_SHARE * self.hand_px, [self.wrist, *[self.knuckles] * 6])
 
 
 class WristSearch:
-    """Takes the place of `Search`."""
+    """Searches at a person's wrists, in place of `Search`."""
 
     def __init__(self, settings: TrackerSettings) -> None:
         self._settings = settings
@@ -61,11 +61,11 @@ class WristSearch:
         return [] if self._searched else self._search(frame, followed)
 
     def last_chance(self, tracks: Tracks) -> list[Crop]:
-        """The body shows where to look, even in a photo."""
+        """Return no further crops, since the body shows where to look, even in a photo."""
         return []
 
     def again(self) -> None:
-        """Every frame that lacks a hand is searched anyway."""
+        """Do nothing: every frame that lacks a hand is searched anyway."""
 
     def leads(self, found: list[tuple[Crop, Palm]]) -> list[Lead]:
         leads = []
@@ -90,7 +90,7 @@ class WristSearch:
         return [arm.view() for arm in self._arms]
 
     def _chosen_arms(self, body: NDArray[Any]) -> list[_Arm]:
-        """Highest first."""
+        """Return the arms to search, the highest first."""
         focus = self._settings.body_focus
         sides = [False, True]
         if focus in ("left", "right"):

@@ -1,1 +1,1 @@
-"""The guided set-up, one page a step."""
+"""The guided set-up, with one page for each step."""

@@ -1,4 +1,4 @@
-"""Choose the camera, or several."""
+"""The page for choosing the camera, or several."""
 
 from functools import partial
 from itertools import count
@@ -125,7 +125,7 @@ class CameraStep(Step):
         self.remove.setVisible(len(cameras) > 1)
 
     def _offer(self, ids: list[str]) -> None:
-        """Of several OAKs, each is bound to an id that no other has."""
+        """Offer these OAKs. With several cameras, bind each to an id that no other has."""
         draft, typed = self.draft, self.device.text()
         self._attached.clear()
         self._attached.addItems(ids)

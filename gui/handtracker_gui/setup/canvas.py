@@ -1,4 +1,4 @@
-"""Drawing and reshaping outlines with the mouse. It only asks: the page makes each change."""
+"""The canvas on which outlines are drawn and reshaped. The page makes each change it asks for."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -34,7 +34,7 @@ class Figure:
 
     name: str
     corners: Outline
-    """As fractions of the picture."""
+    """The corners, as fractions of the picture."""
     is_line: bool = False
     """Its last corner is not joined to its first."""
     stays_in_picture: bool = False
@@ -51,7 +51,7 @@ class Figure:
 class Canvas(CameraView):
     drawn = Signal(tuple)
     picked = Signal(str)
-    reshaped = Signal(tuple, bool)  # and whether this continues the same drag
+    reshaped = Signal(tuple, bool)  # the new corners, and whether this continues the same drag
 
     def __init__(self) -> None:
         super().__init__()
@@ -137,7 +137,7 @@ class Canvas(CameraView):
         self.pointer = event.position()
         if self._drag:
             start, corners = self._drag
-            if self._dragged or QLineF(start, self.pointer).length() > 3:  # not a shaky click
+            if self._dragged or QLineF(start, self.pointer).length() > 3:  # more than a shaky click
                 self.reshaped.emit(self._moved(corners, self.pointer - start), self._dragged)
                 self._dragged = True
         self.update()
@@ -189,7 +189,7 @@ class Canvas(CameraView):
 
     @property
     def _figure(self) -> Figure:
-        """The selected one, or an empty one."""
+        """The selected figure, or an empty one."""
         return next((each for each in self.figures if each.name == self.selected), Figure("", ()))
 
     def _paint_marks(self, painter: QPainter) -> None:
@@ -225,7 +225,7 @@ class Canvas(CameraView):
             self.reshaped.emit((*corners[:index], *corners[index + 1 :]), False)
 
     def _moved(self, corners: Outline, by_px: QPointF) -> Outline:
-        """Move the chosen corner or, with none, all of them."""
+        """Return the corners with the chosen one moved or, if none is chosen, all of them."""
         rect, points = self.picture_rect(), np.array(corners)
         moving = np.ones(len(points), bool)
         if self.corner is not None and self.corner < len(points):

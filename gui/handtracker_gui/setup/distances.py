@@ -50,7 +50,7 @@ class DistancePanel(QWidget):
         )
 
     def show_survey(self, live: LiveSurvey, *findings: Words) -> None:
-        """Show no figure from before the last edit. `findings` go under the verdict."""
+        """Show the distances of the current draft, with `findings` under the verdict."""
         self._survey = survey = live.survey if live.current else None
         self.detection.say(_detection_figure(survey) if survey else "…")
         self.safety.say(_safety_figure(survey) if survey else "…")

@@ -33,10 +33,10 @@ from handtracker_gui.wording import of_camera
 
 
 class Draft:
-    """`own`, `scene` and `settings` are those of `camera`, the one that is being worked on."""
+    """The unsaved config and scenes. `own`, `scene` and `settings` belong to `camera`."""
 
     def __init__(self, session: Session, page: QWidget | None = None) -> None:
-        """Questions are put to the user over `page`."""
+        """Start from the session's config. Any questions are shown over `page`."""
         self._session, self._page = session, page
         self._unconfirmed: set[TaughtScene] = set()  # cycles that were taught in this set-up
         self.config, self.scenes = session.config, session.scenes
@@ -71,12 +71,12 @@ class Draft:
 
     @property
     def reach_height_mm(self) -> float:
-        """That of the hazard or, until one is marked, the one that it will get."""
+        """The hazard's reach height or, until a hazard is marked, the one that it will get."""
         return self.own.hazard.reach_height_mm if self.own.hazard else self._planned_reach_mm
 
     @property
     def tested(self) -> set[Wire]:
-        """The wires that have passed. A test without the real wires says nothing of them."""
+        """The wires that have passed. A test that drove no real wires counts separately."""
         return self._tested[drives_wires(self.cameras, self._session.drive_outputs)]
 
     @property
@@ -92,11 +92,11 @@ class Draft:
         return self._surveys[camera]
 
     def edit(self, **tables: Any) -> None:
-        """Raises ConfigError, and changes nothing, if the result would be invalid."""
+        """Replace tables of the config. Raises ConfigError, and changes nothing, if invalid."""
         self._become(revise(self.config, **tables), self.scenes)
 
     def edit_safety(self, **keys: Any) -> None:
-        """As `edit`, for keys of `[safety]`."""
+        """Change keys of `[safety]`, as `edit` does."""
         self.edit(safety=revise(self.config.safety, **keys))
 
     def set_reach_height(self, height_mm: float) -> None:
@@ -109,11 +109,11 @@ class Draft:
         self.edit_safety(accept=[*others, name] if accepted else others)
 
     def edit_own(self, **tables: Any) -> None:
-        """As `edit`, for this camera's `camera`, `zones`, `hazard` and `guards`."""
+        """Change this camera's `camera`, `zones`, `hazard` or `guards`, as `edit` does."""
         self._become(with_own(self.config, self.camera, **tables), self.scenes)
 
     def choose_camera(self, source: str, mode: Mode | None, device: str | None) -> None:
-        """A file is only for looking at: the config keeps the camera that will guard."""
+        """Choose the source. A file is only shown, and the config keeps its camera."""
         chosen = {"source": source, "mode": mode, "device": device}
         camera = revise(self.own.camera, **chosen, square=self.settings.square)
         if not is_file(camera.source):
@@ -126,7 +126,7 @@ class Draft:
         self.proof = None
 
     def tune(self, key: str, value: Any) -> None:
-        """Another key of this camera's table."""
+        """Change one more key of this camera's table."""
         self.edit_own(camera=revise(self.own.camera, **{key: value}))
         self.proof = None
         settings = self.settings
@@ -136,7 +136,7 @@ class Draft:
             self._use(replace(settings, **{key: value}))
 
     def add_camera(self, names: Iterable[str]) -> None:
-        """It takes the first of `names` that is free, as does one that had no name before."""
+        """Add a camera under the first free name. An unnamed camera gets a name in the same way."""
         taken = [name.casefold() for name in self.config.camera_names]
         free = (name for name in names if name.casefold() not in taken)
         if not self.camera:

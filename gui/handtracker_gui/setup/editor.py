@@ -1,4 +1,4 @@
-"""What the hazard's page and the zones' page share: the canvas, the distances, and undoing."""
+"""The base of the hazard's and the zones' pages: the canvas, the distances, and undo."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -28,7 +28,7 @@ EDITED_TABLES = ("zones", "hazard", "hazards", "guards", "safety")
 
 
 class EditorStep(Step):
-    """A subclass gives the figures that can be edited, and shows their fields."""
+    """A page with a canvas. A subclass supplies the figures to edit, and shows their fields."""
 
     def __init__(self, session: Session, draft: Draft, preview: Preview) -> None:
         super().__init__(session, draft, preview)
@@ -168,5 +168,5 @@ class EditorStep(Step):
 
 
 def _unaccepted(survey: Survey) -> str:
-    """Say so if a hand gets too near, and the user has not accepted that risk."""
+    """Return a warning if a hand gets too near and the user has not accepted that risk."""
     return "" if "too_near" in survey.config.safety.accept else survey.risks.get("too_near", "")

@@ -43,7 +43,7 @@ CHOICES: dict[str, dict[Any, Words]] = {
 
 
 class ExpertSettings(QWidget):
-    """It gathers the user's edits, and changes the draft only in `apply`."""
+    """The form of expert settings. It changes the draft only in `apply`."""
 
     def __init__(self, draft: Draft) -> None:
         super().__init__()
@@ -82,7 +82,7 @@ class ExpertSettings(QWidget):
         self.setLayout(row(left, right, spacing=32))
 
     def apply(self) -> None:
-        """Raise ConfigError if the edits would make the config invalid."""
+        """Apply the edits to the draft. Raises ConfigError if they would make it invalid."""
         draft = self._draft
         draft.edit_safety(**self._safety)
         draft.edit(journal=revise(draft.config.journal, **self._journal))

@@ -1,4 +1,4 @@
-"""The steps in order, and the way between them."""
+"""Leads the user through the steps of set-up, in order."""
 
 from collections.abc import Callable
 from functools import partial
@@ -27,7 +27,7 @@ TWO_LINES_PX = 44
 
 
 class SetupFlow(QWidget):
-    """Making one stops the monitor. `finish` is called after the last step."""
+    """The whole set-up. It stops the monitor, and calls `finish` after the last step."""
 
     def __init__(self, session: Session, finish: Callable[[], None]) -> None:
         super().__init__()
@@ -86,7 +86,7 @@ class SetupFlow(QWidget):
         self.step.enter()
 
     def message(self) -> Message:
-        """For the banner."""
+        """Return what the banner is to say."""
         if self.step is self.prove:
             return self._session.message()
         if output := self.outputs.energised:
@@ -140,7 +140,7 @@ class SetupFlow(QWidget):
         self._said.setMinimumHeight(needed_px)
 
     def _move(self, by: int) -> None:
-        """The way leads through all of one camera's steps, and then through the next one's."""
+        """Go forwards or back, through all of one camera's steps and then the next camera's."""
         own, names = self._of_each_camera, self.draft.config.camera_names
         way: list[tuple[Step, str | None]] = [(self.plan, None)]
         way += [(step, name) for name in names for step in own]
@@ -161,7 +161,7 @@ class SetupFlow(QWidget):
 
     def _show(self, step: Step, camera: str | None = None) -> None:
         camera = camera or self.draft.camera
-        # A save may end after set-up has.
+        # A save may finish after set-up has been left.
         if (step, camera) != (self.step, self.draft.camera) and self.isVisible():
             self.step.leave()
             self.step, step.refused, self.draft.camera = step, "", camera

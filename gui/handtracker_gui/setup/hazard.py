@@ -1,4 +1,4 @@
-"""Marking the hazard and its guards, and drawing the stop zone that they need."""
+"""The page for marking the hazard and its guards, and for proposing a stop zone."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -120,13 +120,13 @@ class HazardStep(EditorStep):
 
     @property
     def _can_be_judged(self) -> bool:
-        """Without a hazard or a stop zone, the work goes on at the zones' page."""
+        """Whether there is a hazard and a stop zone. If not, the zones' page does the check."""
         own = self.draft.own
         return own.hazard is not None and any(zone.level == "stop" for zone in own.zones)
 
     @property
     def _corners_mm(self) -> list[Corners]:
-        """Those of each row of the list."""
+        """The corners of each row of the list."""
         own = self.draft.own
         return [own.hazard.outline_mm if own.hazard else (), *(g.line_mm for g in own.guards)]
 
@@ -209,7 +209,7 @@ class HazardStep(EditorStep):
         """Use the proposed stop zone if it passes, and otherwise say what is lacking."""
         self._drawing, draft = False, self.draft
         if (asked, scene) != (draft.own, draft.scene) or not self.isVisible():
-            return  # the user has gone on meanwhile
+            return  # the user has made another edit meanwhile
         if proposal.lacking:
             self.refuse(joined(Wording("No stop zone was drawn."), proposal.lacking))
             return

@@ -60,7 +60,7 @@ class HazardForm(QWidget):
 
 
 class GuardForm(QWidget):
-    """A corner can be typed as a tape measure gives it, even far beyond the picture."""
+    """A guard's fields. A corner can be typed as measured, even far outside the picture."""
 
     edited = Signal(dict)
     corner_chosen = Signal(int)

@@ -1,4 +1,4 @@
-"""Choose and test the outputs and inputs."""
+"""The page for choosing and testing the outputs and inputs."""
 
 from collections.abc import Callable
 from functools import partial
@@ -140,7 +140,7 @@ class OutputsStep(Step):
         rows = [new if wire is old else wire.model_dump() for wire in self._wires]
         wires = [each for each in (rows if old else [*rows, self._half_pair, new]) if each]
         self._half_pair = None
-        for pair, other in HALVES.items():  # a config holds two of these, or none
+        for pair, other in HALVES.items():  # a config must hold both of such a pair, or neither
             if len(halves := [w for w in wires if w["signal"].startswith(pair)]) == 1:
                 if old is None:
                     self._half_pair, self.refused = halves[0], other
@@ -161,7 +161,7 @@ class OutputsStep(Step):
         self.server.show_server(self.draft.config.modbus_server)
 
     def _ask_to_drive(self, wanted: bool) -> None:
-        """As `--drive-outputs` does. It is never saved, so it ends with the window."""
+        """Ask before a simulation may drive real outputs. The answer is never saved."""
 
         def drive() -> None:
             self.session.drive_outputs = wanted

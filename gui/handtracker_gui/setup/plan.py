@@ -1,4 +1,4 @@
-"""Planning, before there is a camera."""
+"""The page for planning a station before there is a camera."""
 
 from functools import partial
 
@@ -36,7 +36,7 @@ Planned = tuple[Picture, list[str], list[str]]  # the drawing, the result and th
 
 
 class PlanStep(Step):
-    """For a new station, what the user types here carries over. For one in use, it is a trial."""
+    """The planning page. For a new station, what the user types carries over to later pages."""
 
     title = tr("Plan")
 
@@ -94,7 +94,7 @@ class PlanStep(Step):
 
     @property
     def job(self) -> Job:
-        """As the fields have it."""
+        """The job as the fields describe it."""
         values = {key: amount.value() for key, amount in self.amounts.items()}
         return Job(
             camera=self.camera.value,

@@ -23,7 +23,7 @@ class Preview:
         self.view: View | None = None
         self.problem: Words = ""
         self.ended = False
-        """A file is over. Its last picture stays, to draw on."""
+        """Whether a file has ended. Its last picture stays, to draw on."""
         self._due_s = 0.0
         self.listener: Callable[[CameraUpdate], None] | None = None
         self._camera: ExclusiveResource[Watchdog] = ExclusiveResource(devices)
@@ -47,7 +47,7 @@ class Preview:
         self.show(settings)
 
     def restart(self, settings: CameraSettings) -> None:
-        """Show a file from its start, and a simulation with these settings. A camera runs on."""
+        """Restart a file, or a simulation with these settings. A real camera keeps running."""
         if is_simulated(settings.source):
             self.show(settings)
         elif is_file(settings.source):

@@ -1,4 +1,4 @@
-"""Prove each zone with a hand, on the real monitor but with the permit withheld."""
+"""The page for proving each zone by hand, on the real monitor with the permit withheld."""
 
 from collections import deque
 from collections.abc import Iterator
@@ -126,7 +126,7 @@ class ProveStep(Step):
         self._prove_anew()
 
     def _prove_anew(self) -> None:
-        """A proof holds for one config only."""
+        """Save and start proving again, as the results hold for one config only."""
         self.draft.save(lambda: self.enter() if self.isVisible() else None)
 
 

@@ -1,4 +1,4 @@
-"""How the machine restarts, the risks that are taken, the lock, and the pictures that are kept."""
+"""The safety page: how the machine restarts, accepted risks, the lock, and kept pictures."""
 
 from collections.abc import Callable
 from functools import partial

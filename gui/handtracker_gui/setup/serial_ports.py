@@ -14,7 +14,7 @@ BY_PATH = Path("/dev/serial/by-path")
 
 
 def serial_ports() -> dict[str, str]:
-    """For each one's name in a config, a label. Those on USB come first.
+    """Return a label for each serial port, by its name in a config. USB ports come first.
 
     On Linux that name is the USB socket's: ttyUSB numbers change places, and by-id cannot tell
     two boards apart, as a CH340 has no serial number.
@@ -28,7 +28,7 @@ def serial_ports() -> dict[str, str]:
 
 
 class PortList(QComboBox):
-    """Looks again each time that it drops down, so a board can be plugged in meanwhile."""
+    """A list of serial ports. It is refreshed each time that it opens."""
 
     def __init__(self, chosen: Callable[[str], object]) -> None:
         super().__init__()

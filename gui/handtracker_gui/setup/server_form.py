@@ -1,4 +1,4 @@
-"""The switch and the address of the Modbus server."""
+"""The form with the switch and the address of the Modbus server."""
 
 import socket
 from collections.abc import Callable
@@ -13,7 +13,7 @@ from handtracker_gui.widgets import STRETCH, CheckBox, Text, column, row
 
 
 class ServerForm(QWidget):
-    """Calls `edited` with the table that the user wants, or None."""
+    """The Modbus server's form. It calls `edited` with the new table, or None."""
 
     def __init__(self, edited: Callable[[ModbusServer | None], object]) -> None:
         super().__init__()

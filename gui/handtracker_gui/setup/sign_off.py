@@ -1,4 +1,4 @@
-"""Shows the commissioning record, and saves it."""
+"""The page that shows the sign-off record, and saves it."""
 
 from functools import partial
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""What the pages of set-up have in common."""
+"""The base class of the pages of set-up."""
 
 from collections.abc import Callable
 
@@ -24,11 +24,11 @@ class Step(QWidget):
         """Why the user's last edit was not made."""
 
     def lacking(self) -> Words:
-        """What must be done before the next step, or "" if nothing."""
+        """Return what must be done before the next step, or "" if nothing."""
         return ""
 
     def refusal(self) -> Words:
-        """Say what is lacking if it is a fault to mend, and not just work that is still to do."""
+        """Return what is lacking if it is a fault, and not just work that is still to do."""
         return ""
 
     def enter(self) -> None:

@@ -44,7 +44,7 @@ class LiveSurvey:
         self.survey: Survey | None = None
         """The last one that was finished. It may not be `current`."""
         self.drawing: Picture | None = None
-        """Of the worst way in. Once it is there, reading that way takes no time."""
+        """The drawing of the worst way in. Once it exists, that way has been computed."""
         self.cures: list[Cure] | None = None
         self.resolution: Resolution | None = None
         self.occupied: Collection[str] = ()

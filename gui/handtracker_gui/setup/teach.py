@@ -1,4 +1,4 @@
-"""Teaching the empty scene, or the machine's cycle."""
+"""The page for teaching the empty scene, or the machine's cycle."""
 
 from collections.abc import Sequence
 from functools import partial

@@ -88,7 +88,7 @@ class WireForm(QWidget):
             self.keys[key].setText(str(value))
 
     def values(self) -> dict[str, Any]:
-        """As they would stand in the config. Whether they are valid is for the config to say."""
+        """Return the keys as they would stand in the config, which has yet to check them."""
         driver = self.driver.value
         values = {"signal": self.signal.value, "driver": driver}
         if self.signal.value in ("zone", "set"):

@@ -1,4 +1,4 @@
-"""Drawing the zones."""
+"""The page for drawing the zones."""
 
 from collections.abc import Sequence
 from functools import partial

@@ -45,7 +45,7 @@ class Check(NamedTuple):
     subject: str
     text: str
     details: tuple[str, ...] = ()
-    """For the report only."""
+    """Further lines, which go only into the report."""
     figures: Mapping[str, Any] | None = None
     """What was measured, for a report's JSON."""
 
@@ -150,7 +150,7 @@ def _check_udev() -> Check:
 
 
 def _check_priority() -> Check:
-    with ThreadPoolExecutor(1) as thread:  # whose priority ends with it
+    with ThreadPoolExecutor(1) as thread:  # on a thread, so that the raised priority ends with it
         if thread.submit(raise_priority).result():
             return Check("ok", "priority", "The monitor's outputs may run ahead of the tracker.")
     text = (
@@ -234,7 +234,7 @@ def _describe_pace(pace: Timing) -> str:
 
 
 def _check_ages(mode: Mode, trial: Measurement) -> Iterator[Check]:
-    """A healthy camera can still be too slow for the monitor."""
+    """Check the ages of frames and hands, as a healthy camera can still be too slow."""
     for pace, key, cure in (
         (trial.captures, "max_frame_age_ms", "Use USB 3 or a smaller picture"),
         (trial.hands, "max_hands_age_ms", "Use the lite model or another mode"),

@@ -44,7 +44,7 @@ class Doctor:
     ) -> None:
         self.report = report
         self.checks: list[Check] = []
-        """Those that have been made so far."""
+        """The checks that have been made so far."""
         self.measures_depth = report.suffix.lower() == ".zip"
         self._settings = replace(settings, real_time=True)
         self._seconds, self._pictures = seconds, pictures
@@ -61,7 +61,7 @@ class Doctor:
 
     @property
     def found_a_camera(self) -> bool:
-        """Only a camera's checks have details, which the report adds to what was shown."""
+        """Whether a camera was found. Only a camera's checks have details."""
         return any(check.details for check in self.checks)
 
     def examine(self) -> Generator[Check, None, None]:
@@ -71,7 +71,7 @@ class Doctor:
             yield check
 
     def write_report(self) -> None:
-        """Write the report. No config and no environment goes in, and so no password."""
+        """Write the report. It holds no config and no environment, and so no password."""
         content = self._as_zip() if self.measures_depth else self._as_text().encode()
         try:
             write_atomically(self.report, content)

@@ -1,4 +1,4 @@
-"""What only a camera at its place can show: how its depth errs, and how it comes back."""
+"""The checks of a mounted camera: how noisy its depth is, and how it recovers from a crash."""
 
 import copy
 import time
@@ -112,7 +112,7 @@ def _record(frames: list[Capture], info: SourceInfo, path: Path, pictures: bool)
 
 
 def _force_restart(watchdog: Watchdog, events: list[CameraEvent]) -> Check:
-    """Kills the camera's process, so that the camera is left as a crash would leave it."""
+    """Kill the camera's process as a crash would, and check that the camera comes back."""
     next_frame(watchdog, events)
     restarts, earlier, killed_s = watchdog.restarts, len(events), time.monotonic()
     if pid := watchdog.pid:

@@ -18,7 +18,7 @@ _DRIFT_HEIGHT_MM = 20  # nothing that is this high is taken for drift
 
 
 class CycleAdder:
-    """Takes frames as a `Learner` does. All that they show in new places becomes the machine's."""
+    """Takes frames as a `Learner` does, and adds what moves in them to the machine's own space."""
 
     def __init__(self, taught: TaughtScene) -> None:
         self.frames, self._taught = 0, taught

@@ -28,7 +28,7 @@ from handtracker.safety.arming import likely_unit
 from handtracker.wording import Wording, joined
 
 PLACE = "at x {left:.2f}-{right:.2f}, y {top:.2f}-{bottom:.2f} of the picture"
-"""Where a trouble is. A window says this in its own way, as it can point at the place."""
+"""Names the place of a trouble. The window replaces it with a mark in the picture."""
 TEXTS = {
     "no_bench": "Zone {zone} has a height, but no flat bench was found: "
     "show more of the bench, or give the zone near_mm and far_mm instead.",
@@ -78,7 +78,7 @@ LEFT_OUT = -1.0
 
 @dataclass(frozen=True)
 class Adjustment:
-    """Values that would end a zone's trouble. The survey says if the station then arms."""
+    """Settings that would end a zone's trouble. The survey checks if the station then arms."""
 
     min_object_mm: float | None = None
     clearance_mm: float | None = None
@@ -114,7 +114,7 @@ class Trouble:
 
     @property
     def box(self) -> tuple[float, ...] | None:
-        """Where: left, top, right and bottom, as fractions of the picture."""
+        """The trouble's left, top, right and bottom, as fractions of the picture."""
         sides = ("left", "top", "right", "bottom")
         return tuple(self.values[side] for side in sides) if "left" in self.values else None
 
@@ -127,10 +127,10 @@ class Trouble:
 
 
 class Assessment:
-    """A config's zones, set against a taught scene. Editing a zone needs no new teaching."""
+    """Checks a config's zones against a taught scene, so editing a zone needs no teaching."""
 
     def __init__(self, config: Config, scene: TaughtScene, zone_set: str | None = None) -> None:
-        """With no `zone_set`, only the `ignore` zones that belong to every set are cut out."""
+        """Assess the zones. With no `zone_set`, only `ignore` zones of every set are cut out."""
         self.scene, self.config = scene, config
         placed = [z for z in config.zones if z.core(config.zones).height_mm is None or scene.bench]
         volumes = {z.name: place_any_zone(z, placed, scene.intrinsics, scene.bench) for z in placed}
@@ -142,17 +142,20 @@ class Assessment:
             name: self._cover(zone) for name, zone in self._zones.items() if self._is_seen(zone)
         }
         self.refusals: list[Trouble] = []
-        """The monitor does not arm with any."""
+        """The troubles with which the monitor does not arm."""
         self.warnings: list[Trouble] = []
-        """The same about zones on which no machine acts, about risks that are accepted, and about
-        blind places that the detection distance allows for."""
+        """The troubles that do not prevent arming.
+
+        They concern zones on which no machine acts, accepted risks, or blind places that the
+        detection distance allows for.
+        """
         for zone in config.zones:
             for trouble in self._troubles(zone):
                 (self.refusals if self._is_vital(zone, trouble) else self.warnings).append(trouble)
 
     @property
     def risks(self) -> dict[Risk, Wording]:
-        """Those that the scene adds to the config's own."""
+        """The risks that the scene adds to those of the config."""
         stops = {zone.name for zone in self.config.zones if zone.level == "stop"}
         troubles = (*self.refusals, *self.warnings)
         gap = next((t for t in troubles if t.kind == "gap" and t.zone in stops), None)
@@ -170,7 +173,7 @@ class Assessment:
         return joined(*said) if said else None
 
     def may_have_islands(self, name: str) -> bool:
-        """Whether the detection distance allows for the blind places of this zone."""
+        """Say whether the detection distance allows for the blind places of this zone."""
         return self.config.hazard is not None and self._zones[name].level == "stop"
 
     def smallest_object_mm(self, name: str) -> float | None:
@@ -200,7 +203,7 @@ class Assessment:
         return cover.footprint.floor_clearance_mm if cover else 0.0
 
     def gap_mm(self, name: str) -> float:
-        """How high an object may be that passes unseen under this zone."""
+        """Return how high an object may be that passes unseen under this zone."""
         zone, cover = self._zones[name], self.coverages.get(name)
         gapped = _wide(cover.footprint.gapped) if cover else None
         if cover is None or gapped is None or not gapped.any():
@@ -208,7 +211,7 @@ class Assessment:
         return float(np.quantile(self.rays[name].gap_mm[cover.box][gapped], 0.99))
 
     def own_share(self, name: str) -> float:
-        """Of the zone's pixels, those that are given up to the machine."""
+        """Return the share of the zone's pixels that are in the machine's own space."""
         inside = self.rays[name].inside
         return float(self.background.given_up[inside].mean()) if inside.any() else 0.0
 
@@ -305,7 +308,7 @@ class Assessment:
         return bool(_wide(cover.trip_depth_mm() >= enters_mm).any())
 
     def _clearance_reaches_top(self, zone: Zone, cover: Coverage) -> bool:
-        """Whether, somewhere, an arm can lie under the clearance but has no room above it."""
+        """Say whether, somewhere, an arm fits under the clearance but has no room above it."""
         size_mm = self.config.safety.min_object_mm
         seen_from_mm = zone.clearance_mm + size_mm
         if seen_from_mm <= arm_width_mm(size_mm):

@@ -1,4 +1,4 @@
-"""What the empty scene explains: its surface, its noise, and the machine's own space."""
+"""Models the empty scene: its surface, its noise, and the machine's own space."""
 
 import math
 from collections.abc import Iterable
@@ -35,12 +35,12 @@ class Background:
     def __init__(self, scene: TaughtScene, ignored: Iterable[Solid] = ()) -> None:
         self.scene = scene
         self.usual_mm = usual = _across_holes(scene.surface_mm, scene.patchy)
-        """The taught surface; in a hole, the nearest around it. It is never put into a frame."""
+        """The taught surface, with each hole filled from its nearest surroundings."""
         noise = scene.noise_mm.astype(np.float32)
         self.noise_mm = np.where(scene.patchy, cv2.dilate(noise, square(15)), noise)
         self.step_mm = scene.step_per_mm * np.square(usual)
         self.least_mm = np.maximum(_FLIP_STEPS * self.step_mm, _MIN_MARGIN * usual)
-        """The change that means nothing, however wide it is."""
+        """The change of depth below which nothing counts, however wide it is."""
         seen = scene.surface_mm > 0
         # An edge may wander by a pixel, and a ragged one by as much as teaching showed.
         self.front_mm = np.minimum(cv2.erode(usual, square(3)), np.where(seen, scene.low_mm, usual))
@@ -61,12 +61,12 @@ class Background:
 
     @cached_property
     def given_up(self) -> Mask:
-        """Where an object on the surface is taken for the machine's, or may be hidden by it."""
+        """The pixels at which an object on the surface is taken for the machine, or hidden."""
         return self.own_far_mm > 0
 
     @cached_property
     def height_mm(self) -> NDArray[Any]:
-        """Of the taught surface above the bench; 0 everywhere if there is no bench."""
+        """The height of the taught surface above the bench. It is 0 if there is no bench."""
         lens, bench = self.scene.lens, self.scene.bench
         if bench is None:
             return np.zeros_like(self.usual_mm)
@@ -77,7 +77,7 @@ class Background:
 
     @cached_property
     def floor(self) -> Mask:
-        """Where the camera sees past the bench's edge."""
+        """The pixels at which the camera sees past the bench's edge."""
         return self.height_mm < -_FLOOR_BELOW_MM
 
     def spread_mm(self, width_px: float, box: Box) -> tuple[NDArray[Any], NDArray[Any]]:
@@ -86,7 +86,7 @@ class Background:
         return shared * self.noise_mm[box], math.sqrt(1 - shared**2) * self.noise_mm[box]
 
     def calm_mm(self, margin_mm: NDArray[Any], box: Box = _WHOLE) -> NDArray[Any]:
-        """Return the nearest reading that says nothing, given what noise does to a flat surface."""
+        """Return the nearest reading that noise alone can explain, given its margin."""
         least_mm = self.least_mm[box]
         rough_mm = np.minimum(self.front_mm[box], self.peak_mm[box]) - least_mm / 2
         flat_mm = self.usual_mm[box] - np.maximum(margin_mm, least_mm)

@@ -1,4 +1,4 @@
-"""Takes out of a frame what a workshop does to depth: warm-up, shake, drift and the machine."""
+"""Corrects a depth frame for warm-up, shake and drift, and removes the machine from it."""
 
 import math
 from functools import lru_cache
@@ -69,7 +69,7 @@ class ShakeFollower:
     def __init__(
         self, taught_mm: DepthMap, steady: Mask, margin_mm: NDArray[Any] | float, lens: Intrinsics
     ) -> None:
-        """A `steady` pixel reads within `margin_mm` of `taught_mm`, or has no reading in both."""
+        """Choose probes among `steady` pixels, which read within `margin_mm` of `taught_mm`."""
         self._bound_px = bound_px = math.ceil(shake_mm(lens.fx))
         margin_mm = np.maximum(margin_mm, _LEAST_EDGE / 2 * taught_mm)
         # Lone holes are noise, but a stereo shadow moves with its edge.
@@ -129,12 +129,12 @@ class Corrector:
     """Brings each frame back to how the camera saw things in teaching. It invents no reading."""
 
     def __init__(self, background: Background, zones: Mask, height_mm: float) -> None:
-        """Nothing in the pixels of the `zones` that is `height_mm` high is ever taken for drift."""
+        """Set up. In the `zones`, nothing that is `height_mm` high is ever taken for drift."""
         self._background, scene = background, background.scene
         self.offset_per_mm = 0.0
-        """Of 1 / depth in the last frame, whether or not it was small enough to take out."""
+        """The offset of 1 / depth in the last frame, even if it was too large to correct."""
         self.shift_px = (0, 0)
-        """Of the last frame."""
+        """The shake in the last frame."""
         height, width = scene.surface_mm.shape
         self._probes_px = math.ceil(width / _PROBE_PX), math.ceil(height / _PROBE_PX)
         fixed = ~(scene.patchy | background.given_up)
@@ -174,7 +174,7 @@ class Corrector:
         return depth_mm
 
     def _find_offset(self, raw_mm: DepthMap) -> float:
-        """Measure in the zones and around them, and believe whichever leaves things nearer.
+        """Measure the offset in the zones and around them, and use the one that reads nearer.
 
         So neither a hand in a zone nor a board beside it can push the zone's depth away.
         """

@@ -1,4 +1,7 @@
-"""How depth watches one zone. The same sieves say what it can resolve, and what is there."""
+"""How depth watches one zone: what it can resolve there, and what is in it now.
+
+Both answers come from the same sieves (see `sieve`), so they cannot disagree.
+"""
 
 import math
 from dataclasses import dataclass
@@ -18,11 +21,11 @@ from handtracker.geometry.faces import disc
 COARSEST_OBJECT_MM = 70  # a forearm: an object size above this may miss a whole arm
 THIN_ARM_MM = 55  # what is thinner is allowed for by C, in the safety distance
 RIM = 0.4  # of an object's width: depth makes things fatter, so this much may overlap a zone
-OBJECT_SIGMAS = 3.0  # that a whole object stands above the noise
+OBJECT_SIGMAS = 3.0  # how far a whole object must stand above the noise
 WIDE_HOLE = 0.7  # of a disc's width: where teaching saw such a hole, a new one proves nothing
 
 _DISC = 0.9  # of an object's width: pixels on its rim are half background
-_SHOULDER = 0.8  # of a ball's height, at which most of it stands
+_SHOULDER = 0.8  # the share of a ball's height at which most of it stands
 _AGREEING_SIGMAS = 1.0  # below which all but the disagreeing share of readings lie
 _MISS_SIGMAS = 1.5  # an object that is missed in one frame has another chance in the next
 _FAR_SIGMAS = 4.5
@@ -59,7 +62,7 @@ class _Level:
     object_px: float
     disc_px: float
     low_mm: NDArray[Any]
-    """A nearer reading is a vote."""
+    """A pixel that reads nearer than this votes "occupied"."""
     sure_mm: NDArray[Any]
     """A surface this near gets enough votes in spite of the noise."""
     sigmas: NDArray[Any]
@@ -109,7 +112,7 @@ class Coverage:
         self.blind_spots = self._wholly_inside & ~self._able
         """Where an object of this size could be without being seen."""
         self.blind = self._with_room_for_a_finger(self.blind_spots)
-        """The blind spots with room for more than a ball: for a finger, which is on a hand."""
+        """The blind spots that have room for a finger with its hand, and not only for a ball."""
 
     def find(self, depth_mm: DepthMap, objects: Mask) -> Mask | None:
         """Return the pixels of `box` that show something in the zone, as 1s, or None.
@@ -165,7 +168,7 @@ class Coverage:
         return cv2.dilate(np.where(able, depth_mm, 0).astype(np.float32), disc(spare_px))
 
     def _is_enough(self, found: Mask) -> bool:
-        """Lone pixels on the rim of an object that passes outside must not add up."""
+        """Say whether one connected patch is large enough. Lone pixels must not add up."""
         count = cv2.countNonZero(found)
         if not self._min_overlap_px <= count <= PATCH_PX**2:
             return count >= self._min_overlap_px
@@ -193,7 +196,7 @@ class Coverage:
         return noisy & (noisy[self.inside].mean() <= _MAX_NOISY_SHARE)
 
     def _set_far_limit(self) -> None:
-        """Nothing is seen through the bench: such a reading is wrong, or a hand could lie lower.
+        """Set how far a reading may be. One beyond the bench is wrong, or could hide a hand.
 
         Beside the zone and behind its end, though, things may be taken away.
         """
@@ -261,7 +264,7 @@ class Coverage:
             self.reasons[kind] = self.reasons.get(kind, False) | (mask & level.centres)
 
     def _add_palm_sieve(self) -> None:
-        """Noise averages out over a palm, so a flat hand is found lower than a fingertip is."""
+        """Add a palm-sized sieve. Noise averages out over it, so it finds a lower, flat hand."""
         box, background, width_px = self.box, self._background, self.footprint.palm_px
         shared_mm, _ = background.spread_mm(width_px, box)
         quiet_mm = np.maximum(_QUIET_SIGMAS * shared_mm, 1.3 * background.least_mm[box])

@@ -36,7 +36,7 @@ class Sample:
     def of(
         cls, time_s: float, grid: NDArray[Any], z_mm: NDArray[Any], lens: Intrinsics, step: int
     ) -> "Sample":
-        """Both `grid` and `z_mm` hold every `step`th pixel of the lens's picture."""
+        """Make a sample. `grid` and `z_mm` hold every `step`th pixel of the lens's picture."""
         grid = grid > 0
         cells = np.flatnonzero(grid)
         rows, columns = np.divmod(cells, grid.shape[1])
@@ -121,7 +121,7 @@ def _nearest(points: NDArray[Any], targets: NDArray[Any]) -> NDArray[Any]:
 
 
 def _count(start: NDArray[Any], end: NDArray[Any], zone: Rays, lens: Intrinsics) -> int:
-    """How many of the paths lead from outside the zone, through it, to the outside."""
+    """Count the paths that lead from outside the zone, through it, to the outside."""
     through = zone.volume.may_cross(start, end)
     if np.count_nonzero(through) < _MIN_PATHS:
         return 0

@@ -26,7 +26,7 @@ _OBJECT_HEIGHT = 0.55  # of the smallest object's
 
 
 class _ObjectFinder:
-    """Finds objects anywhere in the picture: for their distance, and for the way they took."""
+    """Finds objects anywhere in the picture, to measure their distance and follow their path."""
 
     def __init__(self, assessment: Assessment, stops: list[str]) -> None:
         background, size_mm = assessment.background, assessment.config.safety.min_object_mm
@@ -124,7 +124,7 @@ class _Frame:
 
 
 class DepthDetector:
-    """Says of each depth frame which zones are occupied. Give it every frame, in order.
+    """Reports which zones are occupied in each depth frame. Give it every frame, in order.
 
     Evidence that is beyond doubt counts at once. Doubtful evidence, such as a small new hole or a
     low bump, counts once two frames in a row show it. It raises ConfigError where teaching would
@@ -160,7 +160,7 @@ class DepthDetector:
 
     @property
     def mask(self) -> Mask | None:
-        """255 for each pixel that intruded in the last frame, at the size of the scene's maps."""
+        """A mask of the scene's size, with 255 for each pixel that intruded in the last frame."""
         return self._last.mask if self._last else None
 
     @property
@@ -170,9 +170,9 @@ class DepthDetector:
 
     @property
     def nearest_mm(self) -> float | None:
-        """From the nearest object to a stop zone; infinite if there is none, None if unknown.
+        """The distance from the nearest object to a stop zone. Infinite if none, None if unknown.
 
-        It is measured when asked for, which is after the outputs have been told.
+        It is measured only when asked for, which is after the outputs have their command.
         """
         return self._last.nearest_mm if self._last else None
 
@@ -221,6 +221,6 @@ class DepthDetector:
         now.mask[cover.box] |= found * np.uint8(255)
 
     def _may_wait(self, name: str, now: _Frame, before: _Frame) -> bool:
-        """Only a zone that was surely clear a moment ago may wait for a second frame."""
+        """Say whether doubtful evidence may wait. The zone must just have been surely clear."""
         was_clear = name not in before.occupied and name not in before.doubts
         return was_clear and now.time_s - before.time_s <= self._longest_wait_s

@@ -45,9 +45,9 @@ def learn(
 
 
 class Extremes:
-    """The nearest, the farthest and the widest hole that each pixel has been a part of.
+    """Records for each pixel its nearest and farthest reading, and its widest hole.
 
-    Real noise has no shape that a formula would give, so what it has done is kept as it was.
+    No formula describes real noise, so what it has done is kept as it was.
     """
 
     def __init__(self, shape: tuple[int, ...]) -> None:
@@ -182,7 +182,7 @@ class Learner:
         self._extremes = Extremes(self._size_px[::-1])
 
     def _shift_px(self, thumbnail: NDArray[Any]) -> tuple[int, int]:
-        """Go by the picture, as it is not known yet which edges in the depth are the machine's."""
+        """Return the shake, from the picture. In depth, the machine's edges are not yet known."""
         self._corners = self._corners or thumbnails.Corners(thumbnail)
         x, y = self._corners.shift_px(thumbnail) * self._size_px[0] / thumbnail.shape[1]
         return (round(x), round(y)) if math.hypot(x, y) > 1 else (0, 0)
@@ -209,7 +209,7 @@ def _typical_noise_mm(surface_mm: DepthMap, spread_mm: NDArray[Any], cycle: bool
 def _mean_and_noise_mm(
     readings: NDArray[Any], median_mm: DepthMap, move_mm: NDArray[Any]
 ) -> tuple[DepthMap, NDArray[Any]]:
-    """Return both for the readings near the median. Their mean has no disparity steps."""
+    """Return the mean and noise of the readings near the median. The mean has no steps."""
     sums, squares, counts = np.zeros((3, *median_mm.shape), np.float32)
     for depth_mm in readings:
         error_mm = np.subtract(depth_mm, median_mm, dtype=np.float32)
@@ -231,7 +231,7 @@ def _pooled(noise_mm: NDArray[Any], typical_mm: NDArray[Any], frames: int) -> ND
 
 
 def _step_per_mm(depth_mm: DepthMap) -> float:
-    """Disparity comes in equal steps, even where no pixel flipped during teaching."""
+    """Return the step between disparities, even where no pixel changed during teaching."""
     values_mm, counts = np.unique(depth_mm[depth_mm > 0], return_counts=True)
     steps = -np.diff(1 / values_mm[counts >= PATCH_PX**2])
     return float(np.median(steps)) if len(steps) >= 5 else 0.0

@@ -42,7 +42,7 @@ class Outsider:
     place: dict[str, float]
     """Its left, top, right and bottom, as fractions of the picture."""
     has_left: bool
-    """It was in the depth that the watch began with, and has moved away since."""
+    """It was there when the watch began, and has moved away since."""
 
 
 class OutsiderWatch:
@@ -51,9 +51,9 @@ class OutsiderWatch:
     def __init__(
         self, config: Config, at_rest_mm: DepthMap, lens: Intrinsics, own: Mask | None = None
     ) -> None:
-        """`config` is that of one camera, and `lens` that of its picture.
+        """Start from the depth at rest, for one camera's `config` and its picture's `lens`.
 
-        `own` has the pixels of the depth that are known to be the machine's already.
+        `own` has the pixels of the depth that are already known to be the machine's.
         """
         height, width = at_rest_mm.shape
         step = math.ceil(width / _WIDTH_PX)

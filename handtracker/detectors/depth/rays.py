@@ -29,15 +29,15 @@ class Rays:
     enters_mm: NDArray[Any]
     leaves_mm: NDArray[Any]
     gap_mm: NDArray[Any]
-    """From the zone's far face to the taught surface."""
+    """The gap from the zone's far face to the taught surface."""
     islands: bool
-    """The detection distance allows for its blind places, and for the space under it."""
+    """Whether the detection distance allows for its blind places, and the space under it."""
     over_floor: Mask
     """Where it need not see what lies flat on the floor."""
 
     @classmethod
     def of(cls, volume: Solid, background: Background, upright: bool, islands: bool) -> "Rays":
-        """An `upright` zone that overhangs the bench goes on down to the floor."""
+        """Trace a zone. An `upright` zone that overhangs the bench goes on down to the floor."""
         lens, usual_mm = background.scene.lens, background.usual_mm
         enters_mm, leaves_mm = volume.depth_range_mm(lens)
         far_face, over_floor = volume.back_pixels(lens), background.floor & islands

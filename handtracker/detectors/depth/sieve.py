@@ -39,7 +39,7 @@ class Sieve:
         low_mm: DepthMap,
         widths_px: NDArray[Any],
     ) -> None:
-        """`widths_px` has the smallest object's own width at each pixel."""
+        """Set up the discs. `widths_px` has the smallest object's width at each pixel."""
         self._disc, self._low_mm = disc(width_px), np.maximum(low_mm, 1)
         self._hole_radii_px = _HOLE_WIDTH * np.maximum(widths_px, width_px) / 2 - _ROUNDING_PX
         self._voters = voters.astype(np.uint8)
@@ -102,7 +102,7 @@ class Sieve:
 
 
 def _is_small_hole(votes: Mask, depth_mm: DepthMap, object_radius_px: float) -> bool:
-    """Stereo loses small, ragged patches beside its shadows and edges, where few pixels vote."""
+    """Say whether this is only a small, ragged hole, as stereo makes beside edges."""
     count = np.count_nonzero(votes)
     is_small = count < _SMALL_HOLE * math.pi * object_radius_px**2
     return bool(is_small and np.count_nonzero(depth_mm[votes]) <= count / 2)

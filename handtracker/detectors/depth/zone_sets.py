@@ -13,7 +13,7 @@ class DepthInZoneSets(DepthDetector):
     """Judges every frame for every set, so that the machine can select another at any moment."""
 
     def __init__(self, assessment: Assessment, of_sets: Mapping[str, Assessment]) -> None:
-        """`of_sets` has the assessments of the sets that ignore more than `assessment` does."""
+        """Set up a detector for `assessment`, and for each zone set that ignores more."""
         super().__init__(assessment)
         self._of_sets = {name: DepthDetector(each) for name, each in of_sets.items()}
 

@@ -24,7 +24,7 @@ class PoweredOff(BaseException):
 class Chip:
     def __init__(self, real_time: bool = False, cable: costs.Cable = costs.CABLES["usb3"]) -> None:
         self.timeline = Timeline() if real_time else None
-        """In lock step there is none, and no job takes any time."""
+        """The chip's own time. In lock step there is none, and no job takes any time."""
         self.cable, self.has_stereo = cable, False
         self.engines, self.down_link = Unit(costs.ENGINES), Unit()
         self.up_link = Unit() if cable.duplex else self.down_link
@@ -47,12 +47,12 @@ class Chip:
             action()
 
     def catch_up(self) -> None:
-        """A node may have been waiting for room in a queue or a pool."""
+        """Let each node work that may have been waiting for room in a queue or a pool."""
         for node in self.nodes:
             node.catch_up()
 
     def start_thread(self, work: Callable[[], None], name: str) -> None:
-        """The firmware logs what ends a script, and its other nodes carry on."""
+        """Run a script's thread. If it fails, log that and carry on, as the firmware does."""
 
         def run() -> None:
             try:
@@ -84,7 +84,7 @@ class Chip:
         self.wake_host()
 
     def strike(self, kind: str) -> None:
-        """One of `faults.KINDS`."""
+        """Inject one of `faults.KINDS`."""
         if kind == "resource_locker":
             self.log("CRITICAL", RESOURCE_LOCKER_LINE)
         if kind in ("resource_locker", "link_lost", "unplug"):

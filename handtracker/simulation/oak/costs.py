@@ -33,7 +33,7 @@ SCRIPT_S_PER_MESSAGE = 0.001  # our assumption, for all the Python that leads up
 
 class Cable(NamedTuple):
     usb_speed: str
-    """As depthai names it."""
+    """The speed, as depthai names it."""
     down_bytes_per_s: float
     up_bytes_per_s: float
     delay_s: float
@@ -67,7 +67,7 @@ def manip_s(values: float) -> float:
 
 @cache
 def _values_written(model: bytes) -> int:
-    """The count is kept on disk, or making it would lengthen every simulated restart."""
+    """Return how many values a model writes. It is cached on disk, as counting is slow."""
     path = platformdirs.user_cache_path("handtracker", appauthor=False) / f"{sha256(model)}.values"
     with suppress(OSError, ValueError):
         return int(path.read_bytes())
@@ -79,7 +79,7 @@ def _values_written(model: bytes) -> int:
 
 
 def _count_values_written(model: bytes) -> int:
-    """Count those of the convolutions in one run, as onnxruntime's profile of it lists them."""
+    """Count the values that a model's convolutions write, from onnxruntime's profile."""
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.intra_op_num_threads, options.log_severity_level = 1, 4

@@ -28,7 +28,7 @@ LINK_ERROR = (
 
 
 class SimulatedOak:
-    """`open_scene` is given the sizes of picture and depth that the pipeline asks for."""
+    """Stands in for `dai.Device`. It calls `open_scene` with the sizes of picture and depth."""
 
     def __init__(
         self,
@@ -86,7 +86,7 @@ class SimulatedOak:
         return True
 
     def setLogLevel(self, level: dai.LogLevel) -> None:
-        """Only warnings and worse are ever logged."""
+        """Do nothing: only warnings and worse are ever logged."""
 
     def addLogCallback(self, callback: Callable[[Any], None]) -> None:
         self.chip.listeners.append(callback)

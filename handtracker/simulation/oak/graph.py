@@ -21,7 +21,7 @@ class NotModelledError(InputError):
 
 
 class Queue:
-    """When full, it holds up its producer if it is blocking, and otherwise drops its oldest."""
+    """A queue. When full, it blocks its producer or, if not blocking, drops its oldest."""
 
     def __init__(self, size: int, blocking: bool) -> None:
         self.size, self.blocking = size, blocking
@@ -43,7 +43,7 @@ class Queue:
         self.on_arrival()
 
     def take(self) -> Any:
-        """The oldest message, or None."""
+        """Return the oldest message, or None."""
         with self._lock:
             return self._messages.popleft() if self._messages else None
 
@@ -52,7 +52,7 @@ class Queue:
 
 
 class Output:
-    """A message takes up a place in its producer's pool for as long as anyone holds it."""
+    """A node's output. A message uses a place in its pool for as long as anyone holds it."""
 
     def __init__(self) -> None:
         self.links: list[Queue] = []
@@ -86,7 +86,7 @@ class NodeSpec:
             raise NotModelledError(f"the port {self.kind}.{name}")
 
     def allow_changes(self, *paths: str) -> None:
-        """Every other property must be as the library sets it."""
+        """Raise NotModelledError if any property but these differs from the library's default."""
         untouched = dai.Pipeline()
         untouched.create(getattr(dai.node, self.kind))
         [(_, default)] = untouched.serializeToJson()["pipeline"]["nodes"]

@@ -13,7 +13,7 @@ from handtracker.cameras.oak.link import as_bytes, picture_message
 
 
 class Buffer:
-    """It cannot grow."""
+    """A buffer of bytes, which cannot grow."""
 
     def __init__(self, size: int) -> None:
         self._data = memoryview(bytearray(size))
@@ -54,7 +54,7 @@ class NNData:
 
 
 def size_of(message: Buffer | ImgFrame | NNData) -> int:
-    """In bytes, on the link."""
+    """Return a message's size on the link, in bytes."""
     if isinstance(message, ImgFrame):
         return message.pixels.nbytes // (2 if message.type == "NV12" else 1)
     if isinstance(message, NNData):
@@ -73,7 +73,7 @@ def from_host(message: Any) -> Buffer | ImgFrame:
 
 
 def to_host(message: Buffer | ImgFrame | NNData, metadata_only: bool) -> Any:
-    """As one of the library's own messages."""
+    """Convert a message to one of the library's own."""
     if isinstance(message, ImgFrame):
         return _frame_to_host(message, metadata_only)
     if isinstance(message, NNData):

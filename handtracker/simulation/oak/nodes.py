@@ -22,7 +22,7 @@ from handtracker.simulation.oak.timeline import IDLE_S, Timeline
 
 
 class Node:
-    """Works whenever each input has a message and the output can take the result.
+    """A node, which works whenever each input has a message and the output has room.
 
     In lock step it does so at once, in the thread that gave it the work.
     """
@@ -45,7 +45,7 @@ class Node:
                     self.deliver(result, *messages)
 
     def book(self, ready_s: float, *messages: Any) -> float:
-        """When a real camera would have done the work."""
+        """Reserve the time for a job, and return when a real camera would have done it."""
         raise NotImplementedError
 
     def work(self, *messages: Any) -> Any:
@@ -152,7 +152,7 @@ class NeuralNetwork(Node):
         super().deliver(result)
 
     def _start(self, timeline: Timeline, done_s: float, messages: list[Any]) -> None:
-        """In a thread of its own, as frames must not wait for a network."""
+        """Run the network on its own thread, as frames must not wait for it."""
         self._jobs.put(
             lambda: timeline.at(done_s, partial(self._finish, self.work(*messages), messages))
         )

@@ -49,7 +49,7 @@ class Product:
         return features
 
     def calibration(self) -> dai.CalibrationHandler:
-        """The lens is the one that the scenes are rendered with."""
+        """Return a calibration with the lens that the scenes are rendered with."""
         calibration = dai.CalibrationHandler()
         if not self.calibrated:
             return calibration
@@ -87,7 +87,7 @@ PRODUCTS = {
 
 
 def split_name(name: str) -> tuple[str, Product]:
-    """The scene and the camera of a name such as "bench/oak-d-pro/poe"."""
+    """Return the scene and the camera of a name such as "bench/oak-d-pro/poe"."""
     products = {label.lower().replace(" ", "-"): product for label, product in PRODUCTS.items()}
     scene, *words = name.split("/")
     product, cable = PRODUCTS["OAK-D"], Product.cable

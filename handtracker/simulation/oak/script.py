@@ -29,7 +29,7 @@ class Script:
         self._arrival = threading.Event()
         self._clock_s = 0.0
         self._busy_until_s = 0.0
-        """On the chip's timeline: when a real camera would be where the script is now."""
+        """The script's own clock: when a real camera would have got this far."""
         self._io: dict[str, Any] = {}
         for name, queue in spec.inputs.items():
             self._io[name] = SimpleNamespace(tryGet=self._receiver(queue))
@@ -58,7 +58,7 @@ class Script:
         return importlib.import_module(name)
 
     def _sleep(self, seconds: float) -> None:
-        """Only a polling script sleeps, so rest until a message comes instead of spinning.
+        """Sleep until a message comes, since only a polling script sleeps.
 
         The script's clock runs only while the chip's does: a busy computer must not make it miss
         a deadline.

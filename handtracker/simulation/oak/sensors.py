@@ -54,7 +54,7 @@ STEREO_SETTINGS = (
 
 class SceneRenderer(Protocol):
     def render(self, time_s: float) -> Any:
-        """Something with an `image` and a `depth_mm`, in the sizes that were asked for."""
+        """Return an object with an `image` and a `depth_mm`, in the sizes that were asked for."""
 
 
 class Sensors:
@@ -96,7 +96,7 @@ class Sensors:
         self._bend = _bend(self._view_px, product.distortion) if product.distortion else None
 
     def expose(self, sequence: int, time_s: float, opened_s: float) -> None:
-        """The shutter opens at `opened_s`; the stamp, as on a real camera, is of its closing."""
+        """Take a frame. As on a real camera, its stamp is the time at which the shutter closes."""
         closed_s = opened_s + self._exposure_s if self._chip.timeline else opened_s
         stamp = library_now() + timedelta(seconds=closed_s - time.monotonic())
         if not self._chip.frozen:
@@ -118,7 +118,7 @@ class Sensors:
             )
 
     def _send_picture(self, sequence: int, picture: Picture, stamp: timedelta) -> None:
-        """A camera with a full blocking link or an empty pool gives nothing on any output."""
+        """Send the picture, unless a blocking link is full or a pool is empty."""
         if all(output.can_send() for output, _ in self._outputs):
             for output, kind in self._outputs:
                 output.send(ImgFrame(sequence, picture, kind, stamp, self._exposure_s))
@@ -145,7 +145,7 @@ class Sensors:
 
 
 def _bend(view_px: Size, distortion: tuple[float, ...]) -> tuple[NDArray[Any], NDArray[Any]]:
-    """For each pixel behind this lens, its x and y in a picture without distortion."""
+    """Return, for each pixel behind this lens, its x and y in a picture without distortion."""
     matrix = opencv_matrix(Intrinsics.of_oak(*view_px))
     pixels = np.indices(view_px, np.float32).T
     places = cv2.undistortPoints(pixels.reshape(-1, 1, 2), matrix, np.array(distortion), P=matrix)
@@ -170,7 +170,7 @@ def _scaled_px(camera: NodeSpec) -> Size:
 
 
 def _stereo_times_s(stereo: NodeSpec, eyes: list[NodeSpec]) -> tuple[float, float]:
-    """To read the pair out, and to match it."""
+    """Return the times to read the stereo pair out, and to match it."""
     size_px, other_px = map(_scaled_px, eyes)
     if size_px != other_px or size_px[0] > MAX_STEREO_WIDTH_PX or size_px[0] % 16:
         raise RuntimeError("StereoDepth | Unsupported input size")
@@ -180,7 +180,7 @@ def _stereo_times_s(stereo: NodeSpec, eyes: list[NodeSpec]) -> tuple[float, floa
 
 
 def _colour_sizes(colour: NodeSpec) -> tuple[Size, Size]:
-    """Of the scaled view, cut to 16:9, and of the middle part that is output."""
+    """Return the sizes of the scaled 16:9 view, and of the middle part that is output."""
     settings, (width, _) = colour.properties, _scaled_px(colour)
     view_px = width, width * 9 // 16
     video_px = settings["videoWidth"], settings["videoHeight"]

@@ -9,7 +9,7 @@ from handtracker.simulation.oak.sensors import Sensors
 
 
 class LockStep:
-    """Frame numbers count from the scene's start, and sequence numbers from this run's."""
+    """Takes a frame whenever the reader waits. Sequence numbers restart with each run."""
 
     def __init__(self, sensors: Sensors, chip: Chip, faults: Faults, skip: int) -> None:
         self._sensors, self._chip, self._faults = sensors, chip, faults
@@ -30,7 +30,7 @@ class LockStep:
 
 
 class RealTime(LockStep):
-    """Starts with its reader's first wait. Frames that it has no time to render are dropped."""
+    """Takes frames by the clock, from the reader's first wait, and drops those it cannot render."""
 
     def __init__(
         self, sensors: Sensors, chip: Chip, faults: Faults, first_frame_at_s: float | None

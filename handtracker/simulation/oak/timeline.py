@@ -28,7 +28,7 @@ class Unit:
         return min(self._free_s)
 
     def book(self, ready_s: float, takes_s: float) -> float:
-        """When the job will be done."""
+        """Queue a job, and return when it will be done."""
         with self._lock:
             done_s = max(ready_s, self._free_s[0]) + takes_s
             heapq.heapreplace(self._free_s, done_s)
@@ -47,11 +47,11 @@ class Timeline:
 
     @property
     def late_share(self) -> float:
-        """Of all frames and results, those that this computer gave late, or had to leave out."""
+        """The share of frames and results that this computer gave late, or had to leave out."""
         return self._late / max(self._done, 1)
 
     def now_s(self) -> float:
-        """Within an action, the time at which that was due."""
+        """Return the present time or, within an action, the time at which that was due."""
         thread, due_s = self._running or (None, 0.0)
         return due_s if thread == threading.get_ident() else time.monotonic()
 

@@ -39,7 +39,7 @@ class Stage(NamedTuple):
 
     bench_mm: float
     solids: tuple[Prism, ...]
-    """In drawing order."""
+    """The solids, in drawing order."""
 
     def picture(self, lens: Intrinsics) -> Picture:
         image = np.empty((lens.height, lens.width, 3), np.uint8)
@@ -49,7 +49,7 @@ class Stage(NamedTuple):
         return cv2.multiply(image, light, scale=1 / 200)
 
     def depth_mm(self, lens: Intrinsics, solids: Iterable[Prism] | None = None) -> NDArray[Any]:
-        """Of the bench with its own solids, or with these instead."""
+        """Return the depth of the bench with its own solids, or with these instead."""
         z_mm = np.full((lens.height, lens.width), self.bench_mm, np.float32)
         for solid in self.solids if solids is None else solids:
             for height_mm, outline in (
@@ -95,7 +95,7 @@ class Stage(NamedTuple):
 
 
 def _light_and_wear(lens: Intrinsics) -> NDArray[Any]:
-    """A pool of light with stains and brush marks; 200 leaves a colour as it is."""
+    """Return a pool of light with stains and brush marks. 200 leaves a colour as it is."""
     rng = np.random.default_rng(0)
     light = np.zeros((lens.height, lens.width), np.float32)
     for shape, strength in (((9, 16), 4.0), ((45, 80), 1.6), ((400, 24), 2.4)):

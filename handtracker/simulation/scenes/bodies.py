@@ -62,11 +62,11 @@ class Capsule(NamedTuple):
 class Body:
     capsules: tuple[Capsule, ...]
     joints_mm: NDArray[Any] | None = None
-    """(21, 3), if this is a hand."""
+    """The joints as (21, 3), if this is a hand."""
 
 
 def rod(start_mm: ArrayLike, end_mm: ArrayLike, diameter_mm: float = 25) -> Body:
-    """A steel rod with round ends, whose centres are at the two points."""
+    """Make a steel rod with round ends, whose centres are at the two points."""
     return Body((_capsule(start_mm, end_mm, diameter_mm / 2, diameter_mm / 2, STEEL),))
 
 
@@ -134,7 +134,7 @@ def _capsule(a: ArrayLike, b: ArrayLike, start_mm: float, end_mm: float, colour:
 
 
 def _flesh(joints: NDArray[Any], colours: Sequence[Colour], padding_mm: float) -> list[Capsule]:
-    """`colours` are for the palm, then for each bone of a finger."""
+    """Return a hand's capsules. `colours` are for the palm, then for each bone of a finger."""
     palm = [
         *(((0.42 * x, 6, 0), (x, y, z), 16, 12.5) for x, y, z in _KNUCKLES),
         ((5, 30, 0), (17, 86, 0), 14, 12),

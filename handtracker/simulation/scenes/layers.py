@@ -23,7 +23,7 @@ class Layer:
     box_px: tuple[int, int, int, int]
     """Left, top, right and bottom in the picture."""
     lens: Intrinsics
-    """Of the buffers below, which show exactly that box."""
+    """The lens of the buffers below, which show exactly that box."""
     z_mm: NDArray[Any]
     colour: Picture
 
@@ -40,7 +40,7 @@ class Layer:
         cv2.add(cv2.multiply(view, through, scale=1 / 255), cv2.resize(lit, size), dst=view)
 
     def z_seen_by(self, lens: Intrinsics) -> NDArray[Any]:
-        """The body's depth in another picture of the same view."""
+        """Return the body's depth in another picture of the same view."""
         kx, ky = lens.fx / self.lens.fx, lens.fy / self.lens.fy
         shift_x = lens.cx - 0.5 + (0.5 - self.lens.cx) * kx
         shift_y = lens.cy - 0.5 + (0.5 - self.lens.cy) * ky
@@ -51,7 +51,7 @@ class Layer:
         )
 
     def _light(self) -> NDArray[Any]:
-        """Diffuse light from above the camera's left shoulder; 230 is full brightness."""
+        """Return diffuse light from above the camera's left shoulder. 230 is full brightness."""
         log_z = cv2.GaussianBlur(np.log(np.minimum(self.z_mm, self._behind_mm())), (5, 5), 1.0)
         slope_x = cv2.Sobel(log_z, -1, 1, 0, ksize=1, scale=self.lens.fx / 2)
         slope_y = cv2.Sobel(log_z, -1, 0, 1, ksize=1, scale=self.lens.fy / 2)
@@ -59,7 +59,7 @@ class Layer:
         return cv2.convertScaleAbs(np.maximum(facing, 0), alpha=135, beta=112)
 
     def _behind_mm(self) -> NDArray[Any]:
-        """A backdrop just behind the outline, which keeps the edges from turning black."""
+        """Return a backdrop just behind the outline, which keeps the edges from turning black."""
         return cv2.erode(self.z_mm, np.ones((7, 7), np.uint8)) + 14
 
     def _shadow(self, solid: NDArray[Any]) -> NDArray[Any]:
@@ -70,7 +70,7 @@ class Layer:
 
 
 def draw(body: Body, camera: Intrinsics, max_scale: float = 1.0) -> Layer | None:
-    """The body as the camera sees it, or None if it is out of view."""
+    """Return the body as the camera sees it, or None if it is out of view."""
     ends_mm = np.array([capsule[:2] for capsule in body.capsules])
     ends_mm[..., 2] = np.maximum(ends_mm[..., 2], _NEAREST_MM)
     radii = np.array([capsule[2:4] for capsule in body.capsules]) / ends_mm[..., 2]

@@ -94,7 +94,7 @@ class Reach:
 
 
 class Press:
-    """A script with a memory: call it with rising times. Unless `manned`, a feeder loads it.
+    """The press as a script. Call it with rising times. Unless `manned`, a feeder loads it.
 
     One stroke in `reach_every` tempts the operator. With no `wires`, it always has the permit.
     In `set_up` mode it needs none, as it is moved under its own guards, one stroke at a time.
@@ -201,7 +201,7 @@ class Press:
         yield from self._wait(0 if self._manned else _FEEDING_S)
 
     def _await_permit(self) -> Iterator[None]:
-        """The operator knows to press reset when it does not come, and then to try the zones."""
+        """Wait for the permit. If it does not come, the operator resets and tries the zones."""
         since_s = self._now_s
         while self.reach or not self._may_move:
             if self._manned and self._now_s - since_s > 3 * (_PATIENCE_S + _PRESS_S):

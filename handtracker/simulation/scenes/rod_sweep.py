@@ -19,7 +19,7 @@ START_MM = 600  # in front of the guards
 
 
 class RodSweep:
-    """A script. The rod is in pieces, so that it can follow the tooling's height."""
+    """A script that sweeps a rod. The rod is in pieces, to follow the tooling's height."""
 
     def __init__(self, rod: SimRod, wires: SimWires | None) -> None:
         self._rod, self._wires, self._press = rod, wires, Press(manned=False)
@@ -40,7 +40,7 @@ class RodSweep:
         return [*self._machine, *self._pieces(START_MM - SPEED_MM_S * moving_s)]
 
     def by_the_computers_clock(self, _: float) -> list[Prism]:
-        """A script for cameras that must all see the same rod, whenever each was started."""
+        """Play the sweep by the computer's clock, so that all cameras see the same rod."""
         return self(time.monotonic())
 
     def _pieces(self, x_mm: float) -> Iterator[Prism]:

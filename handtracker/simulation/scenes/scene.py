@@ -42,7 +42,7 @@ class Rendering:
     """The true depth of the bodies alone (very far elsewhere); None if none is in view."""
 
     def frame(self, index: int = 0) -> Frame:
-        """As a source would deliver it, with the scene's clock as the time of capture."""
+        """Return the frame as a source would deliver it, dated by the scene's clock."""
         size_px = (self.intrinsics.width, self.intrinsics.height)
         return Frame(
             index,
@@ -57,7 +57,7 @@ class Rendering:
 
 
 class Scene:
-    """The same time, bodies and seed always give the same rendering."""
+    """Renders a script. The same time, bodies and seed always give the same picture."""
 
     def __init__(
         self,
@@ -70,7 +70,7 @@ class Scene:
         lens: Intrinsics | None = None,
         since_stroke_s: Callable[[], float] | None = None,
     ) -> None:
-        """The lens is an OAK's, unless another is given. A stroke shakes the camera."""
+        """Set the scene up, with an OAK's lens unless another is given."""
         self.intrinsics = lens.resized(*size_px) if lens else Intrinsics.of_oak(*size_px)
         self._script, self._seed, self._stage = script, seed, stage
         self._depth_lens = self.intrinsics.resized(*depth_size_px)
@@ -86,7 +86,7 @@ class Scene:
         self._grain = dice[0] - dice[1]
 
     def render(self, time_s: float, bodies: Sequence[Body | Prism] | None = None) -> Rendering:
-        """What the camera sees of the script at that time, or of the bodies given instead."""
+        """Render the script at this time, or the given bodies instead."""
         things = self._script(time_s) if bodies is None else bodies
         image, bodies_mm = self._bench.copy(), None
         for thing in sorted(things, key=self._distance_mm, reverse=True):
@@ -132,7 +132,7 @@ def open_scene(
     optics: Optics | None = None,
     rod: SimRod | None = None,
 ) -> Scene:
-    """One of `SCENES`, "press" or "cobot", perhaps with "/" and one of `NOISES`.
+    """Open one of `SCENES`, "press" or "cobot", perhaps with "/" and one of `NOISES`.
 
     With `empty`, nobody is there, except to load a press that runs in its set-up mode. The press
     can be seen from one of `PLACES_MM`: "press/left", "press/right/NOISE".

@@ -59,7 +59,7 @@ _CROWD = (
 
 
 def _acting(keys: _Keys, loop_s: float) -> Script:
-    """One hand that eases from pose to pose, and is absent before the first and after the last."""
+    """Return a script of one hand that eases from pose to pose, and is otherwise absent."""
 
     def script(time_s: float) -> list[Body]:
         time_s %= loop_s
@@ -97,7 +97,7 @@ def _crowd(time_s: float) -> list[Body]:
 
 
 def _rod(time_s: float) -> list[Prism]:
-    """The daily test's rod, 20 mm thick, drawn across the bench after two empty seconds."""
+    """Return the daily test's rod, 20 mm thick, which crosses the bench after two seconds."""
     x_mm = -560 + 140 * (time_s % 10 - 2)
     return [Prism(block(x_mm, 0, 20, 1200), 45, 65, YELLOW)] if time_s % 10 >= 2 else []
 

@@ -28,7 +28,7 @@ _HEADER = struct.Struct("<II")  # length and checksum, by which a torn read show
 
 @contextmanager
 def run_press(wires: Path) -> Iterator[None]:
-    """Until it ends, every `sim:press` on these wires shows this one."""
+    """Run one press in its own process, for every `sim:press` on these wires to show."""
     _board_path(wires).write_bytes(bytes(_BOARD_BYTES))
     SharedPress(wires).post(Press().things())
     with Child(f"{__name__}:serve", wires):

@@ -29,22 +29,22 @@ class Stereo:
     focal_px: float = OAK_STEREO_FOCAL_PX
     baseline_mm: float = 75.0
     max_disparity_px: int = 190
-    """With extended disparity; 95 without."""
+    """The largest disparity: 190 with extended disparity, and 95 without."""
     steps_per_px: int = 8
     noise_px: float = 0.09
-    """Of disparity before it is stepped, so that the error in mm grows with distance squared."""
+    """The noise of disparity. The error in mm therefore grows with distance squared."""
     grain_px: int = 3
     """Errors are alike over this width."""
     holes: float = 0.025
     """The share of pixels that give no reading: in streaks that come and go at fixed places."""
     streak_px: tuple[int, int] = (3, 4)
-    """The least and the greatest width of those."""
+    """The least and the greatest width of those streaks."""
     speckles: float = 0.002
     """The share of pixels that read too near, in the same streaks."""
     fattening_px: int = 2
-    """On each side of a near thing, and one more in places."""
+    """How much wider a near thing looks on each side. In places it is one more."""
     drift: float = 0.0001
-    """Of the distance, in bands that wander."""
+    """The drift as a share of the distance, in bands that wander."""
     edge_holes: float = 0.0
     """How many holes open beside edges and shadows in a frame. A quarter of them last for two."""
     thin_px: int = 0
@@ -52,7 +52,7 @@ class Stereo:
     warm_up_px: float = 0.0
     """The offset of disparity once the camera is warm."""
     warm_up_s: float = 600.0
-    """The time constant of that."""
+    """The time constant of the warm-up."""
     shake_deg: float = 0.0
     """How far the camera swings when a press strikes."""
 
@@ -111,7 +111,7 @@ class StereoSensor:
     def measure(
         self, things_mm: NDArray[Any] | None, rng: np.random.Generator, time_s: float
     ) -> DepthMap:
-        """`things_mm` is the true depth of whatever is in front of the background."""
+        """Return a depth map, given the true depth of whatever is in front of the background."""
         window = self._window(rng)
         sharp, fattened = (steps.copy() for steps in self._empty)
         if things_mm is not None:
@@ -150,7 +150,7 @@ class StereoSensor:
         return self._empty[1] > fattened, sharp
 
     def _open_edge_holes(self, steps: NDArray[Any], rng: np.random.Generator, mean: float) -> None:
-        """A matcher loses patches beside an edge, which are longest along the picture's rows."""
+        """Open holes beside edges, as a matcher does. They are longest along the rows."""
         usual_px, most_px = _EDGE_HOLE_PX
         for y, x in rng.choice(self._edge_px, rng.poisson(mean)).tolist():
             width_px = min(rng.exponential(usual_px), most_px)
@@ -163,7 +163,7 @@ class StereoSensor:
         return np.s_[top : top + height, left : left + width]
 
     def _reach(self, things: NDArray[Any]) -> tuple[slice, slice]:
-        """The part of the map that things and their shadows can change."""
+        """Return the part of the map that things and their shadows can change."""
         x, y, width, height = cv2.boundingRect((things > self._background).view(np.uint8))
         rim = 2 * self._stereo.fattening_px + 3
         pad = rim + int(things.max() * self._shift_px())
@@ -174,7 +174,7 @@ class StereoSensor:
         return self._lens.fx / self._stereo.focal_px / self._stereo.steps_per_px / 2
 
     def _edges(self, steps: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
-        """Disparity with shadows, and the same with near things a pixel fatter still."""
+        """Return disparity with shadows, and the same with near things a pixel fatter still."""
         steps = cv2.dilate(steps, disc(2 * self._stereo.fattening_px + 1))
         x = np.arange(steps.shape[1], dtype=np.float32)
         shift = steps * self._shift_px()
@@ -223,7 +223,7 @@ class _Streaks:
 
 
 def _field(rng: np.random.Generator, shape: tuple[int, int], grain_px: int) -> NDArray[Any]:
-    """Smooth random values with a standard deviation of 1."""
+    """Return smooth random values with a standard deviation of 1."""
     coarse = rng.standard_normal((shape[0] // grain_px + 2, shape[1] // grain_px + 2), np.float32)
     field = cv2.resize(coarse, shape[::-1], interpolation=cv2.INTER_CUBIC)
     return field / field.std()
