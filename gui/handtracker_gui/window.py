@@ -83,7 +83,7 @@ class MonitorWindow(QWidget):
             self.operating.show_speed(slows or session.config.robot is not None)
         if page is self.operating:
             notice = tr("End of the replay") if session.replay_ended else ""
-            self.operating.wall.follow(session, notice)
+            self.operating.camera_grid.follow(session, notice)
             self.replay_bar.tick()
         message = (self._task or session).message()
         self.banner.show_message(message)

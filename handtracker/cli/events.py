@@ -16,7 +16,7 @@ from rich.table import Table
 from rich.text import Text
 
 from handtracker.cli.options import positive_integer
-from handtracker.cli.terminal import report
+from handtracker.cli.terminal import print_error
 from handtracker.config import Config, load_config, parse_config
 from handtracker.config.reading import MAX_BYTES
 from handtracker.errors import ConfigError, InputError
@@ -139,7 +139,7 @@ def _save_clips(entries: Iterable[Event | Incident], journal: Path, folder: Path
                 export_mp4(clip, event.time_s, camera_file(folder / f"{name}.mp4", camera))
                 saved += 1
             except InputError as error:  # one damaged clip must not stop the export of the others
-                code = report(error)
+                code = print_error(error)
     print(f"Wrote {saved} {'clip' if saved == 1 else 'clips'} to {folder}", file=sys.stderr)
     return code
 

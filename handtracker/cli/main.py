@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 from importlib.metadata import version
 
-from handtracker.cli.terminal import BAD_INPUT, INTERRUPTED, Parser, report
+from handtracker.cli.terminal import BAD_INPUT, INTERRUPTED, Parser, print_error
 from handtracker.errors import HandTrackerError
 
 # Each is a module here with `add_arguments(parser)` and `run(args) -> int`.
@@ -49,11 +49,13 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
     except (HandTrackerError, OSError) as error:
-        return report(error)
+        return print_error(error)
     except ImportError as error:
         if not str(error.path).endswith((".pyd", ".so")):
             raise
-        return report(HandTrackerError(f"A system library is missing ({error}): {LIBRARY_CURE}."))
+        return print_error(
+            HandTrackerError(f"A system library is missing ({error}): {LIBRARY_CURE}.")
+        )
     except KeyboardInterrupt:
         return INTERRUPTED
 

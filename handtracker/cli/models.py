@@ -43,14 +43,16 @@ def _check(args: argparse.Namespace) -> int:
     catalogue.locate("palm_full.onnx", folder)
     models = [] if args.blobs else catalogue.MODEL_NAMES
     blobs = args.blobs or catalogue.BLOB_NAMES
-    sound = [_report(_describe_model, name, folder) for name in models]
-    sound += [_report(_describe_blob, name, folder) for name in blobs]
+    sound = [_print_check(_describe_model, name, folder) for name in models]
+    sound += [_print_check(_describe_blob, name, folder) for name in blobs]
     if not all(sound):
         raise ModelError(f"{sound.count(False)} of {len(sound)} files failed: see the list above.")
     return 0
 
 
-def _report(describe: Callable[[str, Path | None], str], name: str, folder: Path | None) -> bool:
+def _print_check(
+    describe: Callable[[str, Path | None], str], name: str, folder: Path | None
+) -> bool:
     try:
         print(describe(name, folder))
     except ModelError as error:

@@ -8,7 +8,7 @@ from handtracker.cli.options import positive_number
 from handtracker.cli.terminal import FAILED
 from handtracker.commissioning.plan import CAMERAS, Job, plan
 from handtracker.commissioning.plan_drawing import KEY, draw_layout
-from handtracker.commissioning.plan_words import assumptions, tell
+from handtracker.commissioning.plan_words import assumptions, describe_layout
 from handtracker.config.zones import Side
 from handtracker.drawing.saving import save_photo
 
@@ -74,7 +74,7 @@ def run(args: argparse.Namespace) -> int:
         reach_height_mm=args.reach_height_mm,
     )
     layout = plan(job)
-    print(*tell(layout), layout.survey.distance(), sep="\n")
+    print(*describe_layout(layout), layout.survey.distance(), sep="\n")
     print("\nThe plan assumes:", *assumptions(layout), sep="\n- ")
     print("\nThese are estimates. Teaching and proving measure the real station.")
     if args.drawing:

@@ -15,7 +15,7 @@ class Parser(argparse.ArgumentParser):
         self.exit(BAD_INPUT, f"{self.prog}: {message}. See {self.prog} --help.\n")
 
 
-def report(error: Exception) -> int:
+def print_error(error: Exception) -> int:
     """Print the error, and return its exit code."""
     print(f"handtracker: {error}", file=sys.stderr)
     return BAD_INPUT if isinstance(error, InputError) else FAILED

@@ -25,7 +25,7 @@ from handtracker.cli.options import (
     camera_settings,
     positive_integer,
 )
-from handtracker.cli.terminal import report
+from handtracker.cli.terminal import print_error
 from handtracker.drawing.hands import draw
 from handtracker.drawing.overlay import Overlay, canvas
 from handtracker.drawing.saving import PHOTO_SUFFIXES, PictureFile
@@ -65,7 +65,7 @@ def run(args: argparse.Namespace) -> int:
         try:
             sources += list_sources(name, leave_out=args.output)
         except InputError as error:
-            exit_code = report(error)
+            exit_code = print_error(error)
     outputs = _output_paths(args.output, sources) if args.output and sources else {}
     with ExitStack() as stack:
         table = stack.enter_context(closing(HandTable(args.csv))) if args.csv else None
@@ -80,7 +80,7 @@ def run(args: argparse.Namespace) -> int:
             except ModelError:
                 raise  # it would be the same for every source
             except (InputError, CameraError) as error:
-                exit_code = max(exit_code, report(error))
+                exit_code = max(exit_code, print_error(error))
             progress.advance(overall)
     return exit_code
 

@@ -12,7 +12,7 @@ from handtracker.cameras.watchdog import Watchdog
 from handtracker.cameras.watchdog.streaming import log_trouble
 from handtracker.cli.options import add_config_arguments, config_path
 from handtracker.cli.station import add_station_arguments, station_cameras
-from handtracker.cli.terminal import report
+from handtracker.cli.terminal import print_error
 from handtracker.config import Config, load_config
 from handtracker.detectors.scene import TaughtScene, scene_path
 from handtracker.drawing import draw_label
@@ -63,7 +63,7 @@ def run(args: argparse.Namespace) -> int:
                 file.close()
             print(f"Saved {file.path}")
         except HandTrackerError as error:  # one unplugged camera must not hide the others
-            code = report(error)
+            code = print_error(error)
     return code
 
 

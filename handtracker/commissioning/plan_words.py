@@ -14,7 +14,7 @@ _NO_CEILING_MM = 10_000
 _STOP_STEP_MS = 10
 
 
-def tell(layout: Layout) -> list[str]:
+def describe_layout(layout: Layout) -> list[str]:
     """Say how to build the station or, if nothing fits, what would make it fit."""
     job, survey = layout.job, layout.survey
     if not layout.fits:

@@ -96,18 +96,18 @@ class RodFinder:
 class Sweep:
     """One stop zone's map. Its cells are those of a grid over the whole picture."""
 
-    def __init__(self, viewpoint: StationCamera, zone: Zone) -> None:
-        self.zone, self.camera = zone.name, viewpoint.name
+    def __init__(self, camera: StationCamera, zone: Zone) -> None:
+        self.zone, self.camera = zone.name, camera.name
         self.by_hand = zone.detect == "hands"
         """Whether only the hand model guards the zone. It sees no rod, so a hand is used."""
         self.mistake: Mistake | None = None
         """Why most of what is in the zone just now does not fill the map."""
-        assessment = viewpoint.survey.assessment
+        assessment = camera.survey.assessment
         self._finder = RodFinder(assessment, zone) if assessment and not self.by_hand else None
         if self._finder:
             self._area, rod_px = self._finder.area, self._finder.rod_px
         else:
-            outline = zone.polygon or viewpoint.outlines[zone.name]
+            outline = zone.polygon or camera.outlines[zone.name]
             corners_px = np.multiply(outline, _HAND_MAP_PX[::-1])
             self._area = fill_polygon(np.zeros(_HAND_MAP_PX, np.uint8), corners_px) > 0
             rod_px = _FINGER_PX

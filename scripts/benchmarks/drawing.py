@@ -53,7 +53,7 @@ def time_frames(
         status = Status(state="stop", nearest_mm=index % 90, fps=30, response=response)
         start_s = time.process_time()
         page.show_status(status)
-        page.wall.sight.show(view, config.zones, scene, lit)
+        page.camera_grid.camera_views.show(view, config.zones, scene, lit)
         QApplication.processEvents()
         times_ms.append((time.process_time() - start_s) * 1000)
     return times_ms[len(views) :]

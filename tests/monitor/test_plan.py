@@ -9,7 +9,7 @@ import pytest
 
 from handtracker.cli.main import main
 from handtracker.commissioning.plan import Job, Layout, plan
-from handtracker.commissioning.plan_words import assumptions, tell
+from handtracker.commissioning.plan_words import assumptions, describe_layout
 from handtracker.station.survey import Survey
 from scripts.benchmarks.detection import TOLERANCE_MM, Trial
 from scripts.benchmarks.random_stations import Block, Station, Workshop
@@ -77,7 +77,7 @@ def test_the_plan_is_the_lowest_mounting_that_fits_and_states_what_it_assumes():
     ],
 )
 def test_when_nothing_fits_the_plan_says_what_would(key, value, remedy):
-    said = " ".join(tell(plan(replace(JOB, **{key: value}))))
+    said = " ".join(describe_layout(plan(replace(JOB, **{key: value}))))
     assert said.startswith("Nothing fits")
     assert plan(replace(JOB, **{key: int(re.search(remedy, said)[1])})).fits
 

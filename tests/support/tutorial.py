@@ -64,7 +64,7 @@ def follow(window):
     if setup.prove.refusal():  # a busy computer can bring that on at any moment
         assert "to stop in time" in str(setup.prove.refusal())
         push(window, "I accept that a hand is seen too late")
-        until(lambda: setup.draft.proof and setup.next.isEnabled())
+        until(lambda: setup.draft.proving and setup.next.isEnabled())
         yield "prove"
     go_on(setup, "Next", setup.record)
     enter(setup.record, "Your name", "Line 1")

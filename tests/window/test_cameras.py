@@ -33,12 +33,15 @@ def test_the_wall_shows_every_camera_and_follows_the_trouble(qtbot, tmp_path):
     qtbot.addWidget(wall)
     wall.follow(session)
     left, right = wall.tiles.values()
-    assert [shape.zone.name for shape in left.sight.camera.site.shapes] == ["left zone"]
-    assert right.sight.camera.notice == "No picture yet" and "restarts: 2" in right.caption.text()
-    assert wall.sight is left.sight
+    assert [shape.zone.name for shape in left.camera_views.camera.site.shapes] == ["left zone"]
+    assert (
+        right.camera_views.camera.notice == "No picture yet"
+        and "restarts: 2" in right.caption.text()
+    )
+    assert wall.camera_views is left.camera_views
     monitor.status = replace(monitor.status, causes=(Cause.parse("glare:right"),))
     wall.follow(session)
-    assert wall.sides.currentWidget() is right.sight.side
+    assert wall.sides.currentWidget() is right.camera_views.side
     assert str(Message.of(monitor.status).cause).startswith("right: Glare")
 
 

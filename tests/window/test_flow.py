@@ -154,9 +154,9 @@ def test_the_proof_begins_anew_when_a_risk_is_changed_on_its_page(open_window, t
     click(window.header.setup)
     setup = window.setup
     click(setup.tabs[setup.prove])
-    first = until(lambda: setup.draft.proof)
+    first = until(lambda: setup.draft.proving)
     click(setup.prove.accept)
-    until(lambda: setup.draft.proof not in (None, first) and setup.next.isEnabled())
+    until(lambda: setup.draft.proving not in (None, first) and setup.next.isEnabled())
     assert "too_near" not in load_config(path).safety.accept
 
 
@@ -264,11 +264,14 @@ def test_recording_and_replay(open_window, tmp_path):
 
     click(header.replay)
     name_file(window, tmp_path / "plain.mcap")
-    until(lambda: window.operating.wall.sight.camera.notice == "End of the replay")
+    until(lambda: window.operating.camera_grid.camera_views.camera.notice == "End of the replay")
     assert not any(
         event.replay for event in read_events(journal_path(session.path, session.config))
     )
-    assert header.replayed.isVisible() and window.operating.wall.sight.camera.picture is not None
+    assert (
+        header.replayed.isVisible()
+        and window.operating.camera_grid.camera_views.camera.picture is not None
+    )
     slider, first = window.replay_bar.slider, session.monitor.current
     click(slider)
     until(lambda: session.monitor.current not in (first, None) and session.replay_ended)

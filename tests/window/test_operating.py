@@ -44,7 +44,7 @@ def page(qtbot):
 
 
 def test_a_stale_picture_loses_its_skeleton(page):
-    view, sight = view_of(), page.wall.sight
+    view, sight = view_of(), page.camera_grid.camera_views
     with patch.object(camera_view, "draw_skeleton", lambda picture, _: picture.fill(255)):
         view = View(replace(view.frame, hands=("a hand",)))
         sight.show(view)
@@ -58,36 +58,43 @@ def colour_at(view, place):
 
 
 def test_intruding_pixels_are_marked_and_a_stale_picture_turns_grey(page):
-    config, scene, camera = parse_config(PRESS), taught_scene(), page.wall.sight.camera
+    config, scene, camera = (
+        parse_config(PRESS),
+        taught_scene(),
+        page.camera_grid.camera_views.camera,
+    )
     frame = view_of([GLOVE]).frame
     mask = Depth(config, scene).judge(frame).mask
     deepest = np.unravel_index(cv2.distanceTransform(mask, cv2.DIST_L2, 3).argmax(), mask.shape)
     on_glove = np.divide(deepest, mask.shape)[::-1]
-    page.wall.sight.show(View(frame), config.zones, scene)
+    page.camera_grid.camera_views.show(View(frame), config.zones, scene)
     plain, beside = colour_at(camera, on_glove), colour_at(camera, (0.1, 0.5))
 
-    page.wall.sight.show(View(frame, mask), config.zones, scene)
+    page.camera_grid.camera_views.show(View(frame, mask), config.zones, scene)
     assert colour_at(camera, on_glove).green() < plain.green() * 0.6
     assert colour_at(camera, (0.1, 0.5)) == beside and not camera.notice
 
-    page.wall.sight.show(view_of([GLOVE], age_s=3), config.zones, scene)
-    assert camera.notice.startswith("NOT LIVE") and page.wall.sight.side.view is None
+    page.camera_grid.camera_views.show(view_of([GLOVE], age_s=3), config.zones, scene)
+    assert camera.notice.startswith("NOT LIVE") and page.camera_grid.camera_views.side.view is None
     assert colour_at(camera, (0.88, 0.2)).saturation() == 0
 
 
 def test_depth_is_beside_the_picture_and_can_be_blended_into_it(page):
-    page.wall.sight.show(view_of())
-    plain = colour_at(page.wall.sight.camera, (0.2, 0.9))
-    assert page.wall.sight.depth.picture.picture is not None
+    page.camera_grid.camera_views.show(view_of())
+    plain = colour_at(page.camera_grid.camera_views.camera, (0.2, 0.9))
+    assert page.camera_grid.camera_views.depth.picture.picture is not None
     click(page.blend)
-    page.wall.sight.show(view_of())
-    assert colour_at(page.wall.sight.camera, (0.2, 0.9)).saturation() > plain.saturation() + 50
+    page.camera_grid.camera_views.show(view_of())
+    assert (
+        colour_at(page.camera_grid.camera_views.camera, (0.2, 0.9)).saturation()
+        > plain.saturation() + 50
+    )
 
 
 def test_the_picture_has_most_of_the_page_and_shows_the_hazard_and_its_guards(page):
-    camera, config = page.wall.sight.camera, Config(hazard=HAZARD, guards=[GUARD])
+    camera, config = page.camera_grid.camera_views.camera, Config(hazard=HAZARD, guards=[GUARD])
     camera.station = config
-    page.wall.sight.show(view_of(), scene=taught_scene())
+    page.camera_grid.camera_views.show(view_of(), scene=taught_scene())
     picture = camera.picture_rect()
     assert picture.width() * picture.height() > 0.55 * page.width() * page.height()
     on_guard, on_hazard = camera.site.in_picture([(-300, 0), (-100, -300)])
@@ -104,16 +111,21 @@ def test_a_skeleton_from_an_older_picture_shows_its_age(page):
         patch.object(camera_view, "paint_tag", lambda _, words, *__: written.append(str(words))),
     ):
         for age_s in (0, 0.12, 5):
-            page.wall.sight.show(View.of(frame, replace(tracking, time_s=frame.time_s - age_s)))
-            page.wall.sight.camera.grab()
+            page.camera_grid.camera_views.show(
+                View.of(frame, replace(tracking, time_s=frame.time_s - age_s))
+            )
+            page.camera_grid.camera_views.camera.grab()
     assert written == ["120 ms ago"]
 
 
 def test_a_camera_without_depth_or_calibration_is_drawn(page):
     frame = replace(view_of().frame, depth_mm=None, intrinsics=None)
-    page.wall.sight.show(View(frame), parse_config(PRESS).zones)
+    page.camera_grid.camera_views.show(View(frame), parse_config(PRESS).zones)
     page.grab()
-    assert page.wall.sight.depth.picture.notice == "No depth" and page.wall.sight.camera.site.shapes
+    assert (
+        page.camera_grid.camera_views.depth.picture.notice == "No depth"
+        and page.camera_grid.camera_views.camera.site.shapes
+    )
 
 
 def test_an_unknown_distance_is_never_shown_as_zero(page):

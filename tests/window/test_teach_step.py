@@ -113,7 +113,7 @@ def test_the_record_gives_both_figures_of_an_accepted_risk(open_window, tmp_path
     window = open_window(path, "sim:empty")
     click(window.header.setup)
     setup = until(lambda: window.setup)
-    setup.draft.proof = proven(path)
+    setup.draft.proving = proven(path)
     click(setup.tabs[setup.record])
     assert setup.record.too_near.text() == said and setup.record.drawing.picture.any()
     fill(setup.record.by, "day shift")

@@ -62,8 +62,8 @@ class AlertPage(Step):
         super().__init__(session, Draft(session), Preview(session.devices))
         self._finish = finish
         self.picture = PlacePicker()
-        self.sight = CameraViews(self.picture)
-        self.sight.small_views = False
+        self.camera_views = CameraViews(self.picture)
+        self.camera_views.small_views = False
         self.source = source_choice(self.draft.settings.source)
         self.place, self.nearest = Text(wrap=True), Text(role="value")
         self.from_camera = Button(tr("Measure from the camera"), self._measure_from_camera)
@@ -97,7 +97,7 @@ class AlertPage(Step):
             self._contacts = self._judge.judge(view.frame.tracking) if view else Contacts()
         self.picture.place_mm = centre_mm
         lit = self._contacts.occupied
-        self.sight.show(view, draft.own.zones, draft.scene, lit, self.preview.problem)
+        self.camera_views.show(view, draft.own.zones, draft.scene, lit, self.preview.problem)
         if centre_mm == alert.CAMERA:
             self.place.say(tr("The distance counts from the camera."))
         else:

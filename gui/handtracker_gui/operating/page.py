@@ -25,7 +25,7 @@ class OperatingPage(QWidget):
     ) -> None:
         """`bars` go under the pictures."""
         super().__init__()
-        self.wall = CameraGrid()
+        self.camera_grid = CameraGrid()
         self.alarm = Alarm()
         self.nearest, self.history = NearestDistance(), DistanceHistory()
         self.health, self.speed_limit = HealthStrip(), ElidedText()
@@ -38,7 +38,7 @@ class OperatingPage(QWidget):
         self.silence = Button(tr("Silence"), self.alarm.silence)
         self.sound, self.blend = CheckBox(tr("Alarm sound")), CheckBox(tr("Blend into the picture"))
         self.sound.setChecked(True)
-        self.blend.toggled.connect(self.wall.blend)
+        self.blend.toggled.connect(self.camera_grid.blend)
         self._lay_out(bars)
         self.show_speed(False)
         self.show_status(Status())
@@ -71,9 +71,11 @@ class OperatingPage(QWidget):
 
     def _lay_out(self, bars: Sequence[QWidget]) -> None:
         depth = QWidget()
-        depth.setLayout(column(self.wall.depths, self.blend, spacing=0))
+        depth.setLayout(column(self.camera_grid.depths, self.blend, spacing=0))
         self.charts = Tabs(
-            (tr("Depth"), depth), (tr("Side view"), self.wall.sides), (tr("History"), self.history)
+            (tr("Depth"), depth),
+            (tr("Side view"), self.camera_grid.sides),
+            (tr("History"), self.history),
         )
         caption = Text(tr("Nearest distance"), "caption")
         nearest = column(row(caption, self.nearest), self.protection, spacing=0)
@@ -84,7 +86,7 @@ class OperatingPage(QWidget):
             beside.addWidget(part)
         beside.addLayout(row(self.sound, self.silence))
         top = row()
-        top.addWidget(self.wall, 7)
+        top.addWidget(self.camera_grid, 7)
         top.addLayout(beside, 3)
         layout = column(top, *bars, self.speed_limit, self.health)
         layout.setStretch(0, 1)

@@ -40,7 +40,7 @@ class CameraStep(Step):
 
     def __init__(self, session: Session, draft: Draft, preview: Preview) -> None:
         super().__init__(session, draft, preview)
-        self.sight, self.found = CameraViews(), Text(wrap=True)
+        self.camera_views, self.found = CameraViews(), Text(wrap=True)
         self.sources = {
             name: Button(words, partial(self._pick, name)) for name, words in SOURCES.items()
         }
@@ -79,7 +79,7 @@ class CameraStep(Step):
 
     def tick(self) -> None:
         view, info = self.preview.view, self.preview.info
-        self.sight.show(view, notice=self.preview.problem)
+        self.camera_views.show(view, notice=self.preview.problem)
         if view is None or info is None:
             self.found.say()
             return
@@ -107,7 +107,7 @@ class CameraStep(Step):
         tools = row(*self.sources.values(), self.recording, STRETCH)
         below = row(self.found, self.add, self.remove)
         below.setStretch(0, 1)
-        self.setLayout(row(column(tools, self.sight.camera, below), side))
+        self.setLayout(row(column(tools, self.camera_views.camera, below), side))
 
     def _show(self) -> None:
         super().enter()

@@ -43,7 +43,7 @@ class Draft:
         self.cameras = dict(session.cameras)
         self.camera = next(iter(self.cameras))
         self._tested: dict[bool, set[Wire]] = {True: set(), False: set()}  # with real wires or not
-        self.proof: Proving | None = None
+        self.proving: Proving | None = None
         self._planned_reach_mm: float = REACH_HEIGHT_MM
         self._surveys: dict[str, LiveSurvey] = {}
         self._become(self.config, self.scenes)
@@ -123,12 +123,12 @@ class Draft:
         faults = self.settings.sim_faults if is_simulated(source) else ()
         self._use(replace(self.settings, source=camera.source, mode=mode, device=device))
         self._use(replace(self.settings, sim_faults=faults))
-        self.proof = None
+        self.proving = None
 
     def tune(self, key: str, value: Any) -> None:
         """Change one more key of this camera's table."""
         self.edit_own(camera=revise(self.own.camera, **{key: value}))
-        self.proof = None
+        self.proving = None
         settings = self.settings
         if hasattr(settings.tracker, key):
             self._use(replace(settings, tracker=replace(settings.tracker, **{key: value})))
@@ -255,7 +255,7 @@ class Draft:
     def _become(self, config: Config, scenes: Scenes) -> None:
         scenes = _for_each(config, scenes)
         if config.checksum != self.config.checksum or scenes != self.scenes:
-            self.proof = None
+            self.proving = None
         for passed in self._tested.values():
             passed &= still_passed(passed, self.config, config)
         self.config, self.scenes = config, scenes

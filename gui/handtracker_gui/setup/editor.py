@@ -33,7 +33,7 @@ class EditorStep(Step):
     def __init__(self, session: Session, draft: Draft, preview: Preview) -> None:
         super().__init__(session, draft, preview)
         self.canvas, self.distances = Canvas(), DistancePanel(session.files)
-        self.sight, self.hint = CameraViews(self.canvas), Text(role="caption", wrap=True)
+        self.camera_views, self.hint = CameraViews(self.canvas), Text(role="caption", wrap=True)
         self.zoom_out = Button(tr("Zoom out"), partial(self.canvas.zoom_out, 1))
         self.zoom_in = Button(tr("Zoom in"), partial(self.canvas.zoom_out, -1))
         self._past: list[Config] = []
@@ -94,7 +94,9 @@ class EditorStep(Step):
         live, draft, canvas = self.survey, self.draft, self.canvas
         canvas.station = draft.own
         view = live.marked(self.preview.view)
-        self.sight.show(view, draft.own.zones, draft.scene, live.occupied, self.preview.problem)
+        self.camera_views.show(
+            view, draft.own.zones, draft.scene, live.occupied, self.preview.problem
+        )
         canvas.figures = self.figures(canvas.site) if canvas.site else ()
         if canvas.site and self.isVisible() and not self._fitted:
             self._fitted = True

@@ -165,7 +165,7 @@ class OutputsStep(Step):
 
         def drive() -> None:
             self.session.drive_outputs = wanted
-            self.draft.proof = None
+            self.draft.proving = None
             self.enter()
 
         if not wanted:

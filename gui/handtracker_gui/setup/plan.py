@@ -4,7 +4,7 @@ from functools import partial
 
 from handtracker.commissioning.plan import CAMERAS, LONGEST_MM, MOST_TILT_DEG, Job, plan
 from handtracker.commissioning.plan_drawing import KEY, draw_layout
-from handtracker.commissioning.plan_words import assumptions, tell
+from handtracker.commissioning.plan_words import assumptions, describe_layout
 from handtracker.config import Hazard, Safety
 from handtracker.frames import Picture
 from handtracker_gui.fields import amount_for, caption_of
@@ -144,4 +144,4 @@ class PlanStep(Step):
 
 def _plan(job: Job) -> Planned:
     layout = plan(job)
-    return draw_layout(layout, DRAWING_SIZE_PX), tell(layout), [*assumptions(layout)]
+    return draw_layout(layout, DRAWING_SIZE_PX), describe_layout(layout), [*assumptions(layout)]

@@ -29,7 +29,7 @@ class ProveStep(Step):
 
     def __init__(self, session: Session, draft: Draft, preview: Preview) -> None:
         super().__init__(session, draft, preview)
-        self.wall, self.list = CameraGrid(), QListWidget()
+        self.camera_grid, self.list = CameraGrid(), QListWidget()
         self.list.setSelectionMode(QListWidget.SelectionMode.NoSelection)
         self.list.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.list.setWordWrap(True)
@@ -42,8 +42,8 @@ class ProveStep(Step):
         self.accept.clicked.connect(self._accept_too_near)
         self._statuses: deque[Status] = deque()  # every one, as a gap may last a single frame
         self._age_ms: int | None = None
-        parts = self.list, self.tighten, self.accept, self.wall.sides
-        self.setLayout(row(self.wall, panel(tr("Prove each zone"), advice, *parts)))
+        parts = self.list, self.tighten, self.accept, self.camera_grid.sides
+        self.setLayout(row(self.camera_grid, panel(tr("Prove each zone"), advice, *parts)))
 
     def lacking(self) -> Words:
         return self.refusal() or ("" if self._is_proven else tr("Reach into each zone."))
@@ -51,9 +51,11 @@ class ProveStep(Step):
     def refusal(self) -> Words:
         if objection := replay_objection(self.draft.cameras):
             return translate(objection)
-        proof = self.draft.proof
+        proving = self.draft.proving
         return (
-            translate(proof.objection(self.draft.tested) or "") if proof and self._is_proven else ""
+            translate(proving.objection(self.draft.tested) or "")
+            if proving and self._is_proven
+            else ""
         )
 
     def enter(self) -> None:
@@ -63,55 +65,55 @@ class ProveStep(Step):
         self.session.start_monitor(
             withhold_permit=True, on_status=self._statuses.append, adapt=for_proving
         )
-        if self.draft.proof:
-            self.draft.proof.measured = None  # the new monitor measures its response afresh
+        if self.draft.proving:
+            self.draft.proving.measured = None  # the new monitor measures its response afresh
         else:
             self.session.files.run(
                 partial(Proving, self.draft.path, self.session.drive_outputs),
-                partial(setattr, self.draft, "proof"),
+                partial(setattr, self.draft, "proving"),
             )
 
     def leave(self) -> None:
         self.session.stop()
 
     def tick(self) -> None:
-        session, proof = self.session, self.draft.proof
-        self.wall.follow(session)
+        session, proving = self.session, self.draft.proving
+        self.camera_grid.follow(session)
         while self._statuses:
             status = self._statuses.popleft()
-            if proof:
-                proof.observe(status)
-        if proof and proof.boundaries:
-            views = {name: session.newest_view(name) for name in proof.config.camera_names}
-            proof.see({name: view for name, view in views.items() if view})
-        self._age_ms = proof.shorter_frame_age_ms if proof else None
+            if proving:
+                proving.observe(status)
+        if proving and proving.boundaries:
+            views = {name: session.newest_view(name) for name in proving.config.camera_names}
+            proving.see({name: view for name, view in views.items() if view})
+        self._age_ms = proving.shorter_frame_age_ms if proving else None
         self.tighten.setVisible(self._age_ms is not None)
-        if proof and self._age_ms is not None:
-            self.tighten.say(_offer(proof, self._age_ms, session.status))
+        if proving and self._age_ms is not None:
+            self.tighten.say(_offer(proving, self._age_ms, session.status))
         accepted = "too_near" in self.draft.config.safety.accept
         self.accept.setChecked(accepted)
         # The earlier pages cannot offer this risk if only the measured response brings it on.
-        self.accept.setVisible(accepted or bool(proof and self._is_proven and proof.too_near))
-        for index, (words, proven) in enumerate(self._rows(proof)):
+        self.accept.setVisible(accepted or bool(proving and self._is_proven and proving.too_near))
+        for index, (words, proven) in enumerate(self._rows(proving)):
             if index == self.list.count():
                 self.list.addItem("")
             if item := self.list.item(index):
                 item.setText(f"{'✓' if proven else '○'}  {words}")
                 item.setForeground(QColor(theme.BRIGHT_GREEN if proven else theme.TEXT))
 
-    def _rows(self, proof: Proving | None) -> Iterator[tuple[Words, bool]]:
+    def _rows(self, proving: Proving | None) -> Iterator[tuple[Words, bool]]:
         """Yield a line for each zone and each boundary, and whether that is proven."""
         for zone in self._zones:
-            seen = proof.proven.get(zone.name) if proof else None
+            seen = proving.proven.get(zone.name) if proving else None
             words = translate(SEEN_AS[seen]) if seen else tr("not proven yet")
             yield labelled(zone.name, words), seen is not None
-        for boundary in proof.boundaries if proof else ():
+        for boundary in proving.boundaries if proving else ():
             yield translate(boundary.objection or boundary.name), boundary.crossed
 
     @property
     def _is_proven(self) -> bool:
-        proof = self.draft.proof
-        return bool(proof and proof.measured and len(proof.proven) == len(proof.zones))
+        proving = self.draft.proving
+        return bool(proving and proving.measured and len(proving.proven) == len(proving.zones))
 
     @property
     def _zones(self) -> list[Zone]:
@@ -130,9 +132,9 @@ class ProveStep(Step):
         self.draft.save(lambda: self.enter() if self.isVisible() else None)
 
 
-def _offer(proof: Proving, age_ms: int, status: Status) -> Words:
+def _offer(proving: Proving, age_ms: int, status: Status) -> Words:
     change = tr("Shorten the longest picture delay to {age_ms} ms", age_ms=age_ms)
-    if (distance := proof.distance_with(age_ms)) is None:
+    if (distance := proving.distance_with(age_ms)) is None:
         return change
     detection_mm = status.detection_distance_mm
     detection = "—" if detection_mm is None else f"{detection_mm:.0f} mm"

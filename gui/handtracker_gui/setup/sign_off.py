@@ -74,14 +74,14 @@ class SignOffStep(Step):
         self.print.setEnabled(self._page is not None)
 
     def _record(self) -> SignOffRecord:
-        assert self.draft.proof
-        return self.draft.proof.record(
+        assert self.draft.proving
+        return self.draft.proving.record(
             self.by.text(), self.notes.toPlainText()[:10_000], self.draft.tested
         )
 
     def _save(self) -> None:
-        assert self.draft.proof
-        sign_off = partial(self.draft.proof.sign_off, self._record(), current_language())
+        assert self.draft.proving
+        sign_off = partial(self.draft.proving.sign_off, self._record(), current_language())
         self.session.files.run(sign_off, self._show_saved)
 
     def _show_saved(self, paths: tuple[Path, Path]) -> None:

@@ -46,7 +46,7 @@ class TeachStep(Step):
 
     def __init__(self, session: Session, draft: Draft, preview: Preview) -> None:
         super().__init__(session, draft, preview)
-        self.sight = CameraViews()
+        self.camera_views = CameraViews()
         self.start = Button(tr("Teach now"), partial(self._begin, cycle=False), "primary")
         self.cycle = Button("", self._toggle_cycle)
         self.add = Button(tr("Add a cycle"), partial(self._begin, cycle=True, adds=True))
@@ -68,9 +68,11 @@ class TeachStep(Step):
         )
         buttons = row(self.start, self.cycle), row(self.add, self.trial.button, self.earlier)
         findings = scrolling(column(self.trial.count, self.result, self.weakness, STRETCH))
-        parts = *buttons, self.progress, findings, self.sight.depth
-        self.sight.depth.picture.setFixedHeight(100)
-        self.setLayout(row(self.sight.camera, panel(tr("Teach the empty scene"), advice, *parts)))
+        parts = *buttons, self.progress, findings, self.camera_views.depth
+        self.camera_views.depth.picture.setFixedHeight(100)
+        self.setLayout(
+            row(self.camera_views.camera, panel(tr("Teach the empty scene"), advice, *parts))
+        )
 
     def lacking(self) -> Words:
         if self.trial.running:
@@ -103,7 +105,7 @@ class TeachStep(Step):
     def tick(self) -> None:
         view = self.preview.view
         zones = self._zones if self.trial.running else ()
-        self.sight.show(view, zones, self.draft.scene, notice=self.preview.problem)
+        self.camera_views.show(view, zones, self.draft.scene, notice=self.preview.problem)
         has_depth = view is not None and view.frame.depth_mm is not None
         if self.preview.problem:
             self._of_cycle = self._teaching = None
@@ -115,7 +117,9 @@ class TeachStep(Step):
         texts = self.weakness, self.trial.count
         for text in texts:
             text.setVisible(bool(text.text()))
-        self.sight.depth.setVisible(not any(text.text() for text in texts))  # they need its room
+        self.camera_views.depth.setVisible(
+            not any(text.text() for text in texts)
+        )  # they need its room
         self.start.setEnabled(may_start)
         self.add.setEnabled(may_start and self.draft.scene is not None)
         self.cycle.setEnabled(may_start or bool(self._of_cycle and frames >= TEACHING_FRAMES))

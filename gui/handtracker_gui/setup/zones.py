@@ -41,7 +41,7 @@ class ZonesStep(EditorStep):
         self.canvas.reshaped.connect(self._reshape)
         self.form.edited.connect(self._edit)
         self.list.currentRowChanged.connect(self._select)
-        fields = column(self.list, self.form, self.add_around, self.sight.side, spacing=4)
+        fields = column(self.list, self.form, self.add_around, self.camera_views.side, spacing=4)
         self.lay_out([self.add_stop, self.add_warning, self.delete], fields, self.show_map)
 
     def lacking(self) -> Words:

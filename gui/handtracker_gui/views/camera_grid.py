@@ -21,8 +21,8 @@ class Tile(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.sight, self.caption = CameraViews(), ElidedText()
-        self.setLayout(column(self.caption, self.sight.camera, spacing=2))
+        self.camera_views, self.caption = CameraViews(), ElidedText()
+        self.setLayout(column(self.caption, self.camera_views.camera, spacing=2))
 
     def mousePressEvent(self, event: QMouseEvent | None) -> None:
         self.clicked.emit()
@@ -44,11 +44,11 @@ class CameraGrid(QWidget):
         self._config: Config | None = None
         self._own: Mapping[str, Config] = {}
         self._troubled: str | None = None
-        self._hang(("",))
+        self._make_tiles(("",))
 
     @property
-    def sight(self) -> CameraViews:
-        return self.tiles[self.chosen].sight
+    def camera_views(self) -> CameraViews:
+        return self.tiles[self.chosen].camera_views
 
     def follow(self, session: Session, notice: Words = "") -> None:
         """Show the session's newest views. Call this on every tick."""
@@ -58,22 +58,22 @@ class CameraGrid(QWidget):
             self._own = {name: config.for_camera(name) for name in config.camera_names}
         names = tuple(name for name in session.running_cameras if name in self._own)
         if names and names != tuple(self.tiles):
-            self._hang(names)
+            self._make_tiles(names)
         lit = occupied_zones(status)
         if (troubled := self._in_trouble(status, lit)) != self._troubled:
             self._troubled = troubled
             self._choose(troubled or self.chosen)
         for name, tile in self.tiles.items():
             view, zones = session.newest_view(name), self._zones_of(name)
-            tile.sight.camera.station = self._own.get(name)
-            tile.sight.show(view, zones, session.scenes.get(name), lit, notice)
+            tile.camera_views.camera.station = self._own.get(name)
+            tile.camera_views.show(view, zones, session.scenes.get(name), lit, notice)
             mark = "▶ " if name == self.chosen and len(self.tiles) > 1 else ""
             tile.caption.say(_caption(mark + name, status.cameras.get(name)))
 
     def blend(self, blended: bool) -> None:
         self.blend_depth = blended
         for tile in self.tiles.values():
-            tile.sight.camera.blend_depth = blended
+            tile.camera_views.camera.blend_depth = blended
 
     def resizeEvent(self, event: QResizeEvent | None) -> None:
         self._arrange()
@@ -87,18 +87,18 @@ class CameraGrid(QWidget):
         troubled = [name for name in named if name in self.tiles]
         return self._troubled if self._troubled in troubled else next(iter(troubled), None)
 
-    def _hang(self, names: tuple[str, ...]) -> None:
+    def _make_tiles(self, names: tuple[str, ...]) -> None:
         for tile in self.tiles.values():
             self._grid.removeWidget(tile)
-            for widget in (tile, tile.sight.depth, tile.sight.side):
+            for widget in (tile, tile.camera_views.depth, tile.camera_views.side):
                 widget.hide()
                 widget.deleteLater()
         self.tiles = {name: Tile() for name in names}
         for name, tile in self.tiles.items():
             tile.caption.setVisible(bool(name))
             tile.clicked.connect(partial(self._choose, name))
-            self.depths.addWidget(tile.sight.depth)
-            self.sides.addWidget(tile.sight.side)
+            self.depths.addWidget(tile.camera_views.depth)
+            self.sides.addWidget(tile.camera_views.side)
         self._choose(names[0])
         self.blend(self.blend_depth)
         self._arrange()
@@ -117,10 +117,10 @@ class CameraGrid(QWidget):
 
     def _choose(self, name: str) -> None:
         self.chosen = name
-        self.depths.setCurrentWidget(self.sight.depth)
-        self.sides.setCurrentWidget(self.sight.side)
+        self.depths.setCurrentWidget(self.camera_views.depth)
+        self.sides.setCurrentWidget(self.camera_views.side)
         for tile in self.tiles.values():
-            tile.sight.small_views = tile.sight is self.sight
+            tile.camera_views.small_views = tile.camera_views is self.camera_views
 
 
 def _caption(name: str, camera: CameraStatus | None) -> Words:
