@@ -92,6 +92,8 @@ def find_shift(
     taught: NDArray[Any], now: NDArray[Any], anchors_px: NDArray[Any], reach_px: int
 ) -> tuple[float, float]:
     """Return the length of the shift that fits the anchors best, and the share found there."""
+    # A fine pattern looks unlike itself once it has moved by half a pixel.
+    taught, now = cv2.blur(taught, (3, 3)), cv2.blur(now, (3, 3))
     padded = cv2.copyMakeBorder(now, *(reach_px,) * 4, cv2.BORDER_REPLICATE)
     side_px = 2 * _REACH_PX + 1
     likeness = np.array(
