@@ -92,7 +92,7 @@ class Photographer:
             elif stem := _name_in_manual(name, code):
                 picture = self._grab(code, SIZES_PX[0], ready)
                 picture.thumbnail((MANUAL_WIDTH_PX, MANUAL_WIDTH_PX), Image.Resampling.LANCZOS)
-                picture = picture.quantize(128, Image.Quantize.FASTOCTREE, dither=Image.Dither.NONE)
+                picture = picture.quantize(256, Image.Quantize.FASTOCTREE, dither=Image.Dither.NONE)
                 picture.save(MANUAL_FOLDER / f"{stem}.png", optimize=True)
         self._settle("en", SIZES_PX[0])
 
@@ -185,10 +185,10 @@ def shoot_reach(camera: Photographer) -> None:
 
     def hand_is_at_the_die(status: Status) -> bool:
         view = session.newest_view()
-        if not (view and view.frame.hands and status.state == "stop"):
+        if view is None or view.intrusion_mask is None or status.state != "stop":
             return False
-        left_px = view.frame.hands[0].box[0]
-        return left_px < view.frame.size_px[0] * DIE_ENDS_AT and view.hands_age_s < MOST_LAG_S
+        over_die = view.intrusion_mask[:, : round(view.intrusion_mask.shape[1] * DIE_ENDS_AT)]
+        return bool(over_die.any()) and view.hands_age_s < MOST_LAG_S
 
     camera.shoot_still("press", camera.catch(hand_is_at_the_die))
 

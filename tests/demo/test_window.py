@@ -99,7 +99,7 @@ def test_a_crash_shows_until_the_camera_is_back(watch, tmp_path):
         yield lambda: rate.frames  # a crash before that would come again at each start
         faults.write_text(f"resource_locker@{time.monotonic()}\n")
         yield lambda: "ResourceLocker" in window.picture.notice
-        assert "Lower the largest crop" in window.message.text()
+        assert "Make the hand's cut-out smaller" in window.message.text()
         yield lambda: not window.picture.notice
         assert window.mode.text() == "Edge mode"
         window.close()

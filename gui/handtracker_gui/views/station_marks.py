@@ -12,7 +12,7 @@ from handtracker_gui.language import Words, tr
 
 GUARD_COLOUR = "#d5dae0"
 BOUNDARY_COLOUR = "#35dcf2"
-TAG_WIDTH_PX = 260
+TAG_WIDTH = 16  # in heights of a line
 
 Placing = Callable[[Sequence[Sequence[float]]], QPolygonF]
 """A function that turns points on the bench into pixels of the widget."""
@@ -90,7 +90,7 @@ def paint_tag(
 ) -> None:
     """Write on a small plate, with its top left as near to `corner` as the room allows."""
     metrics = painter.fontMetrics()
-    text = metrics.elidedText(str(words), Qt.TextElideMode.ElideRight, TAG_WIDTH_PX)
+    text = metrics.elidedText(str(words), Qt.TextElideMode.ElideRight, TAG_WIDTH * metrics.height())
     tag = QRectF(0, 0, metrics.horizontalAdvance(text) + 12, metrics.height())
     tag.moveTo(
         max(min(corner.x(), room.right() - tag.width()), room.left()),

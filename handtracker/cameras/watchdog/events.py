@@ -29,7 +29,7 @@ TEXTS: dict[str, tuple[str, str]] = {  # name: (text, advice)
     ),
     "resource_locker": (
         "The camera's firmware locked up (ResourceLocker), as it can when cropping a near hand",
-        "Lower the largest crop, keep hands farther from the lens, or choose host mode.",
+        "Make the hand's cut-out smaller, keep hands farther from the lens, or choose host mode.",
     ),
     "firmware_crash": ("The camera's firmware crashed", _DOCTOR),
     "link_lost": ("The link to the camera broke", _CABLE),
