@@ -53,6 +53,18 @@ class Trial:
         centre_mm = point_along(way_mm, steps_mm[first])
         return max(self._station.true_distance_mm(centre_mm) - width_mm / 2, 0)
 
+    def trips_in_time(self, way_mm: Points, width_mm: float, stated_mm: float) -> bool:
+        """Say whether the arm has tripped a zone when its tip first comes this near the hazard."""
+        along_mm, end_mm = 0.0, length_mm(way_mm)
+        while along_mm < end_mm:
+            centre_mm = point_along(way_mm, along_mm)
+            to_go_mm = self._station.true_distance_mm(centre_mm) - width_mm / 2 - stated_mm
+            if to_go_mm < 1:
+                break
+            along_mm += to_go_mm
+        earlier_mm = np.arange(min(along_mm, end_mm), 0, -STEP_MM)
+        return any(self._trips(way_mm, each_mm, width_mm) for each_mm in earlier_mm)
+
     def _trips(self, way_mm: Points, along_mm: float, width_mm: float) -> bool:
         workshop = self._station.workshop
         arm = workshop.arm(way_mm, along_mm, width_mm)
@@ -70,8 +82,8 @@ class Trial:
 class Outcome:
     stated_mm: float
     on_worst_way_mm: float
-    nearest_mm: float
-    """Of all the ways."""
+    late: int
+    """On how many of the ways the monitor tripped later than stated."""
     search_s: float
     """Of CPU time, with the way in."""
 
@@ -91,12 +103,14 @@ def examine(seed: int, ways: int) -> Outcome | None:
     trials = {name: Trial(station, survey, name) for name in station.config.set_names or (None,)}
     path_mm, thinnest_mm = np.array(detection.path_mm, float), 2 * detection.space.radius_mm
     worst_mm = trials[detection.zone_set].trip_distance_mm(path_mm, thinnest_mm)
-    rng, others_mm = np.random.default_rng(seed), []
-    while len(others_mm) < ways:
+    stated_mm, rng = detection.distance_mm, np.random.default_rng(seed)
+    in_time = [worst_mm >= stated_mm]
+    while stated_mm > 0 and len(in_time) <= ways:  # no trip can be later than 0
         if (way_mm := station.random_way_mm(rng)) is not None:
-            trial = [*trials.values()][len(others_mm) % len(trials)]
-            others_mm.append(trial.trip_distance_mm(way_mm, rng.uniform(thinnest_mm, WIDEST_MM)))
-    return Outcome(detection.distance_mm, worst_mm, min([worst_mm, *others_mm]), search_s)
+            trial = [*trials.values()][len(in_time) % len(trials)]
+            width_mm = rng.uniform(thinnest_mm, WIDEST_MM)
+            in_time.append(trial.trips_in_time(way_mm, width_mm, stated_mm))
+    return Outcome(stated_mm, round(worst_mm), in_time.count(False), round(search_s, 2))
 
 
 def main() -> int:
@@ -112,13 +126,13 @@ def main() -> int:
         print(seed, outcome or "refused", flush=True)
         outcomes += filter(None, [outcome])
         seed += 1
-    late = sum(each.nearest_mm < each.stated_mm for each in outcomes)
+    late = sum(each.late for each in outcomes)
     spare_mm = np.array([each.on_worst_way_mm - each.stated_mm for each in outcomes])
     print(
         f"{len(outcomes)} stations; depth could not guard {seed - args.seed - len(outcomes)} more"
     )
     print(f"Stated as 0: {sum(each.stated_mm == 0 for each in outcomes)}")
-    print(f"Tripped later than stated: {late}")
+    print(f"Ways on which the monitor tripped later than stated: {late}")
     print(
         f"True less stated, on the worst way: median {np.median(spare_mm):.0f} mm, most "
         f"{spare_mm.max():.0f} mm, over {TOLERANCE_MM} mm in {np.sum(spare_mm > TOLERANCE_MM)}"

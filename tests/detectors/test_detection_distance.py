@@ -57,8 +57,7 @@ def assert_true(survey):
 
 @pytest.mark.parametrize("seed", range(1000, 1008))
 def test_no_arm_trips_later_than_stated_at_a_random_station(seed):
-    outcome = examine(seed, ways=3)
-    assert outcome.nearest_mm >= outcome.stated_mm
+    assert examine(seed, ways=10).late == 0
 
 
 def test_a_hand_at_the_reach_height_is_seen_later_than_one_on_the_bench():
