@@ -11,9 +11,9 @@ LANGUAGES = {"en": "English", "zh_TW": "繁體中文"}
 
 
 @functools.cache
-def catalogue_of(package: str) -> dict[str, str]:
+def catalogue() -> dict[str, str]:
     """Chinese as used in Taiwan, by the English template. Both have the same {placeholders}."""
-    files = resources.files(package).joinpath("zh_TW").iterdir()
+    files = resources.files("handtracker").joinpath("zh_TW").iterdir()
     pages = [tomlkit.parse(file.read_text(encoding="utf-8")).unwrap() for file in files]
     return {english: chinese for page in pages for english, chinese in page.items()}
 
@@ -23,4 +23,4 @@ def say(words: str, language: str) -> str:
     if language == "en" or not isinstance(words, Wording):
         return words
     values = {k: say(v, language) if isinstance(v, Wording) else v for k, v in words.values.items()}
-    return catalogue_of("handtracker").get(words.template, words.template).format(**values)
+    return catalogue().get(words.template, words.template).format(**values)

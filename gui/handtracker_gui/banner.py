@@ -8,7 +8,7 @@ from PyQt6.QtWidgets import QWidget
 
 from handtracker.station.status import Status
 from handtracker_gui import theme
-from handtracker_gui.language import Words, tr
+from handtracker_gui.language import localise, tr
 from handtracker_gui.symbols import paint_symbol
 from handtracker_gui.wording import cause_and_cure, look_and_word
 
@@ -27,21 +27,21 @@ COLOURS = {  # the colours of the background and of the text
 class Message:
     look: str
     """A state, or "idle" while the monitor is off on purpose."""
-    word: Words
-    cause: Words
-    cure: Words = ""
+    word: str
+    cause: str
+    cure: str = ""
     permit: bool | None = False
     """Whether the permit is on. None while that is not known."""
     replay: bool = False
     has_permit: bool = True
     """False for a job without a permit, which the banner then does not mention."""
-    refusal: Words = ""
+    refusal: str = ""
     """A reason that may be too long for the banner. The window shows it underneath."""
 
     @classmethod
     def of(cls, status: Status) -> "Message":
-        cause: Words = tr("All zones are clear")
-        cure: Words = ""
+        cause: str = tr("All zones are clear")
+        cure: str = ""
         if status.causes:
             cause, cure = cause_and_cure(status.causes[0])
         if status.state == "muted" and status.muting_left_s is not None:
@@ -60,7 +60,7 @@ class Banner(QWidget):
     def show_message(self, message: Message) -> None:
         if message != self.message:
             self.message = message
-            self.setAccessibleName(f"{message.word}: {message.cause}")
+            self.setAccessibleName(f"{localise(message.word)}: {localise(message.cause)}")
             self.update()
 
     def paintEvent(self, event: QPaintEvent | None) -> None:
@@ -99,7 +99,9 @@ class Banner(QWidget):
         box.adjust(margin, 0, 0, 0)
         half = box.height() * 45 // 100
         permit = self.message.permit
-        level: Words = "…" if permit is None else tr("ON") if permit else tr("OFF")
+        level: str = tr("ON") if permit else tr("OFF")
+        if permit is None:
+            level = "…"
         size_px = max(self.height() // 6, 13)
         caption = tr("Replayed permit") if self.message.replay else tr("Run permit")
         _write(painter, box.adjusted(0, 0, 0, half - box.height()), caption, size_px)
@@ -107,9 +109,9 @@ class Banner(QWidget):
         return box.left()
 
 
-def _write(painter: QPainter, area: QRect, words: Words, size_px: int, bold: bool = False) -> int:
+def _write(painter: QPainter, area: QRect, words: str, size_px: int, bold: bool = False) -> int:
     """Write as large as fits, up to `size_px`, on two lines if need be. Returns the width."""
-    text = str(words)
+    text = localise(words)
     natural_px = QFontMetrics(theme.font(size_px, bold)).horizontalAdvance(text)
     fitting_px = min(size_px, size_px * area.width() * 97 // 100 // max(natural_px, 1))
     flags = int(Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextDontClip)

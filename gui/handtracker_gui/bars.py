@@ -8,7 +8,7 @@ from handtracker.config import Config
 from handtracker.history.sign_off import LIMITS, too_near_words
 from handtracker.language import LANGUAGES
 from handtracker.station.status import CameraStatus, Status
-from handtracker_gui.language import Phrase, tr, translate
+from handtracker_gui.language import as_message, localise, tr
 from handtracker_gui.widgets import STRETCH, Button, ComboBox, ElidedText, Text, column, row
 from handtracker_gui.wording import cause_and_cure, sentences
 
@@ -41,7 +41,7 @@ class Footer(QWidget):
         super().__init__()
         self.notice, self.commissioned = ElidedText(role="problem"), Text(role="note")
         self.risks = Text(role="problem", wrap=True)
-        self.limits = Text(Phrase(LIMITS), "note")
+        self.limits = Text(as_message(LIMITS), "note")
         for line in (self.notice, self.limits, self.commissioned):
             line.setFixedHeight(LINE_PX)
         last_line = row(self.limits, STRETCH, self.commissioned)
@@ -51,11 +51,11 @@ class Footer(QWidget):
         """Show the notices. With `keep_room`, the page above does not move when one appears."""
         notices = [sentences(*cause_and_cure(notice)) for notice in status.notices]
         if "output_failed" in status.causes:
-            notices.insert(0, translate(status.detail))  # it names the output
-        self.notice.say("     ".join(f"▲ {notice}" for notice in notices))
+            notices.insert(0, as_message(status.detail))  # it names the output
+        self.notice.say("     ".join(f"▲ {localise(notice)}" for notice in notices))
         self.notice.setVisible(keep_room or bool(notices))
         risks = _too_near(status) if "too_near" in config.safety.accept and not keep_room else []
-        self.risks.say(*(f"▲ {translate(risk)}" for risk in risks))
+        self.risks.say(*(f"▲ {localise(as_message(risk))}" for risk in risks))
         self.risks.setVisible(bool(risks))
 
 

@@ -16,7 +16,7 @@ from handtracker.history.journal import Event
 from handtracker.station.cameras import camera_file
 from handtracker_gui import dialogs, language
 from handtracker_gui.background import JobQueue
-from handtracker_gui.language import Phrase, tr, translate
+from handtracker_gui.language import as_message, localise, tr
 from handtracker_gui.picture import PictureView
 from handtracker_gui.qt import repeat
 from handtracker_gui.seeking import Slider
@@ -25,9 +25,9 @@ from handtracker_gui.wording import cause_and_cure, look_and_word
 
 TICK_MS = 15
 CAPTIONS = Captions(
-    state=lambda moment: str(look_and_word(moment.state, moment.causes)[1]),
-    cause=lambda cause: str(cause_and_cure(cause)[0]),
-    phrase=lambda text: str(Phrase(text)),
+    state=lambda moment: localise(look_and_word(moment.state, moment.causes)[1]),
+    cause=lambda cause: localise(cause_and_cure(cause)[0]),
+    phrase=lambda text: localise(as_message(text)),
 )
 
 
@@ -125,7 +125,7 @@ class ClipPlayer(QWidget):
         self._drawing = False
         if event is self._event:
             self._pause()
-            self.picture.show_notice(str(translate(error)))
+            self.picture.show_notice(localise(as_message(error)))
 
     @pyqtSlot()
     def _redraw(self) -> None:

@@ -16,7 +16,7 @@ from handtracker.station.loading import load_station
 from handtracker.station.status import Status
 from handtracker_gui import theme
 from handtracker_gui.banner import Message
-from handtracker_gui.language import Words, tr, translate
+from handtracker_gui.language import as_message, tr
 from handtracker_gui.session import Session
 from handtracker_gui.setup.step import panel
 from handtracker_gui.views.camera_view import CameraView
@@ -106,7 +106,7 @@ class DailyTestPage(QWidget):
         if self._verdict or self._session.status.state == "fault" or self._session.error:
             return self._verdict or own
         if self._test and self._testing:
-            return Message("idle", tr("TEST"), translate(self._test.instruction))
+            return Message("idle", tr("TEST"), as_message(self._test.instruction))
         return Message("idle", tr("TEST"), tr("Type your name, and start the test."))
 
     def end(self) -> None:
@@ -134,17 +134,17 @@ class DailyTestPage(QWidget):
 
     def _announce(self, result: DailyTestResult) -> None:
         if result.outcome == "passed":
-            self._verdict = Message("idle", tr("PASSED"), translate(result.words))
+            self._verdict = Message("idle", tr("PASSED"), as_message(result.words))
         else:
             cure = tr("Test again. If the rod did not leave the zone, do not use the machine.")
-            self._verdict = Message("stop", tr("FAILED"), translate(result.words), cure)
+            self._verdict = Message("stop", tr("FAILED"), as_message(result.words), cure)
 
     def _refuse(self, error: Exception) -> None:
         self._testing = False
-        self._verdict = Message("fault", tr("FAILED"), tr("That did not work"), translate(error))
+        self._verdict = Message("fault", tr("FAILED"), tr("That did not work"), as_message(error))
 
 
-def _progress(sweep: Sweep, test: DailyTest) -> Words:
+def _progress(sweep: Sweep, test: DailyTest) -> str:
     if sweep.share == 1:
         mark = "✓"
     elif sweep is test.sweep:

@@ -7,20 +7,20 @@ from PyQt6.QtCore import QSize, Qt
 from PyQt6.QtWidgets import QDialog, QFileDialog, QLineEdit, QWidget
 
 from handtracker.frames import Picture
-from handtracker_gui.language import Words, tr
+from handtracker_gui.language import localise, tr
 from handtracker_gui.picture import PictureView
 from handtracker_gui.widgets import STRETCH, Button, Text, column, row
 
 PICTURE_ROOM = QSize(1000, 400)  # with it, a dialog still fits a small screen
 
-Answer = tuple[Words, Callable[[], object] | None]
+Answer = tuple[str, Callable[[], object] | None]
 CANCEL: Answer = (tr("Cancel"), None)
 
 
 def ask(
     parent: QWidget | None,
-    question: Words,
-    detail: Words,
+    question: str,
+    detail: str,
     answers: Sequence[Answer],
     fields: Sequence[QWidget] = (),
     picture: Picture | None = None,
@@ -28,7 +28,7 @@ def ask(
     """Open a dialog with these answers. Enter chooses the last one, and Esc none."""
     dialog = QDialog(parent)
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-    dialog.setWindowTitle(str(tr("Hand Safety Monitor")))
+    dialog.setWindowTitle(localise(tr("Hand Safety Monitor")))
     buttons = [Button(words, dialog.close) for words, _ in answers]
     for button, (_, then) in zip(buttons, answers, strict=True):
         if then:
@@ -50,23 +50,23 @@ def ask(
     dialog.open()
 
 
-def tell(parent: QWidget, headline: Words, detail: Words) -> None:
+def tell(parent: QWidget, headline: str, detail: str) -> None:
     ask(parent, headline, detail, [(tr("OK"), None)])
 
 
-def pin_field(hint: Words) -> QLineEdit:
+def pin_field(hint: str) -> QLineEdit:
     field = QLineEdit()
     field.setEchoMode(QLineEdit.EchoMode.Password)
-    field.setPlaceholderText(str(hint))
+    field.setPlaceholderText(localise(hint))
     return field
 
 
 def choose_file(
-    parent: QWidget, title: Words, start: Path, then: Callable[[Path], object], save: bool = False
+    parent: QWidget, title: str, start: Path, then: Callable[[Path], object], save: bool = False
 ) -> None:
     """Let the user choose a file with the suffix of `start`. For saving, it offers that name."""
     folder = start if save else start.parent
-    dialog = QFileDialog(parent, str(title), str(folder), f"*{start.suffix}")
+    dialog = QFileDialog(parent, localise(title), str(folder), f"*{start.suffix}")
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     if save:
         dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)

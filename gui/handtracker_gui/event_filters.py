@@ -11,7 +11,7 @@ from PyQt6.QtWidgets import QDateEdit, QLineEdit, QWidget
 
 from handtracker.history.journal import Event, Incident, iter_events, iter_incidents
 from handtracker_gui import language
-from handtracker_gui.language import Words, tr
+from handtracker_gui.language import tr
 from handtracker_gui.qt import Signal
 from handtracker_gui.widgets import ComboBox, Text, row
 
@@ -22,7 +22,7 @@ class Listing(NamedTuple):
     kinds: tuple[str, ...] = ()
 
 
-LISTINGS: dict[Words, Listing] = {
+LISTINGS: dict[str, Listing] = {
     tr("Incidents"): Listing(incidents=True),
     tr("Stops"): Listing(incidents=True, states=("stop",)),
     tr("Faults"): Listing(incidents=True, states=("fault",)),

@@ -12,7 +12,7 @@ from handtracker.safety.causes import Cause
 from handtracker.wording import from_json
 from handtracker_gui import theme
 from handtracker_gui.banner import COLOURS
-from handtracker_gui.language import Words, tr, translate
+from handtracker_gui.language import as_message, localise, tr
 from handtracker_gui.wording import (
     MODES,
     cause_and_cure,
@@ -64,20 +64,20 @@ class EventRow:
         return cls(events[0], incident, pictured, filmed, bool(filmed and clip_marks[filmed.clip]))
 
     @property
-    def duration(self) -> Words:
+    def duration(self) -> str:
         if self.incident is None:
             return ""
         return tr("Ongoing") if self.incident.ongoing else format_duration(self.incident.duration_s)
 
     @property
-    def story(self) -> list[Words]:
+    def story(self) -> list[str]:
         """The lines that tell what happened, the main thing first, and then what to do."""
         event = self.event
         if event.kind not in KINDS:
-            return [translate(event.summary)]
+            return [as_message(event.summary)]
         if event.kind == "camera" and event.report:
             text = from_json(event.report.get("wording")) or event.report["text"]
-            return [of_camera(event.camera, translate(text)), translate(event.report["advice"])]
+            return [of_camera(event.camera, as_message(text)), as_message(event.report["advice"])]
         causes = self.incident.causes if self.incident else event.causes
         if event.kind not in ("state", "notice") or not causes:
             return [KINDS[event.kind]]
@@ -85,7 +85,7 @@ class EventRow:
         return [*main, *(sentences(*other) for other in others)]
 
     @property
-    def details(self) -> list[Words]:
+    def details(self) -> list[str]:
         event, lines = self.event, self.story
         if self.incident and self.incident.downtime_s is not None:
             downtime = format_duration(self.incident.downtime_s)
@@ -98,7 +98,7 @@ class EventRow:
         ]
         events = self.incident.events if self.incident else (event,)
         if said := next(filter(None, map(_words_of_device, events)), None):
-            lines.append(translate(said[:200]))
+            lines.append(as_message(said[:200]))
         return lines
 
 
@@ -140,7 +140,7 @@ class EventTable(QAbstractTableModel):
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = 0) -> Any:
         shown = role == Qt.ItemDataRole.DisplayRole and orientation == Qt.Orientation.Horizontal
-        return str(list(COLUMN_WIDTHS_PX)[section]) if shown else None
+        return localise(list(COLUMN_WIDTHS_PX)[section]) if shown else None
 
     def data(self, index: QModelIndex, role: int = 0) -> Any:
         row, column, roles = self.rows[index.row()], index.column(), Qt.ItemDataRole
@@ -172,20 +172,20 @@ def _cells(row: EventRow) -> tuple[str, ...]:
     state, what, clip = [_look_and_word(event)[1]], [row.story[0]], ""
     if event.replay or event.simulated:
         origin = tr("Replay") if event.replay else tr("Simulation")
-        state.append(f"({origin})")
+        state.append(f"({localise(origin)})")
     if event.note:
         what.append(labelled(tr("Note"), " ".join(event.note.split())))
     if row.filmed:
         clip = "▶ ★" if row.kept else "▶"
     time = f"{event.at:%Y-%m-%d}\n{event.at:%H:%M:%S}"
-    return str(event.id), "", time, str(row.duration), _lines(state), _lines(what), clip
+    return str(event.id), "", time, localise(row.duration), _lines(state), _lines(what), clip
 
 
-def _lines(words: list[Words]) -> str:
-    return "\n".join(filter(None, map(str, words)))
+def _lines(words: list[str]) -> str:
+    return "\n".join(filter(None, map(localise, words)))
 
 
-def _look_and_word(event: Event) -> tuple[str, Words]:
+def _look_and_word(event: Event) -> tuple[str, str]:
     if event.kind == "test":
         return (event.state, tr("PASSED")) if event.state == "clear" else ("fault", tr("FAILED"))
     if event.kind in ("end", "tally", "config"):
@@ -195,7 +195,7 @@ def _look_and_word(event: Event) -> tuple[str, Words]:
     return look_and_word(event.state, event.causes)
 
 
-def _cause_and_cure(stored: str) -> tuple[Words, Words]:
+def _cause_and_cure(stored: str) -> tuple[str, str]:
     """Return the words for a stored cause, or its bare name if only a later version knows it."""
     cause = Cause.parse(stored)
     return cause_and_cure(cause) if cause else (stored, "")

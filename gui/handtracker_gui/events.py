@@ -39,7 +39,7 @@ from handtracker_gui.event_table import (
     EventRow,
     EventTable,
 )
-from handtracker_gui.language import tr, translate
+from handtracker_gui.language import as_message, localise, tr
 from handtracker_gui.picture import PictureView
 from handtracker_gui.qt import repeat
 from handtracker_gui.session import Session
@@ -175,7 +175,7 @@ class EventsPage(QWidget):
 
     def _show_error(self, error: Exception) -> None:
         self._is_reading = False
-        self.summary.say(translate(error))
+        self.summary.say(as_message(error))
 
     def _follow_selection(self) -> None:
         """Keep the chosen row chosen, wherever it is now, and show what is new about it."""
@@ -219,7 +219,7 @@ class EventsPage(QWidget):
         elif chosen and (pictured := chosen.pictured):
             self._session.files.run(partial(_snapshot, self._path(), pictured.id), show)
         elif chosen:
-            self.snapshot.show_notice(str(tr("No snapshot")))
+            self.snapshot.show_notice(localise(tr("No snapshot")))
 
     def _load_thumbnail(self, event_id: int) -> None:
         show = partial(self.model.show_thumbnail, event_id)

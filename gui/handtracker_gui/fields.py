@@ -8,7 +8,7 @@ from pydantic import TypeAdapter
 from PyQt6.QtWidgets import QWidget
 
 from handtracker.config.fields import Table
-from handtracker_gui.language import Words, tr, translate
+from handtracker_gui.language import as_message, tr
 from handtracker_gui.qt import Signal
 from handtracker_gui.widgets import CheckBox, ComboBox, SpinBox, Text, form
 
@@ -32,10 +32,10 @@ ZERO_MEANS = {
 }
 
 
-def caption_of(table: type[Table], key: str) -> Words:
+def caption_of(table: type[Table], key: str) -> str:
     title = table.model_fields[key].title
     assert title, f"{table.__name__}.{key} needs a title to be shown in the window"
-    return translate(title)
+    return as_message(title)
 
 
 def amount_for(table: type[Table], key: str) -> SpinBox:
@@ -58,7 +58,7 @@ class TableForm(QWidget):
         self,
         table: type[Table],
         keys: Sequence[str],
-        choices: Mapping[str, Mapping[Any, Words]] | None = None,
+        choices: Mapping[str, Mapping[Any, str]] | None = None,
     ) -> None:
         super().__init__()
         self.fields: dict[str, Any] = {}
@@ -84,7 +84,7 @@ class TableForm(QWidget):
     def show_key(self, key: str, shown: bool) -> None:
         self._form.setRowVisible(self.fields[key], shown)
 
-    def _add(self, key: str, options: Mapping[Any, Words] | None) -> None:
+    def _add(self, key: str, options: Mapping[Any, str] | None) -> None:
         def send(value: Any) -> None:
             self.edited.emit({key: value})
 

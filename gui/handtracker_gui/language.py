@@ -1,9 +1,4 @@
-"""English and Traditional Chinese. The catalogue's keys are the English texts."""
-
-import functools
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any
+"""The window's present language, which the user can switch while it runs."""
 
 from PyQt6.QtCore import (
     QLibraryInfo,
@@ -12,46 +7,26 @@ from PyQt6.QtCore import (
     QTranslator,
 )
 
-from handtracker.language import catalogue_of
-from handtracker.wording import Wording, words_of
+from handtracker.language import say
+from handtracker.wording import Wording, as_wording, words_of
 from handtracker_gui import theme
 from handtracker_gui.qt import Signal
 
-
-@dataclass(frozen=True)
-class Phrase:
-    """A text that `str` gives in the language of the moment."""
-
-    template: str
-    values: Mapping[str, Any] = field(default_factory=dict, hash=False)
-
-    def __str__(self) -> str:
-        template = self.template
-        if _current.code != "en":
-            template = catalogue().get(template, template)
-        return template.format(**self.values)
+tr = Wording
+"""The short name by which the window marks a text for translation."""
 
 
-Words = Phrase | str  # a plain string, such as a zone's name, is never translated
+def localise(words: str) -> str:
+    """Return the text in the window's present language. Call it at the moment of showing it.
+
+    A plain string, such as a zone's name, is never translated.
+    """
+    return str(say(words, _current.code))
 
 
-def tr(template: str, /, **values: Any) -> Phrase:
-    return Phrase(template, values)
-
-
-def translate(said: str | Exception) -> Words:
-    """The engine's words. A value in them is translated only if it is a Wording: no name is."""
-    message = words_of(said) if isinstance(said, Exception) else said
-    if not isinstance(message, Wording):
-        return Phrase(message) if message in catalogue() and "{" not in message else message
-    values = {k: translate(v) if isinstance(v, Wording) else v for k, v in message.values.items()}
-    return Phrase(message.template, values)
-
-
-@functools.cache
-def catalogue() -> dict[str, str]:
-    """Chinese as used in Taiwan, by the English template. Both have the same {placeholders}."""
-    return catalogue_of("handtracker") | catalogue_of("handtracker_gui")
+def as_message(said: str | Exception) -> str:
+    """Return an error's message, or a fixed text of the engine, in a form that is translated."""
+    return as_wording(words_of(said) if isinstance(said, Exception) else said)
 
 
 def system_language() -> str:

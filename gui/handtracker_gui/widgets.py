@@ -24,14 +24,14 @@ from PyQt6.QtWidgets import (
 )
 
 from handtracker_gui import language, theme
-from handtracker_gui.language import Words
+from handtracker_gui.language import localise
 
 STRETCH = None
 Part = QWidget | QLayout | None
 
 
 class Text(QLabel):
-    def __init__(self, words: Words = "", role: str | None = None, wrap: bool = False) -> None:
+    def __init__(self, words: str = "", role: str | None = None, wrap: bool = False) -> None:
         super().__init__()
         self.setTextFormat(Qt.TextFormat.PlainText)
         self.setProperty("role", role)
@@ -39,20 +39,20 @@ class Text(QLabel):
         self.say(words)
         language.changed.connect(self._render)
 
-    def say(self, *words: Words) -> None:
+    def say(self, *words: str) -> None:
         """Show each of `words` on a line of its own."""
         self._words = words
         self._render()
 
     @pyqtSlot()
     def _render(self) -> None:
-        self.setText("\n".join(map(str, self._words)))
+        self.setText("\n".join(map(localise, self._words)))
 
 
 class ElidedText(Text):
     """One line of text. What does not fit is cut short, and is shown in the tooltip."""
 
-    def __init__(self, words: Words = "", role: str | None = None) -> None:
+    def __init__(self, words: str = "", role: str | None = None) -> None:
         super().__init__(words, role)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
 
@@ -72,7 +72,7 @@ class ErrorText(Text):
         super().__init__(role="refusal", wrap=True)
         self.hide()
 
-    def show_reason(self, words: Words) -> None:
+    def show_reason(self, words: str) -> None:
         """Show the reason or, if there is none, hide."""
         self.say(words)
         self.setVisible(bool(words))
@@ -82,7 +82,7 @@ class ErrorText(Text):
 
 class Button(QPushButton):
     def __init__(
-        self, words: Words, on_click: Callable[[], object] | None = None, role: str | None = None
+        self, words: str, on_click: Callable[[], object] | None = None, role: str | None = None
     ) -> None:
         super().__init__()
         self.setProperty("role", role)
@@ -92,40 +92,40 @@ class Button(QPushButton):
         if on_click:
             self.clicked.connect(lambda: on_click())
 
-    def say(self, words: Words) -> None:
+    def say(self, words: str) -> None:
         self._words = words
         self._render()
 
     @pyqtSlot()
     def _render(self) -> None:
-        self.setText(str(self._words))
+        self.setText(localise(self._words))
 
 
 class CheckBox(QCheckBox):
-    def __init__(self, words: Words) -> None:
-        super().__init__(str(words))
+    def __init__(self, words: str) -> None:
+        super().__init__(localise(words))
         self._words = words
-        self._explanation: Words = ""
+        self._explanation: str = ""
         language.changed.connect(self._render)
 
-    def explain(self, words: Words) -> None:
+    def explain(self, words: str) -> None:
         """Show these words while the mouse rests on it."""
         self._explanation = words
         self._render()
 
     @pyqtSlot()
     def _render(self) -> None:
-        self.setText(str(self._words))
-        self.setToolTip(theme.plain_tip(str(self._explanation)))
+        self.setText(localise(self._words))
+        self.setToolTip(theme.plain_tip(localise(self._explanation)))
 
 
 class ComboBox(QComboBox):
     """A choice of one of several values. `activated` fires only when the user chooses."""
 
-    def __init__(self, options: Mapping[Any, Words]) -> None:
+    def __init__(self, options: Mapping[Any, str]) -> None:
         super().__init__()
         self._options = dict(options)
-        self.addItems(map(str, options.values()))
+        self.addItems(map(localise, options.values()))
         self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         language.changed.connect(self._render)
 
@@ -140,13 +140,13 @@ class ComboBox(QComboBox):
     @pyqtSlot()
     def _render(self) -> None:
         for index, words in enumerate(self._options.values()):
-            self.setItemText(index, str(words))
+            self.setItemText(index, localise(words))
 
 
 class SpinBox(QSpinBox):
     """A whole number with a unit. With `none`, 0 stands for no value and shows those words."""
 
-    def __init__(self, unit: str, least: int, most: int, step: int, none: Words = "") -> None:
+    def __init__(self, unit: str, least: int, most: int, step: int, none: str = "") -> None:
         super().__init__()
         self.setRange(least, most)
         self.setSingleStep(step)
@@ -164,7 +164,7 @@ class SpinBox(QSpinBox):
 
     @pyqtSlot()
     def _render(self) -> None:
-        self.setSpecialValueText(str(self._none))
+        self.setSpecialValueText(localise(self._none))
 
 
 class NameList(QListWidget):
@@ -176,9 +176,9 @@ class NameList(QListWidget):
         self.setMinimumHeight(58)
         self._names: list[str] = []
 
-    def show_names(self, names: Sequence[Words], current: int) -> None:
+    def show_names(self, names: Sequence[str], current: int) -> None:
         with QSignalBlocker(self):
-            if (texts := [str(name) for name in names]) != self._names:
+            if (texts := [localise(name) for name in names]) != self._names:
                 self._names = texts
                 self.clear()
                 self.addItems(texts)
@@ -188,7 +188,7 @@ class NameList(QListWidget):
 class Tabs(QWidget):
     """Shows one of several widgets, under a row of their names."""
 
-    def __init__(self, *pages: tuple[Words, QWidget]) -> None:
+    def __init__(self, *pages: tuple[str, QWidget]) -> None:
         super().__init__()
         stack, self.buttons = QStackedWidget(), []
         for name, page in pages:
@@ -210,7 +210,7 @@ def column(*parts: Part, spacing: int = 8) -> QBoxLayout:
     return _box(QBoxLayout.Direction.TopToBottom, parts, spacing)
 
 
-def form(*rows: tuple[Words, QWidget]) -> QFormLayout:
+def form(*rows: tuple[str, QWidget]) -> QFormLayout:
     layout = QFormLayout()
     layout.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
     layout.setVerticalSpacing(4)

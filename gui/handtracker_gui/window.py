@@ -23,7 +23,7 @@ from handtracker_gui.events import EventsPage
 from handtracker_gui.jobs.alert import AlertPage
 from handtracker_gui.jobs.question import JobQuestion
 from handtracker_gui.jobs.watch import WatchPage
-from handtracker_gui.language import Words, tr, translate
+from handtracker_gui.language import as_message, localise, tr
 from handtracker_gui.operating.page import OperatingPage
 from handtracker_gui.qt import repeat
 from handtracker_gui.seeking import ReplayBar
@@ -122,7 +122,7 @@ class MonitorWindow(QWidget):
         header.full_screen.clicked.connect(self._toggle_full_screen)
         header.language.activated.connect(self._choose_language)
         self.session.files.failed.connect(
-            lambda error: dialogs.tell(self, tr("That did not work"), translate(error))
+            lambda error: dialogs.tell(self, tr("That did not work"), as_message(error))
         )
 
     def _update_header(self, status: Status) -> None:
@@ -187,7 +187,7 @@ class MonitorWindow(QWidget):
             QLineEdit(),
         )
         choice.value = name if (name := recipe_name(self.session.path)) in names else None
-        new.setPlaceholderText(str(tr("Or type the name of a new one")))
+        new.setPlaceholderText(localise(tr("Or type the name of a new one")))
 
         def choose() -> None:
             self.session.use_recipe(new.text().strip() or choice.value, self._start_monitor)
@@ -224,7 +224,7 @@ class MonitorWindow(QWidget):
         else:
             self._if_it_may_stop(tr("Enter set-up?"), self._enter_setup)
 
-    def _unlock(self, heading: Words, detail: Words, then: Callable[[], None]) -> None:
+    def _unlock(self, heading: str, detail: str, then: Callable[[], None]) -> None:
         """Ask for the PIN, and go on only if it is right."""
         pin = dialogs.pin_field(tr("PIN"))
 
@@ -239,7 +239,7 @@ class MonitorWindow(QWidget):
 
         dialogs.ask(self, heading, detail, [dialogs.CANCEL, (tr("Unlock"), check)], [pin])
 
-    def _if_it_may_stop(self, question: Words, then: Callable[[], None]) -> None:
+    def _if_it_may_stop(self, question: str, then: Callable[[], None]) -> None:
         """Call `then`, but ask first if that would stop a real machine."""
         session = self.session
         real = all(is_real(settings.source) for settings in session.cameras.values())
@@ -354,7 +354,7 @@ class MonitorWindow(QWidget):
     def _use_language(self, code: str) -> None:
         language.set_language(code)
         self.header.language.value = code
-        self.setWindowTitle(str(TITLE))
+        self.setWindowTitle(localise(TITLE))
         self.update()
 
 
@@ -362,12 +362,12 @@ def _short(name: str) -> str:
     return (name if len(name) <= 14 else f"{name[:13]}…").replace("&", "&&")
 
 
-def _commissioning(config_path: Path) -> Words:
+def _commissioning(config_path: Path) -> str:
     record = latest_record(config_path)
     if record is None:
         return tr("Not commissioned")
     if lapse := record.lapse(config_path):
-        return translate(lapse)
+        return as_message(lapse)
     return tr(
         "Last proven {date} · {checksum}",
         date=f"{record.at:%Y-%m-%d %H:%M}",

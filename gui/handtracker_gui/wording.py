@@ -7,7 +7,7 @@ from handtracker.config.zones import Side
 from handtracker.detectors.depth.assessment import PLACE
 from handtracker.safety.causes import Cause, Reason
 from handtracker.wording import Wording
-from handtracker_gui.language import Phrase, Words, tr, translate
+from handtracker_gui.language import as_message, tr
 
 STATES = {
     "clear": tr("CLEAR"),
@@ -25,7 +25,7 @@ LEVELS = {
     "warning": tr("Warning zone"),
     "ignore": tr("Machine's own space"),
 }
-SIDES: dict[Side, Words] = {
+SIDES: dict[Side, str] = {
     "left": tr("Left"),
     "top": tr("Top"),
     "right": tr("Right"),
@@ -48,7 +48,7 @@ INPUTS = {
 STARTING_REASONS = {Reason.STARTING, Reason.OUTPUTS_STARTING}
 
 
-def look_and_word(state: str, causes: tuple[str, ...]) -> tuple[str, Words]:
+def look_and_word(state: str, causes: tuple[str, ...]) -> tuple[str, str]:
     """Return a state's look and word. Starting up is a fault, but is shown as idle."""
     known = map(Cause.parse, causes)  # they may come from the journal
     if state == "fault" and all(cause and cause.reason in STARTING_REASONS for cause in known):
@@ -56,30 +56,30 @@ def look_and_word(state: str, causes: tuple[str, ...]) -> tuple[str, Words]:
     return state, STATES.get(state, state)
 
 
-def cause_and_cure(cause: Cause) -> tuple[Words, Words]:
+def cause_and_cure(cause: Cause) -> tuple[str, str]:
     reason, subject = cause.reason, cause.subject
     if reason is Reason.CAMERA_FAILED and subject in TEXTS:
         text, cure = TEXTS[subject]
     else:
         text, cure = reason.text, reason.cure
     named = MODES.get(subject, subject) if reason.subject == "mode" else quoted(subject)
-    return of_camera(cause.camera, Phrase(text, {"subject": named})), Phrase(cure)
+    return of_camera(cause.camera, Wording(text, subject=named)), as_message(cure)
 
 
-def of_camera(camera: str, words: Words) -> Words:
+def of_camera(camera: str, words: str) -> str:
     return labelled(camera, words) if camera and words else words
 
 
-def quoted(name: str) -> Words:
+def quoted(name: str) -> str:
     return tr('"{name}"', name=name)
 
 
-def labelled(name: Words, value: object) -> Words:
+def labelled(name: str, value: object) -> str:
     return tr("{name}: {value}", name=name, value=value)
 
 
-def sentences(first: Words, second: Words) -> Words:
-    return tr("{first}. {second}", first=first, second=second) if str(second) else first
+def sentences(first: str, second: str) -> str:
+    return tr("{first}. {second}", first=first, second=second) if second else first
 
 
 class PlaceMarks:
@@ -89,9 +89,9 @@ class PlaceMarks:
         self.boxes: list[tuple[float, ...]] = []
         """Left, top, right and bottom, as fractions of the picture."""
 
-    def point_at(self, said: str) -> Words:
+    def point_at(self, said: str) -> str:
         """Translate the engine's words, with the number of a mark in place of coordinates."""
-        return translate(_reworded(said, self._mark))
+        return as_message(_reworded(said, self._mark))
 
     def _mark(self, place: Wording) -> Wording:
         box = tuple(place.values[side] for side in SIDES)
@@ -100,10 +100,10 @@ class PlaceMarks:
         return Wording("at mark {number} in the picture", number=self.boxes.index(box) + 1)
 
 
-def without_coordinates(said: str) -> Words:
+def without_coordinates(said: str) -> str:
     """Translate the engine's words for a page that has no picture to mark its places in."""
     elsewhere = Wording("at a place that is marked in Set-up, under Zones")
-    return translate(_reworded(said, lambda _: elsewhere))
+    return as_message(_reworded(said, lambda _: elsewhere))
 
 
 def _reworded(said: str, reword_place: Callable[[Wording], Wording]) -> str:

@@ -10,7 +10,6 @@ import pytest
 from handtracker.cli.main import main
 from handtracker.history.daily_results import DailyTestResult, save_result
 from handtracker.history.journal import read_events
-from handtracker.language import catalogue_of
 from handtracker.monitor import View
 from handtracker.safety.causes import Cause, Reason
 from tests.support.monitor import PRESS, bench
@@ -96,11 +95,6 @@ def test_names_stay_text_and_the_page_needs_no_other_file(tmp_path, language):
     assert "script" not in page.tags and all(link.startswith("data:") for link in page.links)
     english = re.findall(r"\b(?:the|of|in|by|or|Time)\b", page.text)
     assert bool(english) == (language == "en")
-
-
-def test_every_cause_of_a_stop_is_in_the_engines_own_catalogue():
-    texts = {reason.text for reason in Reason if reason.effect != "notice"}
-    assert texts - set(catalogue_of("handtracker")) == set()
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 import time
 from dataclasses import replace
 
+from handtracker_gui.language import localise
 from handtracker_gui.setup.expert import ExpertSettings
 from PyQt6.QtCore import Qt
 from PyQt6.QtTest import QTest
@@ -103,7 +104,7 @@ def drag(canvas, start, *path):
 
 def shown(window):
     """The banner's word."""
-    return str(window.banner.message.word)
+    return localise(window.banner.message.word)
 
 
 def reset_until_permit(window):

@@ -104,7 +104,7 @@ def test_an_outline_that_crosses_itself_is_refused_in_the_users_language(open_st
     step = open_step()
     language.set_language("zh_TW")
     drag(step.canvas, SQUARE[0], (0.8, 0.5))
-    assert corners(step) == near(SQUARE) and "交叉" in str(step.refused)
+    assert corners(step) == near(SQUARE) and "交叉" in language.localise(step.refused)
 
 
 def test_zones_are_drawn_picked_and_deleted(open_step):

@@ -8,7 +8,7 @@ from pathlib import Path
 import handtracker_gui
 import pytest
 from handtracker_gui import banner, language
-from handtracker_gui.language import Phrase, catalogue, system_language, translate
+from handtracker_gui.language import as_message, localise, system_language
 from handtracker_gui.wording import cause_and_cure
 from PyQt6.QtCore import QLocale
 from PyQt6.QtGui import QPainter
@@ -21,7 +21,7 @@ from handtracker.config import Config, parse_config, revise, save_config
 from handtracker.detectors.depth import assessment
 from handtracker.errors import HandTrackerError
 from handtracker.history.sign_off import LIMITS
-from handtracker.language import LANGUAGES
+from handtracker.language import LANGUAGES, catalogue
 from handtracker.monitor import Status
 from handtracker.outputs.devices import lock_devices, plan_devices
 from handtracker.safety import speed
@@ -101,12 +101,11 @@ def test_the_catalogue_has_every_text_and_no_other(tmp_path):
     for mistake in mistakes(tmp_path):
         with pytest.raises(HandTrackerError) as raised:
             mistake()
-        words = translate(raised.value)
-        assert isinstance(words, Phrase), f"not in the catalogue: {words}"
+        words = as_message(raised.value)
         assert str(words) == str(raised.value)
         shown |= {
             words.template,
-            *(v.template for v in words.values.values() if isinstance(v, Phrase)),
+            *(v.template for v in words.values.values() if isinstance(v, Wording)),
         }
     assert sorted(shown - set(catalogue())) == [], "to be translated"
     assert sorted(set(catalogue()) - shown) == [], "left over"
@@ -121,15 +120,15 @@ def test_each_translation_is_chinese_and_has_the_same_placeholders():
 
 def test_names_are_never_translated_or_formatted():
     language.set_language("zh_TW")
-    assert str(cause_and_cure(Cause.parse("intrusion:Camera"))[0]) == "「Camera」內有物體"
-    assert str(cause_and_cure(Cause.parse("intrusion:{0}: <i>"))[0]) == "「{0}: <i>」內有物體"
+    assert localise(cause_and_cure(Cause.parse("intrusion:Camera"))[0]) == "「Camera」內有物體"
+    assert localise(cause_and_cure(Cause.parse("intrusion:{0}: <i>"))[0]) == "「{0}: <i>」內有物體"
 
 
 def test_a_crash_is_named_and_a_warning_keeps_its_values():
     language.set_language("zh_TW")
-    assert "韌體鎖死" in str(cause_and_cure(Cause.parse("camera_failed:resource_locker"))[0])
-    assert "只能傳送 15 FPS" in str(translate(Wording(notices.SLOW_USB, fps=15)))
-    assert translate("Words that we do not know.") == "Words that we do not know."
+    assert "韌體鎖死" in localise(cause_and_cure(Cause.parse("camera_failed:resource_locker"))[0])
+    assert "只能傳送 15 FPS" in localise(Wording(notices.SLOW_USB, fps=15))
+    assert localise(as_message("Words that we do not know.")) == "Words that we do not know."
 
 
 @pytest.mark.parametrize(
@@ -164,4 +163,4 @@ def test_every_cause_fits_the_banner(qtbot, monkeypatch, code, size_px):
         state = Cause.parse(cause).reason.effect
         widget.show_message(banner.Message.of(Status(state=state, causes=(Cause.parse(cause),))))
         widget.grab()
-        assert str(widget.message.cause) in written
+        assert localise(widget.message.cause) in written

@@ -16,7 +16,7 @@ from handtracker.station.status import View
 from handtracker_gui import theme
 from handtracker_gui.banner import Message
 from handtracker_gui.jobs.watch import source_choice
-from handtracker_gui.language import Words, tr, translate
+from handtracker_gui.language import as_message, tr
 from handtracker_gui.qt import Signal
 from handtracker_gui.session import Session
 from handtracker_gui.setup.draft import Draft
@@ -129,7 +129,7 @@ class AlertPage(Step):
             self.active_low.setChecked(output.active_low)
 
     def _lay_out(self) -> None:
-        def heading(words: Words) -> Text:
+        def heading(words: str) -> Text:
             return Text(words, "value")
 
         advice = tr("The pin is on while a hand is near, and also while the camera cannot see.")
@@ -156,7 +156,7 @@ class AlertPage(Step):
         )
         self.setLayout(row(column(self.picture, self.nearest, self.problem), settings))
 
-    def _nearest_words(self) -> Words:
+    def _nearest_words(self) -> str:
         nearest_mm = self._contacts.nearest_mm
         if nearest_mm is None or not np.isfinite(nearest_mm):
             return tr("Show a hand to try it.")
@@ -183,7 +183,7 @@ class AlertPage(Step):
             try:
                 self._set_ball(self.distance.value(), alert.place_at(view.frame, fraction))
             except ConfigError as error:
-                self.refused = translate(error)
+                self.refused = as_message(error)
 
     def _set_pin(self) -> bool:
         pin, low = self.pin.text(), self.active_low.isChecked()
@@ -202,7 +202,7 @@ class AlertPage(Step):
             self.result.say(tr("It is off again. If nothing switched, check the pin and its wire."))
 
         def failed(error: Exception) -> None:
-            self._testing, self.refused = False, translate(error)
+            self._testing, self.refused = False, as_message(error)
             self.result.say(tr("The pin could not be switched."))
 
         self._testing = True

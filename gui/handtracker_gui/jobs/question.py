@@ -6,7 +6,7 @@ from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QFrame, QWidget
 
 from handtracker_gui.banner import Message
-from handtracker_gui.language import Words, tr
+from handtracker_gui.language import tr
 from handtracker_gui.widgets import STRETCH, Button, Text, card, column, row
 
 CARD_SIZE_PX = 330, 220
@@ -48,7 +48,7 @@ class JobQuestion(QWidget):
         """Do nothing, as this page holds no device."""
 
 
-def _job_card(button: Button, description: Words) -> QFrame:
+def _job_card(button: Button, description: str) -> QFrame:
     button.setProperty("large", True)
     text = Text(description, wrap=True)
     text.setAlignment(Qt.AlignmentFlag.AlignTop)

@@ -10,7 +10,7 @@ from handtracker.drawing.overlay import Overlay
 from handtracker.drawing.rate import FrameRate
 from handtracker.station.status import View
 from handtracker_gui.banner import Message
-from handtracker_gui.language import Words, tr
+from handtracker_gui.language import localise, tr
 from handtracker_gui.picture import PictureView
 from handtracker_gui.session import Session
 from handtracker_gui.setup.camera import SOURCES
@@ -20,7 +20,7 @@ from handtracker_gui.widgets import STRETCH, Button, ComboBox, Text, column, row
 
 def source_choice(source: str) -> ComboBox:
     """Return a list of the usual sources, with this one in it and chosen."""
-    options: dict[str, Words] = {name: SOURCES[name] for name in ("rgb", "0", "sim:bench")}
+    options: dict[str, str] = {name: SOURCES[name] for name in ("rgb", "0", "sim:bench")}
     choice = ComboBox({source: source} | options)
     choice.value = source
     return choice
@@ -52,7 +52,7 @@ class WatchPage(QWidget):
             self._shown = view
             self._show(view)
         self.picture.show_notice(
-            str(self.preview.problem or ("" if view else tr("No picture yet")))
+            localise(self.preview.problem or ("" if view else tr("No picture yet")))
         )
 
     def end(self) -> None:

@@ -6,7 +6,7 @@ from PyQt6.QtWidgets import QWidget
 
 from handtracker.station.status import Status
 from handtracker_gui import theme
-from handtracker_gui.language import Words, tr
+from handtracker_gui.language import tr
 from handtracker_gui.widgets import ElidedText, Text, card, column, row
 from handtracker_gui.wording import CAMERA_HEALTH, MODES, OUTPUTS
 
@@ -90,7 +90,7 @@ class HealthStrip(QWidget):
         self._cards[self.speed].setVisible(shown)
 
     def show_status(self, status: Status, ended: bool) -> None:
-        response: Words = "—"
+        response: str = "—"
         if status.response:
             response = f"{status.response.median_ms:.0f} / {status.response.worst_ms:.0f} ms"
         self.fps.say(f"{status.fps:.0f}")

@@ -10,7 +10,7 @@ from PyQt6.QtWidgets import QSizePolicy, QWidget
 
 from handtracker.station.status import Status
 from handtracker_gui import theme
-from handtracker_gui.language import tr
+from handtracker_gui.language import localise, tr
 
 SPAN_S = 30
 SAMPLE_EVERY_S = 0.1
@@ -102,8 +102,8 @@ class DistanceHistory(QWidget):
                 QRectF(0, y - 8, 29, 16), align.AlignRight | align.AlignVCenter, str(mm)
             )
         below = QRectF(plot.left(), plot.bottom() + 10, plot.width(), 16)
-        painter.drawText(below, align.AlignLeft, str(tr("{seconds} s ago", seconds=SPAN_S)))
-        painter.drawText(below, align.AlignRight, str(tr("now")))
+        painter.drawText(below, align.AlignLeft, localise(tr("{seconds} s ago", seconds=SPAN_S)))
+        painter.drawText(below, align.AlignRight, localise(tr("now")))
 
 
 def _y(plot: QRectF, share: float) -> float:

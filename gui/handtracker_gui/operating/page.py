@@ -8,7 +8,7 @@ from PyQt6.QtWidgets import QWidget
 from handtracker.safety.causes import Reason
 from handtracker.station.status import Status
 from handtracker_gui import theme
-from handtracker_gui.language import Words, tr, translate
+from handtracker_gui.language import as_message, tr
 from handtracker_gui.operating.alarm import Alarm
 from handtracker_gui.operating.health import HealthStrip, Lamps
 from handtracker_gui.operating.history import DistanceHistory, NearestDistance
@@ -65,7 +65,7 @@ class OperatingPage(QWidget):
         if colours != self.protection.styleSheet():
             self.protection.setStyleSheet(colours)
         self.protection.setVisible(status.detection_distance_mm is not None)
-        self.speed_limit.say(translate(status.speed_limit.words) if status.speed_limit else "")
+        self.speed_limit.say(as_message(status.speed_limit.words) if status.speed_limit else "")
         self.reset.setEnabled(status.can_reset)
         self.silence.setEnabled(self.alarm.sounding)
 
@@ -93,7 +93,7 @@ class OperatingPage(QWidget):
         self.setLayout(layout)
 
 
-def _protection(status: Status) -> Words:
+def _protection(status: Status) -> str:
     """Say both distances, as far as the monitor knows them."""
     detection_mm, safety_mm = status.detection_distance_mm, status.safety_distance_mm
     if detection_mm is None:

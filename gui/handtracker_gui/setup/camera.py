@@ -16,7 +16,7 @@ from handtracker.history.clips import recordings_folder
 from handtracker.station.cameras import swap_risk
 from handtracker_gui import dialogs
 from handtracker_gui.fields import TableForm
-from handtracker_gui.language import Words, tr, translate
+from handtracker_gui.language import as_message, localise, tr
 from handtracker_gui.session import Session
 from handtracker_gui.setup.doctor import DoctorDialog
 from handtracker_gui.setup.draft import Draft
@@ -32,7 +32,7 @@ SOURCES = {
     "sim:bench": tr("Simulation"),
     "sim:press": tr("Simulated press"),
 }
-MAINS: dict[int, Words] = {50: "50 Hz", 60: tr("60 Hz: Taiwan, the Americas")}
+MAINS: dict[int, str] = {50: "50 Hz", 60: tr("60 Hz: Taiwan, the Americas")}
 
 
 class CameraStep(Step):
@@ -64,13 +64,13 @@ class CameraStep(Step):
             signal.connect(self._apply)
         self._lay_out()
 
-    def lacking(self) -> Words:
+    def lacking(self) -> str:
         if not self.preview.view:
             return tr("Wait for the first picture.")
         names = self.draft.config.camera_names
         so_far = names[: names.index(self.draft.camera) + 1]
         cameras = {name: self.draft.cameras[name] for name in so_far}
-        return translate(swap_risk(self.draft.config, cameras) or "")
+        return as_message(swap_risk(self.draft.config, cameras) or "")
 
     def enter(self) -> None:
         self._show()
@@ -90,7 +90,7 @@ class CameraStep(Step):
         depth = tr("It has depth, so zones can detect anything.")
         if not info.has_depth:
             depth = tr("It has no depth, so zones can detect bare hands only.")
-        self.found.say(picture, depth, *map(translate, info.warnings))
+        self.found.say(picture, depth, *map(as_message, info.warnings))
 
     def _lay_out(self) -> None:
         self._fields = form(
@@ -143,7 +143,9 @@ class CameraStep(Step):
         draft, info = self.draft, self.preview.info
         if is_real_oak(draft.settings.source) and info and not draft.settings.device:
             draft.choose_camera(draft.settings.source, draft.settings.mode, info.device_id)
-        self.attempt(lambda: draft.add_camera(f"{self.title} {number}" for number in count(1)))
+        self.attempt(
+            lambda: draft.add_camera(f"{localise(self.title)} {number}" for number in count(1))
+        )
         self.enter()
 
     def _remove(self) -> None:

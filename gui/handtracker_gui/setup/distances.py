@@ -10,7 +10,7 @@ from handtracker.station.survey import Cure, Survey
 from handtracker.station.way_drawing import KEY, draw_way_in
 from handtracker_gui import dialogs, theme
 from handtracker_gui.background import JobQueue
-from handtracker_gui.language import Words, tr, translate
+from handtracker_gui.language import as_message, localise, tr
 from handtracker_gui.picture import PictureView
 from handtracker_gui.qt import Signal
 from handtracker_gui.setup.survey import LiveSurvey
@@ -49,7 +49,7 @@ class DistancePanel(QWidget):
             column(figures, caption, self.drawing, findings, *self.cures, self.accept, spacing=4)
         )
 
-    def show_survey(self, live: LiveSurvey, *findings: Words) -> None:
+    def show_survey(self, live: LiveSurvey, *findings: str) -> None:
         """Show the distances of the current draft, with `findings` under the verdict."""
         self._survey = survey = live.survey if live.current else None
         self.detection.say(_detection_figure(survey) if survey else "…")
@@ -71,11 +71,11 @@ class DistancePanel(QWidget):
         survey = self._survey
         ready = survey is not None and live.drawing is not None
         if survey and not survey.detection:
-            picture, notice = None, str(tr("No hazard is marked"))
+            picture, notice = None, localise(tr("No hazard is marked"))
         elif ready:
             picture, notice = live.drawing, ""
         else:
-            picture, notice = self.drawing.picture, str(tr("Searching…"))
+            picture, notice = self.drawing.picture, localise(tr("Searching…"))
         if picture is not self.drawing.picture:
             self.drawing.show_picture(picture)
         self.drawing.show_notice(notice)
@@ -89,11 +89,11 @@ class DistancePanel(QWidget):
         heading, answers = tr("The worst way in"), [(tr("OK"), None)]
         self._jobs.run(
             partial(draw_way_in, self._survey.detection, LARGE_DRAWING_PX),
-            lambda picture: dialogs.ask(self, heading, translate(KEY), answers, picture=picture),
+            lambda picture: dialogs.ask(self, heading, as_message(KEY), answers, picture=picture),
         )
 
 
-def with_effect(change: Words, detection: Words, safety: Words) -> Words:
+def with_effect(change: str, detection: str, safety: str) -> str:
     """Return a button's label: what it changes, and under that what both distances become."""
     return tr(
         "{change}\nDetection {detection}, safety {safety}",
@@ -103,7 +103,7 @@ def with_effect(change: Words, detection: Words, safety: Words) -> Words:
     )
 
 
-def _detection_figure(survey: Survey) -> Words:
+def _detection_figure(survey: Survey) -> str:
     if survey.detection is None:
         return "—"
     if math.isinf(survey.detection.distance_mm):
@@ -111,12 +111,12 @@ def _detection_figure(survey: Survey) -> Words:
     return f"{survey.detection.distance_mm:.0f} mm"
 
 
-def _safety_figure(survey: Survey) -> Words:
+def _safety_figure(survey: Survey) -> str:
     distance = survey.distance()
     return f"{distance.distance_mm:.0f} mm" if distance else "—"
 
 
-def _verdict(survey: Survey) -> Words:
+def _verdict(survey: Survey) -> str:
     """Say what the figures mean, unless the page's refusal does so."""
     distance = survey.distance()
     if not any(zone.level == "stop" for zone in survey.config.zones):
@@ -124,22 +124,22 @@ def _verdict(survey: Survey) -> Words:
     if survey.refusal:
         return ""
     if too_near := survey.too_near(distance):
-        return translate(too_near) if "too_near" in survey.config.safety.accept else ""
+        return as_message(too_near) if "too_near" in survey.config.safety.accept else ""
     if objection := survey.objection(distance):
-        return translate(objection)
+        return as_message(objection)
     if survey.detection and distance:
         return tr("✓ A hand is seen early enough for the machine to stop.")
     return ""
 
 
-def _offer(cure: Cure) -> Words:
+def _offer(cure: Cure) -> str:
     change = _change(cure.adjustment)
     if not cure.survey.has_figures:
         return change
     return with_effect(change, _detection_figure(cure.survey), _safety_figure(cure.survey))
 
 
-def _change(adjustment: Adjustment) -> Words:
+def _change(adjustment: Adjustment) -> str:
     size_mm, clearance_mm = adjustment.min_object_mm, adjustment.clearance_mm
     if clearance_mm is None:
         return tr("Use objects of {size_mm:g} mm", size_mm=size_mm)

@@ -12,7 +12,7 @@ from PyQt6.QtWidgets import QDialog, QPlainTextEdit, QWidget
 from handtracker.commissioning.doctor import Check, Doctor
 from handtracker.settings import CameraSettings
 from handtracker_gui.background import JobQueue
-from handtracker_gui.language import tr, translate
+from handtracker_gui.language import as_message, localise, tr
 from handtracker_gui.widgets import Button, ElidedText, column, row
 
 
@@ -32,7 +32,7 @@ class DoctorDialog(QDialog):
     ) -> None:
         super().__init__(parent)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self.setWindowTitle(str(tr("Check the camera…")))
+        self.setWindowTitle(localise(tr("Check the camera…")))
         self.findings, self.state = QPlainTextEdit(), ElidedText(tr("Checking…"), "caption")
         self.findings.setReadOnly(True)
         self.findings.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
@@ -65,7 +65,7 @@ class DoctorDialog(QDialog):
 
     def _show_error(self, error: Exception) -> None:
         if not self._closed:
-            self.state.say(translate(error))
+            self.state.say(as_message(error))
 
     def _stop(self) -> None:
         self._closed = True

@@ -26,7 +26,7 @@ from handtracker.station.cameras import choose_cameras
 from handtracker.station.survey import Survey
 from handtracker.wording import Wording
 from handtracker_gui import dialogs
-from handtracker_gui.language import tr, translate
+from handtracker_gui.language import as_message, tr
 from handtracker_gui.session import Scenes, Session
 from handtracker_gui.setup.survey import LiveSurvey
 from handtracker_gui.wording import of_camera
@@ -190,7 +190,7 @@ class Draft:
                 camera, question = found
                 answers = [(tr("Only the machine: save"), partial(confirm, camera)), dialogs.CANCEL]
                 heading = of_camera(camera, tr("Is all of this the machine's own space?"))
-                words = translate(question.words)
+                words = as_message(question.words)
                 dialogs.ask(self._page, heading, words, answers, picture=question.picture)
 
         if waiting:

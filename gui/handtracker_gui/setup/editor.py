@@ -9,7 +9,7 @@ from PyQt6.QtWidgets import QLayout, QWidget
 
 from handtracker.config import Config, Safety, Zone
 from handtracker.station.survey import Cure, Survey
-from handtracker_gui.language import Words, tr
+from handtracker_gui.language import localise, tr
 from handtracker_gui.session import Session
 from handtracker_gui.setup.canvas import ZOOMS, Canvas, Figure
 from handtracker_gui.setup.distances import DistancePanel
@@ -41,8 +41,8 @@ class EditorStep(Step):
         self.undo = Button(tr("Undo"), partial(self._travel, self._past, self._future))
         self.redo = Button(tr("Redo"), partial(self._travel, self._future, self._past))
         self._drag_began_with: Config | None = None
-        self._refusal: Words = ""
-        self._refused_at: tuple[Words, list[tuple[float, ...]]] = "", []
+        self._refusal: str = ""
+        self._refused_at: tuple[str, list[tuple[float, ...]]] = "", []
         self._fitted = False
         QShortcut(QKeySequence.StandardKey.Undo, self).activated.connect(self.undo.click)
         QShortcut(QKeySequence.StandardKey.Redo, self).activated.connect(self.redo.click)
@@ -61,11 +61,11 @@ class EditorStep(Step):
         """Fill the page's fields from the draft."""
         raise NotImplementedError
 
-    def findings(self, marks: PlaceMarks) -> Sequence[Words]:
+    def findings(self, marks: PlaceMarks) -> Sequence[str]:
         """Return what to say under the distances."""
         return ()
 
-    def refusal(self) -> Words:
+    def refusal(self) -> str:
         return self._refusal if self.survey.current else ""
 
     def enter(self) -> None:
@@ -146,7 +146,7 @@ class EditorStep(Step):
 
     def free_zone_name(self, level: str) -> str:
         taken = [zone.name.casefold() for zone in self.draft.config.zones]
-        names = (f"{LEVELS[level]} {number}" for number in count(1))
+        names = (f"{localise(LEVELS[level])} {number}" for number in count(1))
         return next(name for name in names if name.casefold() not in taken)
 
     def _show_draft(self) -> None:

@@ -9,7 +9,7 @@ from handtracker.config import Camera, Journal, Safety, revise
 from handtracker.inference.cpu import PROVIDERS
 from handtracker_gui import dialogs
 from handtracker_gui.fields import TableForm
-from handtracker_gui.language import Words, tr
+from handtracker_gui.language import tr
 from handtracker_gui.setup.draft import Draft
 from handtracker_gui.widgets import STRETCH, Text, column, row
 from handtracker_gui.wording import of_camera
@@ -26,7 +26,7 @@ TIME_KEYS = (
     "set_switch_ms",
 )
 STORAGE_KEYS = ("clip_days", "clips_mb", "recording_days", "recordings_mb")
-CHOICES: dict[str, dict[Any, Words]] = {
+CHOICES: dict[str, dict[Any, str]] = {
     "mode": {
         None: tr("Automatic"),
         "cpu": tr("On this computer (CPU)"),
@@ -99,6 +99,6 @@ def ask_for_expert_settings(
     dialogs.ask(page, tr("Expert settings"), advice, answers, [settings])
 
 
-def _section(heading: Words, form: TableForm, *notes: Words) -> QLayout:
+def _section(heading: str, form: TableForm, *notes: str) -> QLayout:
     texts = (Text(note, "note") for note in notes)
     return column(Text(heading, "value"), form, *texts, spacing=4)

@@ -6,7 +6,7 @@ from functools import partial
 from PyQt6.QtWidgets import QComboBox, QStackedWidget, QWidget
 
 from handtracker_gui.banner import Message
-from handtracker_gui.language import Words, tr
+from handtracker_gui.language import tr
 from handtracker_gui.session import Session
 from handtracker_gui.setup.camera import CameraStep
 from handtracker_gui.setup.draft import Draft
@@ -111,7 +111,7 @@ class SetupFlow(QWidget):
         self.expert.setEnabled(step not in (self.prove, self.record))
         self.back.setEnabled(step is not self.plan)
         self.next.setEnabled(not lacking)
-        ahead: dict[Step, Words] = {self.safety: tr("Save and prove"), self.record: tr("Finish")}
+        ahead: dict[Step, str] = {self.safety: tr("Save and prove"), self.record: tr("Finish")}
         if step is self.zones and draft.camera != draft.config.camera_names[-1]:
             ahead[step] = tr("Next camera")
         self.next.say(ahead.get(step, tr("Next")))
@@ -131,7 +131,7 @@ class SetupFlow(QWidget):
         self.step.attempt(settings.apply)
         self.step.enter()
 
-    def _say(self, lacking: Words, refusal: Words) -> None:
+    def _say(self, lacking: str, refusal: str) -> None:
         self.todo.say(lacking)
         self.todo.setVisible(not refusal)
         self.refused.show_reason(refusal)

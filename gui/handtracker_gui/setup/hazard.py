@@ -14,7 +14,7 @@ from handtracker.settings import Outline
 from handtracker.wording import Wording, joined
 from handtracker_gui import language
 from handtracker_gui.fields import TableForm
-from handtracker_gui.language import Words, tr
+from handtracker_gui.language import tr
 from handtracker_gui.session import Session
 from handtracker_gui.setup.canvas import Figure
 from handtracker_gui.setup.draft import Draft
@@ -61,14 +61,14 @@ class HazardStep(EditorStep):
         fields.setStretch(0, 100)
         self.lay_out([self.mark, self.add_guard, self.remove], fields, self.draw)
 
-    def lacking(self) -> Words:
+    def lacking(self) -> str:
         if self._drawing:
             return tr("Drawing the stop zone…")
         if self._can_be_judged and not self.survey.current:
             return tr("Checking the zones…")
         return self.refusal()
 
-    def refusal(self) -> Words:
+    def refusal(self) -> str:
         return super().refusal() if self._can_be_judged else ""
 
     def figures(self, site: StationGeometry) -> Sequence[Figure]:
@@ -80,7 +80,7 @@ class HazardStep(EditorStep):
             if corners_mm
         ]
 
-    def findings(self, marks: PlaceMarks) -> Sequence[Words]:
+    def findings(self, marks: PlaceMarks) -> Sequence[str]:
         if self.draft.config is not self._resized_in:
             return ()
         resized = tr(
@@ -130,7 +130,7 @@ class HazardStep(EditorStep):
         own = self.draft.own
         return [own.hazard.outline_mm if own.hazard else (), *(g.line_mm for g in own.guards)]
 
-    def _hint(self) -> Words:
+    def _hint(self) -> str:
         draft, sketching = self.draft, self.canvas.sketch is not None
         if not (draft.scene and draft.scene.bench):
             return tr("The distance cannot be checked without a flat bench: teach one.")

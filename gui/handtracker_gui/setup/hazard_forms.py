@@ -9,7 +9,7 @@ from PyQt6.QtWidgets import QComboBox, QGridLayout, QWidget
 from handtracker.config import Guard, Hazard
 from handtracker.config.zones import FARTHEST_MM
 from handtracker_gui.fields import TableForm
-from handtracker_gui.language import tr
+from handtracker_gui.language import localise, tr
 from handtracker_gui.qt import Signal
 from handtracker_gui.widgets import CheckBox, SpinBox, Text, column, form
 from handtracker_gui.wording import SIDES
@@ -95,9 +95,9 @@ class GuardForm(QWidget):
         self.x_mm.show_value(guard.line_mm[corner][0])
         self.y_mm.show_value(guard.line_mm[corner][1])
         self.covered_by.clear()
-        self.covered_by.addItem(str(tr("A fixed guard")))
+        self.covered_by.addItem(localise(tr("A fixed guard")))
         for name in neighbours:
-            self.covered_by.addItem(str(tr("Watched by {camera}", camera=name)), name)
+            self.covered_by.addItem(localise(tr("Watched by {camera}", camera=name)), name)
         self.covered_by.setCurrentIndex([None, *neighbours].index(guard.covered_by))
         self._form.setRowVisible(self.covered_by, bool(neighbours))
 

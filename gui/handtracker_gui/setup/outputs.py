@@ -12,7 +12,7 @@ from handtracker.extras import require
 from handtracker.safety.arming import unsafe_wire
 from handtracker_gui import dialogs
 from handtracker_gui.exclusive import ExclusiveResource
-from handtracker_gui.language import Words, tr, translate
+from handtracker_gui.language import as_message, localise, tr
 from handtracker_gui.session import Session
 from handtracker_gui.setup.draft import Draft
 from handtracker_gui.setup.preview import Preview
@@ -71,8 +71,8 @@ class OutputsStep(Step):
         """The output that a test is driving now."""
         return self._testing if self._drives else None
 
-    def lacking(self) -> Words:
-        return translate(unsafe_wire(self.draft.config) or "")
+    def lacking(self) -> str:
+        return as_message(unsafe_wire(self.draft.config) or "")
 
     def enter(self) -> None:
         super().enter()
@@ -93,11 +93,11 @@ class OutputsStep(Step):
 
     def tick(self) -> None:
         wiring, chosen = self._wiring.current, self._chosen
-        self.table.setHeaderLabels(map(str, COLUMNS))
+        self.table.setHeaderLabels(map(localise, COLUMNS))
         for index, wire in enumerate(self._wires):
             if item := self.table.topLevelItem(index):
                 for place, words in enumerate((*_describe(wire), self._result(wire))):
-                    item.setText(place, str(words))
+                    item.setText(place, localise(words))
         ready = wiring is not None and wiring.state.ready and not self._testing
         self.test.setEnabled(
             ready and (isinstance(chosen, Output) or bool(chosen and self._drives))
@@ -119,20 +119,21 @@ class OutputsStep(Step):
         index = self.table.currentIndex().row()
         return self._wires[index] if 0 <= index < len(self._wires) else None
 
-    def _state(self, wiring: WiringTest | None) -> Words:
+    def _state(self, wiring: WiringTest | None) -> str:
         if failure := self._wiring.error or (wiring and wiring.state.failure):
-            return labelled(tr("An output or input has failed"), translate(failure))
+            return labelled(tr("An output or input has failed"), as_message(failure))
         if not self._drives:
             return tr("A simulation or replay drives no outputs")
         return "" if self._wires else tr("With no outputs, the monitor only shows and sounds.")
 
-    def _result(self, wire: Wire) -> Words:
+    def _result(self, wire: Wire) -> str:
         if wire == self._testing:
             return tr("Energised")
         result = tr("Passed") if wire in self.draft.tested else tr("Not tested")
         wiring = self._wiring.current
         if isinstance(wire, Input) and wiring and wire.name in wiring.state.inputs:
-            return f"{result} · {tr('ON') if wiring.state.inputs[wire.name] else tr('OFF')}"
+            level = tr("ON") if wiring.state.inputs[wire.name] else tr("OFF")
+            return f"{localise(result)} · {localise(level)}"
         return result
 
     def _put(self, old: Output | Input | None, new: dict[str, Any] | None) -> None:
@@ -215,7 +216,7 @@ class OutputsStep(Step):
         dialogs.ask(self, question, caution, [(tr("Energise"), energise), dialogs.CANCEL])
 
     def _test_input(self, wiring: WiringTest, wire: Input) -> None:
-        def read_after(instruction: Words, then: Callable[[bool], None]) -> None:
+        def read_after(instruction: str, then: Callable[[bool], None]) -> None:
             read = partial(self._run, wiring, partial(wiring.read_input, wire), then)
             dialogs.ask(self, instruction, wire.label, [dialogs.CANCEL, (tr("OK"), read)])
 
@@ -238,18 +239,18 @@ class OutputsStep(Step):
 
         def fail(error: Exception) -> None:
             if wiring is self._wiring.current:
-                self._testing, self.refused = None, translate(error)
+                self._testing, self.refused = None, as_message(error)
 
         self.session.devices.run(job, finish, fail)
 
     def _show_verdict(self, verdict: WireVerdict) -> None:
         if not verdict.passed:
-            dialogs.tell(self, tr("This wire failed its test"), translate(verdict.words))
+            dialogs.tell(self, tr("This wire failed its test"), as_message(verdict.words))
 
 
-def _describe(wire: Output | Input) -> tuple[Words, Words, Words]:
+def _describe(wire: Output | Input) -> tuple[str, str, str]:
     signal, subject = SIGNALS.get(wire.signal, tr("Gesture")), wire.name.partition(":")[2]
-    place = [f"{KEYS[key]} {value}" for key, value in wire.place.items()]
+    place = [f"{localise(KEYS[key])} {value}" for key, value in wire.place.items()]
     if wire.active_low:
-        place.append(str(tr("Active low")))
+        place.append(localise(tr("Active low")))
     return labelled(signal, subject) if subject else signal, DRIVERS[wire.driver], " · ".join(place)

@@ -8,7 +8,7 @@ from handtracker.commissioning.plan_words import assumptions, describe_layout
 from handtracker.config import Hazard, Safety
 from handtracker.frames import Picture
 from handtracker_gui.fields import amount_for, caption_of
-from handtracker_gui.language import tr, translate
+from handtracker_gui.language import as_message, tr
 from handtracker_gui.picture import PictureView
 from handtracker_gui.session import Session
 from handtracker_gui.setup.draft import Draft
@@ -84,7 +84,7 @@ class PlanStep(Step):
         fields = column(sides, form((tr("Camera"), self.camera), *rows.values()), STRETCH)
         advice = tr("These are estimates. Teaching and proving measure the real station.")
         said = column(
-            self.result, self.assumed, Text(translate(KEY), "caption", wrap=True), STRETCH
+            self.result, self.assumed, Text(as_message(KEY), "caption", wrap=True), STRETCH
         )
         shown = column(self.drawing, scrolling(said))
         shown.setStretch(0, 3)
@@ -133,13 +133,13 @@ class PlanStep(Step):
         drawing, told, assumed = planned
         self._busy, self.planned = False, job
         self.drawing.show_picture(drawing)
-        self.result.say(*map(translate, told))
-        self.assumed.say(tr("The plan assumes:"), *map(translate, assumed))
+        self.result.say(*map(as_message, told))
+        self.assumed.say(tr("The plan assumes:"), *map(as_message, assumed))
 
     def _refuse(self, job: Job, error: Exception) -> None:
         self._busy, self.planned = False, job
         self.drawing.show_picture(None)
-        self.result.say(translate(error))
+        self.result.say(as_message(error))
 
 
 def _plan(job: Job) -> Planned:

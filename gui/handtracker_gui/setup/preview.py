@@ -14,14 +14,14 @@ from handtracker.settings import CameraSettings
 from handtracker.station.status import View
 from handtracker_gui.background import JobQueue
 from handtracker_gui.exclusive import ExclusiveResource
-from handtracker_gui.language import Words, translate
+from handtracker_gui.language import as_message
 from handtracker_gui.wording import sentences
 
 
 class Preview:
     def __init__(self, devices: JobQueue) -> None:
         self.view: View | None = None
-        self.problem: Words = ""
+        self.problem: str = ""
         self.ended = False
         """Whether a file has ended. Its last picture stays, to draw on."""
         self._due_s = 0.0
@@ -58,17 +58,17 @@ class Preview:
         if self.ended or time.monotonic() < self._due_s:
             return
         if camera is None:
-            self.problem = self.problem or translate(self._camera.error or "")
+            self.problem = self.problem or as_message(self._camera.error or "")
             return
         try:
             update = camera.poll(0)
         except HandTrackerError as error:
-            self.problem = translate(error)
+            self.problem = as_message(error)
             self._camera.close()
             return
         for event in update.events:
             if event.kind == "crashed":
-                self.problem = sentences(translate(event.text), translate(event.advice))
+                self.problem = sentences(as_message(event.text), as_message(event.advice))
         if self.listener:
             self.listener(update)
         self._tracking = update.tracking or self._tracking

@@ -13,7 +13,7 @@ from handtracker.config import Zone
 from handtracker.history.report.sign_off_page import SEEN_AS
 from handtracker.station.status import Status
 from handtracker_gui import theme
-from handtracker_gui.language import Words, tr, translate
+from handtracker_gui.language import as_message, localise, tr
 from handtracker_gui.session import Session
 from handtracker_gui.setup.distances import ACCEPT_TOO_NEAR, with_effect
 from handtracker_gui.setup.draft import Draft
@@ -45,15 +45,15 @@ class ProveStep(Step):
         parts = self.list, self.tighten, self.accept, self.camera_grid.sides
         self.setLayout(row(self.camera_grid, panel(tr("Prove each zone"), advice, *parts)))
 
-    def lacking(self) -> Words:
+    def lacking(self) -> str:
         return self.refusal() or ("" if self._is_proven else tr("Reach into each zone."))
 
-    def refusal(self) -> Words:
+    def refusal(self) -> str:
         if objection := replay_objection(self.draft.cameras):
-            return translate(objection)
+            return as_message(objection)
         proving = self.draft.proving
         return (
-            translate(proving.objection(self.draft.tested) or "")
+            as_message(proving.objection(self.draft.tested) or "")
             if proving and self._is_proven
             else ""
         )
@@ -98,17 +98,17 @@ class ProveStep(Step):
             if index == self.list.count():
                 self.list.addItem("")
             if item := self.list.item(index):
-                item.setText(f"{'✓' if proven else '○'}  {words}")
+                item.setText(f"{'✓' if proven else '○'}  {localise(words)}")
                 item.setForeground(QColor(theme.BRIGHT_GREEN if proven else theme.TEXT))
 
-    def _rows(self, proving: Proving | None) -> Iterator[tuple[Words, bool]]:
+    def _rows(self, proving: Proving | None) -> Iterator[tuple[str, bool]]:
         """Yield a line for each zone and each boundary, and whether that is proven."""
         for zone in self._zones:
             seen = proving.proven.get(zone.name) if proving else None
-            words = translate(SEEN_AS[seen]) if seen else tr("not proven yet")
+            words = as_message(SEEN_AS[seen]) if seen else tr("not proven yet")
             yield labelled(zone.name, words), seen is not None
         for boundary in proving.boundaries if proving else ():
-            yield translate(boundary.objection or boundary.name), boundary.crossed
+            yield as_message(boundary.objection or boundary.name), boundary.crossed
 
     @property
     def _is_proven(self) -> bool:
@@ -132,7 +132,7 @@ class ProveStep(Step):
         self.draft.save(lambda: self.enter() if self.isVisible() else None)
 
 
-def _offer(proving: Proving, age_ms: int, status: Status) -> Words:
+def _offer(proving: Proving, age_ms: int, status: Status) -> str:
     change = tr("Shorten the longest picture delay to {age_ms} ms", age_ms=age_ms)
     if (distance := proving.distance_with(age_ms)) is None:
         return change

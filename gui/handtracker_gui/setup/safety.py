@@ -10,7 +10,7 @@ from handtracker.safety.arming import risks, slow_tracking, uncovered_boundary, 
 from handtracker.wording import Wording
 from handtracker_gui import dialogs
 from handtracker_gui.fields import TableForm
-from handtracker_gui.language import Words, tr, translate
+from handtracker_gui.language import as_message, tr
 from handtracker_gui.session import Session
 from handtracker_gui.setup.draft import Draft
 from handtracker_gui.setup.preview import Preview
@@ -62,7 +62,7 @@ class SafetyStep(Step):
             check.clicked.connect(partial(self._accept, name))
         self._lay_out()
 
-    def lacking(self) -> Words:
+    def lacking(self) -> str:
         if not all(survey.current for survey in self._surveys.values()):
             return tr("Checking the zones…")
         if refusal := self.refusal():
@@ -70,7 +70,7 @@ class SafetyStep(Step):
         refused = self._risks().keys() - set(self.draft.config.safety.accept)
         return tr("Accept each risk, or go back and remove it.") if refused else ""
 
-    def refusal(self) -> Words:
+    def refusal(self) -> str:
         config = self.draft.config
         if config.safety.reset == "cycle" and all(w.signal != "at_rest" for w in config.inputs):
             return tr("Add the input that says when the machine is at rest.")
@@ -78,7 +78,7 @@ class SafetyStep(Step):
             if live.current and live.survey and (why := live.survey.refusal):
                 return of_camera(camera, without_coordinates(why))
         why = slow_tracking(config) or unsafe_wire(config) or uncovered_boundary(config)
-        return translate(why or "")
+        return as_message(why or "")
 
     def enter(self) -> None:
         super().enter()
@@ -156,13 +156,13 @@ class SafetyStep(Step):
 
     def _show_risks(self) -> None:
         config = self.draft.config
-        shown: dict[str, Words] = {
+        shown: dict[str, str] = {
             name: tr("You accepted the risk {name}, which this station no longer has.", name=name)
             for name in config.safety.accept
         }
         if any(wire.signal == "muting_a" for wire in config.inputs):
             shown["hand_during_muting"] = HAND_DURING_MUTING
-        shown |= {name: translate(why) for name, why in self._risks().items()}
+        shown |= {name: as_message(why) for name, why in self._risks().items()}
         self.no_risks.setVisible(not shown)
         for name, (text, check) in self.risks.items():
             text.say(shown.get(name, ""))

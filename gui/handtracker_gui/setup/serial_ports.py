@@ -8,7 +8,7 @@ from PyQt6.QtSerialPort import QSerialPortInfo
 from PyQt6.QtWidgets import QComboBox
 
 from handtracker_gui import language
-from handtracker_gui.language import tr
+from handtracker_gui.language import localise, tr
 
 BY_PATH = Path("/dev/serial/by-path")
 
@@ -50,7 +50,9 @@ class PortList(QComboBox):
     def _look(self) -> None:
         ports = serial_ports()
         self.clear()
-        self.addItem(str(tr("Choose a port") if ports else tr("None found: plug the board in")))
+        self.addItem(
+            localise(tr("Choose a port") if ports else tr("None found: plug the board in"))
+        )
         for name, label in ports.items():
             self.addItem(label, name)
         self.show_port(self._port)

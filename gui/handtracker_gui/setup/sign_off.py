@@ -11,7 +11,7 @@ from handtracker.history.report.sign_off_page import CAPTIONS, CAUTION, figures
 from handtracker.history.sign_off import SignOffRecord
 from handtracker.station.way_drawing import KEY
 from handtracker_gui import theme
-from handtracker_gui.language import Words, current_language, tr, translate
+from handtracker_gui.language import as_message, current_language, localise, tr
 from handtracker_gui.picture import PictureView
 from handtracker_gui.session import Session
 from handtracker_gui.setup.draft import Draft
@@ -35,7 +35,7 @@ class SignOffStep(Step):
         self.save = Button(tr("Save the record"), self._save, "primary")
         self.print = Button(tr("Open the page to print"), self._open_page)
         self._page: Path | None = None  # once it is saved
-        table = form(*zip(map(translate, CAPTIONS), self.figures, strict=True))
+        table = form(*zip(map(as_message, CAPTIONS), self.figures, strict=True))
         table.setHorizontalSpacing(30)
         table.setVerticalSpacing(2)
         heading = Text(tr("Commissioning record"), "heading")
@@ -46,11 +46,11 @@ class SignOffStep(Step):
             "The record is kept beside the config. It lapses if the config or scene changes."
         )
         fields = form((tr("Your name"), self.by), (tr("Notes"), self.notes))
-        caution = Text(translate(CAUTION), "caption", wrap=True)
+        caution = Text(as_message(CAUTION), "caption", wrap=True)
         parts = caution, fields, row(self.save, self.print), self.saved_as
         self.setLayout(row(card(summary), panel(tr("Sign off"), advice, *parts)))
 
-    def lacking(self) -> Words:
+    def lacking(self) -> str:
         return "" if self._page else tr("Type your name, and save the record.")
 
     def enter(self) -> None:
@@ -58,15 +58,15 @@ class SignOffStep(Step):
         self.saved_as.say()
         record = self._record()
         for text, words in zip(self.figures, figures(record), strict=True):
-            text.say(translate(words))
-        self.too_near.say(*map(translate, record.too_near))
+            text.say(as_message(words))
+        self.too_near.say(*map(as_message, record.too_near))
         self.too_near.setVisible(bool(record.too_near))
         ways = record.ways_in.values()
         worst = (way for way in ways if way.detection_distance_mm == record.detection_distance_mm)
         way = next(worst, None)
         self.drawing.show_picture(way.drawing if way else None)
-        self.drawing.show_notice("" if way else str(tr("No hazard is marked")))
-        self.key.say(translate(KEY) if way else "")
+        self.drawing.show_notice("" if way else localise(tr("No hazard is marked")))
+        self.key.say(as_message(KEY) if way else "")
         self.by.setFocus()
 
     def tick(self) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from PyQt6.QtWidgets import QFrame, QWidget
 
 from handtracker.errors import ConfigError
-from handtracker_gui.language import Words, translate
+from handtracker_gui.language import as_message
 from handtracker_gui.session import Session
 from handtracker_gui.setup.draft import Draft
 from handtracker_gui.setup.preview import Preview
@@ -15,19 +15,19 @@ PANEL_PX = 400
 
 
 class Step(QWidget):
-    title: Words
+    title: str
 
     def __init__(self, session: Session, draft: Draft, preview: Preview) -> None:
         super().__init__()
         self.session, self.draft, self.preview = session, draft, preview
-        self.refused: Words = ""
+        self.refused: str = ""
         """Why the user's last edit was not made."""
 
-    def lacking(self) -> Words:
+    def lacking(self) -> str:
         """Return what must be done before the next step, or "" if nothing."""
         return ""
 
-    def refusal(self) -> Words:
+    def refusal(self) -> str:
         """Return what is lacking if it is a fault, and not just work that is still to do."""
         return ""
 
@@ -44,13 +44,13 @@ class Step(QWidget):
         try:
             edit()
         except ConfigError as error:
-            self.refused = translate(error)
+            self.refused = as_message(error)
             return False
         self.refused = ""
         return True
 
 
-def panel(heading: Words, advice: Words, *parts: Part, width_px: int | None = PANEL_PX) -> QFrame:
+def panel(heading: str, advice: str, *parts: Part, width_px: int | None = PANEL_PX) -> QFrame:
     texts = Text(heading, "heading"), Text(advice, "caption", wrap=True)
     frame = card(column(*texts, *parts, spacing=10))
     if width_px:

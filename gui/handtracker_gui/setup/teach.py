@@ -22,7 +22,7 @@ from handtracker.detectors.depth.learning import TEACHING_FRAMES
 from handtracker.detectors.scene import TaughtScene, earlier_scenes, scene_path
 from handtracker.errors import ConfigError
 from handtracker_gui import dialogs
-from handtracker_gui.language import Words, tr, translate
+from handtracker_gui.language import as_message, tr
 from handtracker_gui.session import Session
 from handtracker_gui.setup.draft import Draft
 from handtracker_gui.setup.preview import Preview
@@ -74,7 +74,7 @@ class TeachStep(Step):
             row(self.camera_views.camera, panel(tr("Teach the empty scene"), advice, *parts))
         )
 
-    def lacking(self) -> Words:
+    def lacking(self) -> str:
         if self.trial.running:
             return tr("The trial run is watching. Keep out of the picture.")
         if self._teaching and self._teaching.outsider:
@@ -203,15 +203,15 @@ class TeachStep(Step):
             return
         answers = [(tr("Use it: I will check the zones"), take), (tr("Discard"), None)]
         heading = tr("Has the camera moved?")
-        dialogs.ask(self, heading, translate(question.words), answers, picture=question.picture)
+        dialogs.ask(self, heading, as_message(question.words), answers, picture=question.picture)
 
     def _taught(self, camera: str, scene: TaughtScene, findings: Sequence[str] = ()) -> None:
         self.draft.teach(camera, scene)
-        self.weakness.say(*map(translate, [*warnings_about(scene), *findings]))
+        self.weakness.say(*map(as_message, [*warnings_about(scene), *findings]))
 
     def _failed(self, error: Exception) -> None:
         self._learning, self._of_cycle, self._teaching = False, None, None
-        self.refused = translate(error)
+        self.refused = as_message(error)
         if isinstance(error, HandSeenError):
             self.session.files.run(
                 partial(save_hand_picture, error, self.draft.own, self._scene_path),
@@ -221,7 +221,7 @@ class TeachStep(Step):
     def _show_hand(self, error: HandSeenError, path: Path | None) -> None:
         saved_as = [ElidedText(tr("Saved as {path}", path=path), "caption")] if path else []
         answers = [(tr("OK"), None)]
-        dialogs.ask(self, tr("Not taught"), translate(error), answers, saved_as, error.picture)
+        dialogs.ask(self, tr("Not taught"), as_message(error), answers, saved_as, error.picture)
 
 
 class _Review(NamedTuple):
@@ -240,7 +240,7 @@ def _review(teaching: Teaching, config: Config, before: TaughtScene | None, path
     return _Review(scene, moved_view(config, before, scene), findings)
 
 
-def _describe(scene: TaughtScene | None) -> list[Words]:
+def _describe(scene: TaughtScene | None) -> list[str]:
     if scene is None:
         return [tr("Not taught yet.")]
     if scene.bench is None:

@@ -15,7 +15,7 @@ from handtracker.station.survey import Survey
 from handtracker.wording import joined, words_of
 from handtracker_gui import dialogs
 from handtracker_gui.background import JobQueue
-from handtracker_gui.language import Words, tr, translate
+from handtracker_gui.language import as_message, localise, tr
 from handtracker_gui.setup.draft import Draft
 from handtracker_gui.setup.preview import Preview
 from handtracker_gui.widgets import Button, Text
@@ -27,7 +27,7 @@ class TrialControls:
     """Starts and ends a trial run, shows its count, and offers to learn from it."""
 
     def __init__(
-        self, jobs: JobQueue, draft: Draft, preview: Preview, refuse: Callable[[Words], None]
+        self, jobs: JobQueue, draft: Draft, preview: Preview, refuse: Callable[[str], None]
     ) -> None:
         self._jobs, self._draft, self._preview, self._refuse = jobs, draft, preview, refuse
         self.button, self.count = Button("", self._toggle), Text(wrap=True)
@@ -42,7 +42,7 @@ class TrialControls:
         self.button.setEnabled(self.running or (may_start and is_set_up))
         self.button.say(tr("End the trial") if self.running else tr("Trial run"))
         hint = tr("Once the zones are drawn, come back here for a trial run.")
-        self.button.setToolTip("" if is_set_up else str(hint))
+        self.button.setToolTip("" if is_set_up else localise(hint))
 
     def gather(self, update: CameraUpdate, info: SourceInfo) -> None:
         if (watch := self._watch) and self._waiting < MAX_WAITING_FRAMES:
@@ -67,12 +67,12 @@ class TrialControls:
     def _show(self, result: TrialResult | None) -> None:
         self._waiting -= 1
         if result and self.running:
-            self.count.say(*map(translate, result.words))
+            self.count.say(*map(as_message, result.words))
 
     def _failed(self, error: Exception) -> None:
         self._waiting -= 1
         self.cancel()
-        self._refuse(translate(error))
+        self._refuse(as_message(error))
 
     def _end(self) -> None:
         watch, self._watch, self.running = self._watch, None, False
@@ -83,13 +83,13 @@ class TrialControls:
         if watch.trial is None:
             return
         result = watch.trial.result
-        self.count.say(*map(translate, result.words))
+        self.count.say(*map(as_message, result.words))
         if not (result.flickers or result.lasting):
             return
         answers: list[dialogs.Answer] = [(tr("Leave the scene as it is"), None)]
         if watch.learnt:
             answers.insert(0, (tr("Learn them"), partial(self._draft.teach, camera, watch.learnt)))
-        said = translate(joined(*result.words, *watch.verdict))
+        said = as_message(joined(*result.words, *watch.verdict))
         dialogs.ask(
             self.button.window(),
             tr("Where it stopped"),

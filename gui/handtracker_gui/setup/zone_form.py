@@ -7,7 +7,7 @@ from PyQt6.QtWidgets import QLineEdit, QWidget
 
 from handtracker.config import Zone
 from handtracker_gui.fields import amount_for, caption_of
-from handtracker_gui.language import tr
+from handtracker_gui.language import localise, tr
 from handtracker_gui.qt import Signal
 from handtracker_gui.widgets import ComboBox, form
 from handtracker_gui.wording import LEVELS
@@ -58,7 +58,7 @@ class ZoneForm(QWidget):
     def show_zone(self, zone: Zone | None, has_bench: bool) -> None:
         self.setEnabled(zone is not None)
         by_height = zone.height_mm is not None if zone else has_bench
-        self.sets.setPlaceholderText(str(tr("All")))
+        self.sets.setPlaceholderText(localise(tr("All")))
         self.name.setText(zone.name if zone else "")
         self.extent.value = "height" if by_height else "depth"
         self.extent.setEnabled((has_bench or by_height) and not (zone and zone.outline_mm))

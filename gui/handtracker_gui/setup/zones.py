@@ -9,7 +9,7 @@ import numpy as np
 from handtracker.config import Zone, revise
 from handtracker.safety.arming import depth_zones
 from handtracker.settings import Outline
-from handtracker_gui.language import Words, tr
+from handtracker_gui.language import tr
 from handtracker_gui.session import Session
 from handtracker_gui.setup.canvas import Figure
 from handtracker_gui.setup.draft import Draft
@@ -44,14 +44,14 @@ class ZonesStep(EditorStep):
         fields = column(self.list, self.form, self.add_around, self.camera_views.side, spacing=4)
         self.lay_out([self.add_stop, self.add_warning, self.delete], fields, self.show_map)
 
-    def lacking(self) -> Words:
+    def lacking(self) -> str:
         if not self._has_stop_zone:
             return tr("Add a stop zone around the hazard.")
         if (needy := depth_zones(self.draft.own)) and not (self._has_depth and self.draft.scene):
             return tr("{zone} needs depth and a taught scene.", zone=quoted(needy[0].name))
         return self.refusal() if self.survey.current else tr("Checking the zones…")
 
-    def refusal(self) -> Words:
+    def refusal(self) -> str:
         return super().refusal() if self._has_stop_zone else ""
 
     def figures(self, site: StationGeometry) -> Sequence[Figure]:
@@ -74,13 +74,13 @@ class ZonesStep(EditorStep):
         self.delete.setEnabled(zone is not None)
         self.add_around.setEnabled(zone is not None and zone.around is None)
 
-    def findings(self, marks: PlaceMarks) -> Sequence[Words]:
+    def findings(self, marks: PlaceMarks) -> Sequence[str]:
         """Describe the selected zone."""
         if not self._zones:
             return ()
         zone, site = self._zones[self._index], self.canvas.site
         assessment, resolution = self.survey.assessment, self.survey.resolution
-        said: list[Words] = []
+        said: list[str] = []
         if site and (size_mm := site.size_mm(zone)):
             width_mm, length_mm = size_mm
             said.append(

@@ -8,7 +8,7 @@ from PyQt6.QtWidgets import QGridLayout, QStackedWidget, QWidget
 
 from handtracker.config import Config, Zone
 from handtracker.station.status import CameraStatus, Status
-from handtracker_gui.language import Words, tr
+from handtracker_gui.language import tr
 from handtracker_gui.qt import Signal
 from handtracker_gui.session import Session
 from handtracker_gui.views.camera_views import CameraViews, occupied_zones
@@ -50,7 +50,7 @@ class CameraGrid(QWidget):
     def camera_views(self) -> CameraViews:
         return self.tiles[self.chosen].camera_views
 
-    def follow(self, session: Session, notice: Words = "") -> None:
+    def follow(self, session: Session, notice: str = "") -> None:
         """Show the session's newest views. Call this on every tick."""
         status, config = session.status, session.config
         if config is not self._config:
@@ -123,7 +123,7 @@ class CameraGrid(QWidget):
             tile.camera_views.small_views = tile.camera_views is self.camera_views
 
 
-def _caption(name: str, camera: CameraStatus | None) -> Words:
+def _caption(name: str, camera: CameraStatus | None) -> str:
     if camera is None:
         return name
     return tr(

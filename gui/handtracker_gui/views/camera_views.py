@@ -8,7 +8,7 @@ from handtracker.config import Zone
 from handtracker.detectors.scene import TaughtScene
 from handtracker.frames import Intrinsics
 from handtracker.station.status import Status, View
-from handtracker_gui.language import Words, tr
+from handtracker_gui.language import localise, tr
 from handtracker_gui.views.camera_view import CameraView
 from handtracker_gui.views.depth_view import DepthView
 from handtracker_gui.views.side_view import SideView
@@ -35,11 +35,11 @@ class CameraViews:
         zones: tuple[Zone, ...] = (),
         scene: TaughtScene | None = None,
         lit: Collection[str] = (),
-        notice: Words = "",
+        notice: str = "",
     ) -> None:
         """Show the newest view. Call this on every tick: only what has changed is drawn."""
         site = self._site_for(view, zones, scene) if view else None
-        notice = str(notice or _staleness(view))
+        notice = localise(notice or _staleness(view))
         live = None if notice else view
         fresh = (view, site, bool(notice)) != (self._view, self._site, bool(self._notice))
         # While only the picture changes, the two small views take turns.
@@ -62,7 +62,7 @@ class CameraViews:
         self.camera.light_zones(lit)
         self.camera.show_notice(notice)
         no_depth = view is not None and view.frame.depth_mm is None
-        self.depth.picture.show_notice(str(tr("No depth")) if no_depth else notice)
+        self.depth.picture.show_notice(localise(tr("No depth")) if no_depth else notice)
 
     def _site_for(
         self, view: View, zones: tuple[Zone, ...], scene: TaughtScene | None
@@ -78,7 +78,7 @@ def occupied_zones(status: Status) -> set[str]:
     return {name for name, state in status.zones.items() if state in ("hand", "object")}
 
 
-def _staleness(view: View | None) -> Words:
+def _staleness(view: View | None) -> str:
     if view is None:
         return tr("No picture yet")
     age_s = time.monotonic() - view.frame.captured_at_s

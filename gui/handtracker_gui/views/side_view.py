@@ -10,7 +10,7 @@ from PyQt6.QtWidgets import QSizePolicy, QWidget
 from handtracker.hands import BONES
 from handtracker.station.status import View
 from handtracker_gui import theme
-from handtracker_gui.language import current_language, tr
+from handtracker_gui.language import current_language, localise, tr
 from handtracker_gui.views.camera_view import INTRUDER_BGR
 from handtracker_gui.views.station_geometry import Points, StationGeometry
 from handtracker_gui.views.station_marks import paint_zone
@@ -100,7 +100,7 @@ def _paint_axes(painter: QPainter, plot: QRectF, site: StationGeometry, px_per_m
         painter.fillRect(QRectF(plot.left(), plot.bottom(), plot.width(), 4), QColor(theme.DIM))
     axis = tr("mm above the bench") if site.bench else tr("mm from the camera")
     below = QRectF(plot.left(), plot.bottom() + 6, plot.width(), 16)
-    painter.drawText(below, align.AlignCenter, str(axis))
+    painter.drawText(below, align.AlignCenter, localise(axis))
 
 
 def _intruders_mm(view: View, site: StationGeometry) -> Points:

@@ -8,7 +8,7 @@ from PyQt6.QtGui import QBrush, QColor, QPainter, QPen, QPolygonF
 from handtracker.config import Config, Zone
 from handtracker.station.detection import Detection
 from handtracker_gui import theme
-from handtracker_gui.language import Words, tr
+from handtracker_gui.language import localise, tr
 
 GUARD_COLOUR = "#d5dae0"
 BOUNDARY_COLOUR = "#35dcf2"
@@ -82,7 +82,7 @@ def paint_way_in(painter: QPainter, detection: Detection, placed: Placing, room:
 
 def paint_tag(
     painter: QPainter,
-    words: Words,
+    words: str,
     corner: QPointF,
     room: QRectF,
     ground: str,
@@ -90,7 +90,9 @@ def paint_tag(
 ) -> None:
     """Write on a small plate, with its top left as near to `corner` as the room allows."""
     metrics = painter.fontMetrics()
-    text = metrics.elidedText(str(words), Qt.TextElideMode.ElideRight, TAG_WIDTH * metrics.height())
+    text = metrics.elidedText(
+        localise(words), Qt.TextElideMode.ElideRight, TAG_WIDTH * metrics.height()
+    )
     tag = QRectF(0, 0, metrics.horizontalAdvance(text) + 12, metrics.height())
     tag.moveTo(
         max(min(corner.x(), room.right() - tag.width()), room.left()),

@@ -70,7 +70,7 @@ class ShakeFollower:
         self, taught_mm: DepthMap, steady: Mask, margin_mm: NDArray[Any] | float, lens: Intrinsics
     ) -> None:
         """Choose probes among `steady` pixels, which read within `margin_mm` of `taught_mm`."""
-        self._bound_px = bound_px = math.ceil(shake_mm(lens.fx))
+        bound_px = math.ceil(shake_mm(lens.fx))
         margin_mm = np.maximum(margin_mm, _LEAST_EDGE / 2 * taught_mm)
         # Lone holes are noise, but a stereo shadow moves with its edge.
         solid_mm = cv2.medianBlur(taught_mm, 5)
