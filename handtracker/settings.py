@@ -1,4 +1,8 @@
-"""What to track and with which camera. Plain values, so that they can go to a child process."""
+"""The settings of the tracker and of the camera, with their defaults and ranges.
+
+They are plain values, so that they can go to a child process. A config's `[camera]` table and the
+command line's flags both take their defaults from here.
+"""
 
 import logging
 from collections.abc import Mapping
@@ -19,9 +23,12 @@ Outline = tuple[tuple[float, float], ...]  # corners, as fractions of the pictur
 StereoResolution = Literal["400p", "800p"]
 MainsHz = Literal[50, 60]
 
+RANGES = {"max_hands": (1, MAX_HANDS), "projector_percent": (0, 100), "confidence": (1, 255)}
+"""The least and the greatest value of each setting that a config can also give."""
+
 
 class ModeChoice(NamedTuple):
-    """The mode that was taken where none was given, and a frame's time in the networks by each."""
+    """The mode that was chosen automatically, and how long a frame's networks took in each."""
 
     mode: Mode
     oak_ms: int
@@ -32,7 +39,7 @@ class StereoSetup(NamedTuple):
     """The settings in force that change what depth reads, and so belong to a taught scene."""
 
     projector_percent: float | None
-    """None if the camera has no projector."""
+    """The strength of the dot projector, or None if the camera has none."""
     confidence: int
     stereo_resolution: StereoResolution
     calibration: str | None = None
@@ -61,7 +68,7 @@ class TrackerSettings:
     lm_model: str = "full"
     """The landmark model: "lite", "full" or, on an OAK, the path of a blob."""
     pd_model: str | None = None
-    """The palm model, likewise. By default the full one: the lite one knows no gloves."""
+    """The palm model. By default it is "full", since "lite" does not find gloves."""
     models_dir: Path | None = None
     """A folder of models and blobs to use instead of ours."""
     provider: str = "cpu"
@@ -92,8 +99,7 @@ class TrackerSettings:
     """Places that only the hand model guards. In and near them, no shortcut is taken."""
 
     def __post_init__(self) -> None:
-        if not 1 <= self.max_hands <= MAX_HANDS:
-            raise InputError(f"max_hands is {self.max_hands}: choose 1 to {MAX_HANDS}.")
+        _check_range("max_hands", self.max_hands)
         if not 0 <= self.min_score <= 1:
             raise InputError(f"min_score is {self.min_score}: choose 0 to 1.")
         if self.lm_model == "sparse":
@@ -136,9 +142,9 @@ class CameraSettings:
     """
 
     source: str = "rgb"
-    """As `-i` takes it: rgb, rgb_laconic, a webcam number, a path or sim:SCENE."""
+    """The source: "rgb" for the OAK, "rgb_laconic", a webcam number, a path or "sim:SCENE"."""
     mode: Mode | None = None
-    """By default the quicker of "host" and "cpu" for a live OAK, and "cpu" for a file or webcam."""
+    """Where tracking runs. By default, a live OAK gets the quicker of "host" and "cpu"."""
     tracker: TrackerSettings = field(default_factory=TrackerSettings)
     track_hands: bool = True
     """False gives picture and depth alone, as teaching and recording need."""
@@ -160,18 +166,18 @@ class CameraSettings:
     search_network: bool = False
     fps: float | None = None
     resolution: str = "full"
-    """Of the colour sensor: "full" (1080p) or "ultra" (4K)."""
+    """The colour sensor's resolution: "full" (1080p) or "ultra" (4K)."""
     frame_height_px: int | None = None
     square: bool = False
     """Keep only the middle square of the picture."""
     projector_percent: float = 60
     """The strength of the dot projector, where there is one."""
     confidence: int = 200
-    """1 to 255. Higher keeps more doubtful readings; a hole is safer than a wrong one."""
+    """From 1 to 255. A higher value gives fewer holes in depth, but more wrong readings."""
     stereo_resolution: StereoResolution | None = None
-    """By default "400p", or "800p" on an OAK-D SR."""
+    """The stereo resolution. By default it is "400p", or "800p" on an OAK-D SR."""
     mains_hz: MainsHz = 50
-    """Of the lights: an exposure lasts one period of their flicker."""
+    """The mains frequency. An exposure lasts at most one period of the lights' flicker."""
     slow_network: bool = False
     """The camera is known to be on a 100 Mbit/s port."""
     max_crop_px: int | None = 448
@@ -180,19 +186,19 @@ class CameraSettings:
     """After repeated crashes or a failed self-check, go from edge to host to CPU."""
     allow_any_depthai: bool = False
     sim_faults: tuple[str, ...] = ()
-    """Each KIND@SECONDS or KIND@always."""
+    """Faults to inject into a simulated camera, each as KIND@SECONDS or KIND@always."""
 
     def __post_init__(self) -> None:
         if self.mode not in (None, *get_args(Mode)):
             raise InputError(f"mode is {self.mode!r}: choose edge, host or cpu.")
-        for name, fits, cure in (
-            ("projector_percent", 0 <= self.projector_percent <= 100, "0 to 100"),
-            ("confidence", self.confidence in range(1, 256), "1 to 255"),
-            ("stereo_resolution", self.stereo_resolution in (None, "400p", "800p"), "400p or 800p"),
-            ("mains_hz", self.mains_hz in get_args(MainsHz), "50 or 60"),
-        ):
-            if not fits:
-                raise InputError(f"{name} is {getattr(self, name)!r}: choose {cure}.")
+        _check_range("projector_percent", self.projector_percent)
+        _check_range("confidence", self.confidence, whole=True)
+        if self.stereo_resolution not in (None, *get_args(StereoResolution)):
+            raise InputError(
+                f"stereo_resolution is {self.stereo_resolution!r}: choose 400p or 800p."
+            )
+        if self.mains_hz not in get_args(MainsHz):
+            raise InputError(f"mains_hz is {self.mains_hz!r}: choose 50 or 60.")
 
     @classmethod
     def from_options(cls, **options: Any) -> "CameraSettings":
@@ -201,3 +207,10 @@ class CameraSettings:
         tracker_options = {name: options.pop(name) for name in names}
         settings = cls(**options)
         return replace(settings, tracker=replace(settings.tracker, **tracker_options))
+
+
+def _check_range(name: str, value: float, whole: bool = False) -> None:
+    least, most = RANGES[name]
+    fits = value in range(least, most + 1) if whole else least <= value <= most
+    if not fits:
+        raise InputError(f"{name} is {value!r}: choose {least} to {most}.")

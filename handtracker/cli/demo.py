@@ -8,9 +8,8 @@ from typing import TYPE_CHECKING
 
 from handtracker.cameras.sources.names import is_laconic, is_real_oak, on_oak_if_needed
 from handtracker.cameras.watchdog.unattended import on_stop_signal
-from handtracker.cli.display_options import add_display_arguments
 from handtracker.cli.limits import Limits, add_limit_arguments
-from handtracker.cli.options import add_camera_arguments, camera_settings
+from handtracker.cli.options import add_camera_arguments, add_display_arguments, camera_settings
 from handtracker.cli.player import Player
 from handtracker.cli.status_lines import StatusLines
 from handtracker.drawing.display import WITHOUT_WINDOW, window_problem

@@ -1,4 +1,4 @@
-"""The flags that choose a source and set up the tracker, shared by several commands."""
+"""The flags that several commands share: for the source, the tracker and what is shown."""
 
 import argparse
 import math
@@ -246,3 +246,29 @@ def positive_number(text: str) -> float:
     if not 0 < number < math.inf:
         raise argparse.ArgumentTypeError(f"{text!r} is not a number above 0")
     return number
+
+
+def add_display_arguments(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("what demo shows")
+    group.add_argument("-g", "--gesture", action="store_true", help="show gestures")
+    group.add_argument("-xyz", "--xyz", action="store_true", help="show where each wrist is, in mm")
+    group.add_argument(
+        "--use_world_landmarks",
+        action="store_true",
+        help="no effect: world landmarks are always computed",
+    )
+    group.add_argument(
+        "--dont_force_same_image",
+        action="store_true",
+        help="no effect: all hands are always taken from one picture",
+    )
+    group.add_argument(
+        "-t",
+        "--trace",
+        type=whole_number,
+        nargs="?",
+        const=1,
+        default=0,
+        metavar="BITS",
+        help="print the palms and hands of each frame (1) and debug messages (2)",
+    )

@@ -18,10 +18,10 @@ from handtracker.cameras.sources.names import is_file, is_same_file
 from handtracker.cameras.sources.photo import DEFAULT_FPS, is_photo
 from handtracker.cameras.watchdog import CameraEvent
 from handtracker.cameras.watchdog.streaming import log_trouble
-from handtracker.cli.display_options import add_display_arguments
 from handtracker.cli.options import (
     SOURCE_HELP,
     add_camera_arguments,
+    add_display_arguments,
     camera_settings,
     positive_integer,
 )

@@ -1,7 +1,6 @@
 """The monitor's config: its models, and reading and writing the TOML file."""
 
-from handtracker.config.camera import Camera
-from handtracker.config.cameras import NamedCamera
+from handtracker.config.cameras import Camera, NamedCamera
 from handtracker.config.journal import Journal
 from handtracker.config.models import Config, Robot, Safety, Trigger, Window
 from handtracker.config.plant import Metrics, ModbusServer, Mqtt

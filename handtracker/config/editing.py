@@ -6,8 +6,7 @@ Each raises ConfigError if the result would be invalid.
 from collections.abc import Iterable
 from typing import Any
 
-from handtracker.config.camera import Camera
-from handtracker.config.cameras import NamedCamera, Row
+from handtracker.config.cameras import Camera, NamedCamera, Row
 from handtracker.config.models import Config
 from handtracker.config.reading import revise
 

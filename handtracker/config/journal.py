@@ -1,4 +1,4 @@
-"""The tables of what is kept on disk."""
+"""The `[journal]` table: what is kept on disk, and for how long."""
 
 from typing import Annotated
 

@@ -1,4 +1,4 @@
-"""The tables of the config. A `Config` that exists is valid; whether it may arm is judged later."""
+"""The tables of the config. Every `Config` is valid, but `safety.arming` says if it may arm."""
 
 import hashlib
 import hmac
@@ -8,8 +8,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, model_validator
 
-from handtracker.config.camera import Camera
 from handtracker.config.cameras import (
+    TRACKER_KEYS,
+    Camera,
     NamedCamera,
     check_belonging,
     check_cameras,
@@ -215,7 +216,7 @@ class Config(Table):
 
     @property
     def camera_names(self) -> tuple[str, ...]:
-        """That of `[camera]` is ""."""
+        """The names of the cameras. The single `[camera]` has the name ""."""
         return tuple(camera.name for camera in self.cameras) or ("",)
 
     @property
@@ -241,7 +242,7 @@ class Config(Table):
 
     @property
     def warns_only(self) -> bool:
-        """Whether it has only warning zones or triggers, and nothing that speaks of a machine.
+        """Whether the config has only warning zones or triggers, and so guards no machine.
 
         Such a station has no permit, so it needs no teaching, no reset and no accepted risk.
         """
@@ -253,12 +254,12 @@ class Config(Table):
         return bool("warning" in levels or self.triggers) and not (runs_machine or guards)
 
     def acts_on(self, zone: Zone) -> bool:
-        """Whether the machine stops, slows or is told because of this zone."""
+        """Say whether this zone stops or slows the machine, or has an output of its own."""
         wired = any(output.zone == zone.name for output in self.outputs)
         return zone.level in ("stop", "slow") or wired
 
     def for_camera(self, name: str) -> "Config":
-        """As if that camera were the only one: it is `[camera]`, with its own zones and hazard."""
+        """Return the config as if this camera were the only one, with its own zones and hazard."""
         if not self.cameras:
             return self
         row = self.cameras[self.camera_names.index(name)]
@@ -274,15 +275,14 @@ class Config(Table):
         return self.model_copy(update={**own, "cameras": (), "hazards": ()})
 
     def camera_settings(self) -> CameraSettings:
-        """`[camera]` and `[poses]`, as the camera takes them."""
-        of_tracker = {"max_hands", "lm_model", "provider", "mirror"}
-        tracker = TrackerSettings(poses=self.poses, **self.camera.model_dump(include=of_tracker))
-        return CameraSettings(tracker=tracker, **self.camera.model_dump(exclude=of_tracker))
+        """Return the settings with which to open the camera, from `[camera]` and `[poses]`."""
+        tracker = TrackerSettings(poses=self.poses, **self.camera.model_dump(include=TRACKER_KEYS))
+        return CameraSettings(tracker=tracker, **self.camera.model_dump(exclude=TRACKER_KEYS))
 
     @model_validator(mode="before")
     @classmethod
     def _check_version_first(cls, values: Any) -> Any:
-        """A newer file has unknown keys too, but its version is the reason."""
+        """Check the version before all else, since a newer file also has unknown keys."""
         version = values.get("version", VERSION) if isinstance(values, dict) else VERSION
         if type(version) is int and version != VERSION:
             cure = "upgrade handtracker" if version > VERSION else f"write version = {VERSION}"

@@ -1,4 +1,4 @@
-"""The tables of what the plant hears."""
+"""The tables for reporting to the plant: `[mqtt]`, `[metrics]` and `[modbus_server]`."""
 
 from typing import Annotated
 
@@ -19,7 +19,7 @@ from handtracker.wording import Wording
 
 def _check_host(host: str) -> str:
     try:
-        host.encode("idna")  # as a socket will, in a thread that would die of it
+        host.encode("idna")  # a socket does the same later, where the error would kill its thread
     except UnicodeError:
         raise ValueError(Wording("must be a name, or an address such as 192.168.0.10")) from None
     return host

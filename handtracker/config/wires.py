@@ -71,13 +71,13 @@ class Wire(Table):
 
     @property
     def label(self) -> str:
-        """Such as "serial_relay port COM3 channel 1"."""
+        """A description for people, such as "serial_relay port COM3 channel 1"."""
         return " ".join([self.driver, *(f"{key} {value}" for key, value in self.place.items())])
 
     @field_validator("pin", mode="before")
     @classmethod
     def _spell_pin_one_way(cls, pin: Any) -> Any:
-        """So that 17, "gpio17" and "BCM17" are seen to be the same pin."""
+        """Normalise a pin's name, so that 17, "gpio17" and "BCM17" count as the same pin."""
         if type(pin) not in (int, str):
             return pin
         return re.sub(r"^(?:GPIO|BCM)?0*(\d+)$", r"GPIO\1", str(pin).strip().upper())
@@ -112,7 +112,7 @@ class Wire(Table):
         return self
 
     def _check_subject(self, key: str) -> None:
-        """The signals "zone" and "set" need the key of the same name, and no other has it."""
+        """Check that the key "zone" or "set" is given exactly with the signal of the same name."""
         if self.signal == key and getattr(self, key) is None:
             raise BadKeyError(key, problem="is missing: give its name")
         if self.signal != key and getattr(self, key) is not None:

@@ -23,7 +23,7 @@ _OUTWARDS: dict[Side, Point] = {"left": (-1, 0), "top": (0, -1), "right": (1, 0)
 
 
 def _fractions(corners: Any) -> Any:
-    """Gives the cure for the usual slips: pixels, a flat list or a string."""
+    """Check that the corners are fractions, and explain pixels, a flat list or a string."""
     if isinstance(corners, list | tuple) and all(isinstance(c, list | tuple) for c in corners):
         numbers = [x for corner in corners for x in corner if isinstance(x, int | float)]
         if not any(x < 0 or x > 1 for x in numbers):
@@ -96,7 +96,7 @@ class Zone(Table):
     """The name of the one of the `[[cameras]]` that watches it."""
 
     def belongs_to(self, zone_set: str | None) -> bool:
-        """Whether it is in force in this zone set. Without zone sets, every zone is."""
+        """Say whether the zone is in force in this zone set. Without sets, every zone is."""
         return self.sets is None or zone_set in self.sets
 
     @property

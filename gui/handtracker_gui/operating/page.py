@@ -23,7 +23,7 @@ class OperatingPage(QWidget):
     def __init__(
         self, reset: Callable[[], None], restart: Callable[[], None], *bars: QWidget
     ) -> None:
-        """`bars` go under the pictures."""
+        """Build the page, with `bars` under the pictures."""
         super().__init__()
         self.camera_grid = CameraGrid()
         self.alarm = Alarm()
@@ -94,7 +94,7 @@ class OperatingPage(QWidget):
 
 
 def _protection(status: Status) -> str:
-    """Say both distances, as far as the monitor knows them."""
+    """Return a sentence with the detection and safety distances, as far as they are known."""
     detection_mm, safety_mm = status.detection_distance_mm, status.safety_distance_mm
     if detection_mm is None:
         return ""
