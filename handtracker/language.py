@@ -19,7 +19,7 @@ def catalogue() -> dict[str, str]:
 
 
 def say(words: str, language: str) -> str:
-    """Only a Wording is translated, so a name never is."""
+    """Return the text in this language. Only a Wording is translated, so a user's name never is."""
     if language == "en" or not isinstance(words, Wording):
         return words
     values = {k: say(v, language) if isinstance(v, Wording) else v for k, v in words.values.items()}

@@ -60,9 +60,7 @@ class Measurement:
 
     @property
     def computer_lagged(self) -> bool:
-        """Whether the computer was too busy, in which case late frames are not the
-        camera's fault.
-        """
+        """Whether the computer was too busy, so that late frames are not the camera's fault."""
         return self.busy_percent > BUSY_PERCENT or self.late_share > LATE_SHARE
 
 

@@ -112,7 +112,7 @@ class _Handover:
         self._gap_s = 0.0
 
     def step(self, time_s: float, tripped: frozenset[str]) -> float | None:
-        """Once the rod has changed cameras, return for how long neither saw it.
+        """Return how long neither camera saw the rod, or None until it has changed cameras.
 
         Until then, None.
         """

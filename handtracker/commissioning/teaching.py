@@ -138,9 +138,12 @@ def held_back_words(trial: TrialRun) -> list[Wording]:
     ]
     if result.false_stops:
         said.append(
-            Wording("Those frames are learnt now, but others may follow: teach for longer.")
+            Wording(
+                "Those frames have now been learnt, but more false stops may follow: teach for "
+                "longer."
+            )
         )
-    return [*said, Wording("That is too short to say how a shift will go: do a trial run.")]
+    return [*said, Wording("That is too few frames to predict a whole shift: do a trial run.")]
 
 
 class Teaching:

@@ -209,7 +209,9 @@ class TrialRun:
         ]
         if survey.has_figures:
             said += survey.figures
-        said.append(Wording("Was nobody and nothing there, and shall they be learnt?"))
+        said.append(
+            Wording("If the zones were really empty, do you want to learn these stops as noise?")
+        )
         return survey, Question(as_wording(joined(*said)), self.picture())
 
     def _judge(self, capture: Capture) -> None:

@@ -116,7 +116,10 @@ class Safety(Table):
 
 
 class Robot(Table):
-    """For the allowed speed. The robot's reach is the hazard or, with none, the stop zones."""
+    """The robot's figures, for the allowed speed.
+
+    Its reach is the hazard, or else the stop zones.
+    """
 
     speed_mm_s: Annotated[Number, Field(gt=0, le=20_000)] = Field(
         title=Wording("Robot's full speed")

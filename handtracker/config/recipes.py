@@ -53,7 +53,8 @@ def recipe_path(path: Path, name: str | None) -> Path:
     if not _NAME.fullmatch(name):
         raise ConfigError(
             Wording(
-                "A recipe's name is a part of its file's: give 1 to 64 characters, without {marks}",
+                "A recipe's name goes into its file's name: give 1 to 64 characters, without "
+                "{marks}",
                 marks='@ / \\ : * ? " < > |',
             )
         )

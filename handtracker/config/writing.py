@@ -99,8 +99,8 @@ def _recipe_text(path: Path, config: Config, station: Config) -> str:
     if {row.camera for row in inherited if row} - {row.camera for row in hazards if row}:
         raise ConfigError(
             Wording(
-                "A recipe without a hazard has the station's. Mark this recipe's own hazard, or "
-                "remove the station's."
+                "A recipe with no hazard of its own uses the station's hazard. Mark this "
+                "recipe's hazard, or remove the station's."
             )
         )
     written = parse_toml(read_text(path), str(path)) if path.exists() else {}

@@ -49,8 +49,11 @@ _Outline = Annotated[
 
 
 class Zone(Table):
-    """A `polygon` with a depth range, a `polygon` or `outline_mm` with a `height_mm`, or all that
-    is within `radius_mm` of a point or of another zone."""
+    """A space to watch, in one of three shapes.
+
+    It is a `polygon` with a depth range, a `polygon` or `outline_mm` with a `height_mm`, or all
+    that is within `radius_mm` of a point or of another zone.
+    """
 
     name: Name = Field(title=Wording("Name"))
     """A name of up to 64 characters that no other zone has."""

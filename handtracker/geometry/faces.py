@@ -22,9 +22,7 @@ class Faces:
         self._flat = spokes @ self.axes[:, :2].transpose(0, 2, 1)
 
     def distances(self, points: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
-        """Return the distance from each face to each point, and its signed part along
-        the normal.
-        """
+        """Return each face's distance to each point, and its signed part along the normal."""
         x, y, offset = (self.axes @ points.T - self._origins).transpose(1, 0, 2)
         return np.hypot(distance_outside(x, y, self._flat), offset), offset
 

@@ -159,7 +159,7 @@ class Reason(str, Enum):
         "See the events for the reason, and run handtracker doctor.", subject="mode")
     FIRMWARE_ERROR = _Row(
         "firmware_error", "notice", "The camera's firmware reported an error",
-        "See the events for its words, and run handtracker doctor.")
+        "See the events for the error's text, and run handtracker doctor.")
     FILES_CHANGED = _Row(
         "files_changed", "notice", "The config or scene has changed, but the old one is in force",
         "Start the monitor again to use the new one.")

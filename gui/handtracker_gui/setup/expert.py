@@ -67,7 +67,7 @@ class ExpertSettings(QWidget):
             form.edited.connect(edits.update)
         about_depth = tr("Teach the scene again after you change one of these.")
         about_times = tr("Longer delays hide false stops, but lengthen the safety distance.")
-        about_storage = tr("The oldest go first, unless they are marked to keep.")
+        about_storage = tr("The oldest are deleted first, unless they are marked to keep.")
         left = column(
             _section(of_camera(draft.camera, tr("Hand tracking")), self.tracking),
             _section(of_camera(draft.camera, tr("Depth")), self.stereo, about_depth),

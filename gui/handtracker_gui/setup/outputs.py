@@ -124,7 +124,11 @@ class OutputsStep(Step):
             return labelled(tr("An output or input has failed"), as_message(failure))
         if not self._drives:
             return tr("A simulation or replay drives no outputs")
-        return "" if self._wires else tr("With no outputs, the monitor only shows and sounds.")
+        return (
+            ""
+            if self._wires
+            else tr("With no outputs, the monitor only shows the state and sounds the alarm.")
+        )
 
     def _result(self, wire: Wire) -> str:
         if wire == self._testing:

@@ -114,7 +114,7 @@ class ZonesStep(EditorStep):
         elif resolution:
             key = tr(
                 "Green: {size_mm:g} mm is seen. Yellow: twice that. Orange: larger. Red: blind. "
-                "Purple: left out. Blue: the machine's own.",
+                "Purple: left out. Blue: the machine's own space.",
                 size_mm=wanted_mm,
             )
             self.hint.say(key)

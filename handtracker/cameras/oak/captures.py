@@ -84,9 +84,7 @@ class OakSource:
         return None
 
     def check_network(self) -> None:
-        """Check the network's speed by what arrives, as depthai cannot tell 100 Mbit/s
-        from 1000.
-        """
+        """Check the network's speed by what arrives, since depthai cannot report it."""
         link, plan = self._link, self._plan
         sizes = {PICTURE: plan.picture_bytes, DEPTH: plan.depth_bytes}
         needed = plan.fps * sum(sizes.values())

@@ -11,7 +11,7 @@ NO_ALIGNMENT = (
 SLOW_USB = "The OAK is on USB 2, which carries {fps} FPS. Use a USB 3 port and cable."
 SLOW_NETWORK = "The OAK's network link carries only {fps} FPS. Use a gigabit port and cable."
 HEIGHT_FOLLOWS_STEREO = (
-    "This OAK's picture is also one of its stereo pair, and has that one's size."
+    "This OAK's picture comes from one of its stereo cameras, and so has the stereo resolution."
 )
 OTHER_FPS = "The OAK runs at {fps} FPS, the nearest rate that it can."
 OLD_FIRMWARE = "This depthai cannot cap the exposure time, and measures no depth under 35 cm."

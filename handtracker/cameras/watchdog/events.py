@@ -49,7 +49,7 @@ TEXTS: dict[str, tuple[str, str]] = {  # name: (text, advice)
     ),
     "firmware_error": (
         "The camera's firmware reported an error",
-        "See the events for its words, and run handtracker doctor.",
+        "See the events for the error's text, and run handtracker doctor.",
     ),
     "slow_network": (
         "The camera's network link is too slow, so it starts again with fewer frames a second",
@@ -79,7 +79,7 @@ TEXTS: dict[str, tuple[str, str]] = {  # name: (text, advice)
     "failed": ("The camera failed", _DOCTOR),
     "stepped_down": (
         "Tracking has stepped down from {before} mode to {mode} mode",
-        "It may be slower. Cure the fault before this one, then start again.",
+        "It may be slower. Fix the fault that was reported before this, then start again.",
     ),
     "provider": (
         "The networks run on the CPU, not on {provider}",

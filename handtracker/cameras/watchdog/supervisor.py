@@ -93,9 +93,7 @@ class Watchdog:
 
     @property
     def firmware_errors(self) -> tuple[str, ...]:
-        """The errors that the firmware has logged without stopping, since the camera
-        last started.
-        """
+        """The errors that the firmware has logged without stopping, since its last start."""
         return self._watched.vitals.errors if self._watched else ()
 
     def poll(self, timeout_s: float) -> CameraUpdate:

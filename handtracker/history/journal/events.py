@@ -46,9 +46,7 @@ class Event:
 
     @property
     def is_clearing(self) -> bool:
-        """Whether the state is "stop" only because the zones have not been clear for
-        long enough.
-        """
+        """Whether the state is "stop" only because the zones have not yet stayed clear."""
         return self.causes[:1] == (Reason.CLEARING,)
 
     @property

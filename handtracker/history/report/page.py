@@ -106,8 +106,9 @@ def _stops(figures: Figures) -> Iterator[Part]:
     yield tag("h2", Wording("Stops by cause"))
     yield note(
         Wording(
-            "A stop lasts until the permit returns. It counts for its first cause, and its time "
-            "for whichever cause holds it. Start-up, set-up and routine loading are no stops."
+            "A stop lasts until the permit returns, and is counted under its first cause. "
+            "Its time goes to whichever cause keeps the permit off. Start-up, set-up and "
+            "routine loading are not stops."
         )
     )
     stops = sorted(figures.stops.items(), key=lambda item: -item[1].lost_s)
@@ -217,7 +218,8 @@ def _calls(figures: Figures, named: bool) -> Iterator[Part]:
     stopped = listed(
         Wording("Reaches that stopped the machine"),
         Wording(
-            "From the hazard, once the machine stood still. It takes [hazard] and machine_stop_ms."
+            "The distance from the hazard when the machine stood still. This needs [hazard] "
+            "and machine_stop_ms."
         ),
         figures.close_calls,
     )

@@ -32,7 +32,7 @@ class Product:
     """An exposure that it keeps, whatever limit it is given."""
     lens_position: int = 130
     distortion: tuple[float, ...] = ()
-    """Of a wide colour lens, in OpenCV's order. The view stays that of the scenes."""
+    """The distortion of a wide colour lens, in OpenCV's order. The view is still the scene's."""
 
     def sensors(self) -> dict[dai.CameraBoardSocket, str]:
         eyes = dict.fromkeys((LEFT_SOCKET, RIGHT_SOCKET), self.eye_sensor)
