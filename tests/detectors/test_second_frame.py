@@ -62,6 +62,11 @@ def test_an_arm_that_rests_beside_the_zone_does_not_confirm_a_flicker(table):
     assert not any(stops(table, [arm], [arm, HOLE], [arm], zone=NARROW))
 
 
+def test_a_thing_that_moves_round_a_corner_of_the_zone_has_not_crossed_it(table):
+    beside, above = (99, 73, 12, 12, 800), (113, 59, 12, 12, 800)  # the corner is at 112, 72
+    assert not any(stops(table, [beside], [above], [beside]))
+
+
 def test_nothing_waits_without_a_recent_frame_that_was_clear(table):
     detector = Depth(config_of(), table.scene)
     assert detector.judge(table.frame(HOLE)).occupied

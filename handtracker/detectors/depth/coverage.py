@@ -4,7 +4,7 @@ Both answers come from the same sieves (see `sieve`), so they cannot disagree.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import cv2
@@ -134,6 +134,12 @@ class Coverage:
                 if self._is_enough(found):
                     return found
         return None
+
+    def without_rim(self, rays: Rays) -> Rays:
+        """Return the zone's rays without its rim, which a thing that passes by may overlap."""
+        leaves_mm = np.zeros_like(rays.leaves_mm)
+        leaves_mm[self.box] = rays.leaves_mm[self.box] * self._past_rim
+        return replace(rays, inside=leaves_mm > 0, leaves_mm=leaves_mm)
 
     def is_beyond_doubt(self, found: Mask, depth_mm: DepthMap) -> bool:
         """Say whether what `find` returned is too large or too high to be a fault of stereo."""

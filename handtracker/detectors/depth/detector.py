@@ -136,6 +136,9 @@ class DepthDetector:
             raise ConfigError(assessment.refusal)
         config, self._lens = assessment.config, assessment.scene.lens
         self._rays, self._coverages = assessment.rays, assessment.coverages
+        self._rimless = {
+            name: cover.without_rim(self._rays[name]) for name, cover in self._coverages.items()
+        }
         unsure = {trouble.zone for trouble in assessment.warnings if trouble.blinds}
         unsure = {name for name in unsure if not assessment.may_have_islands(name)}
         self._otherwise = {
@@ -192,7 +195,7 @@ class DepthDetector:
         for name in self._coverages:
             self._judge(name, now, before)
         if before and objects.any():
-            clear = {name: self._rays[name] for name in self._coverages.keys() - now.occupied}
+            clear = {name: self._rimless[name] for name in self._rimless.keys() - now.occupied}
             if clear:
                 now.occupied |= crossed(before.sample, now.sample, clear, self._lens)
         findings = self._otherwise | dict.fromkeys(now.occupied, Finding.OCCUPIED)

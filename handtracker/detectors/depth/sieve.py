@@ -68,7 +68,7 @@ class Sieve:
         if not (possible := at_most >= self._needed).any():
             return None
         box = box_around(possible, side // 2)
-        if not cv2.countNonZero(votes[box] & zone[box]):
+        if not np.count_nonzero(votes[box] & zone[box]):
             return None
         hits = np.zeros_like(possible)
         hits[box] = self._hits(votes[box], as_taught[box], box)
