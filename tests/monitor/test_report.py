@@ -37,7 +37,7 @@ class Page(HTMLParser):
 
 
 def reach_to(y_px):
-    """On the bench, a metre away: each pixel of the depth map is 2.15 mm."""
+    """On the bench, a metre away: each pixel of the depth map is 1.92 mm."""
     mask = np.zeros((360, 640), np.uint8)
     mask[y_px:250, 310:330] = 255
     return View(bench().render(0, []).frame(), mask)
@@ -58,7 +58,7 @@ def test_it_adds_up_a_shift(tmp_path):
     assert '|Something is in "press"|2|80 s|0 s|It is too dark|1|50 s|30 s' in text
     assert f'|Something is in "press"{"|" * 10}1|1|' in text  # at 9 and at 10
     assert "|40 ms|95 ms" in text
-    assert [int(mm) for mm in re.findall(r"\|(\d+) mm", text)] == pytest.approx([108, 108, 70], 0.1)
+    assert [int(mm) for mm in re.findall(r"\|(\d+) mm", text)] == pytest.approx([96, 96, 70], 0.1)
     assert "Reaches that stopped the machinepress02Routine loadingpress01" in text
 
 
