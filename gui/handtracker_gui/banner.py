@@ -25,6 +25,8 @@ COLOURS = {  # the colours of the background and of the text
 
 @dataclass(frozen=True)
 class Message:
+    """What the banner says."""
+
     look: str
     """A state, or "idle" while the monitor is off on purpose."""
     word: str
@@ -53,6 +55,8 @@ class Message:
 
 
 class Banner(QWidget):
+    """The wide bar that shows a `Message`."""
+
     def __init__(self) -> None:
         super().__init__()
         self.message = Message.of(Status())

@@ -17,6 +17,8 @@ LINE_PX = 20  # fixed, as Chinese letters are taller and would move the page abo
 
 
 class Header(QWidget):
+    """The top bar, with the tabs of the pages and the tools."""
+
     def __init__(self) -> None:
         super().__init__()
         self.monitor = Button(tr("Monitor"), role="tab")
@@ -37,6 +39,8 @@ class Header(QWidget):
 
 
 class Footer(QWidget):
+    """The bottom bar, with notices, accepted risks and the sign-off's state."""
+
     def __init__(self) -> None:
         super().__init__()
         self.notice, self.commissioned = ElidedText(role="problem"), Text(role="note")

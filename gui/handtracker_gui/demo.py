@@ -27,6 +27,8 @@ def open_window(source: str, overlay: Overlay) -> "DemoWindow":
 
 
 class DemoWindow(QWidget):
+    """Shows the demo's pictures, and collects the user's key presses."""
+
     def __init__(self, app: QApplication, source: str, overlay: Overlay) -> None:
         super().__init__()
         self._app = app

@@ -12,6 +12,8 @@ from handtracker_gui import theme
 
 
 class HandCard(QFrame):
+    """Shows one hand's side, gesture and distance."""
+
     def __init__(self) -> None:
         super().__init__()
         self.setProperty("role", "card")
@@ -27,6 +29,8 @@ class HandCard(QFrame):
 
 
 class HandCards(QWidget):
+    """Shows a card for each tracked hand."""
+
     def __init__(self, overlay: Overlay) -> None:
         super().__init__()
         self._overlay = overlay
@@ -52,6 +56,8 @@ class HandCards(QWidget):
 
 
 class KeyLegend(QWidget):
+    """A button for each of the demo's keys."""
+
     def __init__(self, overlay: Overlay, press: Callable[[str], None]) -> None:
         super().__init__()
         self._overlay = overlay

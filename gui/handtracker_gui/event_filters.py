@@ -17,6 +17,8 @@ from handtracker_gui.widgets import ComboBox, Text, row
 
 
 class Listing(NamedTuple):
+    """Which kind of entries the events page lists."""
+
     incidents: bool = False
     states: tuple[str, ...] = ()
     kinds: tuple[str, ...] = ()
@@ -67,6 +69,8 @@ class Query(NamedTuple):
 
 
 class FilterBar(QWidget):
+    """The fields that choose the kind, the period and a text to search for."""
+
     changed = Signal()
 
     def __init__(self) -> None:

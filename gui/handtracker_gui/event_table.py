@@ -46,6 +46,8 @@ KINDS = {
 
 @dataclass(frozen=True)
 class EventRow:
+    """One row of the table: an incident or a single event."""
+
     event: Event
     """The event or, for an incident, its first event."""
     incident: Incident | None

@@ -62,6 +62,8 @@ class _Reading(NamedTuple):
 
 
 class EventsPage(QWidget):
+    """Lists the journal, and shows the chosen row's clip, details and note."""
+
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session = session

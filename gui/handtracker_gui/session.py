@@ -34,6 +34,8 @@ Scenes = Mapping[str, TaughtScene | None]
 
 
 class Session:
+    """Starts and stops the monitor for the window, and holds its config and scenes."""
+
     def __init__(
         self,
         path: Path | None,

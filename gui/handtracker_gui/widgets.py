@@ -31,6 +31,8 @@ Part = QWidget | QLayout | None
 
 
 class Text(QLabel):
+    """A label of plain text that follows the window's language."""
+
     def __init__(self, words: str = "", role: str | None = None, wrap: bool = False) -> None:
         super().__init__()
         self.setTextFormat(Qt.TextFormat.PlainText)
@@ -81,6 +83,8 @@ class ErrorText(Text):
 
 
 class Button(QPushButton):
+    """A button whose label follows the window's language."""
+
     def __init__(
         self, words: str, on_click: Callable[[], object] | None = None, role: str | None = None
     ) -> None:
@@ -102,6 +106,8 @@ class Button(QPushButton):
 
 
 class CheckBox(QCheckBox):
+    """A check box whose label follows the window's language."""
+
     def __init__(self, words: str) -> None:
         super().__init__(localise(words))
         self._words = words

@@ -39,6 +39,8 @@ _STOPS_WARNING = tr("The warning is off meanwhile.")
 
 
 class MonitorWindow(QWidget):
+    """The main window. It switches between the pages, and keeps them up to date."""
+
     def __init__(self, session: Session) -> None:
         super().__init__()
         self.session = session

@@ -20,6 +20,8 @@ CROPS_KEPT = 8
 
 
 class Tracker(Protocol):
+    """Finds the hands in a capture, on this computer or on the camera."""
+
     def track(self, capture: Capture) -> Frame | None: ...
 
     def close(self) -> None: ...
@@ -41,6 +43,8 @@ class Diagnostics(NamedTuple):
 
 @dataclass(kw_only=True)
 class CameraParts:
+    """The parts that a `Camera` is put together from."""
+
     source: Source
     tracker: Tracker | None
     mode: Mode

@@ -28,6 +28,8 @@ BUSY_PERCENT, LATE_SHARE = 90, 0.02
 
 
 class Timing(NamedTuple):
+    """The measured rate and delays of one stream."""
+
     fps: float
     median_latency_ms: float
     """The time from a capture to its arrival in the camera's process."""
@@ -37,6 +39,8 @@ class Timing(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Measurement:
+    """The result of running a camera in one mode."""
+
     mode: Mode | None = None
     """None if the camera did not open, or failed its self-check."""
     hardware: "Hardware | None" = None

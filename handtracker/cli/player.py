@@ -27,6 +27,8 @@ QUIT_KEYS = ("q", "\x1b")
 
 
 class Player:
+    """Shows a camera's frames, obeys the keys, and saves what is shown."""
+
     def __init__(
         self,
         overlay: Overlay,

@@ -13,6 +13,8 @@ MAX_IDS_LISTED = 10
 
 
 class StatusLines:
+    """Prints the demo's status lines and its summary."""
+
     def __init__(self, overlay: Overlay, periodic: bool, trace: bool, palms_only: bool) -> None:
         self.rate = FrameRate()
         self.preface = ""

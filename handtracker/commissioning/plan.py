@@ -44,6 +44,8 @@ _SURROUNDINGS_MM = 2000
 
 @dataclass(frozen=True)
 class CameraModel:
+    """What the planner assumes about one model of camera."""
+
     title: str
     noise_px: float
     """The noise of disparity: the simulator's, with a margin.

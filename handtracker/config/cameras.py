@@ -103,6 +103,8 @@ def _fit_for_files(name: str) -> str:
 
 
 class NamedCamera(Camera):
+    """One of `[[cameras]]`."""
+
     name: Annotated[Name, AfterValidator(_fit_for_files)]
     """Unique: up to 32 letters, digits, spaces, - or _."""
 

@@ -10,6 +10,8 @@ KeyPath = tuple[str | int, ...]
 
 
 class Table(BaseModel):
+    """The base of the config's tables. They are immutable, and refuse unknown keys."""
+
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
 

@@ -185,6 +185,8 @@ def _hash_pin(pin: str, salt: str) -> str:
 
 
 class Config(Table):
+    """A whole config: one station's cameras, zones, wires and settings."""
+
     version: Whole = VERSION
     safety: Safety = Safety()
     camera: Camera = Camera()

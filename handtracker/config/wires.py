@@ -40,6 +40,8 @@ _WHY_NO_LOW_PERMIT = {
 
 
 class Wire(Table):
+    """The keys that outputs and inputs share: a signal, a driver and a place."""
+
     signal: str
     """What the wire carries: one of the [signals](wiring.md#signals)."""
     driver: Annotated[Literal["blinka", "gpiozero", "serial_relay", "modbus", "callback"], ANY_CASE]

@@ -13,6 +13,8 @@ from handtracker.inference.catalogue import MODELS_DIR
 
 @dataclass(frozen=True)
 class ModelSpec:
+    """How one of our models is made from its original."""
+
     original: str
     outputs: tuple[str, ...]
     """Our names for the original's first outputs. The rest are dropped."""

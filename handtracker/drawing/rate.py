@@ -7,6 +7,8 @@ RECENT_FRAMES = 30
 
 
 class FrameRate:
+    """Counts frames, and gives their recent and overall rates."""
+
     def __init__(self) -> None:
         self.frames = 0
         self._first_s = 0.0

@@ -65,6 +65,8 @@ def place_zone(zone: Zone, intrinsics: Intrinsics, bench: BenchPlane | None = No
 
 
 class Volume:
+    """A zone's shape in camera space, which measures distances and traces rays."""
+
     def __init__(self, front_mm: NDArray[Any], back_mm: NDArray[Any], lens: Intrinsics) -> None:
         """Join the corners (N, 3) of the face towards the camera to those of the one behind."""
         self.front_mm, self.back_mm, self._lens = front_mm, back_mm, lens

@@ -66,6 +66,8 @@ class Model:
 
 
 class CpuNetworks:
+    """Runs the palm and landmark models on this computer."""
+
     def __init__(self, settings: TrackerSettings) -> None:
         for model in (settings.palm_model, settings.lm_model):
             if model not in MODEL_SIZES:

@@ -35,6 +35,8 @@ class LandmarkOutput(NamedTuple):
 
 
 class Networks(Protocol):
+    """Runs the palm and landmark models, on this computer or on an OAK."""
+
     palm_input_px: int
 
     def run(

@@ -16,6 +16,8 @@ LONGEST_PAUSE_S = 0.5  # the longest wait at a gap in a file that is played at i
 
 
 class Clock(Protocol):
+    """The time by which the monitor decides."""
+
     runs_by_itself: bool
     """True if time passes between captures, without waiting for the status listener."""
     in_real_time: bool

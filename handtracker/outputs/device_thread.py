@@ -30,6 +30,8 @@ RECENT_CALLS = 16
 
 
 class WantedLevels(NamedTuple):
+    """The outputs that may be on, and the command that they come from."""
+
     on: frozenset[int]
     """The outputs that the lease allows at this very moment."""
     command: Command

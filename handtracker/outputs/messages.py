@@ -62,6 +62,8 @@ class Command:
 
 @dataclass(frozen=True)
 class Failure:
+    """What has gone wrong with the outputs."""
+
     kind: Literal["device", "ended", "hung"]
     """Whether a device has failed, or the output process has ended or hung."""
     device: str = ""

@@ -19,6 +19,8 @@ STALE_S = 2.0  # a monitor that has been silent for this long is shown as a faul
 
 
 class MetricsReporter(Collector):
+    """Serves the newest status as Prometheus metrics."""
+
     def __init__(self, settings: Metrics) -> None:
         self.problem: str | None = None
         self._newest: tuple[Json, float] = {}, time.monotonic()

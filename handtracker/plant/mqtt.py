@@ -49,6 +49,8 @@ _OF_A_CAMERA = ("health", "restarts", "mode"), ("fps", "hands_fps", "hands", "de
 
 
 class MqttReporter:
+    """Publishes statuses and events to an MQTT broker."""
+
     def __init__(
         self, settings: Mqtt, zones: Sequence[str], cameras: Sequence[str], folder: Path
     ) -> None:

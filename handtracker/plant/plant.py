@@ -12,6 +12,8 @@ Json = Mapping[str, Any]
 
 
 class Reporter(Protocol):
+    """Passes statuses and events on to the plant. `problem` says why it cannot."""
+
     problem: str | None
 
     def status(self, status: Json) -> None: ...

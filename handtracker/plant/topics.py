@@ -48,6 +48,8 @@ def camera_topic(name: str) -> str:
 
 
 class Topics:
+    """The names of one station's topics."""
+
     def __init__(self, settings: Mqtt) -> None:
         self.station = settings.station or socket.gethostname()
         self.base = f"{settings.prefix}/{slug(self.station)}"

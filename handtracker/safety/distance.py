@@ -45,6 +45,8 @@ class ResponseTime:
 
 @dataclass(frozen=True)
 class SafetyDistance:
+    """The safety distance S, with the terms of its formula."""
+
     distance_mm: float
     speed_mm_s: float
     """K: the speed at which a person approaches."""

@@ -11,6 +11,8 @@ DetectorKind = Literal["depth", "hands", "picture"]
 
 
 class DetectorId(NamedTuple):
+    """Names a detector by its kind and its camera."""
+
     kind: DetectorKind
     camera: str = ""
 

@@ -52,6 +52,8 @@ NO_PERMIT = SpeedLimit("no_permit")
 
 @dataclass(frozen=True)
 class AllowedSpeed:
+    """The speed at which the machine may move, as a percentage of its full speed."""
+
     percent: int
     limit: SpeedLimit | None = None
     """It is None at full speed."""

@@ -20,6 +20,8 @@ MIN_PRESENCE = 0.5
 
 
 class BodyTracker:
+    """Finds one person's pose in each picture."""
+
     def __init__(self, models_dir: Path | None) -> None:
         self._detector = Model("pose_detection", ("boxes", "logits"), models_dir)
         self._landmarker = Model("pose_landmark", ("landmarks", "presence"), models_dir)

@@ -53,6 +53,8 @@ class _History:
 
 
 class Describer:
+    """Adds 3D positions, gestures and smoothing to tracks."""
+
     def __init__(self, settings: TrackerSettings) -> None:
         self._settings = settings
         self._known_gestures = (*GESTURES, *settings.poses)

@@ -13,6 +13,8 @@ CARD_SIZE_PX = 330, 220
 
 
 class JobQuestion(QWidget):
+    """Offers the three jobs: watch hands, warn of a near hand, and guard a machine."""
+
     def __init__(
         self, watch: Callable[[], None], warn: Callable[[], None], guard: Callable[[], None]
     ) -> None:

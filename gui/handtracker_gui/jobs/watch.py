@@ -27,6 +27,8 @@ def source_choice(source: str) -> ComboBox:
 
 
 class WatchPage(QWidget):
+    """Shows a camera's picture with its tracked hands."""
+
     def __init__(self, session: Session, back: Callable[[], None]) -> None:
         super().__init__()
         self._settings = next(iter(session.cameras.values()))

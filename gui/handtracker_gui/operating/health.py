@@ -60,6 +60,8 @@ class Lamps(QWidget):
 
 
 class HealthStrip(QWidget):
+    """A row of figures: frame rate, response time, mode, camera and restarts."""
+
     def __init__(self) -> None:
         super().__init__()
         self.fps, self.response, self.mode, self.camera, self.restarts = (

@@ -19,6 +19,8 @@ STRIP_COLOURS = {"stop": theme.RED, "fault": theme.RED, "warning": theme.YELLOW}
 
 
 class NearestDistance(QWidget):
+    """Shows the nearest distance in large type."""
+
     def __init__(self) -> None:
         super().__init__()
         self.number = "—"

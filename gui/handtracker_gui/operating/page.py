@@ -20,6 +20,8 @@ CURED_BY_RESTART = (Reason.FILES_CHANGED, Reason.STEPPED_DOWN)
 
 
 class OperatingPage(QWidget):
+    """The operator's page: pictures, distances, lamps and the reset button."""
+
     def __init__(
         self, reset: Callable[[], None], restart: Callable[[], None], *bars: QWidget
     ) -> None:

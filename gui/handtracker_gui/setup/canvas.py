@@ -49,6 +49,8 @@ class Figure:
 
 
 class Canvas(CameraView):
+    """The camera's picture, with figures that the mouse can draw and reshape."""
+
     drawn = Signal(tuple)
     picked = Signal(str)
     reshaped = Signal(tuple, bool)  # the new corners, and whether this continues the same drag

@@ -23,6 +23,8 @@ ACCEPT_TOO_NEAR = tr("I accept that a hand is seen too late")
 
 
 class DistancePanel(QWidget):
+    """Shows both distances, the verdict on them, and any cures."""
+
     cured = Signal(object)
     risk_accepted = Signal(bool)
 

@@ -19,6 +19,8 @@ from handtracker_gui.wording import sentences
 
 
 class Preview:
+    """Runs a camera without a monitor, and holds its newest view."""
+
     def __init__(self, devices: JobQueue) -> None:
         self.view: View | None = None
         self.problem: str = ""

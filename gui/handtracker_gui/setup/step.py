@@ -15,6 +15,8 @@ PANEL_PX = 400
 
 
 class Step(QWidget):
+    """One page of set-up."""
+
     title: str
 
     def __init__(self, session: Session, draft: Draft, preview: Preview) -> None:

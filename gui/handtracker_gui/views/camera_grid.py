@@ -17,6 +17,8 @@ from handtracker_gui.wording import CAMERA_HEALTH
 
 
 class Tile(QWidget):
+    """One camera's picture with its caption."""
+
     clicked = Signal()
 
     def __init__(self) -> None:

@@ -23,6 +23,8 @@ MARGIN_MM = 150  # of the side view, around the zones
 
 @dataclass(frozen=True, eq=False)
 class ZoneShape:
+    """One zone's outlines, in the picture and in the side view."""
+
     zone: Zone
     corners: Points
     """Fractions of the picture: the polygon, the footprint on the bench, or a round silhouette."""

@@ -30,6 +30,8 @@ _MAGIC = (b"\x7felf", 9709)
 
 @dataclass(frozen=True)
 class Blob:
+    """A network compiled for the Myriad X, with what has been checked about it."""
+
     path: Path
     kind: BlobKind
     input_name: str

@@ -28,12 +28,16 @@ NETWORK_CHECK_S, LOSSY_SHARE = 0.6, 0.85
 
 
 class Exposure(NamedTuple):
+    """One frame from the OAK, not yet converted."""
+
     sequence: int
     capture: Callable[[], Capture]
     """Builds the capture when first called, so that a skipped frame is never converted."""
 
 
 class OakSource:
+    """Reads the OAK's pictures, each with the depth of the same instant."""
+
     def __init__(
         self, link: Link, name: str, plan: CapturePlan, hardware: Hardware, keep_captures: bool
     ) -> None:

@@ -49,6 +49,8 @@ def opencv_matrix(lens: Intrinsics) -> NDArray[Any]:
 
 @dataclass(frozen=True, kw_only=True)
 class Hardware:
+    """The sensors, link and calibration of one OAK."""
+
     device_id: str
     sensors: tuple[str, ...]
     usb_speed: str

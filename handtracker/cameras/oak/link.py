@@ -32,6 +32,8 @@ SKIPPED_CROP = "skipping frame"  # the tracker on the camera expects that, and c
 
 
 class Link:
+    """Sends to and receives from a running OAK, and turns its errors into ours."""
+
     def __init__(self, device: Any, *, live: bool, simulated: bool) -> None:
         """Wrap a booted `dai.Device`, or the simulated OAK."""
         self.device, self.live, self.simulated = device, live, simulated

@@ -38,6 +38,8 @@ WARP_WIDTH_STEP_PX = 16
 
 @dataclass(frozen=True, kw_only=True)
 class StereoPlan:
+    """The settings of the stereo pair."""
+
     setup: StereoSetup
     sensor_mode: str
     isp_scale: Fraction | None
@@ -54,6 +56,8 @@ class StereoPlan:
 
 @dataclass(frozen=True, kw_only=True)
 class CapturePlan:
+    """The settings of the OAK's cameras, fitted to what it can do."""
+
     resolution: str
     sensor_mode: str
     """The sensor's mode, as depthai names it."""
@@ -98,6 +102,8 @@ class CapturePlan:
 
 @dataclass(frozen=True, kw_only=True)
 class NetworkPlan:
+    """The blobs that run on the OAK, and the landmark network's threads."""
+
     palm: Blob
     landmark: Blob
     landmark_threads: int

@@ -17,6 +17,8 @@ Status = Literal["pinned", "fallback", "untested", "refused"]
 
 
 class VersionRange(NamedTuple):
+    """A range of depthai's versions, and whether we run on them."""
+
     since: tuple[int, ...]
     """The first version of this row. It applies up to the next row's version."""
     status: Status
@@ -57,6 +59,8 @@ VERSIONS = (
 
 
 class VersionVerdict(NamedTuple):
+    """Whether we run on the installed depthai, why, and what to install instead."""
+
     status: Status
     reason: str
     cure: str

@@ -22,6 +22,8 @@ TRIES_PAST_DAMAGE = 100
 
 
 class Clip:
+    """A video file or a GIF as a source."""
+
     def __init__(self, name: str) -> None:
         silence_opencv()
         # More threads would only cost CPU time.

@@ -38,6 +38,8 @@ class _Playback(BaseModel):
 
 
 class RgbdFolder:
+    """A folder of colour and depth pictures as a source."""
+
     def __init__(self, name: str) -> None:
         folder = Path(name)
         files = {path.name.lower(): path for path in folder.iterdir() if path.name[0] != "."}

@@ -12,6 +12,8 @@ from handtracker.settings import StereoSetup
 
 @dataclass(frozen=True, kw_only=True)
 class SourceInfo:
+    """What is known about a source once it is open."""
+
     name: str
     live: bool
     """Frames come by the clock, whether read or not. Otherwise the source waits for its reader."""
@@ -28,6 +30,8 @@ class SourceInfo:
 
 
 class Source(Protocol):
+    """Anything that gives captures: a camera, a file or a simulation."""
+
     info: SourceInfo
 
     def read(self) -> Capture | None:

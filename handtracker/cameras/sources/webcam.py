@@ -47,6 +47,8 @@ class _CaptureTimer:
 
 
 class Webcam:
+    """A webcam as a source."""
+
     def __init__(self, number: int) -> None:
         silence_opencv()
         self._capture = cv2.VideoCapture(number)

@@ -24,6 +24,8 @@ class Start:
 
 @dataclass(frozen=True)
 class Opened:
+    """The camera is open."""
+
     info: SourceInfo
     mode: Mode
     crash_dump: str | None
@@ -58,11 +60,15 @@ class Ended:
 
 @dataclass(frozen=True)
 class ProviderLost:
+    """The chosen provider has failed, so the networks run on the CPU."""
+
     reason: str
 
 
 @dataclass(frozen=True)
 class Failed:
+    """The camera has failed with this error."""
+
     error: HandTrackerError
     retrying: bool = False
     """The process stays, and looks for the camera again."""

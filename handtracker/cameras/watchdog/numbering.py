@@ -15,6 +15,8 @@ class _Place(NamedTuple):
 
 
 class Numbering:
+    """Renumbers frames and hands, so that they go on rising after a restart."""
+
     def __init__(self) -> None:
         self.first_frame_at_s: float | None = None
         self._last: _Place | None = None

@@ -27,6 +27,8 @@ _TIME_OUTS = ("silent", "hands_stalled")
 
 
 class Recovery:
+    """Counts failures, and changes the camera's settings in answer to them."""
+
     def __init__(self, settings: CameraSettings) -> None:
         self.settings = settings
         self.failures_in_a_row = 0

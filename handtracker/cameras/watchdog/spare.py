@@ -14,6 +14,8 @@ REST_S = 60.0  # the pause after a needless spare, so as not to burden a busy co
 
 
 class SpareProcess:
+    """Keeps a camera process ready while the present one may be failing."""
+
     def __init__(self, start: Callable[[], Child]) -> None:
         self._start = start
         self._starting: Future[Child] | None = None

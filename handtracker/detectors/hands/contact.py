@@ -42,6 +42,8 @@ _RADII_MM = _SPHERE_WEIGHTS @ _JOINT_RADII_MM
 
 @dataclass(frozen=True)
 class Contacts:
+    """Which zones the hands of one frame touch or have crossed."""
+
     touching: Mapping[int, frozenset[str]] = field(default_factory=dict)
     """The zones that each hand in the frame is in, by the hand's id."""
     swept: Mapping[int, frozenset[str]] = field(default_factory=dict)

@@ -42,6 +42,8 @@ class _ClipRequest(NamedTuple):
 
 
 class ClipBuffer:
+    """Holds one camera's last seconds, and passes them on when a clip is wanted."""
+
     def __init__(
         self,
         camera: str,

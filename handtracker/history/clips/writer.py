@@ -52,6 +52,8 @@ def _with_depth(messages: dict[str, bytes], change: Callable[[bytes], bytes]) ->
 
 
 class ClipWriter:
+    """Writes clips on its own thread, and has old ones deleted."""
+
     def __init__(self, cameras: int, tidy: Callable[[Collection[Path]], None]) -> None:
         """Start the thread. It calls `tidy` with the open files after each clip and each minute."""
         self.failed = False

@@ -17,6 +17,8 @@ NEW_CONFIG = Wording("A new config or scene is in force")
 
 @dataclass(frozen=True, kw_only=True)
 class Event:
+    """One entry of the journal."""
+
     id: int = 0
     """It rises with each event, even if the clock is set back."""
     at: datetime

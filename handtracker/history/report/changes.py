@@ -12,6 +12,8 @@ from handtracker.history.journal import Event, iter_events
 
 @dataclass
 class ConfigChange:
+    """One change of a station's config or scene."""
+
     at: datetime
     """When a monitor first ran with it."""
     checksums: tuple[str, str]

@@ -23,6 +23,8 @@ _WAITS = "starting outputs_starting start_interlock clearing settling restart_in
 
 @dataclass
 class Day:
+    """The totals of one day."""
+
     watched_s: float = 0.0
     cycles: int = 0
     stops: int = 0

@@ -39,6 +39,8 @@ RESULT_BUFFERS = 5  # more than the link can hold, so that none is overwritten w
 
 
 class Loop:
+    """The main loop of the camera's script."""
+
     def __init__(self, io: Any, options: dict[str, Any]) -> None:
         self._io, self._max_crop_px = io, options["max_crop_px"]
         self._palm_input_px = options["palm_input_px"]

@@ -39,6 +39,8 @@ _TIME_AT = {Opcode.CHUNK: 0, Opcode.MESSAGE: 6}  # the offset of the first times
 
 
 class Writer:
+    """Writes the messages of a recording to an MCAP file."""
+
     def __init__(self, file: BinaryIO, heading: Header, topics: Collection[str]) -> None:
         self._folder = Path(file.name).parent
         self._writer = writer = mcap.writer.Writer(file, chunk_size=MAX_RECORD_BYTES)
@@ -71,6 +73,8 @@ class Writer:
 
 
 class Position(NamedTuple):
+    """A time in a recording, and its offset in the file."""
+
     time_ns: int
     offset: int
 

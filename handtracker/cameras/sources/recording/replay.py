@@ -20,6 +20,8 @@ MAX_ENTRIES_BEFORE_A_FRAME = 1000  # so that another program's large file is ref
 
 
 class Replay:
+    """A recording as a source."""
+
     def __init__(self, name: str) -> None:
         self._name = name
         self._reader = reader = Reader(name)
