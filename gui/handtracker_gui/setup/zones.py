@@ -17,7 +17,7 @@ from handtracker_gui.setup.editor import EditorStep
 from handtracker_gui.setup.preview import Preview
 from handtracker_gui.setup.zone_form import DEFAULT_HEIGHT_MM, ZoneForm
 from handtracker_gui.views.station_geometry import StationGeometry
-from handtracker_gui.widgets import Button, CheckBox, NameList, column
+from handtracker_gui.widgets import Button, CheckBox, NameList, column, row
 from handtracker_gui.wording import PlaceMarks, quoted
 
 AROUND_MM = 200
@@ -34,6 +34,7 @@ class ZonesStep(EditorStep):
         self.add_warning = Button(tr("Add warning zone"), partial(self._sketch, "warning"))
         self.delete = Button(tr("Delete zone"), self._delete)
         self.add_around = Button(tr("Warn around it"), self._add_around)
+        self.add_own = Button(tr("Add own space"), partial(self._sketch, "ignore"))
         self.show_map = CheckBox(tr("Map of the smallest object"))
         self._index, self._level = 0, "stop"
         self.canvas.drawn.connect(self._add)
@@ -41,7 +42,13 @@ class ZonesStep(EditorStep):
         self.canvas.reshaped.connect(self._reshape)
         self.form.edited.connect(self._edit)
         self.list.currentRowChanged.connect(self._select)
-        fields = column(self.list, self.form, self.add_around, self.camera_views.side, spacing=4)
+        fields = column(
+            self.list,
+            self.form,
+            row(self.add_around, self.add_own),
+            self.camera_views.side,
+            spacing=4,
+        )
         self.lay_out([self.add_stop, self.add_warning, self.delete], fields, self.show_map)
 
     def lacking(self) -> str:
@@ -166,7 +173,9 @@ class ZonesStep(EditorStep):
         blank = Zone(name=self.free_zone_name(self._level), polygon=_TRIANGLE)
         own = self.draft.own
         # Over a lower zone, a hand would get to a marked hazard unseen.
-        height_mm = own.reach_height_mm if own.hazard else DEFAULT_HEIGHT_MM
+        height_mm = (
+            own.reach_height_mm if own.hazard and self._level != "ignore" else DEFAULT_HEIGHT_MM
+        )
         values = {
             "level": self._level,
             "polygon": _as_polygon(corners),

@@ -295,7 +295,8 @@ class Assessment:
             yield Trouble("object_too_large", zone.name, values)
         elif needs_arm and self._clearance_reaches_top(zone, cover):
             yield Trouble("clearance_too_high", zone.name, {"clearance_mm": zone.clearance_mm})
-        elif (moved := self._moved(cover)).any():
+        # In a taught cycle, what changes too slowly to become own space is an ordinary blind spot.
+        elif not self.scene.cycle and (moved := self._moved(cover)).any():
             yield Trouble("moving", zone.name, self._place(cover, moved))
         elif needs_arm and not cover.blind.any() and not self._sees_an_arm(zone):
             yield Trouble("no_arm", zone.name)
