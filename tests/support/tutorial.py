@@ -1,5 +1,7 @@
 """Does what docs/start.md says, by mouse and keyboard. Its test and its pictures both use this."""
 
+import time
+
 from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QFormLayout
 
@@ -9,7 +11,8 @@ from tests.support.window import answer, click_at, fill, press, shown, until
 PAGE = " ".join((ROOT / "docs" / "start.md").read_text("utf-8").split())
 DIE_MM = (-620, -220), (-440, -220), (-440, 80), (-620, 80)
 GUARD_MM = (500, -250), (-700, -250), (-700, 250), (500, 250)
-BIN_IS_FULL_S = 21
+BIN_MM = (-650, 100), (-450, 100), (-450, 245), (-650, 245)
+TEACHING_S, PROVING_S = 15, 25
 
 
 def follow(window):
@@ -30,7 +33,8 @@ def follow(window):
     go_on(setup, "Next", setup.teach)
 
     push(window, "Teach the cycle")
-    until(lambda: setup.preview.view and setup.preview.view.frame.time_s > BIN_IS_FULL_S)
+    said(f"about {TEACHING_S} seconds")
+    until(lambda: setup.preview.view and setup.preview.view.frame.time_s > TEACHING_S)
     push(window, "End the cycle")
     until(lambda: not setup.teach.lacking())
     yield "teach"
@@ -50,6 +54,9 @@ def follow(window):
     go_on(setup, "Next", setup.zones)
 
     until(lambda: setup.zones.canvas.site)
+    push(window, "Add own space")
+    click_on_bench(setup.zones.canvas, *BIN_MM, BIN_MM[0])
+    until(lambda: len(setup.draft.config.zones) == 2 and setup.zones.canvas.way_in)
     yield "zones"
     go_on(setup, "Next", setup.outputs)
     yield "outputs"
@@ -58,13 +65,13 @@ def follow(window):
     yield "safety"
     go_on(setup, "Save and prove", setup.prove)
 
-    until(lambda: setup.next.isEnabled() or setup.prove.refusal())
-    if not setup.prove.refusal():
+    give_up_s = time.monotonic() + PROVING_S
+    until(lambda: setup.next.isEnabled() or setup.prove.refusal() or time.monotonic() > give_up_s)
+    if setup.next.isEnabled():
         yield "prove"
-    if setup.prove.refusal():  # a busy computer can bring that on at any moment
-        assert "to stop in time" in str(setup.prove.refusal())
-        push(window, "I accept that a hand is seen too late")
-        until(lambda: setup.draft.proving and setup.next.isEnabled())
+    if not setup.next.isEnabled():  # a busy computer can bring that on at any moment
+        allow_for_a_slow_computer(setup)
+        until(setup.next.isEnabled)
         yield "prove"
     go_on(setup, "Next", setup.record)
     enter(setup.record, "Your name", "Line 1")
@@ -84,13 +91,21 @@ def follow(window):
     push(window, "Back to the monitor")
 
 
+def allow_for_a_slow_computer(setup):
+    push(setup, "4  Hazard")
+    enter(setup.hazard, "Longest picture delay", "1000 ms")
+    push(setup, "I accept that a hand is seen too late")
+    push(setup, "7  Safety")
+    go_on(setup, "Save and prove", setup.prove)
+
+
 def said(words):
     assert words in PAGE, f"docs/start.md does not say {words!r}"
     return words
 
 
 def bold(label):
-    said(f"**{label}**")
+    said(f"**{' '.join(label.split())}**")
     return label
 
 

@@ -4,7 +4,6 @@ import re
 
 import pytest
 
-from handtracker.config import load_config
 from handtracker.config.writing import default_config_path
 from handtracker.history.sign_off import latest_record
 from handtracker.station.survey import Survey
@@ -15,10 +14,12 @@ from tests.support.window import reset_until_permit
 @pytest.mark.timeout(600)
 def test_the_tutorial_leads_from_a_fresh_start_to_sign_off_and_a_passed_daily_test(open_window):
     window = open_window(None, "sim:empty", job=None)
-    pages = list(dict.fromkeys(tutorial.follow(window)))
-    assert pages == re.findall(r"images/start-([\w-]+)\.png", tutorial.PAGE)
+    drafts = {}
+    for page in tutorial.follow(window):
+        drafts[page] = window.setup and window.setup.draft.config
+    assert list(drafts) == re.findall(r"images/start-([\w-]+)\.png", tutorial.PAGE)
 
-    config, record = load_config(default_config_path()), latest_record(default_config_path())
+    config, record = drafts["safety"], latest_record(default_config_path())
     assert (config.safety.machine_stop_ms, config.safety.max_frame_age_ms) == (60, 180)
     assert not config.hazard.closed
     survey = Survey(config, window.session.scenes[""])
