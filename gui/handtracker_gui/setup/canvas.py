@@ -14,11 +14,10 @@ from handtracker.station.detection import Detection
 from handtracker_gui import theme
 from handtracker_gui.qt import Signal
 from handtracker_gui.views.camera_view import CameraView
-from handtracker_gui.views.station_marks import paint_tag, paint_way_in
+from handtracker_gui.views.station_marks import paint_way_in
 
 REACH_PX = 10
 HANDLE_PX = 5.0
-SMALLEST_MARK_PX = 20
 ZOOMS = (1.0, 0.8, 0.6, 0.4, 0.25)  # the picture's size, as a share of what would fit
 NUDGES: dict[int, tuple[int, int]] = {
     Qt.Key.Key_Left: (-1, 0),
@@ -64,8 +63,6 @@ class Canvas(CameraView):
         self.sketch: list[tuple[float, float]] | None = None
         """The corners so far, while a new figure is being drawn."""
         self.sketches_line = False
-        self.marks: Sequence[tuple[float, ...]] = ()
-        """The boxes that messages point at, numbered from 1."""
         self.way_in: Detection | None = None
         self.zoom_step = 0
         self.pointer = QPointF()
@@ -175,7 +172,6 @@ class Canvas(CameraView):
         super().paint_over(painter)
         if self.way_in and self.site and self.site.bench:
             paint_way_in(painter, self.way_in, self.from_bench, self.room())
-        self._paint_marks(painter)
         corners = self._figure.corners if self.sketch is None else tuple(self.sketch)
         if self.sketch:
             painter.setPen(QPen(QColor("white"), 2))
@@ -193,16 +189,6 @@ class Canvas(CameraView):
     def _figure(self) -> Figure:
         """The selected figure, or an empty one."""
         return next((each for each in self.figures if each.name == self.selected), Figure("", ()))
-
-    def _paint_marks(self, painter: QPainter) -> None:
-        for number, (left, top, right, bottom) in enumerate(self.marks, 1):
-            box = QRectF(self.to_widget((left, top)), self.to_widget((right, bottom)))
-            spare_px = max(SMALLEST_MARK_PX - min(box.width(), box.height()), 0) / 2
-            box.adjust(-spare_px, -spare_px, spare_px, spare_px)
-            painter.setPen(QPen(QColor(theme.ORANGE), 2))
-            painter.setBrush(QColor(255, 255, 255, 60))
-            painter.drawRect(box)
-            paint_tag(painter, str(number), box.topRight(), self.room(), theme.ORANGE)
 
     def _sketch_at(self, point: QPointF, left: bool, sketch: list[tuple[float, float]]) -> None:
         near = self._near(point, tuple(sketch))

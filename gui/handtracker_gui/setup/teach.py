@@ -39,6 +39,7 @@ from handtracker_gui.widgets import (
     row,
     scrolling,
 )
+from handtracker_gui.wording import PlaceMarks
 
 
 class TeachStep(Step):
@@ -95,7 +96,7 @@ class TeachStep(Step):
         self.preview.show(for_teaching(self.draft.settings, cycle=False))
         self.preview.listener, self._zones = self._gather, self.draft.own.zones
         self.trial.cancel()
-        self.weakness.say()
+        self._show_findings()
         self.earlier.setEnabled(bool(earlier_scenes(self._scene_path)))
 
     def leave(self) -> None:
@@ -149,7 +150,7 @@ class TeachStep(Step):
 
     def _begin(self, cycle: bool, adds: bool = False) -> None:
         self._of_cycle, self._teaching, self._sent, self.refused = cycle, None, 0, ""
-        self.weakness.say()
+        self._show_findings()
         self._add_to = self.draft.scene if adds else None
         self.trial.cancel()
         self.preview.restart(for_teaching(self.draft.settings, cycle))
@@ -205,9 +206,14 @@ class TeachStep(Step):
         heading = tr("Has the camera moved?")
         dialogs.ask(self, heading, as_message(question.words), answers, picture=question.picture)
 
+    def _show_findings(self, findings: Sequence[str] = ()) -> None:
+        marks = PlaceMarks()
+        self.weakness.say(*map(marks.point_at, findings))
+        self.camera_views.camera.marks = marks.boxes
+
     def _taught(self, camera: str, scene: TaughtScene, findings: Sequence[str] = ()) -> None:
         self.draft.teach(camera, scene)
-        self.weakness.say(*map(as_message, [*warnings_about(scene), *findings]))
+        self._show_findings([*warnings_about(scene), *findings])
 
     def _failed(self, error: Exception) -> None:
         self._learning, self._of_cycle, self._teaching = False, None, None

@@ -25,6 +25,7 @@ from handtracker_gui.views.station_marks import (
 )
 
 INTRUDER_BGR = (200, 0, 255)
+SMALLEST_MARK_PX = 20
 
 
 class CameraView(PictureView):
@@ -37,6 +38,8 @@ class CameraView(PictureView):
         self.station: Config | None = None
         """The config of this camera, if its hazard and guards are to be drawn."""
         self._view: View | None = None
+        self.marks: Sequence[tuple[float, ...]] = ()
+        """The boxes that messages point at, numbered from 1."""
         self._lit: Collection[str] = ()
 
     def show_view(self, view: View, site: StationGeometry) -> None:
@@ -80,6 +83,7 @@ class CameraView(PictureView):
             self._paint_name(painter, shape)
         if self._view and self._view.hands_age_s > 0:
             self._paint_ages(painter, self._view)
+        self._paint_marks(painter)
         painter.restore()
 
     def _paint_ages(self, painter: QPainter, view: View) -> None:
@@ -90,6 +94,16 @@ class CameraView(PictureView):
             paint_tag(
                 painter, words, self.to_widget((right, top)), self.room(), theme.INK, theme.TEXT
             )
+
+    def _paint_marks(self, painter: QPainter) -> None:
+        for number, (left, top, right, bottom) in enumerate(self.marks, 1):
+            box = QRectF(self.to_widget((left, top)), self.to_widget((right, bottom)))
+            spare_px = max(SMALLEST_MARK_PX - min(box.width(), box.height()), 0) / 2
+            box.adjust(-spare_px, -spare_px, spare_px, spare_px)
+            painter.setPen(QPen(QColor(theme.ORANGE), 2))
+            painter.setBrush(QColor(255, 255, 255, 60))
+            painter.drawRect(box)
+            paint_tag(painter, str(number), box.topRight(), self.room(), theme.ORANGE)
 
     def _paint_shape(self, painter: QPainter, shape: ZoneShape) -> None:
         base = self.polygon(shape.corners)
