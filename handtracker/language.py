@@ -1,26 +1,36 @@
-"""The engine's words in Traditional Chinese, with no Qt. A catalogue's keys are the English."""
+"""Translates the engine's and the window's messages with gettext. It needs no Qt."""
 
 import functools
+import gettext
+import io
 from importlib import resources
 
-import tomlkit
+import polib
 
 from handtracker.wording import Wording
 
 LANGUAGES = {"en": "English", "zh_TW": "繁體中文"}
 
 
+def read_catalogue(language: str) -> polib.POFile:
+    """Read a language's .po file, in which each msgid is the template of a `Wording`."""
+    file = resources.files("handtracker") / "locale" / f"{language}.po"
+    return polib.pofile(file.read_text(encoding="utf-8"))
+
+
 @functools.cache
-def catalogue() -> dict[str, str]:
-    """Chinese as used in Taiwan, by the English template. Both have the same {placeholders}."""
-    files = resources.files("handtracker").joinpath("zh_TW").iterdir()
-    pages = [tomlkit.parse(file.read_text(encoding="utf-8")).unwrap() for file in files]
-    return {english: chinese for page in pages for english, chinese in page.items()}
+def _translations(language: str) -> gettext.GNUTranslations:
+    """Compile the catalogue in memory, so that there is no .mo file to keep up to date."""
+    return gettext.GNUTranslations(io.BytesIO(read_catalogue(language).to_binary()))
 
 
 def say(words: str, language: str) -> str:
     """Return the text in this language. Only a Wording is translated, so a user's name never is."""
-    if language == "en" or not isinstance(words, Wording):
+    # gettext answers an empty text with the catalogue's header.
+    if language == "en" or not isinstance(words, Wording) or not words.template:
         return words
-    values = {k: say(v, language) if isinstance(v, Wording) else v for k, v in words.values.items()}
-    return catalogue().get(words.template, words.template).format(**values)
+    values = {
+        name: say(value, language) if isinstance(value, Wording) else value
+        for name, value in words.values.items()
+    }
+    return _translations(language).gettext(words.template).format(**values)

@@ -10,7 +10,7 @@ LEFT_OUT = ("handtracker.cli", "handtracker.__main__", "handtracker.pyinstaller"
 # Modules are loaded on first use, and child processes and drivers are loaded by name.
 hiddenimports = collect_submodules("handtracker", lambda name: not name.startswith(LEFT_OUT))
 datas = [
-    *collect_data_files("handtracker", includes=["**/*.png", "**/*.toml"]),
+    *collect_data_files("handtracker", includes=["**/*.png", "**/*.po"]),
     (str(MODELS_DIR), "handtracker/models"),
     (str(BLOBS_DIR), "handtracker/blobs"),
     *copy_metadata("oak-handtracker"),

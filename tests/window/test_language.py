@@ -21,7 +21,7 @@ from handtracker.config import Config, parse_config, revise, save_config
 from handtracker.detectors.depth import assessment
 from handtracker.errors import HandTrackerError
 from handtracker.history.sign_off import LIMITS
-from handtracker.language import LANGUAGES, catalogue
+from handtracker.language import LANGUAGES, read_catalogue
 from handtracker.monitor import Status
 from handtracker.outputs.devices import lock_devices, plan_devices
 from handtracker.safety import speed
@@ -32,6 +32,10 @@ from tests.support.monitor import HANDS_ONLY, PRESS, write_config
 
 CHINESE = re.compile("[一-鿿]")
 SAME_IN_BOTH = {"FPS", "CPU", "Modbus TCP", "FT232H (Blinka)"}
+
+
+def catalogue():
+    return {entry.msgid: entry.msgstr for entry in read_catalogue("zh_TW").translated_entries()}
 
 
 def templates():
@@ -122,6 +126,11 @@ def test_names_are_never_translated_or_formatted():
     language.set_language("zh_TW")
     assert localise(cause_and_cure(Cause.parse("intrusion:Camera"))[0]) == "「Camera」內有物體"
     assert localise(cause_and_cure(Cause.parse("intrusion:{0}: <i>"))[0]) == "「{0}: <i>」內有物體"
+
+
+def test_an_empty_text_stays_empty():
+    language.set_language("zh_TW")
+    assert localise(as_message("")) == ""
 
 
 def test_a_crash_is_named_and_a_warning_keeps_its_values():
