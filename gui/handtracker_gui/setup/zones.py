@@ -103,10 +103,8 @@ class ZonesStep(EditorStep):
         if assessment and zone.name in assessment.rays:
             if resolution and (gap_mm := resolution.gap_mm[zone.name]):
                 said.append(tr("A gap of {gap_mm:.0f} mm under it is not guarded.", gap_mm=gap_mm))
-            # The detection distance allows for the top of a zone that the picture does not hold.
-            allowed_for = ["out_of_view"] if assessment.may_have_islands(zone.name) else []
             troubles = (t for t in assessment.warnings if t.zone == zone.name)
-            said += [marks.point_at(t.words) for t in troubles if t.kind not in allowed_for]
+            said += [marks.point_at(t.words) for t in troubles]
         return said
 
     def tick(self) -> None:
