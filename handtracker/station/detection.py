@@ -81,6 +81,7 @@ class Detection:
         columns = _follow(self._routes[top_mm][1], np.ravel_multi_index(cell[1:], plan.shape))
         start_mm = self.space.heights_mm[cell[0]]
         heights_mm = np.linspace(start_mm, np.clip(start_mm, 0, top_mm), len(columns) + 1)[1:]
+        heights_mm += self.space.lifts_mm[cell[0]].ravel()[columns]
         seen_mm = np.column_stack([plan.centres_mm.reshape(-1, 2)[columns], heights_mm])
         rest_mm = _corners(np.vstack([self.unseen_way_mm[-1], seen_mm]), plan.cell_mm)
         return self.unseen_way_mm + rest_mm[1:]
@@ -115,7 +116,8 @@ class Detection:
     def _points_mm(self, cells: NDArray[Any]) -> list[BenchPoint]:
         layers, rows, columns = cells.T
         space = self.space
-        points_mm = np.column_stack([space.places_mm[rows, columns], space.heights_mm[layers]])
+        heights_mm = space.heights_mm[layers] + space.lifts_mm[layers, rows, columns]
+        points_mm = np.column_stack([space.places_mm[rows, columns], heights_mm])
         return _corners(points_mm, space.plan.cell_mm / 2)
 
 

@@ -53,6 +53,9 @@ class WatchedSpace:
         self._hidden = self._in_view & (self._depths_mm >= surface_at_cells_mm + self.radius_mm)
         # A ball that would cut into the taught surface lies on it instead.
         resting_mm = self._at_cells(self._least_in_cell(self._usual_mm)) - self.radius_mm
+        sunk_mm = np.maximum(self._depths_mm - resting_mm, 0) * (self._in_view & ~self._hidden)
+        self.lifts_mm = sunk_mm * -self.bench.up[2]
+        """How far above each cell's centre the ball lies, so as to rest on the surface."""
         self._depths_mm = np.minimum(self._depths_mm, resting_mm)
 
     @cached_property

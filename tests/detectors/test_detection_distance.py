@@ -101,6 +101,13 @@ def test_an_island_does_no_harm_but_a_way_in_does():
         with_ignored(-60, -270, 60, 600).check()
 
 
+def test_the_worst_way_leads_over_a_low_plate_and_not_through_it():
+    workshop = Workshop(blocks=[Block.on_bench(-150, -260, 150, 100, 40)])
+    chute = {"name": "chute", "level": "ignore", "outline_mm": rectangle(-60, 0, 60, 600)}
+    survey = survey_of(workshop.teach(), zones=[ZONE, chute | {"height_mm": 100}])
+    assert 0 <= true_mm(survey, workshop=workshop) - survey.detection.distance_mm <= TOLERANCE_MM
+
+
 def test_a_blind_spot_is_left_out_only_where_a_hazard_is_marked():
     workshop = Workshop(blocks=[Block((-60, -60, 650), (0, 0, 680))])  # a lamp under the camera
     scene = workshop.teach()
