@@ -26,10 +26,10 @@ from handtracker.tracking.portable.geometry import (
 from handtracker.tracking.portable.searching import (
     MIN_PALM_SCORE,
     SECOND_LOOK_SHARE,
+    confirmed,
 )
 from handtracker.tracking.portable.tracks import (
     CLEAR_PRESENCE,
-    MIN_PRESENCE,
     NEEDED_PROOFS,
     Sighting,
     Track,
@@ -207,17 +207,16 @@ class Finder:
         unsettled = [(lead, first) for lead, first in unsettled if not self._explained(lead)]
         crops = [first.next_crop for _, first in unsettled]
         for (lead, first), second in zip(unsettled, self._run(image, [], crops)[1], strict=True):
-            if lead.needed_presence < MIN_PRESENCE and not second.shows_hand(lead.needed_presence):
-                self._admit(first, lead, image)
-            elif lead.sure or not self._overlaps_track(second):
-                self._admit(second, lead, image)
+            sighting = confirmed(first, second, lead.needed_presence)
+            if sighting and (lead.sure or not self._overlaps_track(sighting)):
+                self._admit(sighting, lead, image)
 
     def _overlaps_track(self, sighting: Sighting) -> bool:
         centre = sighting.next_crop.x, sighting.next_crop.y
         return any(_covers(track, centre) for track in self._tracks.visible())
 
     def _admit(self, sighting: Sighting, lead: Lead, image: Picture) -> None:
-        if track := self._tracks.admit(sighting, lead.needed_presence):
+        if track := self._tracks.admit(sighting):
             self._memories[track.id] = _Memory(lead.right)
             self._remember(track, image)
 

@@ -16,13 +16,13 @@ from handtracker.tracking.portable.searching import (
     HOPELESS_PRESENCE,
     SURE_PALM_SCORE,
     TILE_SHARE,
-    bar_for,
+    needed_presence,
     tiles,
     zoomed_out,
 )
 from handtracker.tracking.portable.tracks import MIN_PRESENCE, Tracks
 
-SURE_PRESENCE = 0.6  # a lead that needs no more is never put off
+SURE_PRESENCE = 0.8  # a lead that needs no more is never put off
 RUNS_PER_FRAME = 0.1
 BUSY_SEARCH_EVERY_FRAMES = 3
 SEEK_LOST_FRAMES = 5
@@ -118,8 +118,9 @@ class Search:
 
     def _lead(self, view: Crop, palm: Palm) -> Lead:
         moving = bool(self._settings.guarded_zones) or self._motion.is_busy(palm.centre)
-        bar = bar_for(palm, self._frames == 1, moving, *self._size_px)
-        return Lead(palm, bar.needed_presence(palm, close_up=view.side < self._whole.side))
+        first, close_up = self._frames == 1, view.side < self._whole.side
+        needed = needed_presence(palm, self._size_px, first=first, moving=moving, close_up=close_up)
+        return Lead(palm, needed)
 
     def _search_whole(self) -> list[Crop]:
         self._unsearched_frames, self._unfinished = 0, False

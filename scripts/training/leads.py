@@ -22,11 +22,12 @@ from handtracker.tracking.portable.geometry import (
     LANDMARK_INPUT_PX,
     Box,
     Crop,
+    Palm,
     bounding_box,
     crop_from_palm,
     whole_picture,
 )
-from handtracker.tracking.portable.searching import MIN_PALM_SCORE, tiles, zoomed_out
+from handtracker.tracking.portable.searching import MIN_PALM_SCORE, at_edge, tiles, zoomed_out
 from handtracker.tracking.portable.tracks import Sighting
 
 FRAMES_PER_CLIP = 20
@@ -35,13 +36,12 @@ MIN_OVERLAP = 0.25  # labellers differ on how much wrist to take in
 
 
 class Lead(NamedTuple):
-    palm_score: float
-    palm_px: float
+    palm: Palm
     view: str
     """One of "whole", "wide" and "close"."""
     at_edge: bool
-    first_presence: float
-    presence: float
+    first: Sighting
+    second: Sighting
     hand: int | None
     """The number of the labelled box that it fits."""
 
@@ -99,9 +99,8 @@ def _leads(
             second = _look(networks, picture, first.next_crop, quick=False)
             overlaps = [_overlap(box, bounding_box(second.points)) for box in boxes]
             hand = int(np.argmax(overlaps)) if max(overlaps, default=0) >= MIN_OVERLAP else None
-            x, y = palm.centre
-            at_edge = min(x, y, width - x, height - y) < palm.side / 2
-            yield Lead(palm.score, palm.side, name, at_edge, first.presence, second.presence, hand)
+            edge = at_edge(palm, width, height)
+            yield Lead(palm, name, edge, first, second, hand)
 
 
 def _look(networks: CpuNetworks, picture: Picture, crop: Crop, quick: bool) -> Sighting:

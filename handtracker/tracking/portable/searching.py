@@ -1,54 +1,105 @@
 """Where to look for palms, and how sure of each the landmark model must then be."""
 
+import math
+
 from handtracker.tracking.portable.geometry import Crop, Palm, whole_picture
+from handtracker.tracking.portable.tracks import MIN_PRESENCE, Sighting
 
 MIN_PALM_SCORE = 0.15
 SURE_PALM_SCORE = 0.4
 HOPELESS_PRESENCE = 0.95  # a palm that would need more is not worth a run
 SECOND_LOOK_SHARE = 0.5  # of the presence that it needs, at the first look
 CLEAR_PALM_PX = 40  # with fewer pixels, more things look like a glove
-CLOSE_UP_DOUBT = 4.0
+FIRST_LOOK_WEIGHT = 0.5  # beside the second look
 ZOOM_OUTS = (2, 3)
 TILE_SHARE = 0.6
 MIN_TILE_PX = 192
 
 
-class Bar:
-    """The weaker a palm, the surer the landmark model must be."""
+class Threshold:
+    """How much evidence a new hand needs.
 
-    def __init__(self, doubt: float, palm_weight: float, least_presence: float) -> None:
-        self._doubt, self._palm_weight, self._least = doubt, palm_weight, least_presence
+    Evidence is a sum of log odds: of the palm's score, `palm_weight` times, and of the landmark
+    model's presence in two looks. So the weaker a palm, the surer the landmark model must be.
+    For a small palm, `size_weight` times the log of how much too small it is comes off the sum.
+    """
 
-    def needed_presence(self, palm: Palm, close_up: bool) -> float:
-        odds = self._doubt * (1 / palm.score - 1) ** self._palm_weight
-        odds *= max(CLEAR_PALM_PX / max(palm.side, 1), 1) * (CLOSE_UP_DOUBT if close_up else 1)
-        return max(odds / (1 + odds), self._least)
+    def __init__(
+        self, evidence: float, palm_weight: float, size_weight: float, least_presence: float
+    ) -> None:
+        self.evidence, self.palm_weight = evidence, palm_weight
+        self.size_weight, self.least_presence = size_weight, least_presence
+
+    def needed_presence(self, palm: Palm) -> float:
+        """Return the presence that will do, if both looks give it."""
+        smallness = math.log(max(CLEAR_PALM_PX / max(palm.side, 1), 1))
+        given = self.palm_weight * _log_odds(palm.score) - self.size_weight * smallness
+        odds = math.exp((self.evidence - given) / (1 + FIRST_LOOK_WEIGHT))
+        return max(odds / (1 + odds), self.least_presence)
 
 
-# Set by the false hands in pictures of machines that were left out of training.
-AT_FIRST = Bar(0.5, 1.5, 0.5)
-MOVING = Bar(0.6, 2.5, 0.25)  # blur troubles the landmark model more than the palm model
-ENTERING = Bar(0.35, 1.5, 0.25)  # the picture's edge hides part of the palm
-STILL = Bar(5.0, 1.5, 0.5)  # it is looked at again and again, and might pass once by luck
+# scripts/training/thresholds.py derives this table, and docs/models.md explains how.
+THRESHOLDS = {
+    # A first picture, which cannot show what moves, and any close-up.
+    "photo": Threshold(2.3, 1.0, 0.0, MIN_PRESENCE),
+    # Blur troubles the landmark model more than the palm model.
+    "moving": Threshold(-0.3, 2.5, 1.5, 0.25),
+    # The picture's edge hides part of the palm.
+    "entering": Threshold(-0.5, 2.5, 1.5, 0.25),
+    # What lies still is searched again and again, and might pass once by luck.
+    "still": Threshold(3.9, 1.0, 0.0, MIN_PRESENCE),
+}
 
 
-def bar_for(palm: Palm, first: bool, moving: bool, width: int, height: int) -> Bar:
-    """The `first` picture cannot show what moves."""
-    if first:
-        return AT_FIRST
+def _log_odds(chance: float) -> float:
+    chance = min(max(chance, 1e-4), 1 - 1e-4)
+    return math.log(chance / (1 - chance))
+
+
+def _of_looks(first_presence: float, second_presence: float) -> float:
+    return FIRST_LOOK_WEIGHT * _log_odds(first_presence) + _log_odds(second_presence)
+
+
+def at_edge(palm: Palm, width: int, height: int) -> bool:
     x, y = palm.centre
-    at_edge = min(x, y, width - x, height - y) < palm.side / 2
-    return STILL if not moving else ENTERING if at_edge else MOVING
+    return min(x, y, width - x, height - y) < palm.side / 2
+
+
+def needed_presence(
+    palm: Palm, size_px: tuple[int, int], *, first: bool, moving: bool, close_up: bool
+) -> float:
+    """Return the presence that both looks must give for this palm to count as a hand."""
+    if not (first or moving):
+        situation = "still"
+    elif first or close_up:
+        situation = "photo"
+    else:
+        situation = "entering" if at_edge(palm, *size_px) else "moving"
+    return THRESHOLDS[situation].needed_presence(palm)
+
+
+def confirmed(first: Sighting, second: "Sighting | None", needed: float) -> "Sighting | None":
+    """Return the look to start a track from, or None if the two together show no hand.
+
+    One good look makes up for a poorer one. A hand whose palm is so sure that it needs less than
+    `MIN_PRESENCE` is often blurred, and the first look's wider crop is enough for it.
+    """
+    if second is None:
+        return first if first.shows_hand(needed) else None
+    enough = _of_looks(first.presence, second.presence) >= _of_looks(needed, needed)
+    if enough and second.shows_hand(min(needed, MIN_PRESENCE)):
+        return second
+    return first if needed < MIN_PRESENCE and first.shows_hand(needed) else None
 
 
 def zoomed_out(width: int, height: int) -> list[Crop]:
-    """For a hand that fills the picture."""
+    """Return views for a hand that fills the picture."""
     whole = whole_picture(width, height)
     return [Crop(whole.x, whole.y, whole.side * zoom) for zoom in ZOOM_OUTS]
 
 
 def tiles(width: int, height: int) -> list[Crop]:
-    """Overlapping squares of a little over half the picture, for far hands."""
+    """Return overlapping squares of a little over half the picture, for far hands."""
     side = TILE_SHARE * max(width, height)
     if side < MIN_TILE_PX:
         return []

@@ -223,10 +223,8 @@ class Tracks:
             if any(palm.score >= PROVING_PALM_SCORE and track.claims(palm) for palm in palms):
                 track.proofs += NEEDED_PROOFS
 
-    def admit(self, sighting: Sighting, needed: float = MIN_PRESENCE) -> "Track | None":
-        """Start a track, take up the nearest lost one, or correct one that has slipped."""
-        if not sighting.shows_hand(needed):
-            return None
+    def admit(self, sighting: Sighting) -> "Track | None":
+        """Start a track on a confirmed hand, take up a lost one, or correct one that slipped."""
         for rival in self.visible():
             gain = sighting.presence - rival.sighting.presence
             inside, around = sighting.lies_on(rival.sighting), rival.sighting.lies_on(sighting)
@@ -235,7 +233,7 @@ class Tracks:
             nearer = sighting.next_crop.side > NEARER_HAND_SCALE * rival.sighting.next_crop.side
             if inside or (around and not nearer):
                 return None
-        if not self.is_new_hand(sighting, needed):
+        if not self.is_new_hand(sighting, needed=0):
             return None
         track = self._lost_near(sighting)
         if track and self._lets_go(track, sighting):

@@ -18,7 +18,8 @@ from handtracker.tracking.portable.searching import (
     MIN_PALM_SCORE,
     SECOND_LOOK_SHARE,
     SURE_PALM_SCORE,
-    bar_for,
+    confirmed,
+    needed_presence,
     tiles,
     zoomed_out,
 )
@@ -102,8 +103,14 @@ class DeviceTracker:
                 math.dist(palm.centre, p.centre) < STILL_PALMS * palm.side for p in before or []
             )
             moving = self._tracks.guarding or not still
-            bar = bar_for(palm, before is None, moving, *self._options["size_px"])
-            leads.append((palm, bar.needed_presence(palm, close_up=view.side < self._view.side)))
+            needed = needed_presence(
+                palm,
+                self._options["size_px"],
+                first=before is None,
+                moving=moving,
+                close_up=view.side < self._view.side,
+            )
+            leads.append((palm, needed))
         return [lead for lead in leads if lead[1] < HOPELESS_PRESENCE]
 
     def _examine(self, cropper: Cropper, leads: list[tuple[Palm, float]]) -> bool:
@@ -129,7 +136,8 @@ class DeviceTracker:
         crops = [first.next_crop for first, _ in found]
         seconds = self._look(cropper, crops) if self._has_time() else [None] * len(found)
         for (first, needed), second in zip(found, seconds):
-            self._tracks.admit(second or first, needed)
+            if sighting := confirmed(first, second, needed):
+                self._tracks.admit(sighting)
 
     def _has_time(self, looks: int = 1) -> bool:
         """Say whether this many more landmark runs fit into the frame's time."""
