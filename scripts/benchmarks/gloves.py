@@ -1,6 +1,6 @@
-"""Counts the hands found and invented in the sources that tuning leaves out.
+"""Count the hands found and invented in the pictures that training leaves out.
 
-python -m scripts.benchmarks.gloves DATA    # the folder that train.py packs
+python -m scripts.benchmarks.gloves DATA    # the folder that scripts/training/train.py takes
 """
 
 import argparse
@@ -13,6 +13,7 @@ import numpy as np
 
 from handtracker import Hand, HandTracker
 from handtracker.frames import Picture
+from scripts.training.splits import split_of
 
 MIN_OVERLAP = 0.25  # labellers differ on how much wrist to take in
 SLIDE_FRAMES, SLIDE_PX = 6, 5
@@ -42,10 +43,11 @@ def overlap(box: list[float], hand: Hand) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--sources", nargs="+", default=["glove_q7czq", "none_industrial"])
+    parser.add_argument("--split", choices=["validation", "test"], default="test")
     args = parser.parse_args()
     labels = json.loads((args.data / "labels.json").read_text())
-    for source in args.sources:
+    labels = {name: entry for name, entry in labels.items() if split_of(name) == args.split}
+    for source in sorted({entry["source"] for entry in labels.values()}):
         entries = {name: entry for name, entry in labels.items() if entry["source"] == source}
         for show in (as_photo, sliding):
             tally = Counter[str]()

@@ -39,12 +39,13 @@ class Budget(NamedTuple):
     robots: float
 
 
-# In a clip, nearly every search is of the whole picture.
+# In a clip, nearly every search is of the whole picture. A hand that enters must not be late, so
+# that budget is the widest on robots. Most of each budget for photos goes on one clip of sheep.
 BUDGETS = {
     "photo": Budget(lambda _: True, 1 / 100, 1 / 100),
     "moving": Budget(lambda lead: lead.view == "whole" and not lead.at_edge, 1 / 50, 0),
-    "entering": Budget(lambda lead: lead.view == "whole" and lead.at_edge, 1 / 300, 0),
-    "still": Budget(lambda lead: lead.view == "whole", 1 / 300, 0),
+    "entering": Budget(lambda lead: lead.view == "whole" and lead.at_edge, 1 / 300, 1 / 1000),
+    "still": Budget(lambda lead: lead.view == "whole", 1 / 200, 0),
 }
 
 

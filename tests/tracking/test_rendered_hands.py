@@ -186,7 +186,7 @@ class Hesitant:
     def run(self, palm_pictures, hand_pictures, quick=False):
         palms, hands = self._networks.run(palm_pictures, hand_pictures, quick)
         return (
-            [palm._replace(logits=palm.logits.clip(max=-0.8)) for palm in palms],
+            [palm._replace(logits=palm.logits.clip(max=-0.6)) for palm in palms],
             [hand._replace(presence=0.0) if self.blind else hand for hand in hands],
         )
 
@@ -228,6 +228,7 @@ def test_a_doubtful_hand_is_let_go_only_at_rest_and_never_in_a_guarded_zone(
     networks, scene, options, step_mm, kept
 ):
     tracker = HandTracker(networks=Lukewarm(networks), **options)
+    look(tracker, scene.render(0))  # the hand arrives: in a photo it would be too doubtful
     bodies = (HandPose((step_mm * step - 60, 20, 600)).body() for step in range(12))
     counts = [len(look(tracker, scene.render(0, [body]))) for body in bodies]
     assert counts[0] == 1

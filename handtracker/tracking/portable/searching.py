@@ -45,9 +45,9 @@ THRESHOLDS = {
     # Blur troubles the landmark model more than the palm model.
     "moving": Threshold(-0.3, 2.5, 1.5, 0.25),
     # The picture's edge hides part of the palm.
-    "entering": Threshold(-0.5, 2.5, 1.5, 0.25),
+    "entering": Threshold(-2.0, 2.5, 1.5, 0.25),
     # What lies still is searched again and again, and might pass once by luck.
-    "still": Threshold(3.9, 1.0, 0.0, MIN_PRESENCE),
+    "still": Threshold(2.2, 1.0, 1.5, MIN_PRESENCE),
 }
 
 

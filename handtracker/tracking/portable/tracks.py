@@ -29,7 +29,7 @@ SAME_HAND_CROPS = 0.13
 # more stays, unless the other's presence is clearly higher.
 ON_TOP_SHARE = 0.6
 TAKE_OVER_PRESENCE = 0.1
-NEARER_HAND_SCALE = 2.5  # this much larger, it may be another hand in front
+NEARER_HAND_SCALE = 2.5  # this much larger, a clear one may be another hand in front
 # Above this speed, in crops a frame, the next crop is moved ahead of the hand.
 FAST_CROPS = 0.08
 # A thing that comes to rest, and has only ever looked somewhat like a hand, is let go.
@@ -41,7 +41,7 @@ PRESENCE_MEMORY = 0.7
 # A track's side is a vote, in which blurred and doubtful sightings count for little.
 VOTE_MEMORY, VOTE_POWER = 0.98, 4
 # Clear sightings of the other side, against this many votes, show that this is another hand.
-SETTLED_VOTES, OTHER_SIDE, OTHER_SIDE_FRAMES = 2.0, 0.7, 3
+SETTLED_VOTES, OTHER_SIDE, OTHER_SIDE_FRAMES = 2.0, 0.8, 3
 PALM_KEYPOINT_LANDMARKS = (0, 5, 9, 13, 17, 1, 2)
 
 
@@ -136,7 +136,8 @@ class Track:
 
     def _contradicts(self, sighting: Sighting) -> bool:
         opposite = abs(sighting.handedness - self.right_probability) > OTHER_SIDE
-        return opposite and sighting.presence >= CLEAR_PRESENCE and self._votes >= SETTLED_VOTES
+        clear = min(sighting.presence, self.usual_presence) >= CLEAR_PRESENCE
+        return opposite and clear and self._votes >= SETTLED_VOTES
 
     def distance_px(self, sighting: Sighting, coasting: bool) -> float:
         """Return how far a sighting is from where this lost hand may be by now.
@@ -231,7 +232,7 @@ class Tracks:
             if (inside or around) and gain >= (1 if inside else -1) * TAKE_OVER_PRESENCE:
                 return self._continue(rival, sighting)
             nearer = sighting.next_crop.side > NEARER_HAND_SCALE * rival.sighting.next_crop.side
-            if inside or (around and not nearer):
+            if inside or (around and not (nearer and sighting.presence >= CLEAR_PRESENCE)):
                 return None
         if not self.is_new_hand(sighting, needed=0):
             return None
