@@ -20,7 +20,11 @@ from handtracker.detectors.depth.background import Background
 from handtracker.detectors.depth.learning import FEW_FRAMES, TEACHING_FRAMES, Learner
 from handtracker.detectors.depth.outsiders import Outsider, OutsiderWatch
 from handtracker.detectors.hands.contact import ContactFinder
-from handtracker.detectors.hands.screening import contradicts_depth
+from handtracker.detectors.hands.screening import (
+    contradicts_depth,
+    depths_under_mm,
+    is_taught_thing,
+)
 from handtracker.detectors.picture import thumbnails
 from handtracker.detectors.picture.health import PictureHealth
 from handtracker.detectors.scene import TaughtScene
@@ -42,6 +46,7 @@ LEAST_HELD_BACK, MOST_HELD_BACK = 5, 75  # frames: up to a quarter of all
 PAUSE_MARGIN_S = 0.25  # fingertips are in the picture before an arm is
 SIGHTINGS_IN_A_ROW = 2  # one alone may be a tool that looked like a hand
 MAX_SIGHTINGS = 1000
+STEADY_SHARE = 0.25  # of the frames: a hand that is held still is seen at least this often
 RECENT_CAPTURES = 16  # a live camera's hands can arrive this many pictures late
 PICTURE_SIDE_PX = 800
 
@@ -58,6 +63,15 @@ class HandSeenError(ConfigError):
 class _Sighting:
     tracking: Tracking
     jpeg: NDArray[Any] | None
+    depths_mm: list[NDArray[Any]] | None
+    """The depth under each hand, if the very capture was still at hand."""
+
+    def shows_taught_things(self, background: Background) -> bool:
+        """Say whether every "hand" in it is a thing that stood there all through the teaching."""
+        return self.depths_mm is not None and all(
+            is_taught_thing(hand, self.tracking.lens, depths_mm, background)
+            for hand, depths_mm in zip(self.tracking.hands, self.depths_mm, strict=True)
+        )
 
 
 def for_teaching(settings: CameraSettings, cycle: bool) -> CameraSettings:
@@ -246,8 +260,13 @@ class Teaching:
         judge = ContactFinder(self._config.model_copy(update={"zones": tuple(placed)}), scene)
         # Where there are no zones yet, they may come to lie anywhere.
         anywhere = self._cycle or not placed
+        # The hand model glimpses a hand now and then in some things, such as a robot at rest.
+        glimpses = len(self._sightings) < min(STEADY_SHARE * self._tracked_frames, MAX_SIGHTINGS)
+        background = Background(scene) if self._sightings and glimpses else None
         for sighting in self._sightings:
             if self._was_paused(sighting.tracking.time_s):
+                continue
+            if background and sighting.shows_taught_things(background):
                 continue
             if anywhere or any(judge.judge(sighting.tracking).touching.values()):
                 raise _refusal(sighting)
@@ -260,6 +279,7 @@ class Teaching:
         self._learner = CycleAdder(self._add_to) if self._add_to else Learner(self._cycle)
         self._held: deque[Capture] = deque()
         self._sightings: list[_Sighting] = []
+        self._tracked_frames = 0
         self._outsiders: OutsiderWatch | None = None
 
     def _hold(self, capture: Capture) -> None:
@@ -308,13 +328,17 @@ class Teaching:
         # What has an impossible size at its measured distance, such as a shadow, is nobody's hand.
         hands = tuple(hand for hand in tracking.hands if not contradicts_depth(hand))
         tracking = replace(tracking, hands=hands)
+        self._tracked_frames += 1
         self._in_a_row = self._in_a_row + 1 if tracking.hands else 0
         needed = min(SIGHTINGS_IN_A_ROW, self._info.frame_count or SIGHTINGS_IN_A_ROW)
         paused = self._was_paused(tracking.time_s)
         if self._in_a_row >= needed and not paused and len(self._sightings) < MAX_SIGHTINGS:
             nearest = min(self._recent, key=lambda c: abs(c.index - tracking.index), default=None)
             jpeg = _photograph(nearest, tracking) if nearest else None
-            self._sightings.append(_Sighting(tracking, jpeg))
+            depths_mm = None
+            if nearest and nearest.index == tracking.index and nearest.depth_mm is not None:
+                depths_mm = [depths_under_mm(h, tracking.lens, nearest.depth_mm) for h in hands]
+            self._sightings.append(_Sighting(tracking, jpeg, depths_mm))
 
 
 def _photograph(capture: Capture, tracking: Tracking) -> NDArray[Any] | None:

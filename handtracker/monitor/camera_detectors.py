@@ -8,7 +8,7 @@ from handtracker.detectors.depth.zone_sets import DepthInZoneSets
 from handtracker.detectors.hands.detector import HandDetector
 from handtracker.detectors.picture.detector import PictureDetector
 from handtracker.detectors.protocol import Detector
-from handtracker.frames import Capture, Tracking
+from handtracker.frames import Capture, DepthMap, Tracking
 from handtracker.monitor.clocks import Clock
 from handtracker.safety.evidence import DetectorId, Evidence, Finding
 from handtracker.safety.rules import DEPTH
@@ -37,7 +37,9 @@ class CameraDetectors:
         background = assessment.background if assessment else None
         max_hands = camera.settings.tracker.max_hands
         self._of_tracking: list[Detector[Tracking]] = [
-            HandDetector(config, background, max_hands, self._is_intruded, camera.warns_only)
+            HandDetector(
+                config, background, max_hands, self._is_intruded, camera.warns_only, self._depth_mm
+            )
         ]
 
     def examine(self, update: CameraUpdate) -> Iterator[Evidence]:
@@ -72,6 +74,9 @@ class CameraDetectors:
         """Remember the evidence, and return it with this camera's name on it."""
         self._newest[evidence.detector] = evidence
         return replace(evidence, detector=DetectorId(evidence.detector.kind, self._name))
+
+    def _depth_mm(self) -> DepthMap | None:
+        return self._depth.steadied_mm if self._depth else None
 
     def _is_intruded(self) -> bool:
         depth = self._newest.get(DEPTH)

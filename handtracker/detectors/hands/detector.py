@@ -7,7 +7,7 @@ from handtracker.detectors.depth.background import Background
 from handtracker.detectors.hands.contact import ContactFinder
 from handtracker.detectors.hands.screening import FalseHandFilter
 from handtracker.detectors.hands.vanishing import VanishingHands
-from handtracker.frames import Tracking
+from handtracker.frames import DepthMap, Tracking
 from handtracker.safety.arming import hands_only_zones, tracker_guarded_zones
 from handtracker.safety.causes import Reason
 from handtracker.safety.evidence import Evidence, Finding
@@ -28,10 +28,12 @@ class HandDetector:
         max_hands: int,
         is_intruded: Callable[[], bool],
         warns_only: bool = False,
+        newest_depth_mm: Callable[[], DepthMap | None] = lambda: None,
     ) -> None:
         self.nearest_mm: float | None = None
         """The distance from the nearest hand to a stop zone. Infinite if none, None if unknown."""
         self._screen, self._is_intruded = FalseHandFilter(background), is_intruded
+        self._newest_depth_mm = newest_depth_mm
         self._contact = ContactFinder(config, background.scene if background else None, warns_only)
         self._vanishing = VanishingHands()
         self._all_clear = {zone.name: Finding.CLEAR for zone in config.zones}
@@ -43,7 +45,7 @@ class HandDetector:
 
     def examine(self, tracking: Tracking, captured_s: float) -> Evidence:
         """Return the evidence for each zone from one frame's tracked hands."""
-        dismissed = self._screen.dismiss(tracking, self._is_intruded())
+        dismissed = self._screen.dismiss(tracking, self._is_intruded(), self._newest_depth_mm())
         contacts = self._contact.judge(tracking, dismissed)
         self.nearest_mm = contacts.nearest_mm
         changes = self._vanishing.follow(tracking, captured_s, contacts.touching, dismissed)

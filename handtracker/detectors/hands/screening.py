@@ -6,16 +6,20 @@ is ignored only in the zones that depth guards as well.
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from handtracker.detectors.depth.background import Background
-from handtracker.frames import Intrinsics, Tracking
+from handtracker.frames import DepthMap, Intrinsics, Tracking
 from handtracker.hands import CONFIDENT_SCORE, Hand
 
 MAX_SIZE_ERROR = 3.0  # no hand is this many times larger or smaller than the model takes it to be
 CROSSING_S = 1.0  # a hand that appears this soon after an intrusion may be what intruded
 FORGET_S = 1.0
+LEAST_HAND_MM = 12  # a hand that lies on a thing raises its surface by more than this
+LEAST_THING_MM = 30  # above the bench
 
 
 def contradicts_depth(hand: Hand) -> bool:
@@ -24,11 +28,49 @@ def contradicts_depth(hand: Hand) -> bool:
     return ratio is not None and not 1 / MAX_SIZE_ERROR < ratio < MAX_SIZE_ERROR
 
 
+def depths_under_mm(hand: Hand, lens: Intrinsics, depth_mm: DepthMap) -> NDArray[Any]:
+    """Return the depth at each of a hand's landmarks, or 0 for one outside the picture."""
+    pixels, in_picture = _pixels_of(hand, lens, depth_mm.shape)
+    return depth_mm[pixels] * in_picture
+
+
+def is_taught_thing(
+    hand: Hand, lens: Intrinsics, depths_mm: NDArray[Any], background: Background
+) -> bool:
+    """Say whether this "hand" is a thing of the taught scene, which stands there as it was taught.
+
+    `depths_mm` is from `depths_under_mm`. Where depth is too coarse to tell, it may be a hand.
+    """
+    scene = background.scene
+    (rows, columns), _ = _pixels_of(hand, lens, background.usual_mm.shape)
+    measured = (depths_mm > 0) & ~scene.patchy[rows, columns]
+    if scene.bench is None or measured.mean() < 0.5:
+        return False
+    rows, columns = rows[measured], columns[measured]
+    taught_mm = background.usual_mm[rows, columns]
+    surface_mm = scene.lens.to_camera(np.column_stack([columns, rows]) + 0.5, taught_mm)
+    return bool(
+        np.median(scene.bench.to_bench(surface_mm)[:, 2]) > LEAST_THING_MM
+        and np.median(background.least_mm[rows, columns]) < LEAST_HAND_MM
+        and np.median(np.abs(depths_mm[measured] - taught_mm)) < LEAST_HAND_MM / 2
+    )
+
+
+def _pixels_of(hand: Hand, lens: Intrinsics, shape: tuple[int, ...]) -> tuple[Any, NDArray[Any]]:
+    """Return the landmarks' rows and columns in a map, and which of them are in the picture."""
+    rows, columns = shape
+    x, y = np.floor(hand.landmarks * (columns / lens.width, rows / lens.height)).astype(int).T
+    in_picture = (x >= 0) & (x < columns) & (y >= 0) & (y < rows)
+    return (y.clip(0, rows - 1), x.clip(0, columns - 1)), in_picture
+
+
 @dataclass
 class _Track:
     seen_s: float
     may_be_machine: bool
     """It appeared in the machine's own space without an intrusion, and its score stays low."""
+    may_be_thing: bool
+    """It appeared on a thing of the taught scene without an intrusion, and depth is unchanged."""
     measured: bool = False
     """Depth has once confirmed its size, so a later contradiction is an error of depth."""
 
@@ -41,8 +83,13 @@ class FalseHandFilter:
         self._tracks: dict[int, _Track] = {}
         self._intruded_s = -math.inf
 
-    def dismiss(self, tracking: Tracking, intruded: bool) -> frozenset[int]:
-        """Return the ids of false hands. `intruded` is true if depth finds a stop zone occupied."""
+    def dismiss(
+        self, tracking: Tracking, intruded: bool, depth_mm: DepthMap | None = None
+    ) -> frozenset[int]:
+        """Return the ids of false hands.
+
+        `intruded` is true if depth finds a stop zone occupied, and `depth_mm` is the newest depth.
+        """
         now_s = tracking.time_s
         if intruded:
             self._intruded_s = now_s
@@ -54,23 +101,28 @@ class FalseHandFilter:
         dismissed = set()
         for hand in tracking.hands:
             unannounced = now_s - self._intruded_s > CROSSING_S
-            track = self._tracks.setdefault(hand.id, _Track(now_s, may_be_machine=unannounced))
+            track = self._tracks.setdefault(hand.id, _Track(now_s, unannounced, unannounced))
             track.seen_s = now_s
             track.measured |= hand.xyz_from == "depth"
             if hand.score >= CONFIDENT_SCORE or not self._is_in_own_space(hand, tracking.lens):
                 track.may_be_machine = False
-            if track.may_be_machine or (contradicts_depth(hand) and not track.measured):
+            if track.may_be_thing and not self._is_taught_thing(hand, tracking.lens, depth_mm):
+                track.may_be_thing = False
+            impossible = contradicts_depth(hand) and not track.measured
+            if track.may_be_machine or track.may_be_thing or impossible:
                 dismissed.add(hand.id)
         return frozenset(dismissed)
+
+    def _is_taught_thing(self, hand: Hand, lens: Intrinsics, depth_mm: DepthMap | None) -> bool:
+        if self._background is None or depth_mm is None:
+            return False
+        return is_taught_thing(hand, lens, depths_under_mm(hand, lens, depth_mm), self._background)
 
     def _is_in_own_space(self, hand: Hand, lens: Intrinsics) -> bool:
         """Say whether most of the hand is in the machine's own space. Depth sees the rest."""
         if self._background is None:
             return False
-        rows, columns = self._background.own_far_mm.shape
-        x, y = np.floor(hand.landmarks * (columns / lens.width, rows / lens.height)).astype(int).T
-        in_picture = (x >= 0) & (x < columns) & (y >= 0) & (y < rows)
-        pixels = y.clip(0, rows - 1), x.clip(0, columns - 1)
+        pixels, in_picture = _pixels_of(hand, lens, self._background.own_far_mm.shape)
         near_mm, far_mm = self._background.own_near_mm[pixels], self._background.own_far_mm[pixels]
         inside = in_picture & (far_mm > 0)
         if hand.xyz_from == "depth" and hand.xyz_mm is not None:
