@@ -6,12 +6,14 @@ from dataclasses import replace
 import pytest
 
 from handtracker.detectors.depth.assessment import Assessment
+from handtracker.detectors.depth.background import Background
+from handtracker.detectors.depth.learning import learn
 from handtracker.detectors.hands.detector import HandDetector
 from handtracker.frames import Tracking
 from handtracker.hands import Hand
 from handtracker.safety.evidence import Finding
 from handtracker.simulation.scenes import HandPose
-from tests.support.stations import box, config_of, taught_bench
+from tests.support.stations import Table, box, config_of, taught_bench
 
 CELL = {"name": "cell", "outline_mm": box(-400, -220, 400, 220), "height_mm": 300}
 ROBOT = {
@@ -123,3 +125,21 @@ def test_only_a_confirmed_hand_can_be_lost(score, frames, lost):
     assert cell.stops(hand_at(280, score), frames=frames)
     cell.stops(frames=30)
     assert bool(cell.lost) == lost
+
+
+@pytest.mark.parametrize(
+    ("thing_mm", "now_mm", "stops"),
+    [(900, 900, False), (900, 880, True), (900, 0, True), (1000, 1000, True)],
+    ids=["as taught", "a hand lies on it", "no depth", "on the bare bench"],
+)
+def test_a_thing_that_stands_as_it_was_taught_is_no_hand(thing_mm, now_mm, stops):
+    table, place = Table(), (30, 40, 90, 130)
+    scene = learn(table.frame((*place, thing_mm)) for _ in range(20))
+    config = config_of({"name": "cell", "polygon": box(0.05, 0.1, 0.9, 0.9)})
+    depth_mm = table.frame((*place, now_mm)).depth_mm
+    detector = HandDetector(config, Background(scene), 3, lambda: False, False, lambda: depth_mm)
+    joints = HandPose((-170, 0, 900)).body().joints_mm
+    points = table.lens.to_picture(joints)
+    hand = Hand(1, CONFIDENT, "right", points, points, xyz_mm=joints, xyz_from="depth")
+    said = detector.examine(Tracking(0, 0, 0, table.lens, True, (hand,)), 0)
+    assert (said.about("cell") is Finding.OCCUPIED) == stops

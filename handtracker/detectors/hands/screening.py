@@ -20,6 +20,7 @@ CROSSING_S = 1.0  # a hand that appears this soon after an intrusion may be what
 FORGET_S = 1.0
 LEAST_HAND_MM = 12  # a hand that lies on a thing raises its surface by more than this
 LEAST_THING_MM = 30  # above the bench
+_PALM = [0, 1, 5, 9, 13, 17]  # the wrist, and the landmarks at which the fingers begin
 
 
 def contradicts_depth(hand: Hand) -> bool:
@@ -46,14 +47,14 @@ def is_taught_thing(
     measured = (depths_mm > 0) & ~scene.patchy[rows, columns]
     if scene.bench is None or measured.mean() < 0.5:
         return False
-    rows, columns = rows[measured], columns[measured]
     taught_mm = background.usual_mm[rows, columns]
     surface_mm = scene.lens.to_camera(np.column_stack([columns, rows]) + 0.5, taught_mm)
-    return bool(
-        np.median(scene.bench.to_bench(surface_mm)[:, 2]) > LEAST_THING_MM
-        and np.median(background.least_mm[rows, columns]) < LEAST_HAND_MM
-        and np.median(np.abs(depths_mm[measured] - taught_mm)) < LEAST_HAND_MM / 2
-    )
+    heights_mm = scene.bench.to_bench(surface_mm)[measured, 2]
+    fine = background.least_mm[rows, columns] < LEAST_HAND_MM
+    unchanged = measured & fine & (np.abs(depths_mm - taught_mm) < LEAST_HAND_MM / 2)
+    # Stereo can overlook fingers, so the palm must be unchanged too.
+    as_taught = unchanged.mean() > 0.5 and unchanged[_PALM].mean() > 0.5
+    return bool(as_taught and np.quantile(heights_mm, 0.75) > LEAST_THING_MM)
 
 
 def _pixels_of(hand: Hand, lens: Intrinsics, shape: tuple[int, ...]) -> tuple[Any, NDArray[Any]]:
@@ -69,8 +70,8 @@ class _Track:
     seen_s: float
     may_be_machine: bool
     """It appeared in the machine's own space without an intrusion, and its score stays low."""
-    may_be_thing: bool
-    """It appeared on a thing of the taught scene without an intrusion, and depth is unchanged."""
+    unannounced: bool
+    """It appeared without an intrusion."""
     measured: bool = False
     """Depth has once confirmed its size, so a later contradiction is an error of depth."""
 
@@ -106,10 +107,9 @@ class FalseHandFilter:
             track.measured |= hand.xyz_from == "depth"
             if hand.score >= CONFIDENT_SCORE or not self._is_in_own_space(hand, tracking.lens):
                 track.may_be_machine = False
-            if track.may_be_thing and not self._is_taught_thing(hand, tracking.lens, depth_mm):
-                track.may_be_thing = False
+            is_thing = track.unannounced and self._is_taught_thing(hand, tracking.lens, depth_mm)
             impossible = contradicts_depth(hand) and not track.measured
-            if track.may_be_machine or track.may_be_thing or impossible:
+            if track.may_be_machine or is_thing or impossible:
                 dismissed.add(hand.id)
         return frozenset(dismissed)
 
