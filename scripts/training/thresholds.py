@@ -43,7 +43,7 @@ class Budget(NamedTuple):
 # that budget is the widest on robots. Most of each budget for photos goes on one clip of sheep.
 BUDGETS = {
     "photo": Budget(lambda _: True, 1 / 100, 1 / 100),
-    "moving": Budget(lambda lead: lead.view == "whole" and not lead.at_edge, 1 / 50, 0),
+    "moving": Budget(lambda lead: lead.view == "whole" and not lead.at_edge, 1 / 90, 0),
     "entering": Budget(lambda lead: lead.view == "whole" and lead.at_edge, 1 / 300, 1 / 1000),
     "still": Budget(lambda lead: lead.view == "whole", 1 / 200, 0),
 }

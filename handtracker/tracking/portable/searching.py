@@ -43,7 +43,7 @@ THRESHOLDS = {
     # A first picture, which cannot show what moves, and any close-up.
     "photo": Threshold(2.3, 1.0, 0.0, MIN_PRESENCE),
     # Blur troubles the landmark model more than the palm model.
-    "moving": Threshold(-0.3, 2.5, 1.5, 0.25),
+    "moving": Threshold(0.4, 2.0, 1.5, 0.25),
     # The picture's edge hides part of the palm.
     "entering": Threshold(-2.0, 2.5, 1.5, 0.25),
     # What lies still is searched again and again, and might pass once by luck.

@@ -29,7 +29,7 @@ SAME_HAND_CROPS = 0.13
 # more stays, unless the other's presence is clearly higher.
 ON_TOP_SHARE = 0.6
 TAKE_OVER_PRESENCE = 0.1
-NEARER_HAND_SCALE = 2.5  # this much larger, a clear one may be another hand in front
+NEARER_HAND_SCALE = 2.5  # this much larger, it may be another hand in front
 # Above this speed, in crops a frame, the next crop is moved ahead of the hand.
 FAST_CROPS = 0.08
 # A thing that comes to rest, and has only ever looked somewhat like a hand, is let go.
@@ -232,7 +232,7 @@ class Tracks:
             if (inside or around) and gain >= (1 if inside else -1) * TAKE_OVER_PRESENCE:
                 return self._continue(rival, sighting)
             nearer = sighting.next_crop.side > NEARER_HAND_SCALE * rival.sighting.next_crop.side
-            if inside or (around and not (nearer and sighting.presence >= CLEAR_PRESENCE)):
+            if inside or (around and not nearer):
                 return None
         if not self.is_new_hand(sighting, needed=0):
             return None
