@@ -49,11 +49,9 @@ def test_a_side_that_stays_wrong_is_given_up():
 
 
 @pytest.mark.parametrize(
-    ("found_px", "guarding", "kept"), [(300, False, True), (0, False, False), (300, True, False)]
+    ("found_px", "guarding", "kept"), [(250, False, True), (500, False, False), (250, True, False)]
 )
-def test_a_fast_hand_is_expected_along_its_course_unless_a_zone_rests_on_it(
-    found_px, guarding, kept
-):
+def test_a_fast_hand_keeps_its_id_across_a_gap_unless_a_zone_rests_on_it(found_px, guarding, kept):
     frames = sighting(100), sighting(135), None, None, sighting(found_px)
     *_, (last_id, _) = watch(Tracks(1, 10, guarding), *frames)
     assert (last_id == 1) == kept

@@ -22,7 +22,8 @@ MIN_CROP_PX = 12
 # A lost hand that turns up again this soon, and this near, is the same hand.
 REMEMBER_FRAMES = 15
 SAME_TRACK_CROPS = 0.75
-COAST_FRAMES = 4  # for this long, a lost hand is also expected farther along its course
+# A hand that is lost for so few frames is often just blurred, and may go this far in each.
+BLURRED_FRAMES, BLURRED_CROPS = 4, 0.35
 # Landmarks closer than this share of their crop are one hand seen twice.
 SAME_HAND_CROPS = 0.13
 # So are a track and a new sighting of which one lies mostly on the other. The one that covers
@@ -139,15 +140,10 @@ class Track:
         clear = min(sighting.presence, self.usual_presence) >= CLEAR_PRESENCE
         return opposite and clear and self._votes >= SETTLED_VOTES
 
-    def distance_px(self, sighting: Sighting, coasting: bool) -> float:
-        """Return how far a sighting is from where this lost hand may be by now.
-
-        A `coasting` hand may have stopped, or gone on at up to twice its last speed.
-        """
-        frames = self.missed_frames if coasting and self.missed_frames <= COAST_FRAMES else 0
-        dx, dy = (frames * step for step in self._step_px)
-        ahead = [(x + dx, y + dy) for x, y in self.sighting.points]
-        return mean_distance(ahead, sighting.points) - math.hypot(dx, dy)
+    def unseen_travel_px(self) -> float:
+        """Return how far this hand may have gone, if it was lost through its own speed."""
+        frames = self.missed_frames if self.missed_frames <= BLURRED_FRAMES else 0
+        return frames * BLURRED_CROPS * self.sighting.next_crop.side
 
     def is_clutter(self, sighting: Sighting) -> bool:
         resting = self._rested_frames >= REST_FRAMES and self._rests(sighting.next_crop)
@@ -271,8 +267,10 @@ class Tracks:
     def _lost_near(self, sighting: Sighting) -> "Track | None":
         nearest, limit_px = None, SAME_TRACK_CROPS * sighting.next_crop.side
         for track in self.remembered:
+            distance_px = mean_distance(track.sighting.points, sighting.points)
             # In a zone with no other guard, a hand seen elsewhere must not pass for a hidden one.
-            distance_px = track.distance_px(sighting, coasting=not self.guarding)
+            if not self.guarding:
+                distance_px -= track.unseen_travel_px()
             if track.missed_frames and distance_px < limit_px:
                 nearest, limit_px = track, distance_px
         return nearest
