@@ -51,8 +51,6 @@ class Status:
     """One of "clear", "warning", "muted", "stop", "await_reset" or "fault"."""
     permit: bool = False
     """Whether the machine may run."""
-    warns_only: bool = False
-    """The config has only warning zones or triggers, so there is never a permit."""
     causes: tuple[Cause, ...] = (Cause(Reason.STARTING),)
     """Why the state is not clear, the most urgent first: see `safety.causes`."""
     nearest_mm: float | None = None
@@ -65,6 +63,8 @@ class Status:
     """The pictures come from a simulation."""
     pids: Mapping[str, int | None] = field(default_factory=dict)
     """The process ids of "camera" (or each "camera:NAME"), "outputs" and "monitor"."""
+    warns_only: bool = False
+    """The config has only warning zones or triggers, so there is never a permit."""
     unix_time_s: float = 0.0
     """The time of the decision, by the computer's clock. Do not act on an old status."""
     replay: bool = False

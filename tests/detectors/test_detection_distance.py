@@ -271,7 +271,7 @@ def test_a_recipe_has_the_stations_hazard_and_guards_unless_it_gives_its_own(tmp
     assert "hazard" not in recipe.read_text()
     save_config(recipe, revise(load_config(recipe), guards=[]))
     assert (load_config(recipe).guards, load_config(path)) == ((), station)
-    with pytest.raises(ConfigError, match="has the station's"):
+    with pytest.raises(ConfigError, match="uses the station's"):
         save_config(recipe, revise(load_config(recipe), hazard=None))
 
 

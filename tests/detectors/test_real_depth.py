@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 
-@pytest.mark.timeout(900)
+@pytest.mark.timeout(3600)  # in CI, it gets only the time that other tests leave
 def test_every_zone_is_taught_nothing_is_missed_and_at_most_one_empty_frame_stops(data):
     folders = sorted(path.parent for path in data.glob("depth/*/about.json"))
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"

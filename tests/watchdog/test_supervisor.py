@@ -61,7 +61,7 @@ def test_a_fatal_line_is_reported_with_its_evidence_before_the_kill(watch, behav
     assert not is_gone(process)
     assert not user.watchdog.running
     assert (crash.name, crash.detail) == ("resource_locker", FATAL_LINE)
-    assert "near hand" in crash.text and "crop" in crash.advice
+    assert "near hand" in crash.text and "cut-out" in crash.advice
     assert {"depthai", "oak-handtracker", "python"} <= set(crash.to_json()["versions"])
     user.until_event("running", 2)
     eventually(lambda: is_gone(process))

@@ -200,8 +200,13 @@ def check_events(window, export):
         rows = enumerate(events.model.rows)
         return [index for index, row in rows if f"intrusion:{NAME}" in row.incident.causes]
 
-    click_row(events.table, until(reaches)[-1])
-    until(lambda: events.snapshot.picture is not None)
+    def first_reach_is_shown():
+        """The list may still be loading after the change of filter, so choose again if need be."""
+        if (rows := reaches()) and events.table.currentIndex().row() != rows[-1]:
+            click_row(events.table, rows[-1])
+        return rows and events.snapshot.picture is not None
+
+    until(first_reach_is_shown)
 
     click(events.export)
     name_file(window, export)
