@@ -220,7 +220,7 @@ def _update_memory(
     feedback = before.feedback.after(rules, pins, now_s, running)
     selector = before.selector.after(rules, pins, now_s, running)
     in_force = {
-        detector: evidence.during(selector.guarded) for detector, evidence in newest.items()
+        detector: evidence.in_force(selector.guarded) for detector, evidence in newest.items()
     }
     known = before.known.after(rules, in_force, now_s, blinded)
 
@@ -271,7 +271,8 @@ def _follow_muting(rules: Rules, memory: Memory, pins: Pins, faulty: bool) -> Mu
     """
     known = memory.known
     clear = frozenset(z.name for z in rules.zones_at("stop") if known.finding(z) is Finding.CLEAR)
-    muting = memory.muting.after(rules, pins, known.now_s, clear)
+    in_doubt = {zone.name for zone in rules.zones_at("stop") if known.is_in_doubt(zone)}
+    muting = memory.muting.after(rules, pins, known.now_s, clear - in_doubt)
     if muting.until_s is None:
         return muting
     if faulty or not memory.running or not muting.zones:

@@ -50,12 +50,12 @@ class Evidence:
     """The hands that have vanished inside a zone since the previous capture."""
     found: frozenset[int] = frozenset()
     """The lost hands that have been seen again since the previous capture."""
-    undoubted_s: float | None = None
+    last_surely_clear_s: float | None = None
     """The time of the previous capture, if a zone is in doubt until the next one."""
     in_sets: Mapping[str, "Evidence"] = field(default_factory=dict)
     """The evidence to use instead in each zone set that has `ignore` zones of its own."""
 
-    def during(self, sets: Collection[str] | None) -> "Evidence":
+    def in_force(self, sets: Collection[str] | None) -> "Evidence":
         """Return the evidence for these zone sets. While the set changes, it is the strictest."""
         if sets is None or len(sets) != 1:
             return self
@@ -64,7 +64,7 @@ class Evidence:
     @property
     def proven_s(self) -> float:
         """The last time at which the clear zones were surely clear."""
-        return self.captured_s if self.undoubted_s is None else self.undoubted_s
+        return self.captured_s if self.last_surely_clear_s is None else self.last_surely_clear_s
 
     def about(self, zone: str) -> Finding:
         return self.zones.get(zone, Finding.UNKNOWN)

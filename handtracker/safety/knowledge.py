@@ -130,6 +130,11 @@ class Knowledge:
             for detector in zone.needs
         )
 
+    def is_in_doubt(self, zone: ZoneRule) -> bool:
+        """Say whether a detector that the zone needs is waiting for a second frame."""
+        needed = zone.needs & self.usable.keys()
+        return any(self.usable[detector].last_surely_clear_s is not None for detector in needed)
+
     def finding(self, zone: ZoneRule) -> Finding:
         """Return OCCUPIED if any detector says so, CLEAR if it is proven, and else UNKNOWN."""
         if self.seen_by(zone) & zone.heeds:

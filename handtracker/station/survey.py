@@ -80,7 +80,9 @@ class Survey:
     def risks(self) -> dict[Risk, Wording]:
         """The risks that the scene adds to those of the config."""
         found = self.assessment.risks if self.assessment else {}
-        drives = any(wire.lets_run for wire in self.config.outputs)
+        server = self.config.modbus_server
+        serves_permit = server is not None and not server.reports_only
+        drives = serves_permit or any(wire.lets_run for wire in self.config.outputs)
         if self.scene and drives and not PictureHealth(self.scene).notices_a_move:
             found["unmarked_scene"] = UNMARKED
         if why := self._arm_passes_under():

@@ -284,3 +284,11 @@ def test_a_boundary_needs_a_neighbour_that_guards(tmp_path):
     save_config(path := tmp_path / "cell.toml", config)
     with pytest.raises(ConfigError, match='relies on "right"'):
         load_station(path, None)
+
+
+def test_a_permit_that_a_plc_reads_needs_marks_on_the_bench_like_any_other():
+    def risks(**server):
+        return Survey(revise(survey_of().config, modbus_server=server), empty_scene()).risks
+
+    assert "unmarked_scene" in risks(reports_only=False)
+    assert "unmarked_scene" not in risks(reports_only=True)

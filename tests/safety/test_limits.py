@@ -111,6 +111,14 @@ def test_a_warning_station_holds_its_warning_for_clear_ms():
 
 def test_a_capture_that_is_in_doubt_does_not_renew_the_proof():
     station = running()
-    station.hear(DEPTH, station.now_s, undoubted_s=station.now_s - 0.125)
+    station.hear(DEPTH, station.now_s, last_surely_clear_s=station.now_s - 0.125)
     assert station.at(station.now_s).valid_until_s == station.now_s + 0.125
     assert not station.at(station.now_s + 0.13).permit
+
+
+def test_muting_does_not_begin_on_a_frame_that_is_in_doubt():
+    off, on = (dict.fromkeys(["muting_a", "muting_b"], level) for level in (False, True))
+    station = Station.running(off, inputs=list(off))
+    station.hear(DEPTH, station.now_s, last_surely_clear_s=station.now_s - 0.025)
+    assert station.at(station.now_s, on).state != "muted"
+    assert not station.step(pins=on, depth=["press"]).permit

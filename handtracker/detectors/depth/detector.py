@@ -201,7 +201,10 @@ class DepthDetector:
         findings = self._otherwise | dict.fromkeys(now.occupied, Finding.OCCUPIED)
         waits = before and (now.doubts.keys() - now.occupied) & self._acted_on
         return Evidence(
-            DEPTH, captured_s, findings, undoubted_s=before.captured_s if before and waits else None
+            DEPTH,
+            captured_s,
+            findings,
+            last_surely_clear_s=before.captured_s if before and waits else None,
         )
 
     def _judge(self, name: str, now: _Frame, before: _Frame | None) -> None:

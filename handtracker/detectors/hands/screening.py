@@ -70,7 +70,7 @@ class _Track:
     seen_s: float
     may_be_machine: bool
     """It appeared in the machine's own space without an intrusion, and its score stays low."""
-    unannounced: bool
+    without_intrusion: bool
     """It appeared without an intrusion."""
     measured: bool = False
     """Depth has once confirmed its size, so a later contradiction is an error of depth."""
@@ -101,13 +101,17 @@ class FalseHandFilter:
         }
         dismissed = set()
         for hand in tracking.hands:
-            unannounced = now_s - self._intruded_s > CROSSING_S
-            track = self._tracks.setdefault(hand.id, _Track(now_s, unannounced, unannounced))
+            without_intrusion = now_s - self._intruded_s > CROSSING_S
+            track = self._tracks.setdefault(
+                hand.id, _Track(now_s, without_intrusion, without_intrusion)
+            )
             track.seen_s = now_s
             track.measured |= hand.xyz_from == "depth"
             if hand.score >= CONFIDENT_SCORE or not self._is_in_own_space(hand, tracking.lens):
                 track.may_be_machine = False
-            is_thing = track.unannounced and self._is_taught_thing(hand, tracking.lens, depth_mm)
+            is_thing = track.without_intrusion and self._is_taught_thing(
+                hand, tracking.lens, depth_mm
+            )
             impossible = contradicts_depth(hand) and not track.measured
             if track.may_be_machine or is_thing or impossible:
                 dismissed.add(hand.id)
