@@ -10,6 +10,7 @@ SURE_PALM_SCORE = 0.4
 HOPELESS_PRESENCE = 0.95  # a palm that would need more is not worth a run
 SECOND_LOOK_SHARE = 0.5  # of the presence that it needs, at the first look
 CLEAR_PALM_PX = 40  # with fewer pixels, more things look like a glove
+LIKELY_PRESENCE = 0.7  # with less, a crop more often shows no hand than one
 FIRST_LOOK_WEIGHT = 0.5  # beside the second look
 ZOOM_OUTS = (2, 3)
 TILE_SHARE = 0.6
@@ -81,13 +82,14 @@ def needed_presence(
 def confirmed(first: Sighting, second: "Sighting | None", needed: float) -> "Sighting | None":
     """Return the look to start a track from, or None if the two together show no hand.
 
-    One good look makes up for a poorer one. A hand whose palm is so sure that it needs less than
-    `MIN_PRESENCE` is often blurred, and the first look's wider crop is enough for it.
+    A good first look makes up for a poorer second one, if that still likely shows a hand.
+    A hand whose palm is so sure that it needs less than `MIN_PRESENCE` is often blurred, and the
+    first look's wider crop is enough for it.
     """
     if second is None:
         return first if first.shows_hand(needed) else None
     enough = _of_looks(first.presence, second.presence) >= _of_looks(needed, needed)
-    if enough and second.shows_hand(min(needed, MIN_PRESENCE)):
+    if enough and second.shows_hand(min(needed, LIKELY_PRESENCE)):
         return second
     return first if needed < MIN_PRESENCE and first.shows_hand(needed) else None
 
