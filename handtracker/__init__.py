@@ -7,7 +7,6 @@ import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from handtracker import privacy
 from handtracker.errors import (
     CameraError,
     ConfigError,
@@ -31,8 +30,14 @@ if TYPE_CHECKING:
     from handtracker.tracking.tracker import HandTracker
     from handtracker.tracking.triggers import GestureEvent, GestureRule, GestureTriggers
 
-privacy.opt_out()
-# Or a webcam takes minutes to open on Windows, where OpenCV copies the environment as it loads.
+# Turn off our libraries' telemetry and uploads. They read these settings when they are imported.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+os.environ["DEPTHAI_DISABLE_CRASHDUMP_COLLECTION"] = "1"
+os.environ["DEPTHAI_TELEMETRY"] = "0"
+os.environ.pop("DEPTHAI_ENABLE_ANALYTICS_COLLECTION", None)  # any value enables it, even "0"
+# depthai broadcasts to find cameras unless it is held to USB.
+os.environ["DEPTHAI_PROTOCOL"] = "usb"
+# Without this, a webcam takes minutes to open on Windows. It must be set before OpenCV loads.
 os.environ.setdefault("OPENCV_VIDEOIO_MSMF_ENABLE_HW_TRANSFORMS", "0")
 
 __all__ = [

@@ -18,8 +18,7 @@ from handtracker.cli.main import main as run_command
 from handtracker.commissioning.example import PRESS_EXAMPLE
 from handtracker.config import parse_config, revise
 from handtracker.detectors.depth.detector import DepthDetector
-from handtracker.drawing.lettering import draw_text
-from handtracker.drawing.marks import DARK, GREEN, RED, WHITE, YELLOW
+from handtracker.drawing.marks import DARK, GREEN, RED, WHITE, YELLOW, draw_text
 from handtracker.drawing.overlay import Overlay
 from handtracker.frames import Picture
 from handtracker.safety.decision import Inputs, Memory, decide

@@ -1,15 +1,15 @@
 """The banner, which shows the state by word, symbol and colour, with its cause and cure."""
 
+import math
 from dataclasses import dataclass
 
-from PyQt6.QtCore import QRect, QRectF, Qt
-from PyQt6.QtGui import QColor, QFontMetrics, QPainter, QPaintEvent
+from PyQt6.QtCore import QPointF, QRect, QRectF, Qt
+from PyQt6.QtGui import QColor, QFontMetrics, QPainter, QPaintEvent, QPen, QPolygonF
 from PyQt6.QtWidgets import QWidget
 
 from handtracker.station.status import Status
 from handtracker_gui import theme
 from handtracker_gui.language import localise, tr
-from handtracker_gui.symbols import paint_symbol
 from handtracker_gui.wording import cause_and_cure, look_and_word
 
 COLOURS = {  # the colours of the background and of the text
@@ -21,6 +21,9 @@ COLOURS = {  # the colours of the background and of the text
     "fault": ("#8e1620", "white"),
     "idle": (theme.LINE, "white"),
 }
+
+
+Points = tuple[tuple[float, float], ...]  # in a square from -1 to 1, y down
 
 
 @dataclass(frozen=True)
@@ -126,3 +129,53 @@ def _write(painter: QPainter, area: QRect, words: str, size_px: int, bold: bool 
     room_px = area.width() * 18 // 10 if flags & Qt.TextFlag.TextWordWrap else area.width()
     text = painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, room_px)
     return painter.drawText(area, flags, text).width()
+
+
+def _arc(corners: int, radius: float, start_deg: float = 0, sweep_deg: float = 360) -> Points:
+    angles = (math.radians(start_deg + sweep_deg * i / corners) for i in range(corners + 1))
+    return tuple((radius * math.cos(angle), radius * math.sin(angle)) for angle in angles)
+
+
+_DISC = _arc(48, 1)
+_SQUARE = ((-0.9, -0.9), (0.9, -0.9), (0.9, 0.9), (-0.9, 0.9))
+_FINGERS = (
+    *(((x, top), (x, 0.3)) for x, top in ((-0.2, -0.52), (0.02, -0.62), (0.24, -0.54))),
+    ((0.46, -0.32), (0.46, 0.3), (0.3, 0.58), (-0.12, 0.58), (-0.56, 0.05)),
+    *(((-0.2, y), (0.38, y)) for y in (0.12, 0.27, 0.42)),
+)
+# A filled outline, and the strokes on it.
+_SYMBOLS: dict[str, tuple[Points, tuple[Points, ...]]] = {
+    "clear": (_DISC, (((-0.48, 0.02), (-0.14, 0.38), (0.5, -0.36)),)),
+    "warning": (
+        ((0, -1), (1.08, 0.88), (-1.08, 0.88)),
+        (((0, -0.36), (0, 0.25)), ((0, 0.58), (0, 0.59))),
+    ),
+    "muted": (_SQUARE, (((-0.45, 0.45), (-0.45, -0.45), (0, 0.15), (0.45, -0.45), (0.45, 0.45)),)),
+    "stop": (_arc(8, 1.08, 22.5), _FINGERS),
+    "await_reset": (_DISC, (_arc(24, 0.52, 20, 295), ((0.5, -0.62), (0.5, -0.24), (0.12, -0.24)))),
+    "fault": (_arc(4, 1.12), (((-0.3, -0.3), (0.3, 0.3)), ((-0.3, 0.3), (0.3, -0.3)))),
+    "idle": (_DISC, (((-0.25, -0.4), (-0.25, 0.4)), ((0.25, -0.4), (0.25, 0.4)))),
+}
+
+
+def paint_symbol(painter: QPainter, name: str, box: QRectF, fill: QColor, stroke: QColor) -> None:
+    """Paint a state's symbol, so that no two states differ by colour alone.
+
+    The symbols are drawn from lines, because fonts vary between computers.
+    """
+
+    def placed(points: Points) -> QPolygonF:
+        return QPolygonF(box.center() + QPointF(x, y) * (box.width() / 2) for x, y in points)
+
+    outline, strokes = _SYMBOLS[name]
+    painter.save()
+    painter.setPen(Qt.PenStyle.NoPen)
+    painter.setBrush(fill)
+    painter.drawPolygon(placed(outline))
+    pen = QPen(stroke, box.width() * 0.088)
+    pen.setCapStyle(Qt.PenCapStyle.RoundCap)
+    pen.setJoinStyle(Qt.PenJoinStyle.RoundJoin)
+    painter.setPen(pen)
+    for points in strokes:
+        painter.drawPolyline(placed(points))
+    painter.restore()

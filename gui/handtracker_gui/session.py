@@ -22,9 +22,8 @@ from handtracker.station.cameras import (
 )
 from handtracker.station.status import Status, View
 from handtracker.wording import words_of
-from handtracker_gui.background import JobQueue
+from handtracker_gui.background import ExclusiveResource, JobQueue
 from handtracker_gui.banner import Message
-from handtracker_gui.exclusive import ExclusiveResource
 from handtracker_gui.language import tr
 from handtracker_gui.wording import without_coordinates
 

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
-from contextlib import ExitStack
+import statistics
+import time
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import cv2
+import numpy as np
+
 from handtracker.cameras.camera import CameraParts, Tracker
-from handtracker.cameras.mode_choice import choose_mode, is_open_choice
 from handtracker.cameras.oak import notices, versions
 from handtracker.cameras.oak.blobs import Blob, load_blob
 from handtracker.cameras.oak.captures import OakSource
@@ -23,13 +27,21 @@ from handtracker.cameras.sources import Source
 from handtracker.cameras.sources.names import default_mode, is_laconic
 from handtracker.errors import InputError, ModelError, NoCameraError
 from handtracker.frames import Mode
-from handtracker.settings import MODEL_SIZES, CameraSettings, TrackerSettings
+from handtracker.inference.networks import Networks
+from handtracker.inference.selfcheck import KNOWN_PICTURE
+from handtracker.settings import MODEL_SIZES, CameraSettings, ModeChoice, TrackerSettings
+from handtracker.tracking.portable.geometry import LANDMARK_INPUT_PX
+from handtracker.tracking.provider import open_networks
 from handtracker.tracking.tracker import HandTracker
 from handtracker.wording import Wording
 
 if TYPE_CHECKING:
     from handtracker.simulation.oak import SimulatedOak
     from handtracker.simulation.scenes import Scene
+
+
+TIMING_ROUNDS = 3
+CPU_HANDICAP = 1.25  # the computer must also judge depth, which matters more
 
 
 def simulate(
@@ -114,8 +126,8 @@ def open_oak(
     choice = None
     if networks and not networks.on_edge:
         tracker = lent = HostTracker(link, networks, settings, source.info.live)
-        if capture and link.live and is_open_choice(settings):
-            choice = choose_mode(lent.networks, settings.tracker)
+        if capture and link.live and _may_choose_mode(settings):
+            choice = _choose_mode(lent.networks, settings.tracker)
             mode = choice.mode
     if mode == "cpu" and settings.track_hands:
         tracker = HandTracker(settings.tracker, live=source.info.live)
@@ -175,3 +187,38 @@ def _load_blobs(tracker: TrackerSettings, mode: Mode) -> tuple[Blob, Blob]:
     if palm.kind == "landmark":
         raise ModelError(f"{palm.path} is a blob of kind landmark: give a palm blob here.")
     return palm, load_blob(landmark_name, tracker.models_dir, "landmark")
+
+
+def _may_choose_mode(settings: CameraSettings) -> bool:
+    """Say whether the mode is ours to choose: the user gave neither a mode nor a blob."""
+    tracker = settings.tracker
+    ours = {tracker.lm_model, tracker.palm_model} <= {*MODEL_SIZES} and not tracker.models_dir
+    return ours and settings.mode is None
+
+
+def _choose_mode(on_oak: Networks, settings: TrackerSettings) -> ModeChoice:
+    """Choose between host and CPU mode, by timing the networks on the OAK and on this computer.
+
+    Edge mode is never chosen. It runs the same networks on the same chip as host mode, searches
+    less, and is the one that can crash the firmware.
+    """
+    # A busy computer reads the OAK's answers late, so only the best time shows the camera's speed.
+    oak_ms = min(_times_ms(on_oak))
+    with closing(open_networks(settings)) as here:
+        cpu_ms = statistics.median(_times_ms(here))
+    return ModeChoice(
+        "cpu" if CPU_HANDICAP * cpu_ms < oak_ms else "host", round(oak_ms), round(cpu_ms)
+    )
+
+
+def _times_ms(networks: Networks) -> list[float]:
+    """Time the work of a usual frame, one search and two hands, a few times."""
+    picture = cv2.imdecode(np.fromfile(KNOWN_PICTURE, np.uint8), cv2.IMREAD_COLOR)
+    assert picture is not None
+    palm, hand = (cv2.resize(picture, (n, n)) for n in (networks.palm_input_px, LANDMARK_INPUT_PX))
+    times_ms = []
+    for _ in range(TIMING_ROUNDS):
+        started_s = time.perf_counter()
+        networks.run([palm], [hand, hand])
+        times_ms.append(1000 * (time.perf_counter() - started_s))
+    return times_ms

@@ -26,7 +26,7 @@ from handtracker.detectors.hands.screening import (
     is_taught_thing,
 )
 from handtracker.detectors.picture import thumbnails
-from handtracker.detectors.picture.health import PictureHealth
+from handtracker.detectors.picture.detector import PictureHealth
 from handtracker.detectors.scene import TaughtScene
 from handtracker.drawing import draw_outline, draw_skeleton
 from handtracker.drawing.marks import RED

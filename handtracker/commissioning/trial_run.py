@@ -18,7 +18,7 @@ from handtracker.detectors.depth.detector import DepthDetector
 from handtracker.detectors.depth.learning import Extremes
 from handtracker.detectors.depth.outsiders import OutsiderWatch
 from handtracker.detectors.hands.detector import HandDetector
-from handtracker.detectors.picture.health import PictureHealth
+from handtracker.detectors.picture.detector import PictureHealth
 from handtracker.drawing.marks import RED, draw_outline
 from handtracker.errors import ConfigError
 from handtracker.frames import Capture, DepthMap, Picture, Tracking

@@ -11,9 +11,9 @@ import cv2
 
 from handtracker.compat.HandTracker import HandTracker
 from handtracker.compat.regions import HandRegion
+from handtracker.drawing.display import has_display, survives
 from handtracker.drawing.overlay import Overlay
 from handtracker.drawing.saving import SNAPSHOT, PictureFile, save_photo
-from handtracker.drawing.screen import has_display, survives
 from handtracker.frames import Picture
 
 log = logging.getLogger(__name__)

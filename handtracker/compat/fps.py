@@ -2,8 +2,7 @@
 
 import cv2
 
-from handtracker.drawing.lettering import FONT, Colour
-from handtracker.drawing.marks import WHITE
+from handtracker.drawing.marks import FONT, WHITE, Colour
 from handtracker.drawing.rate import FrameRate
 from handtracker.frames import Picture
 

@@ -1,8 +1,7 @@
 """The monitor's config: its models, and reading and writing the TOML file."""
 
 from handtracker.config.cameras import Camera, NamedCamera
-from handtracker.config.journal import Journal
-from handtracker.config.models import Config, Robot, Safety, Trigger, Window
+from handtracker.config.models import Config, Journal, Robot, Safety, Trigger, Window
 from handtracker.config.plant import Metrics, ModbusServer, Mqtt
 from handtracker.config.reading import load_config, parse_config, revise
 from handtracker.config.wires import DRIVER_KEYS, Input, Output

@@ -2,6 +2,8 @@
 
 import difflib
 import re
+from bisect import bisect_left
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, get_args
 
@@ -13,7 +15,6 @@ from tomlkit.exceptions import TOMLKitError
 from handtracker.config.fields import BadKeyError, KeyPath, Table
 from handtracker.config.models import Config
 from handtracker.config.recipes import RECIPE_TABLES, station_path, with_recipe
-from handtracker.config.statements import line_of, line_of_error
 from handtracker.errors import ConfigError
 from handtracker.wording import Wording, as_wording, words_of
 
@@ -32,6 +33,10 @@ _PROBLEMS = {
     "string_type": "must be text in quotes",
     "string_pattern_mismatch": "is damaged: remove the line, and set the PIN in the window",
 }
+
+
+# Saves parsing after each line of a long list.
+_MAY_BEGIN = re.compile(r"\s*($|#|[^=]*=|\[[^,]*\]\s*(#|$))")
 
 
 def load_config(path: str | Path) -> Config:
@@ -144,3 +149,55 @@ def _table_at(table: Any, key: list[str | int]) -> type[Table]:
             annotation = table.model_fields[part].annotation
             table = (get_args(annotation) or [annotation])[0]
     return table
+
+
+def split_statements(text: str) -> list[str]:
+    """Split TOML into lines, but keep a value that spans several in one piece."""
+    statements: list[str] = []
+    for line in re.findall(r".*\n|.+", text):
+        if statements and not (_MAY_BEGIN.match(line) and _parses(statements[-1])):
+            statements[-1] += line
+        else:
+            statements.append(line)
+    return statements
+
+
+def line_of(text: str, key: KeyPath) -> int:
+    """Return the line on which `key` is set or, if it is missing, on which its table starts.
+
+    tomlkit gives no line numbers, so ever longer parts of the text are parsed until one has the
+    key.
+    """
+    depth = _depth(text, key)
+    return _first_line(text, lambda start: _depth(start, key) == depth)
+
+
+def line_of_error(text: str) -> int:
+    """Return the line of the first statement that the parser refuses."""
+    return _first_line(text, lambda start: not _parses(start))
+
+
+def _parses(text: str) -> bool:
+    try:
+        tomlkit.parse(text).unwrap()
+    except TOMLKitError:
+        return False
+    return True
+
+
+def _first_line(text: str, holds: Callable[[str], bool]) -> int:
+    """Return the line of the first statement with which the text so far satisfies `holds`."""
+    parts = split_statements(text)
+    index = bisect_left(range(len(parts)), True, key=lambda i: holds("".join(parts[: i + 1])))
+    return "".join(parts[:index]).count("\n") + 1
+
+
+def _depth(text: str, key: KeyPath) -> int:
+    """Return how many parts of `key` exist in the text."""
+    values: Any = tomlkit.parse(text).unwrap()
+    for depth, part in enumerate(key):
+        try:
+            values = values[part]
+        except (LookupError, TypeError):
+            return depth
+    return len(key)

@@ -21,9 +21,9 @@ from handtracker.config.reading import (
     parse_toml,
     read_text,
     revise,
+    split_statements,
 )
 from handtracker.config.recipes import RECIPE_TABLES, station_path
-from handtracker.config.statements import split_statements
 from handtracker.config.zones import Guard, Hazard
 from handtracker.errors import ConfigError
 from handtracker.files import write_atomically

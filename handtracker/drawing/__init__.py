@@ -1,7 +1,6 @@
 """Draws hands and depth onto BGR pictures, with no window involved."""
 
-from handtracker.drawing.depth import colour_depth
 from handtracker.drawing.hands import draw_skeleton
-from handtracker.drawing.marks import draw_label, draw_outline
+from handtracker.drawing.marks import colour_depth, draw_label, draw_outline
 
 __all__ = ["colour_depth", "draw_label", "draw_outline", "draw_skeleton"]

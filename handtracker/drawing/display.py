@@ -4,12 +4,11 @@ import ctypes
 import importlib.util
 import logging
 import os
+import subprocess
 import sys
 from pathlib import Path
 
 import cv2
-
-from handtracker.drawing.screen import has_display, survives
 
 log = logging.getLogger(__name__)
 
@@ -40,6 +39,9 @@ QT_LIBRARIES = {
     "libxkbcommon-x11.so.0": "libxkbcommon-x11-0",
     "libxkbcommon.so.0": "libxkbcommon0",
 }
+
+
+TRIAL_TIMEOUT_S = 60
 
 
 def can_open_window() -> bool:
@@ -84,3 +86,25 @@ def _loads(library: str) -> bool:
     except OSError:
         return False
     return True
+
+
+def has_display() -> bool:
+    names = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
+    return sys.platform != "linux" or any(os.environ.get(name) for name in names)
+
+
+def survives(code: str) -> bool:
+    """Say whether a new Python process runs `code` without failing.
+
+    Qt aborts its process when it cannot open a window, so that is tried in another process first.
+    """
+    try:
+        trial = subprocess.run(
+            [sys.executable, "-c", code],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=TRIAL_TIMEOUT_S,
+        )
+    except subprocess.TimeoutExpired:
+        return False
+    return trial.returncode == 0

@@ -1,14 +1,16 @@
-"""Draws lines, dots and labels in place, sized to suit the picture."""
+"""Draws lines, dots, text and labels, sized to suit the picture, and shows depth as colours."""
 
 from collections.abc import Sequence
+from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from PIL import Image, ImageDraw, ImageFont
 
-from handtracker.drawing.lettering import Colour, draw_text, text_width_px
-from handtracker.frames import Picture
+from handtracker.frames import DepthMap, Picture
 
 WHITE = (246, 242, 238)
 DARK = (26, 20, 16)
@@ -20,6 +22,20 @@ VIOLET = (255, 156, 183)
 
 SUBPIXEL_BITS = 4
 FAR_OUTSIDE_PX = 30_000
+
+
+Colour = tuple[int, int, int]  # BGR
+
+FONT = cv2.FONT_HERSHEY_SIMPLEX
+FONT_SCALE_PER_PX = 0.58 / 16
+# The fonts of Windows, Debian and macOS. Pillow looks for them in the system's font folders.
+FONT_FILES = ("msjh.ttc", "NotoSansCJK-Regular.ttc", "STHeiti Medium.ttc", "DejaVuSans.ttf")
+
+
+# Level 0 is black, for no reading. The ends of the map are left out: they are nearly black too.
+_DEPTH_LEVELS = np.linspace(240, 15, 256).astype(np.uint8).reshape(256, 1)
+_DEPTH_COLOURS = cv2.applyColorMap(_DEPTH_LEVELS, cv2.COLORMAP_TURBO).reshape(256, 1, 3)
+_DEPTH_COLOURS[0] = 0
 
 
 def unit_px(image: Picture) -> float:
@@ -78,3 +94,46 @@ def _fixed_point(points_px: ArrayLike) -> NDArray[Any]:
     # To OpenCV, (0, 0) is the middle of the first pixel; to us it is the outer corner.
     points = np.nan_to_num(np.asarray(points_px, float) - 0.5).clip(-FAR_OUTSIDE_PX, FAR_OUTSIDE_PX)
     return (points * 2**SUBPIXEL_BITS).round().astype(np.int32)
+
+
+def text_width_px(text: str, size_px: float) -> float:
+    if text.isascii():
+        return cv2.getTextSize(text, FONT, FONT_SCALE_PER_PX * size_px, _weight(size_px))[0][0]
+    return _font(round(size_px)).getlength(text)
+
+
+def draw_text(
+    image: Picture, text: str, origin_px: tuple[int, int], size_px: float, colour: Colour
+) -> None:
+    """Draw one line of text, with the left end of its baseline at `origin_px`.
+
+    OpenCV's own font has no Chinese, so Pillow draws any text that is not ASCII.
+    """
+    if text.isascii():
+        scale, weight = FONT_SCALE_PER_PX * size_px, _weight(size_px)
+        cv2.putText(image, text, origin_px, FONT, scale, colour, weight, cv2.LINE_AA)
+        return
+    (left, base), size = origin_px, round(size_px)
+    top = max(base - 2 * size, 0)
+    if (rows := image[top : base + size]).size:
+        band = Image.fromarray(rows)
+        ImageDraw.Draw(band).text((left, base - top), text, colour, _font(size), anchor="ls")
+        rows[:] = np.asarray(band)
+
+
+def _weight(size_px: float) -> int:
+    return max(round(size_px / 16), 1)
+
+
+@lru_cache(8)
+def _font(size_px: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
+    for name in FONT_FILES:
+        with suppress(OSError):
+            return ImageFont.truetype(name, size_px)
+    return ImageFont.load_default(size_px)
+
+
+def colour_depth(depth_mm: DepthMap, near_mm: float, far_mm: float) -> Picture:
+    """Colour a depth map: red when near, blue when far, and black where there is no reading."""
+    levels = (depth_mm.astype(np.float32) - near_mm) * (254 / max(far_mm - near_mm, 1)) + 1
+    return cv2.applyColorMap(levels.clip(1, 255).astype(np.uint8) * (depth_mm > 0), _DEPTH_COLOURS)

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from handtracker.cameras.watchdog import CameraUpdate
+from handtracker.detectors import Detector
 from handtracker.detectors.depth.zone_sets import DepthInZoneSets
 from handtracker.detectors.hands.detector import HandDetector
 from handtracker.detectors.picture.detector import PictureDetector
-from handtracker.detectors.protocol import Detector
 from handtracker.frames import Capture, DepthMap, Tracking
 from handtracker.monitor.clocks import Clock
 from handtracker.safety.evidence import DetectorId, Evidence, Finding

@@ -7,7 +7,7 @@ from typing import Protocol
 from handtracker.cameras.sources.names import is_file
 from handtracker.frames import Capture, Tracking
 from handtracker.history.daily_results import read_rule
-from handtracker.processes.stall import StallDetector
+from handtracker.processes.scheduling import StallDetector
 from handtracker.safety.daily_test import DailyTestRule, Validity
 from handtracker.station.loading import Station
 

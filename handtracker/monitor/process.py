@@ -18,7 +18,7 @@ from handtracker.monitor.loop import Monitor
 from handtracker.monitor.status_queue import StatusQueue
 from handtracker.processes import Channel, Child, PeerGoneError
 from handtracker.processes.channel import start_thread
-from handtracker.processes.priority import raise_priority
+from handtracker.processes.scheduling import raise_priority
 from handtracker.station.cameras import CameraChoice, choose_cameras
 from handtracker.station.status import Status, View
 

@@ -18,7 +18,7 @@ from handtracker.outputs.messages import (
     Line,
     WriteTime,
 )
-from handtracker.processes.priority import raise_priority
+from handtracker.processes.scheduling import raise_priority
 from handtracker.wording import Wording, words_of
 
 READ_EVERY_S = 0.01

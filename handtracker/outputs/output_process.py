@@ -12,8 +12,7 @@ from handtracker.outputs.messages import Command, Device, ProcessState
 from handtracker.outputs.registers import Registers
 from handtracker.processes import Channel
 from handtracker.processes.memory import Handle
-from handtracker.processes.priority import raise_priority
-from handtracker.processes.stall import StallDetector
+from handtracker.processes.scheduling import StallDetector, raise_priority
 
 REPORT_EVERY_S = 0.04
 OFF_WITHIN_S = 1.2  # when closing; shorter than the time after which an orphan is killed

@@ -12,7 +12,7 @@ from typing import IO, Any
 
 from handtracker.errors import HandTrackerError
 from handtracker.processes.memory import Slots
-from handtracker.processes.priority import raise_priority
+from handtracker.processes.scheduling import raise_priority
 
 # Whatever Python printed before the child took over its stdout comes before this.
 GREETING = b"\0handtracker channel\0\n"

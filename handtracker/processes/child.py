@@ -1,26 +1,35 @@
-"""The parent's handle on a function that runs in another process."""
+"""Runs a function in a child process, and gives the parent a handle on it.
+
+A frozen program has no Python interpreter to call, so it starts itself again, with a flag. Our
+PyInstaller hook sees the flag before the program's own script begins, and runs the child's module
+in its place.
+"""
 
 import collections
 import contextlib
 import json
 import logging
 import os
+import runpy
 import subprocess
 import sys
 from pathlib import Path
 from typing import IO, Any, cast
 
-from handtracker.processes import frozen
+from handtracker.errors import HandTrackerError
 from handtracker.processes.channel import Channel, start_thread
 from handtracker.processes.memory import TOTAL_BYTES, Handle, Slots, close_handle, new_handle
 
 log = logging.getLogger(__name__)
 
 SETUP_VARIABLE = "HANDTRACKER_CHILD"
+CHILD_FLAG = "--handtracker-child"
 KEPT_LINES = 100
 _HERE = Path(__file__).absolute().parent
 # In a Windows venv, sys.executable is a launcher, whose pid is not the one to watch or kill.
 _PYTHON = getattr(sys, "_base_executable", "") if sys.platform == "win32" else sys.executable
+
+_hook_has_run = False
 
 
 class Child(Channel):
@@ -149,8 +158,8 @@ def _start_python(
 
     `python_flags` tell an interpreter how to run that module. A frozen program needs none.
     """
-    if frozen.is_frozen():
-        command = frozen.child_command(module, *arguments)
+    if _is_frozen():
+        command = _frozen_command(module, *arguments)
     else:
         command = [_PYTHON or sys.executable, *python_flags, *arguments]
     if sys.platform == "win32":
@@ -158,3 +167,27 @@ def _start_python(
     else:
         options["start_new_session"] = True
     return subprocess.Popen(command, stdin=subprocess.PIPE, **options)
+
+
+def _is_frozen() -> bool:
+    return bool(getattr(sys, "frozen", False))
+
+
+def _frozen_command(module: str, *arguments: str) -> list[str]:
+    """Return the command line on which this frozen program runs one of our modules."""
+    if not _hook_has_run:  # each child would be the whole program, and start children of its own
+        raise HandTrackerError(
+            "This program was frozen without handtracker's hook, so it cannot open a camera: "
+            "install handtracker with pip, and freeze the program with PyInstaller 6.9 or later."
+        )
+    return [sys.executable, CHILD_FLAG, module, *arguments]
+
+
+def run_child_if_asked() -> None:
+    """If this process was started as a child, run the child's module and then exit."""
+    global _hook_has_run
+    _hook_has_run = True
+    if sys.argv[1:2] == [CHILD_FLAG]:
+        del sys.argv[:2]
+        runpy.run_module(sys.argv[0], run_name="__main__")
+        sys.exit()

@@ -11,7 +11,7 @@ from handtracker.config.models import Risk
 from handtracker.detectors.depth.assessment import Adjustment, Assessment, Trouble
 from handtracker.detectors.depth.correction import shake_mm
 from handtracker.detectors.depth.coverage import RIM, lets_an_arm_under
-from handtracker.detectors.picture.health import UNMARKED, PictureHealth
+from handtracker.detectors.picture.detector import UNMARKED, PictureHealth
 from handtracker.detectors.scene import TaughtScene
 from handtracker.errors import ConfigError
 from handtracker.safety.arming import check_risks, wrong_unit

@@ -8,8 +8,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from handtracker.drawing.lettering import Colour, draw_text
-from handtracker.drawing.marks import CYAN, RED, WHITE, YELLOW
+from handtracker.drawing.marks import CYAN, RED, WHITE, YELLOW, Colour, draw_text
 from handtracker.frames import Picture
 from handtracker.station.detection import Detection
 from handtracker.wording import Wording

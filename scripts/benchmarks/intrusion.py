@@ -25,7 +25,7 @@ from handtracker.detectors.depth.assessment import Assessment
 from handtracker.detectors.depth.detector import DepthDetector
 from handtracker.detectors.depth.learning import TEACHING_FRAMES, learn
 from handtracker.detectors.hands.contact import ContactFinder
-from handtracker.detectors.picture.health import PictureHealth
+from handtracker.detectors.picture.detector import PictureHealth
 from handtracker.frames import Frame, Intrinsics
 from handtracker.hands import Hand
 from handtracker.safety.evidence import Finding

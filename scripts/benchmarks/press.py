@@ -22,7 +22,7 @@ from handtracker.commissioning.example import PRESS_EXAMPLE
 from handtracker.commissioning.teaching import Teaching
 from handtracker.config import Config, parse_config, revise
 from handtracker.detectors.depth.detector import DepthDetector
-from handtracker.detectors.picture.health import PictureHealth
+from handtracker.detectors.picture.detector import PictureHealth
 from handtracker.safety.decision import Inputs, Memory, decide
 from handtracker.safety.evidence import Evidence, Finding
 from handtracker.safety.rules import DEPTH, HANDS, PICTURE, Rules

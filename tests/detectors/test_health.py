@@ -4,9 +4,9 @@ import cv2
 import numpy as np
 import pytest
 
-from handtracker.cameras.watchdog.freeze import FreezeDetector
+from handtracker.cameras.watchdog.camera_process import FreezeDetector
 from handtracker.detectors.depth.learning import learn
-from handtracker.detectors.picture.health import PictureHealth
+from handtracker.detectors.picture.detector import PictureHealth
 from handtracker.frames import Frame
 from handtracker.simulation.scenes import open_scene
 from tests.support.stations import Table, empty_bench, taught_bench

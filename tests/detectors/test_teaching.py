@@ -8,7 +8,7 @@ import pytest
 
 from handtracker.detectors.depth.assessment import Assessment
 from handtracker.detectors.depth.learning import learn
-from handtracker.detectors.picture.health import PictureHealth
+from handtracker.detectors.picture.detector import PictureHealth
 from handtracker.detectors.scene import TaughtScene, scene_path
 from handtracker.errors import ConfigError, InputError
 from handtracker.simulation.scenes import SCENES, Scene

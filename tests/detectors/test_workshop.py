@@ -9,7 +9,7 @@ import pytest
 from handtracker.config import Config
 from handtracker.detectors.depth.assessment import LEFT_OUT, Assessment
 from handtracker.detectors.depth.learning import learn
-from handtracker.detectors.picture.health import MAX_SHAKE_S, PictureHealth
+from handtracker.detectors.picture.detector import MAX_SHAKE_S, PictureHealth
 from handtracker.drawing.resolution import resolution_text
 from handtracker.simulation.scenes import NOISES, Scene, rod
 from handtracker.simulation.scenes.bench import BENCH, BLACK, PAINT, Prism, block

@@ -9,8 +9,8 @@ import pytest
 
 from handtracker.cameras.sources import SourceInfo
 from handtracker.cameras.watchdog import CameraUpdate
-from handtracker.cameras.watchdog.freeze import FreezeDetector
-from handtracker.detectors.picture.health import PictureHealth
+from handtracker.cameras.watchdog.camera_process import FreezeDetector
+from handtracker.detectors.picture.detector import PictureHealth
 from handtracker.hands import Hand
 from handtracker.monitor import feeds
 from handtracker.outputs import Outputs

@@ -13,7 +13,7 @@ from handtracker.cameras.sources import open_source
 from handtracker.errors import ConfigError, OutputError
 from handtracker.history.journal import read_events, read_snapshot
 from handtracker.monitor import Monitor
-from handtracker.processes import stall
+from handtracker.processes import scheduling
 from tests.support.children import eventually
 from tests.support.monitor import (
     PATIENT,
@@ -198,8 +198,8 @@ def test_sleep_trips_and_a_changed_wall_clock_does_not(tmp_path, show, monkeypat
             return monitor.status.permit
 
         eventually(runs_on_with_the_clock_set_back)
-        uptime_s, start = stall._uptime_s, len(monitor.statuses)
-        monkeypatch.setattr(stall, "_uptime_s", lambda: uptime_s() + 60)
+        uptime_s, start = scheduling._uptime_s, len(monitor.statuses)
+        monkeypatch.setattr(scheduling, "_uptime_s", lambda: uptime_s() + 60)
         wait_for_cause(monitor, "restart_interlock")
     assert any("interrupted" in status.causes for status in monitor.statuses[start:])
 

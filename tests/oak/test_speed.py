@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from handtracker.cameras import mode_choice
+from handtracker.cameras import starting_oak
 from handtracker.cameras.oak import notices, script
 from handtracker.cameras.oak.device import follower
 from handtracker.cameras.watchdog.recovery import Recovery
@@ -74,7 +74,7 @@ def test_a_100_mbit_port_is_noticed_and_then_given_fewer_frames():
 @pytest.mark.parametrize(("cpu_s", "mode"), [(0, "cpu"), (0.25, "host")], ids=["laptop", "pi"])
 def test_with_no_mode_the_quicker_of_camera_and_computer_is_taken(monkeypatch, cpu_s, mode):
     here = SimpleNamespace(palm_input_px=192, run=lambda *_: time.sleep(cpu_s), close=lambda: None)
-    monkeypatch.setattr(mode_choice, "open_networks", lambda _: here)
+    monkeypatch.setattr(starting_oak, "open_networks", lambda _: here)
     with live(frame_height_px=288) as camera:
         assert track(camera, 1)[0].mode == camera.choice.mode == mode
     hand_s, palm_s = (costs.network_s(f"{name}_lite", 4, True) for name in ("landmark", "palm"))

@@ -6,7 +6,7 @@ from contextlib import closing
 import cv2
 import pytest
 
-from handtracker.cameras.sources import open_source, webcam
+from handtracker.cameras.sources import open_source, video
 from handtracker.errors import CameraError, NoCameraError
 from tests.support.media import pattern
 
@@ -55,8 +55,8 @@ def test_a_slow_reader_gets_the_newest_picture_and_then_the_failure(capture):
 
 
 def test_a_silent_webcam_is_an_error_not_a_hang(capture, monkeypatch):
-    monkeypatch.setattr(webcam, "READ_TIMEOUT_S", 0.05)
-    monkeypatch.setattr(webcam, "CLOSE_TIMEOUT_S", 0.05)
+    monkeypatch.setattr(video, "READ_TIMEOUT_S", 0.05)
+    monkeypatch.setattr(video, "CLOSE_TIMEOUT_S", 0.05)
     with closing(open_source(0)) as source, pytest.raises(CameraError, match="no pictures"):
         source.read()
 

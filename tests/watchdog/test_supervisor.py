@@ -5,8 +5,8 @@ import psutil
 import pytest
 
 from handtracker.cameras.watchdog import Watchdog
-from handtracker.cameras.watchdog.spare import SpareProcess
 from handtracker.cameras.watchdog.supervisor import CAMERA_PROCESS
+from handtracker.cameras.watchdog.watched import SpareProcess
 from handtracker.errors import CameraError, ModelError, NoCameraError
 from handtracker.processes import Child
 from handtracker.settings import CameraSettings

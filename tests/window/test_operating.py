@@ -11,10 +11,9 @@ import cv2
 import numpy as np
 import pytest
 from handtracker_gui import dialogs, language, theme
-from handtracker_gui.banner import COLOURS
+from handtracker_gui.banner import COLOURS, paint_symbol
 from handtracker_gui.operating import alarm
 from handtracker_gui.operating.page import OperatingPage
-from handtracker_gui.symbols import paint_symbol
 from handtracker_gui.views import camera_view, station_marks
 from handtracker_gui.widgets import ElidedText
 from PyQt6.QtCore import QRectF, Qt

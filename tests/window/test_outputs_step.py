@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 from handtracker_gui.session import Session
-from handtracker_gui.setup import serial_ports
+from handtracker_gui.setup import wire_form
 from handtracker_gui.setup.draft import Draft
 from handtracker_gui.setup.outputs import OutputsStep
 from handtracker_gui.setup.safety import SafetyStep
@@ -42,8 +42,8 @@ def attach(monkeypatch, folder, *locations):
         for place in locations
     ]
     info = SimpleNamespace(availablePorts=lambda: ports)
-    monkeypatch.setattr(serial_ports, "QSerialPortInfo", info)
-    monkeypatch.setattr(serial_ports, "BY_PATH", folder)
+    monkeypatch.setattr(wire_form, "QSerialPortInfo", info)
+    monkeypatch.setattr(wire_form, "BY_PATH", folder)
 
 
 def test_a_board_that_is_plugged_in_meanwhile_is_picked_from_the_list(step, monkeypatch, tmp_path):
@@ -60,7 +60,7 @@ def test_a_board_that_is_plugged_in_meanwhile_is_picked_from_the_list(step, monk
 def test_on_linux_a_board_is_named_by_its_socket_and_comes_first(monkeypatch, tmp_path):
     attach(monkeypatch, tmp_path, "/dev/ttyS0", "/dev/ttyUSB1")
     (tmp_path / "usb-0:2:1.0-port0").symlink_to("../../ttyUSB1")
-    assert list(serial_ports.serial_ports().items()) == [
+    assert list(wire_form.serial_ports().items()) == [
         (str(tmp_path / "usb-0:2:1.0-port0"), "ttyUSB1 · CH340"),
         ("/dev/ttyS0", "ttyS0"),
     ]

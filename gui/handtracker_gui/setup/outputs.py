@@ -11,7 +11,7 @@ from handtracker.config import Input, ModbusServer, Output
 from handtracker.extras import require
 from handtracker.safety.arming import unsafe_wire
 from handtracker_gui import dialogs
-from handtracker_gui.exclusive import ExclusiveResource
+from handtracker_gui.background import ExclusiveResource
 from handtracker_gui.language import as_message, localise, tr
 from handtracker_gui.session import Session
 from handtracker_gui.setup.draft import Draft

@@ -12,8 +12,7 @@ from handtracker.errors import HandTrackerError
 from handtracker.frames import Tracking
 from handtracker.settings import CameraSettings
 from handtracker.station.status import View
-from handtracker_gui.background import JobQueue
-from handtracker_gui.exclusive import ExclusiveResource
+from handtracker_gui.background import ExclusiveResource, JobQueue
 from handtracker_gui.language import as_message
 from handtracker_gui.wording import sentences
 

@@ -4,11 +4,10 @@ import os
 import re
 from pathlib import Path
 
-from handtracker.cameras.sources.clip import Clip
 from handtracker.cameras.sources.names import WEBCAM
 from handtracker.cameras.sources.photo import Photo, is_photo
 from handtracker.cameras.sources.source import Source
-from handtracker.cameras.sources.webcam import Webcam
+from handtracker.cameras.sources.video import Clip, Webcam
 from handtracker.errors import InputError
 from handtracker.wording import Wording
 

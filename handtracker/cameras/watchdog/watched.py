@@ -1,7 +1,11 @@
-"""Watches one camera process from outside, from its start to its failure."""
+"""Watches a camera process from outside, and starts a spare one when it may be failing."""
 
 import contextlib
+import math
 import time
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 
 import psutil
 
@@ -10,11 +14,14 @@ from handtracker.cameras.watchdog.deadlines import OWN_PAUSE_S, Deadlines
 from handtracker.cameras.watchdog.messages import Failed, Opened, Stream, Vitals
 from handtracker.frames import Capture
 from handtracker.processes import Child
-from handtracker.processes.stall import StallDetector
+from handtracker.processes.scheduling import StallDetector
 
 CHECK_EVERY_S = 0.05
 QUIET_S = 0.4  # only then is it worth asking the system whether the process is suspended
 EXIT_CODE_WAIT_S = 0.05
+
+
+SPARE_REST_S = 60.0  # the pause after a needless spare, so as not to burden a busy computer
 
 
 class WatchedProcess:
@@ -72,3 +79,40 @@ class WatchedProcess:
         with contextlib.suppress(psutil.Error):
             return psutil.Process(self.child.pid).status() == psutil.STATUS_STOPPED
         return False
+
+
+class SpareProcess:
+    """Keeps a camera process ready while the present one may be failing.
+
+    Loading is most of a restart: depthai alone unpacks its firmware for most of a second.
+    """
+
+    def __init__(self, start: Callable[[], Child]) -> None:
+        self._start = start
+        self._starting: Future[Child] | None = None
+        self._rests_until_s = -math.inf
+
+    def follow(self, frames_are_late: bool, now_s: float) -> None:
+        """Start a spare when frames are late, and end it if they come after all. It never waits."""
+        if frames_are_late and not self._starting and now_s >= self._rests_until_s:
+            thread = ThreadPoolExecutor(1, "spare")  # on a thread, so as not to delay a stop
+            self._starting = thread.submit(self._start)
+            thread.shutdown(wait=False)
+        elif not frames_are_late and self._starting:
+            self._starting.add_done_callback(_kill)
+            self._starting, self._rests_until_s = None, now_s + SPARE_REST_S
+
+    def take(self) -> Child:
+        """Return the spare or, if there is none, a new process."""
+        starting, self._starting = self._starting, None
+        return starting.result() if starting else self._start()
+
+    def close(self) -> None:
+        if self._starting:
+            with suppress(OSError):
+                self.take().close(grace_s=0)
+
+
+def _kill(started: Future[Child]) -> None:
+    with suppress(OSError):  # it never started
+        started.result().kill()

@@ -22,7 +22,7 @@ from handtracker.drawing.display import NO_DISPLAY, window_problem
 from handtracker.errors import InputError, ModelError, NoCameraError
 from handtracker.frames import Mode
 from handtracker.inference import catalogue
-from handtracker.processes.priority import raise_priority
+from handtracker.processes.scheduling import raise_priority
 from handtracker.settings import CameraSettings
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ import numpy as np
 from handtracker.detectors.depth.background import Background
 from handtracker.detectors.depth.correction import Corrector
 from handtracker.detectors.depth.learning import Extremes
-from handtracker.detectors.picture.health import PictureHealth
+from handtracker.detectors.picture.detector import PictureHealth
 from handtracker.detectors.scene import TaughtScene, on_grid
 from handtracker.errors import ConfigError, InputError
 from handtracker.frames import Capture

@@ -15,8 +15,7 @@ from handtracker.cameras.sources.recording import messages
 from handtracker.cameras.sources.recording.container import DAMAGE, Entry, Reader
 from handtracker.cameras.sources.recording.schemas import FRAME, STATUS
 from handtracker.drawing import colour_depth, draw_label
-from handtracker.drawing.lettering import draw_text, text_width_px
-from handtracker.drawing.marks import DARK, GREEN, RED, WHITE, YELLOW
+from handtracker.drawing.marks import DARK, GREEN, RED, WHITE, YELLOW, draw_text, text_width_px
 from handtracker.drawing.saving import VideoWriter
 from handtracker.errors import InputError
 from handtracker.files import replacing
