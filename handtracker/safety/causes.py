@@ -35,9 +35,9 @@ class Reason(str, Enum):
     subject: Subject | None
     """What the subject of such a cause names, if it has one."""
     latched: bool
-    """It stays until a reset, also where the reset is otherwise automatic."""
+    """Whether it stays until somebody resets, even if the reset is otherwise automatic."""
     blinding: bool
-    """Evidence from before it no longer counts."""
+    """Whether the evidence from before this fault no longer counts."""
 
     def __new__(cls, name: str, *row: Any) -> "Reason":
         reason = str.__new__(cls, name)
@@ -137,8 +137,8 @@ class Reason(str, Enum):
         "rest_unproven", "await_reset", "The machine is not proven to have been at rest",
         "Make sure that the zones are empty, then reset. If it had made a stroke, check at_rest.")
     MUTING = _Row(
-        "muting", "muted", "Muted: only a tracked hand stops the machine",
-        "Keep out of the zones.")
+        "muting", "muted", "Muting is on, so a load may pass through the stop zones",
+        "Keep out of the zones: the machine may not stop for you.")
     SLOWED = _Row(
         "slowed", "warning", "Slowed: {subject} is not clear",
         "Keep away from the machine.", subject="zone")

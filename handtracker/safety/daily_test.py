@@ -13,7 +13,7 @@ from typing import Literal
 
 Outcome = Literal["passed", "missed", "unfinished"]
 Validity = Literal["valid", "ending", "expired", "overdue", "failed"]
-"""Once "expired", a stroke may still be finished. Once "overdue", it may not."""
+"""With "expired", the machine may still finish its stroke. With "overdue", it stops at once."""
 
 NOTICE_S = 3600.0  # the notice before a test expires, and the grace afterwards
 
@@ -27,7 +27,7 @@ class PastTest:
     same_setup: bool = False
     """It was made with the present config and scenes."""
     age_s: float = math.inf
-    """Infinite if it is not known."""
+    """The time since the test. It is infinite if that is not known."""
 
 
 def is_failure(outcome: Outcome, every_h: float | None, real: bool) -> bool:

@@ -80,7 +80,7 @@ class Decision:
     loading: bool = False
     """The stop is a routine one of `reset = "cycle"`, after which the permit returns by itself."""
     blind_warning: bool = False
-    """A station that only warns cannot see, and so it warns."""
+    """Whether a station that only warns has a fault. It cannot see then, so it warns."""
 
     @property
     def warning(self) -> bool:
@@ -132,7 +132,7 @@ def decide(
     """Decide on the permit. Call it with every piece of evidence, and whenever time has passed.
 
     The permit is on only if every stop zone of the active set has fresh CLEAR evidence from each
-    detector that it needs, nothing reports it OCCUPIED, and no interlock holds.
+    detector in its `proven_by`, none in its `watched_by` finds it OCCUPIED, and no interlock holds.
 
     Args:
         rules: What the config demands.
@@ -230,8 +230,11 @@ def _update_memory(
         faults.add(_expiry_fault(rules, before))
     faults |= _daily_test_faults(before, inputs)
     if not faults:
-        stops = rules.zones_at("stop", selector.guarded)
-        faults = {Cause(Reason.ZONE_UNKNOWN, z.name) for z in stops if not known.is_vouched_for(z)}
+        faults = {
+            Cause(Reason.ZONE_UNKNOWN, zone.name)
+            for zone in rules.zones_at("stop", selector.guarded)
+            if not known.can_see_into(zone)
+        }
 
     memory = replace(
         before,
@@ -290,31 +293,32 @@ def _find_stop_causes(
 ) -> tuple[Memory, set[Cause], bool]:
     """Return the new memory, the causes that keep the permit off, and whether a reset helps."""
     known = memory.known
-    blocks = set(faults)  # no reset lifts these
-    held = set(memory.latched)  # only a reset lifts these
+    ongoing = set(faults)  # these causes are still present, so a reset cannot lift them
+    until_reset = set(memory.latched)  # these causes stay until somebody resets
     for zone in rules.zones_at("stop", memory.selector.guarded):
         if known.finding(zone) is Finding.OCCUPIED:
-            blocks.add(Cause(Reason.INTRUSION, zone.name))
+            ongoing.add(Cause(Reason.INTRUSION, zone.name))
         if known.is_lost_in(zone):
             lost = Cause(Reason.HAND_LOST, zone.name)
             if known.seen_by(zone):
-                blocks.add(lost)
+                ongoing.add(lost)
             else:
-                held.add(lost)
-    if blocks or held or not memory.running:
+                until_reset.add(lost)
+    if ongoing or until_reset or not memory.running:
         memory = replace(memory, interlock=_interlock(rules, memory, bool(faults)))
-    if blocks:
-        intruded = memory.intruded or bool(blocks - faults)
-        return replace(memory, clear_since_s=None, intruded=intruded), blocks | held, False
+    if ongoing:
+        intruded = memory.intruded or bool(ongoing - faults)
+        memory = replace(memory, clear_since_s=None, intruded=intruded)
+        return memory, ongoing | until_reset, False
     if memory.running:
-        return replace(memory, clear_since_s=None), held, bool(known.missing)
+        return replace(memory, clear_since_s=None), until_reset, bool(known.missing)
 
     memory, wait = _wait_until_settled(rules, memory, pins)
     if wait:
-        return memory, held | {wait}, False
-    if memory.interlock and not held:
-        held = {memory.interlock}
-    return memory, held, bool(held or known.missing)
+        return memory, until_reset | {wait}, False
+    if memory.interlock and not until_reset:
+        until_reset = {memory.interlock}
+    return memory, until_reset, bool(until_reset or known.missing)
 
 
 def _interlock(rules: Rules, memory: Memory, faulty: bool) -> Cause | None:
@@ -394,7 +398,9 @@ def _build_decision(
         zones=findings,
         cleared=frozenset() if faulty or rules.withheld else clear,
         seen_by={
-            zone.name: frozenset(detector.kind for detector in known.seen_by(zone) & zone.heeds)
+            zone.name: frozenset(
+                detector.kind for detector in known.seen_by(zone) & zone.watched_by
+            )
             for zone in rules.zones
         },
         zone_set=memory.selector.chosen,

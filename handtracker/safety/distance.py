@@ -1,4 +1,4 @@
-"""An indicative distance after ISO 13855:2024, S = K * T + C + Z.
+"""Computes an indicative safety distance after ISO 13855:2024, as S = K * T + C + Z.
 
 The standards assume a device with a rated resolution and response time. This one has neither.
 """

@@ -56,7 +56,10 @@ class Evidence:
     """The evidence to use instead in each zone set that has `ignore` zones of its own."""
 
     def in_force(self, sets: Collection[str] | None) -> "Evidence":
-        """Return the evidence for these zone sets. While the set changes, it is the strictest."""
+        """Return the evidence that applies in these zone sets.
+
+        While several sets count at once, it is the evidence itself, which is the strictest.
+        """
         if sets is None or len(sets) != 1:
             return self
         return self.in_sets.get(next(iter(sets)), self)

@@ -42,7 +42,10 @@ class Knowledge:
         now_s: float,
         blinded: Collection[str],
     ) -> "Knowledge":
-        """Return the knowledge with the newest evidence, less what `blinded` cameras saw before."""
+        """Return the knowledge once the newest evidence has been added.
+
+        `blinded` names the cameras that have a blinding fault. Their earlier evidence is dropped.
+        """
         new = {
             detector: evidence
             for detector, evidence in newest.items()
@@ -95,7 +98,7 @@ class Knowledge:
 
     def captured_s(self, zones: list[ZoneRule]) -> dict[str, float]:
         """Return, for each camera, the capture time of the oldest evidence these zones need."""
-        needed = {detector for zone in zones for detector in zone.needs} & self.usable.keys()
+        needed = {detector for zone in zones for detector in zone.proven_by} & self.usable.keys()
         times = sorted(
             ((self.usable[detector].captured_s, detector.camera) for detector in needed),
             reverse=True,
@@ -118,28 +121,28 @@ class Knowledge:
         """Say whether the hand model finds the zone clear. During muting, nothing else counts."""
         return not self.is_lost_in(zone) and all(
             detector in self.usable and self.usable[detector].about(zone.name) is Finding.CLEAR
-            for detector in zone.heeds
+            for detector in zone.watched_by
             if detector.kind == "hands"
         )
 
-    def is_vouched_for(self, zone: ZoneRule) -> bool:
-        """Say whether each detector that the zone needs has found it clear or occupied."""
+    def can_see_into(self, zone: ZoneRule) -> bool:
+        """Say whether every detector in `proven_by` has judged the zone as clear or occupied."""
         return all(
             detector in self.usable
             and self.usable[detector].about(zone.name) is not Finding.UNKNOWN
-            for detector in zone.needs
+            for detector in zone.proven_by
         )
 
     def is_in_doubt(self, zone: ZoneRule) -> bool:
-        """Say whether a detector that the zone needs is waiting for a second frame."""
-        needed = zone.needs & self.usable.keys()
+        """Say whether a detector in `proven_by` is waiting for a second frame."""
+        needed = zone.proven_by & self.usable.keys()
         return any(self.usable[detector].last_surely_clear_s is not None for detector in needed)
 
     def finding(self, zone: ZoneRule) -> Finding:
-        """Return OCCUPIED if any detector says so, CLEAR if it is proven, and else UNKNOWN."""
-        if self.seen_by(zone) & zone.heeds:
+        """Return OCCUPIED if any detector says so, CLEAR if it is proven, and otherwise UNKNOWN."""
+        if self.seen_by(zone) & zone.watched_by:
             return Finding.OCCUPIED
-        proven = self.is_vouched_for(zone) and not self.is_lost_in(zone)
+        proven = self.can_see_into(zone) and not self.is_lost_in(zone)
         return Finding.CLEAR if proven else Finding.UNKNOWN
 
     def _faults_of_camera(

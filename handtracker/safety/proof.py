@@ -19,8 +19,8 @@ def is_proven(
 ) -> bool:
     """Say whether the machine may run as far as this stop zone is concerned.
 
-    Every detector of its camera must have given fresh, faultless evidence. Each one that the zone
-    needs must have found it clear, unless the zone is among the `muted`.
+    Every detector of its camera must have given fresh evidence without a fault. Each one in the
+    zone's `proven_by` must have found it clear, unless the zone is among the `muted`.
     """
     for detector, max_age_s in rules.max_age_s[zone.camera].items():
         newest = evidence.get(detector)
@@ -30,4 +30,4 @@ def is_proven(
             return False
     if zone.name in muted:
         return True
-    return all(evidence[detector].about(zone.name) is Finding.CLEAR for detector in zone.needs)
+    return all(evidence[detector].about(zone.name) is Finding.CLEAR for detector in zone.proven_by)

@@ -20,10 +20,10 @@ class ZoneRule:
     camera: str
     level: Level
     sets: tuple[str, ...] | None
-    needs: frozenset[DetectorId]
-    """The detectors that must all find the zone clear."""
-    heeds: frozenset[DetectorId]
-    """The detectors of which none may find the zone occupied."""
+    proven_by: frozenset[DetectorId]
+    """The zone counts as clear only if all of these detectors find it clear."""
+    watched_by: frozenset[DetectorId]
+    """The zone counts as occupied if any of these detectors finds something in it."""
     keeps_losses: bool
     """A machine acts on this zone, so a hand that vanishes in it is taken to be there still."""
 
@@ -31,9 +31,15 @@ class ZoneRule:
     def of(cls, zone: Zone, config: Config) -> "ZoneRule":
         camera = zone.camera or config.camera_names[0]
         hands = DetectorId("hands", camera)
-        needs = frozenset({DetectorId("depth", camera) if zone.detect == "anything" else hands})
+        main_detector = DetectorId("depth", camera) if zone.detect == "anything" else hands
         return cls(
-            zone.name, camera, zone.level, zone.sets, needs, needs | {hands}, config.acts_on(zone)
+            name=zone.name,
+            camera=camera,
+            level=zone.level,
+            sets=zone.sets,
+            proven_by=frozenset({main_detector}),
+            watched_by=frozenset({main_detector, hands}),
+            keeps_losses=config.acts_on(zone),
         )
 
 
@@ -46,7 +52,7 @@ class Rules:
     max_age_s: Mapping[str, Mapping[DetectorId, float]]
     """For each camera, the detectors that must keep reporting, with their age limits."""
     max_input_age_s: float
-    """An older reading of an input is unknown."""
+    """A reading of an input counts as unknown once it is older than this."""
     inputs: frozenset[str]
     """The names of the inputs that are wired."""
     sets: tuple[str, ...]
@@ -57,7 +63,11 @@ class Rules:
 
     @classmethod
     def of(cls, config: Config, *, wired: bool = True, withheld: bool = False) -> "Rules":
-        """Make the rules. Unless `wired`, no input is read, so all zones count and none mutes."""
+        """Make the rules for a config.
+
+        If `wired` is false, no input is read, so the zones of all sets count and muting never
+        begins. If `withheld` is true, the permit stays off, as during set-up and tests.
+        """
         safety = config.safety
         if withheld:  # no machine runs, so there is nothing to reset, mute or feed back
             safety, wired = safety.model_copy(update={"reset": "auto"}), False
@@ -76,7 +86,7 @@ class Rules:
         )
 
     def zones_at(self, level: Level, sets: Collection[str] | None = None) -> list[ZoneRule]:
-        """Return the zones of this level that belong to any of these sets, or else all."""
+        """Return the zones of this level that belong to any of `sets`. None stands for all sets."""
         return [
             zone
             for zone in self.zones

@@ -56,7 +56,7 @@ class AllowedSpeed:
 
     percent: int
     limit: SpeedLimit | None = None
-    """It is None at full speed."""
+    """Why the speed is limited. It is None at full speed."""
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ class Separation:
     sight_mm: float
     """The distance to the nearest place that the camera cannot see, where anybody may stand."""
     distance: SafetyDistance | None
-    """It is None until the machine's stopping time has been measured."""
+    """The safety distance. It is None until the machine's stopping time has been measured."""
 
 
 def allowed_speed(

@@ -22,7 +22,7 @@ class ResetButton:
 
     down_since_s: float | None = None
     counts: bool = False
-    """The button has been seen released, so one that is held from the start does nothing."""
+    """Whether this press counts. A button that is held from the start does nothing."""
     stuck: bool = False
     released: bool = False
 
@@ -40,7 +40,11 @@ class ResetButton:
 
 @dataclass(frozen=True)
 class Muting:
-    """Muting, which begins when both of its inputs come on within a time window. It is timed."""
+    """Follows the two muting inputs.
+
+    Muting begins when both come on within `muting_window_s` of each other. It ends when either goes
+    off, or after `muting_max_s`.
+    """
 
     both_off: bool = False
     first_on_s: float = -math.inf

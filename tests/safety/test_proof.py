@@ -13,7 +13,7 @@ MUTED = {"muting_a": True, "muting_b": True}
 @pytest.fixture
 def forgetful(monkeypatch):
     monkeypatch.setattr(Knowledge, "faults", lambda *_: set())
-    monkeypatch.setattr(Knowledge, "is_vouched_for", lambda *_: True)
+    monkeypatch.setattr(Knowledge, "can_see_into", lambda *_: True)
     monkeypatch.setattr(Knowledge, "seen_by", lambda *_: set())
 
 

@@ -49,7 +49,7 @@ def test_the_heartbeat_goes_on_through_a_stop_but_not_a_latched_fault():
     assert not station.step(faults=["output_failed"]).healthy
 
 
-def test_only_the_detectors_that_a_zone_heeds_are_named():
+def test_only_the_detectors_that_watch_a_zone_are_named():
     decision = Station.running(detect="hands").step(depth=["press", "near"], hands=["near"])
     assert decision.seen_by == {"press": set(), "near": {"depth", "hands"}}
 
@@ -313,7 +313,7 @@ def test_a_stop_zone_that_cannot_be_seen_offers_no_reset():
 
 def test_a_zone_that_needs_two_detectors_needs_the_word_of_both():
     station = Station.running(zones=AISLE)
-    zones = tuple(replace(zone, needs=zone.heeds) for zone in station.rules.zones)
+    zones = tuple(replace(zone, proven_by=zone.watched_by) for zone in station.rules.zones)
     station.rules = replace(station.rules, zones=zones)
     station.newest[HANDS] = Evidence(HANDS, station.now_s, {"press": Finding.CLEAR})
     assert station.at(station.now_s).cleared == {"press"}

@@ -125,9 +125,10 @@ class ContactFinder:
         """Set up for the config's zones. With `warns_only`, distances are to the warning zones."""
         self._zones = [zone for zone in config.zones if zone.level != "ignore"]
         self._all_zones, self._warns_only = config.zones, warns_only
-        # In these zones the hand model is the only guard, so even a dismissed hand counts.
-        self._without_depth = {zone.name for zone in config.zones if zone.detect == "hands"}
-        self._without_depth |= {zone.name for zone in tracker_guarded_zones(config)}
+        # The hand model alone guards these zones, always or during muting. So a hand counts in
+        # them even if depth has dismissed it as false.
+        self._hand_model_zones = {zone.name for zone in config.zones if zone.detect == "hands"}
+        self._hand_model_zones |= {zone.name for zone in tracker_guarded_zones(config)}
         self._bench = scene.bench if scene else None
         self._lens: Intrinsics | None = None
         self._volumes: dict[str, Volume | RoundZone] = {}
@@ -145,7 +146,10 @@ class ContactFinder:
             }
             self._lens, self._last = lens, {}
         hands = {hand.id: _HandSpheres.of(hand, tracking.time_s, lens) for hand in tracking.hands}
-        counts_in = {i: self._without_depth if i in dismissed else {*self._volumes} for i in hands}
+        counts_in = {
+            hand_id: self._hand_model_zones if hand_id in dismissed else set(self._volumes)
+            for hand_id in hands
+        }
         touching = {
             hand_id: frozenset(
                 name
