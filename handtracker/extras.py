@@ -8,7 +8,10 @@ from handtracker.wording import Wording
 
 
 def require(module: str, extra: str) -> None:
-    """Raise ConfigError if a module is missing. It is not imported, as some open hardware then."""
+    """Raise ConfigError if a module is missing.
+
+    The module is not imported, because some open their hardware on import.
+    """
     if find_spec(module) is None:
         raise ConfigError(
             Wording(

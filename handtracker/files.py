@@ -1,4 +1,4 @@
-"""Helpers for writing files safely."""
+"""Writes files so that a crash cannot damage them, and keeps formulas out of spreadsheets."""
 
 import os
 import re

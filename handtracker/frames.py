@@ -47,7 +47,7 @@ class Capture:
     depth_unit_known: bool = field(default=False, kw_only=True)
     """The camera itself gave the depth in mm, so no user can have got its unit wrong."""
     frozen: bool = field(default=False, kw_only=True)
-    """It only repeats the one before, so it shows nothing of its own moment."""
+    """Whether it only repeats the capture before it, and so shows nothing new."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +63,7 @@ class Tracking:
     hands: tuple[Hand, ...]
 
     def hands_at(self, time_s: float) -> tuple[Hand, ...]:
-        """Return the hands to draw on a later picture: none, once they would mislead."""
+        """Return the hands to draw on a later picture, or none if they are too old for it."""
         return self.hands if time_s - self.time_s <= STALE_HANDS_S else ()
 
 

@@ -78,7 +78,7 @@ class TrackerSettings:
     vote_handedness: bool = True
     """Decide between left and right over the whole track, not afresh in each frame."""
     check_depth_unit: bool = True
-    """Warn once if depth puts a hand at quite another distance than its size does."""
+    """Warn once if a hand's measured distance is far from the one that its size suggests."""
     palms_only: bool = False
     """Find palms, but no landmarks and so no hands."""
     body_focus: str | None = None
@@ -86,11 +86,11 @@ class TrackerSettings:
     raised_hands_only: bool = True
     """With `body_focus`, ignore a wrist that is below its elbow."""
     poses: Mapping[str, str] = field(default_factory=dict)
-    """Gestures of your own: name to five finger states, thumb first, such as "0110?"."""
+    """Your own gestures. Each name maps to five finger states, thumb first, such as "0110?"."""
     shortcuts: bool = True
     """Skip network runs where the picture shows that they would find nothing new."""
     search_every_frames: int = 10
-    """With a hand about and room for another, search at least this often."""
+    """While a hand is in view and another could be tracked, search at least this often."""
     threads: int = 2
     """How many networks may run side by side."""
     zones: tuple[Outline, ...] = ()
@@ -147,12 +147,12 @@ class CameraSettings:
     """Where tracking runs. By default, a live OAK gets the quicker of "host" and "cpu"."""
     tracker: TrackerSettings = field(default_factory=TrackerSettings)
     track_hands: bool = True
-    """False gives picture and depth alone, as teaching and recording need."""
+    """If this is false, frames have only picture and depth, and no hands are tracked."""
     depth: bool = True
     start_s: float = 0.0
-    """Play a recording from this time of its own."""
+    """Start a recording at this time, counted from its first frame."""
     real_time: bool = False
-    """Play a simulated scene by the clock, not in lock step with its reader."""
+    """Play a simulated scene in real time, instead of waiting for each frame to be read."""
     empty_scene: bool = False
     """Show a simulated scene's bench with nobody at it, for teaching."""
     machine_runs: bool = False

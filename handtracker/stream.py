@@ -1,4 +1,8 @@
-"""`handtracker.stream`. Every child process imports this file, so the work is elsewhere."""
+"""Defines `handtracker.stream`.
+
+Every child process imports this file, so it must load quickly. The work is done in
+`cameras.watchdog.streaming`.
+"""
 
 from __future__ import annotations
 

@@ -74,7 +74,7 @@ def largest_error(model: bytes, original: bytes, recipe: ModelSpec) -> float:
 
 
 def pictures(side_px: int) -> Iterator[NDArray[Any]]:
-    """Coloured noise, from coarse blotches to fine grain."""
+    """Yield pictures of coloured noise, from coarse blotches to fine grain."""
     random = np.random.default_rng(0)
     for cells in (3, 8, 32, side_px):
         noise = random.uniform(0, 255, (cells, cells, 3)).astype(np.float32)

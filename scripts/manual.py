@@ -2,7 +2,8 @@
 
 python scripts/manual.py
 
-A table stands between `<!-- table: NAME -->` and `<!-- end -->`.
+A table stands between `<!-- table: NAME -->` and `<!-- end -->`. NAME is the function here that
+yields its rows, followed by any arguments.
 """
 
 import argparse
@@ -29,6 +30,7 @@ Row = tuple[str, ...]
 
 
 def keys(*names: str) -> Iterator[Row]:
+    """Yield the table of the keys of these config classes."""
     yield "Key", "Default", "Meaning"
     tables: list[type[BaseModel]] = [getattr(models, name) for name in names]
     meanings = dict(pair for table in tables for pair in _docstrings(table))
@@ -41,6 +43,7 @@ def keys(*names: str) -> Iterator[Row]:
 
 
 def causes() -> Iterator[Row]:
+    """Yield the table of causes, the most urgent first."""
     yield "Cause", "State", "Meaning", "What to do"
     for reason in Reason:
         cause = Cause(reason, "NAME" if reason.subject else "")
@@ -49,6 +52,7 @@ def causes() -> Iterator[Row]:
 
 
 def commands() -> Iterator[Row]:
+    """Yield the table of commands, each with the flags that are not camera flags."""
     yield "Command", "What it does", "Its own flags"
     shared = argparse.ArgumentParser()
     add_camera_arguments(shared)
@@ -60,6 +64,7 @@ def commands() -> Iterator[Row]:
 
 
 def camera_flags() -> Iterator[Row]:
+    """Yield the table of the flags that the commands which open a camera share."""
     yield "Flag", "Meaning"
     parser = argparse.ArgumentParser(add_help=False)
     add_camera_arguments(parser)
@@ -68,6 +73,7 @@ def camera_flags() -> Iterator[Row]:
 
 
 def _docstrings(table: type[BaseModel]) -> Iterator[tuple[str, str]]:
+    """Yield each key of a config class, with the docstring that stands under it."""
     for cls in table.__mro__[: table.__mro__.index(BaseModel)]:
         for key, text in pairwise(ast.iter_child_nodes(ast.parse(inspect.getsource(cls)).body[0])):
             if isinstance(key, ast.AnnAssign) and isinstance(text, ast.Expr):
@@ -89,7 +95,7 @@ def _markdown(rows: Iterable[Row]) -> str:
 
 
 def current(text: str) -> str:
-    """The page, with its tables as the code has them."""
+    """Return the page's text, with each table written afresh from the code."""
 
     def fill(marked: re.Match[str]) -> str:
         name, *arguments = marked[2].split()

@@ -120,13 +120,13 @@ def first_line(node: ast.AST) -> str:
 class Mutant:
     path: Path
     statement: Any
-    """The whole of the module's statement that holds the mistake."""
+    """The top-level statement, such as a function or a class, that holds the mistake."""
     line: int
     change: str
 
     @property
     def name(self) -> str:
-        """It has no line number, so that it outlasts edits elsewhere."""
+        """The mutant's name. It has no line number, so that it outlasts edits elsewhere."""
         return f"{self.path.stem}: {self.change}"
 
     def apply(self) -> None:

@@ -68,7 +68,10 @@ def main(arguments: list[str]) -> int:
 
 
 def hand_over(module_and_arguments: list[str]) -> int:
-    """Leave signals to the program: the monitor must switch its outputs off before it exits."""
+    """Run a module with .venv's Python, and return its exit code.
+
+    Signals go to that program, because the monitor must switch its outputs off before it exits.
+    """
     command = [str(PYTHON), "-m", *module_and_arguments]
     if sys.platform != "win32":
         os.execv(PYTHON, command)
@@ -78,7 +81,7 @@ def hand_over(module_and_arguments: list[str]) -> int:
 
 @contextmanager
 def one_at_a_time() -> Iterator[None]:
-    """Keep a second run from taking the first one's install for an abandoned one."""
+    """Hold a lock, so that a second run does not take an install in progress for a broken one."""
     with (ROOT / ".venv.lock").open("w") as lock:
         if sys.platform == "win32":
             import msvcrt
@@ -120,7 +123,7 @@ def python_works() -> bool:
 
 
 def fingerprint() -> str:
-    """Changes when the requirements do, or when the checkout moves."""
+    """Return a hash that changes when the requirements do, or when the checkout moves."""
     files = [(ROOT / name).read_bytes() for name in ("pyproject.toml", "constraints.txt")]
     return hashlib.sha256(b"".join([os.fsencode(ROOT), *files])).hexdigest()
 
@@ -160,7 +163,7 @@ def check_system_libraries(modules: str) -> None:
 
 
 def succeeds(*arguments: str) -> bool:
-    """Whether .venv's Python runs with these arguments."""
+    """Say whether .venv's Python runs with these arguments, and exits without an error."""
     try:
         return not subprocess.run([PYTHON, *arguments], capture_output=True, check=False).returncode
     except OSError:

@@ -1,4 +1,4 @@
-"""Screenshots of the monitor's window on the simulation: each state, page and dialog.
+"""Takes screenshots of each state, page and dialog of the monitor's window, on the simulation.
 
 python -m scripts.screenshots FOLDER          in each language and size, to look through
 python -m scripts.screenshots --manual        the pictures in docs/images
@@ -72,7 +72,7 @@ class Still:
 
 class Photographer:
     def __init__(self, window: MonitorWindow, folder: Path | None) -> None:
-        """With no `folder`, it takes the manual's pictures only."""
+        """Save the screenshots in `folder` or, if that is None, take only the manual's pictures."""
         self.window, self.folder = window, folder
 
     def wait(self, condition: Callable[[], object]) -> None:
@@ -194,7 +194,7 @@ def shoot_reach(camera: Photographer) -> None:
 
 
 def shows_the_bare_station(window: MonitorWindow) -> bool:
-    """Whether the picture is live and, in the editors, shows no arm."""
+    """Say whether the picture is live and, in the editors, shows no arm."""
     step = getattr(window.setup, "step", None)
     if isinstance(step, EditorStep):
         view = step.preview.view
@@ -265,7 +265,7 @@ def shoot_cell(camera: Photographer) -> None:
 
 
 def two_cameras(path: Path) -> None:
-    """The example's camera becomes the first of two. The other sees the empty bench."""
+    """Add a second camera, which sees the empty bench, to the example's config."""
     config = with_camera(with_renamed(load_config(path), "", "left"), "right", "sim:empty")
     die = revise(config.zones[0], name="die", camera="right")
     save_config(path, revise(config, zones=[*config.zones, die]))

@@ -28,7 +28,10 @@ class JobQueue(QObject):
         done: Callable[[Any], object] | None = None,
         failed: Callable[[Exception], object] | None = None,
     ) -> None:
-        """Queue a job. Its result goes to `done`, and an error to `failed` or else that signal."""
+        """Queue a job, and pass its result to `done`.
+
+        An error is passed to `failed` or, if that is not given, to the queue's `failed` signal.
+        """
         if self._closed:
             return
         future = self._thread.submit(job)

@@ -117,7 +117,10 @@ class Banner(QWidget):
 
 
 def _write(painter: QPainter, area: QRect, words: str, size_px: int, bold: bool = False) -> int:
-    """Write as large as fits, up to `size_px`, on two lines if need be. Returns the width."""
+    """Write the text as large as fits, up to `size_px`, and return its width.
+
+    It takes two lines if one is not enough.
+    """
     text = localise(words)
     natural_px = QFontMetrics(theme.font(size_px, bold)).horizontalAdvance(text)
     fitting_px = min(size_px, size_px * area.width() * 97 // 100 // max(natural_px, 1))

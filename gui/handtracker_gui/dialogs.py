@@ -1,4 +1,4 @@
-"""Dialogs. None of them blocks: each passes its answer to a callback."""
+"""Opens the window's dialogs. None of them blocks: each passes its answer to a callback."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -25,7 +25,7 @@ def ask(
     fields: Sequence[QWidget] = (),
     picture: Picture | None = None,
 ) -> None:
-    """Open a dialog with these answers. Enter chooses the last one, and Esc none."""
+    """Open a dialog with these answers. Enter chooses the last one, and Esc just closes it."""
     dialog = QDialog(parent)
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     dialog.setWindowTitle(localise(tr("Hand Safety Monitor")))
@@ -46,7 +46,8 @@ def ask(
     dialog.setLayout(layout)
     width_px = max(520, layout.totalMinimumSize().width())
     dialog.resize(width_px, layout.totalHeightForWidth(width_px))
-    (*fields, buttons[-1])[0].setFocus()
+    focused = fields[0] if fields else buttons[-1]
+    focused.setFocus()
     dialog.open()
 
 

@@ -105,7 +105,10 @@ class EventRow:
 
 
 class EventTable(QAbstractTableModel):
-    """`ask_for_thumbnail` is called once for each picture that comes into view."""
+    """Gives Qt the rows of the events page.
+
+    `ask_for_thumbnail` is called once for each picture that comes into view.
+    """
 
     def __init__(self, ask_for_thumbnail: Callable[[int], None]) -> None:
         super().__init__()

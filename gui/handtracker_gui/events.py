@@ -180,7 +180,7 @@ class EventsPage(QWidget):
         self.summary.say(as_message(error))
 
     def _follow_selection(self) -> None:
-        """Keep the chosen row chosen, wherever it is now, and show what is new about it."""
+        """Select the same row again after the list has changed, and update its details."""
         ids = [event.id for event in self.model.events]
         if self._selected and self._selected.event.id in ids:
             index = ids.index(self._selected.event.id)

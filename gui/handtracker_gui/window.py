@@ -1,4 +1,4 @@
-"""The monitor's window: its pages, and what it asks before it leaves one."""
+"""Shows the monitor's pages in one window, and asks the user before leaving a page."""
 
 from collections.abc import Callable
 from functools import partial
@@ -132,10 +132,12 @@ class MonitorWindow(QWidget):
         pages = self.operating, self.events, self.test, self.setup
         for tab, page in zip(header.tabs, pages, strict=True):
             tab.setChecked(page is self._pages.currentWidget())
+
         cameras = (self.setup.draft if self.setup else session).cameras
         sources = [settings.source for settings in cameras.values() if not session.replaying]
         header.simulated.setVisible(status.simulated or any(map(is_simulated, sources)))
         header.replayed.setVisible(status.replay or not sources or any(map(is_file, sources)))
+
         header.record.setChecked(bool(status.recording))
         header.record.say(tr("Stop recording") if status.recording else tr("Record"))
         may_record = session.config.journal.snapshots and not (status.replay or session.ended)
@@ -143,13 +145,14 @@ class MonitorWindow(QWidget):
         header.replay.say(tr("Back to live") if session.replaying else tr("Replay…"))
         name = recipe_name(session.path)
         header.recipe.say(labelled(tr("Recipe"), _short(name)) if name else tr("Recipe…"))
+
         header.recipe.setEnabled(session.configured and not self._task)
         header.replay.setEnabled(not self._task)
         header.test.setEnabled(session.configured and not self.setup)
         header.setup.setEnabled(not (self.test or self.intro))
-        guards = isinstance(self.setup, SetupFlow) or not (
-            self.intro or self.setup or session.config.warns_only
-        )
+
+        in_other_job = self.intro or self.setup or session.config.warns_only
+        guards = isinstance(self.setup, SetupFlow) or not in_other_job
         for only_for_guarding in (header.test, header.recipe, self.footer.commissioned):
             only_for_guarding.setVisible(guards)
         header.monitor.setEnabled(session.configured)

@@ -49,7 +49,10 @@ STARTING_REASONS = {Reason.STARTING, Reason.OUTPUTS_STARTING}
 
 
 def look_and_word(state: str, causes: tuple[str, ...]) -> tuple[str, str]:
-    """Return a state's look and word. Starting up is a fault, but is shown as idle."""
+    """Return the banner's look for a state, and the word that names it.
+
+    Starting up is a fault, but is shown as idle.
+    """
     known = map(Cause.parse, causes)  # they may come from the journal
     if state == "fault" and all(cause and cause.reason in STARTING_REASONS for cause in known):
         return "idle", tr("STARTING")

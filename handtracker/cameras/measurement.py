@@ -42,7 +42,7 @@ class Measurement:
     """The result of running a camera in one mode."""
 
     mode: Mode | None = None
-    """None if the camera did not open, or failed its self-check."""
+    """The mode that was measured. It is None if the camera did not open or failed its check."""
     hardware: "Hardware | None" = None
     warnings: tuple[str, ...] = ()
     captures: Timing | None = None
@@ -58,7 +58,7 @@ class Measurement:
     """The failure was a broken or silent link."""
 
     def failed(self, error: Exception) -> "Measurement":
-        """Return this trial with the error as its failure."""
+        """Return a copy of this measurement, with the error as its failure."""
         link_failed = isinstance(error, CameraError) and error.kind in LINK_FAILURES
         return replace(self, failure=str(error), link_failed=link_failed)
 
@@ -69,7 +69,10 @@ class Measurement:
 
 
 def measure_camera(settings: CameraSettings, seconds: float, was_attached: bool) -> Measurement:
-    """Measure a camera. A crash or hang gives a `failure`, and an absent camera raises."""
+    """Run a camera for a few seconds, and return the measurement.
+
+    A crash or a hang is returned as its `failure`. If no camera is attached, it raises an error.
+    """
     trial, timeout_s = Measurement(), START_TIMEOUT_S + RETURN_TIMEOUT_S
     with Child(f"{__name__}:serve", settings, seconds, was_attached) as child:
         try:

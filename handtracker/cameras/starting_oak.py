@@ -125,9 +125,9 @@ def open_oak(
     assert source
     choice = None
     if networks and not networks.on_edge:
-        tracker = lent = HostTracker(link, networks, settings, source.info.live)
+        tracker = host_tracker = HostTracker(link, networks, settings, source.info.live)
         if capture and link.live and _may_choose_mode(settings):
-            choice = _choose_mode(lent.networks, settings.tracker)
+            choice = _choose_mode(host_tracker.networks, settings.tracker)
             mode = choice.mode
     if mode == "cpu" and settings.track_hands:
         tracker = HandTracker(settings.tracker, live=source.info.live)

@@ -1,4 +1,4 @@
-"""`handtracker check`: the detection distance, the worst way in, and whether the station arms."""
+"""`handtracker check`: state the detection distance, the worst way in, and whether it would arm."""
 
 import argparse
 import json

@@ -1,4 +1,4 @@
-"""`handtracker demo`: tracked hands in a window or, without one, as status lines."""
+"""`handtracker demo`: show tracked hands in a window or, without one, print status lines."""
 
 import argparse
 import logging

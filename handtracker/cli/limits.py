@@ -1,4 +1,4 @@
-"""`--seconds` and `--frames`, for the commands that follow a watchdog."""
+"""Ends a command's run when `--seconds` or `--frames` is reached."""
 
 import argparse
 import math

@@ -1,4 +1,4 @@
-"""`handtracker plan`: the mounting and both distances, with no camera."""
+"""`handtracker plan`: work out the mounting and both distances, with no camera."""
 
 import argparse
 from pathlib import Path

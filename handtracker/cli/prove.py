@@ -1,4 +1,4 @@
-"""`handtracker prove`: commissioning without a screen."""
+"""`handtracker prove`: test the wiring, prove each zone and sign off, in a terminal."""
 
 import argparse
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""`handtracker record`: colour, depth, intrinsics and times, without loss, to an MCAP file."""
+"""`handtracker record`: save colour, depth, intrinsics and times to an MCAP file, without loss."""
 
 import argparse
 import logging

@@ -1,4 +1,4 @@
-"""`handtracker report`: a period of the journal as one HTML page."""
+"""`handtracker report`: write a period of the journal as one HTML page."""
 
 import argparse
 from datetime import datetime, time

@@ -1,4 +1,4 @@
-"""What `teach` and `trial` share: following a camera, and saving a scene once it is confirmed."""
+"""Follows a camera, and saves a scene once it is confirmed, for `teach` and `trial`."""
 
 import logging
 import sys

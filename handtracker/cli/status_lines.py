@@ -1,4 +1,4 @@
-"""What the demo prints: a status line each second if it has no window, and a summary."""
+"""Prints the demo's summary and, if it has no window, a status line each second."""
 
 import logging
 import math

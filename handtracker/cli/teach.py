@@ -123,8 +123,10 @@ def _teach(
     survey = Survey(own, scene)
     assert survey.assessment
     _print(survey.assessment, args.map and camera_file(args.map, name))
-    for words in (*teaching.notes, *(held_back_words(held_back) if held_back else ())):
+    for words in teaching.notes:
         print(words)
+    if held_back:
+        print(*held_back_words(held_back), sep="\n")
     _check(survey)
     before = scene_in_use(path, scene.simulated)
     if questions := [q for q in (moved_view(own, before, scene), large_own_space(survey)) if q]:

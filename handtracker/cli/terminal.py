@@ -1,4 +1,4 @@
-"""How a command talks to the terminal: errors, exit codes and yes-or-no questions."""
+"""Prints a command's errors, chooses its exit code, and asks yes-or-no questions."""
 
 import argparse
 import sys

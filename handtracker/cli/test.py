@@ -1,4 +1,4 @@
-"""`handtracker test`: the daily test, guided in the terminal."""
+"""`handtracker test`: guide the user through the daily test, in a terminal."""
 
 import argparse
 

@@ -1,4 +1,4 @@
-"""`handtracker track`: the hands of files or a camera, as JSON, a table and annotated pictures."""
+"""`handtracker track`: find the hands in files or a camera, and write JSON, a table or pictures."""
 
 import argparse
 import json

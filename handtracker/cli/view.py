@@ -1,4 +1,4 @@
-"""`handtracker view`: a photo from each camera, with a grid and the zones drawn in."""
+"""`handtracker view`: save a photo from each camera, with a grid and the zones drawn in."""
 
 import argparse
 import logging

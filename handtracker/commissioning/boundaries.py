@@ -112,22 +112,26 @@ class _Handover:
         self._gap_s = 0.0
 
     def step(self, time_s: float, tripped: frozenset[str]) -> float | None:
-        """Return how long neither camera saw the rod, or None until it has changed cameras.
+        """Take in one moment, at which the `tripped` cameras see the rod.
 
-        Until then, None.
+        Once the rod has passed from one camera to the other, return for how long neither saw it.
+        Until then, return None.
         """
         if not tripped:
-            self._lost_at_s = time_s if self._lost_at_s is None else self._lost_at_s
+            if self._lost_at_s is None:
+                self._lost_at_s = time_s
             if time_s - self._lost_at_s > HANDOVER_S:
                 self._origin = frozenset()
             return None
         if self._lost_at_s is not None:
+            # Even a gap that took no measurable time must count as a gap.
             self._gap_s += max(time_s - self._lost_at_s, math.ulp(1))
             self._lost_at_s = None
         if len(tripped) > 1:
             return None
         changed = bool(self._origin) and tripped != self._origin
-        gap_s, self._origin, self._gap_s = self._gap_s, tripped, 0.0
+        gap_s = self._gap_s
+        self._origin, self._gap_s = tripped, 0.0
         return gap_s if changed else None
 
 

@@ -1,4 +1,4 @@
-"""What a person must see and confirm before a new scene replaces the one in use."""
+"""Makes the questions that a person must answer before a new scene replaces the one in use."""
 
 import math
 from contextlib import suppress
@@ -71,7 +71,11 @@ def moved_view(config: Config, before: TaughtScene | None, now: TaughtScene) -> 
 
 
 def large_own_space(survey: Survey) -> Question | None:
-    """Ask whether all that moved was the machine, if that takes over a tenth off the distance."""
+    """Return a question that asks whether only the machine moved during teaching.
+
+    It is asked only if the machine's own space shortens the detection distance by more than a
+    tenth. Otherwise this returns None.
+    """
     without_mm = survey.distance_without_cycle_mm
     if without_mm is None or survey.detection is None:
         return None

@@ -96,9 +96,12 @@ class DailyTest:
         self._can_reset = status.can_reset
         sweep, state = self.sweep, status.zones.get(self.sweep.zone)
         frame = status.cameras.get(sweep.camera, status).frame
-        self._frame = self._frame if frame is None else frame
+        if frame is not None:
+            self._frame = frame
+
         # A tracked hand must not hide that depth has lost the rod.
-        seen = ("hands" if sweep.by_hand else "depth") in status.seen_by.get(sweep.zone, ())
+        detector = "hands" if sweep.by_hand else "depth"
+        seen = detector in status.seen_by.get(sweep.zone, ())
         if status.state == "fault":  # nothing is known of that time, so this zone begins again
             self.phase = "emptying"
         if self.phase == "sweeping":
@@ -110,8 +113,10 @@ class DailyTest:
             if status.time_s - self._unseen_s >= STEADY_S:
                 self.phase, self._begun = "sweeping", True
         else:
-            self.phase = "entering" if state == "clear" else self.phase
-            self._unseen_s, sweep.seen = status.time_s, np.zeros_like(sweep.seen)
+            if state == "clear":
+                self.phase = "entering"
+            self._unseen_s = status.time_s
+            sweep.seen = np.zeros_like(sweep.seen)
 
     def see(self, views: Mapping[str, View]) -> None:
         """Take each camera's newest view. One that is skipped only makes the map fill slower."""

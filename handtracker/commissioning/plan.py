@@ -1,4 +1,4 @@
-"""The planner: where must the camera hang, and does a station fit at all?
+"""Works out where the camera must hang, and whether a station fits at all.
 
 It lays a station out, and puts it through the same search as a taught one.
 """
@@ -171,7 +171,7 @@ class Layout:
 
     @cached_property
     def extent_mm(self) -> float:
-        """How far past the hazard the guards and the table must go, unless the job says."""
+        """How far past the hazard the guards and the table must go, if the job does not say."""
         return 10 * math.ceil((self.estimated_need_mm + _PAST_DISTANCE_MM) / 10)
 
     @property
@@ -207,7 +207,10 @@ class Layout:
 
     @cached_property
     def object_mm(self) -> float:
-        """The estimate of the object size. The survey's config has the one that it took."""
+        """An estimate of the smallest object that depth sees.
+
+        The size that the plan finally uses is `min_object_mm` in the survey's config.
+        """
         return max(stop_zone.object_size_mm(self.mounting), _LEAST_OBJECT_MM)
 
     @cached_property
@@ -220,7 +223,7 @@ class Layout:
         return stop_zone.BenchAroundHazard(self._config(np.zeros(2), guard_mm), _SURROUNDINGS_MM)
 
     def estimate_spare_mm(self, around: stop_zone.BenchAroundHazard) -> float:
-        """Return about how far the detection distance would exceed the one that is needed."""
+        """Estimate by how much the detection distance would exceed the one that is needed."""
         least_mm, most_mm = self.bed_mm
         if (least_mm > 0).any() or (most_mm < 0).any():  # the middle of the picture shows the floor
             return -math.inf
@@ -238,7 +241,11 @@ class Layout:
 
     @property
     def _open(self) -> NDArray[Any]:
-        """Whether the low sides, and the high sides, are open along x and along y."""
+        """Which of the hazard's sides have no guard, as a (2, 2) array.
+
+        The first row is for the sides with the least x and y, and the second for those with the
+        greatest.
+        """
         sides = [("top", "right"), ("bottom", "left")]
         if not self.turned:
             sides = [("left", "top"), ("right", "bottom")]
@@ -265,7 +272,10 @@ class Layout:
 
 
 def plan(job: Job) -> Layout:
-    """Return the lowest mounting that fits, as it sees the most detail, or the nearest miss."""
+    """Return the lowest mounting that fits, because a low camera sees the most detail.
+
+    If none fits, return the one that comes nearest.
+    """
     job.check()
     spares_mm = _estimate_spares_mm(job)
     return _lowest_that_fits(spares_mm) or max(spares_mm, key=lambda each: spares_mm[each])

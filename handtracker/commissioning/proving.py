@@ -162,7 +162,10 @@ class Proving:
         return wires_to_test(self.config, drive=real or self._drive_outputs)
 
     def objection(self, tested: Collection[Wire]) -> str | None:
-        """Say why this cannot be signed off yet. `tested` passed the wiring test."""
+        """Say why this cannot be signed off yet.
+
+        `tested` holds the wires that passed their test.
+        """
         if unproven := [zone.name for zone in self.zones if zone.name not in self.proven]:
             return Wording(
                 "Zone {zone!r} is not proven: clear it, then reach into it.", zone=unproven[0]

@@ -111,7 +111,7 @@ def passes(survey: Survey) -> bool:
 
 
 def estimate_needed_mm(config: Config, size_mm: float) -> float:
-    """Return about what `needed_mm` will be with this object size, before there is a survey."""
+    """Estimate what `needed_mm` will be with this object size, before there is a survey."""
     gap_mm = max((zone.clearance_mm for zone in config.zones if zone.level == "stop"), default=0)
     uncertainty_mm = _UNCERTAINTY * size_mm
     distance = indicative_distance(_with_object(config, size_mm), None, 0, gap_mm, uncertainty_mm)
@@ -120,7 +120,7 @@ def estimate_needed_mm(config: Config, size_mm: float) -> float:
 
 
 def object_size_mm(mounting: Mounting) -> float:
-    """Return about the object size that a stop zone will need under this mounting."""
+    """Estimate the object size that a stop zone will need under this mounting."""
     return _SIZE_STEP_MM * math.ceil(mounting.object_mm / _SIZE_STEP_MM)
 
 
@@ -142,7 +142,7 @@ class BenchAroundHazard:
         self._to_hazard_mm = plan.distances_mm(plan.columns_in(hazard_mm))[0]
 
     def estimate_mm(self, mounting: Mounting) -> float:
-        """Return about the detection distance, if all columns in view were watched."""
+        """Estimate the detection distance, assuming that all columns in view are watched."""
         watched = mounting.sees(self._places_mm, self._reach_height_mm)
         unwatched = np.pad(self._plan.open & ~watched, 1, constant_values=True)
         labels, _ = ndimage.label(unwatched, _NEIGHBOURS)

@@ -1,4 +1,4 @@
-"""The map of one stop zone in the daily test, and how the rod is recognised."""
+"""Recognises the daily test's rod, and maps where in a stop zone it has been seen."""
 
 from typing import Any, Literal
 
@@ -67,7 +67,10 @@ class RodFinder:
         self._focal_px = lens.fx * np.linalg.norm(directions, axis=-1)
 
     def find(self, depth_mm: DepthMap, intruding: Mask) -> tuple[Mask, Mistake | None]:
-        """Return the intruding pixels that show the rod, and why most do not, if that is so."""
+        """Return the intruding pixels that show the rod, and the user's mistake, if there is one.
+
+        There is a mistake if most of the intruding pixels are too high or too thick to be the rod.
+        """
         depth_mm = on_grid(depth_mm, (self._lens.width, self._lens.height))
         measured = (intruding > 0) & (depth_mm > 0)
         high = measured & (depth_mm < self._highest_mm)
@@ -78,7 +81,11 @@ class RodFinder:
         return rod, "too_high" if np.count_nonzero(high) >= np.count_nonzero(thick) else "too_thick"
 
     def _near_something_thick(self, depth_mm: DepthMap) -> Mask:
-        """Look at the whole picture: at a zone's edge, only a strip of an arm is inside."""
+        """Return the pixels that are near something too thick to be the rod.
+
+        It searches the whole picture, because at a zone's edge only a thin strip of an arm is
+        inside the zone.
+        """
         patch = square(PATCH_PX)
         raised = (depth_mm > 0) & (depth_mm < self._raised_mm) & self._steady
         things = cv2.morphologyEx(raised.view(np.uint8), cv2.MORPH_OPEN, square(2))

@@ -64,7 +64,7 @@ class _Sighting:
     tracking: Tracking
     jpeg: NDArray[Any] | None
     depths_mm: list[NDArray[Any]] | None
-    """The depth under each hand, if the very capture was still at hand."""
+    """The depth under each hand. It is None if that capture's depth was no longer available."""
 
     def shows_taught_things(self, background: Background) -> bool:
         """Say whether every "hand" in it is a thing that stood there all through the teaching."""
@@ -75,7 +75,10 @@ class _Sighting:
 
 
 def for_teaching(settings: CameraSettings, cycle: bool) -> CameraSettings:
-    """Return the settings to teach with. In a simulation, somebody only loads the press."""
+    """Return the settings to teach with.
+
+    A simulation then shows nobody, except for a person who loads the press.
+    """
     # Nobody is meant to be there, so a "hand" of the wrong size says nothing about the depth.
     tracker = replace(settings.tracker, check_depth_unit=False)
     return replace(
@@ -257,7 +260,7 @@ class Teaching:
             raise ConfigError(joined(paused, *self.notes))
         scene, zones = self._scene(), self._config.zones
         placed = [z for z in zones if z.core(zones).height_mm is None or scene.bench]
-        judge = ContactFinder(self._config.model_copy(update={"zones": tuple(placed)}), scene)
+        contacts = ContactFinder(self._config.model_copy(update={"zones": tuple(placed)}), scene)
         # Where there are no zones yet, they may come to lie anywhere.
         anywhere = self._cycle or not placed
         # The hand model glimpses a hand now and then in some things, such as a robot at rest.
@@ -268,7 +271,7 @@ class Teaching:
                 continue
             if background and sighting.shows_taught_things(background):
                 continue
-            if anywhere or any(judge.judge(sighting.tracking).touching.values()):
+            if anywhere or any(contacts.judge(sighting.tracking).touching.values()):
                 raise _refusal(sighting)
         return scene
 
@@ -283,7 +286,10 @@ class Teaching:
         self._outsiders: OutsiderWatch | None = None
 
     def _hold(self, capture: Capture) -> None:
-        """Keep the newest frames back, to check the result on, and in case a pause follows."""
+        """Keep the newest frames out of the learning for now.
+
+        They are used to check the result, and are dropped if a pause follows.
+        """
         assert capture.depth_mm is not None
         image = None if capture.image is None else thumbnails.reduce(capture.image)
         self._held.append(replace(capture, image=image, depth_mm=capture.depth_mm.copy()))
@@ -294,7 +300,10 @@ class Teaching:
             self._learner.add(self._held.popleft())
 
     def _pauses_for(self, capture: Capture) -> bool:
-        """Say whether something reaches in, or has just done so. Its first moments are dropped."""
+        """Say whether teaching must pause, because something reaches in or has just done so.
+
+        The frames from just before it was noticed are dropped too.
+        """
         assert capture.depth_mm is not None
         self._outsiders = self._outsiders or self._watch_from(capture, capture.depth_mm)
         now_s, self.outsider = capture.time_s, self._outsiders.find(capture.depth_mm)

@@ -41,7 +41,10 @@ def wires_to_test(config: Config, drive: bool) -> list[Wire]:
 
 
 def still_passed(passed: Collection[Wire], before: Config, after: Config) -> set[Wire]:
-    """Return the passes that hold after an edit. The contactor's wires pass only together."""
+    """Return the wires whose passed test still counts after an edit.
+
+    If any wire of the contactor has changed, all of its wires must be tested again.
+    """
     if _contactor_circuit(before) == _contactor_circuit(after):
         return set(passed)
     return set(passed) - _contactor_circuit(before) - _contactor_circuit(after)

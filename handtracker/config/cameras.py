@@ -43,9 +43,12 @@ def _setting(name: str, title: Wording | None = None) -> Any:
 
 
 class Camera(Table):
-    """The settings that a config can give. Their defaults and ranges are those of `settings`.
+    """The keys of `[camera]`. `Config.camera_settings` turns them into `CameraSettings`.
 
-    A few are narrower here, because they would not be safe in a guard.
+    Each default, and each range that the two share, is declared once, in `settings`. This class
+    chooses which settings a file may give, and checks them more strictly, because some values would
+    not be safe in a guard. Its keys count in the config's checksum, so a new field of
+    `CameraSettings` must not become a key by itself.
     """
 
     source: Text = _setting("source")

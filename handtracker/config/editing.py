@@ -1,6 +1,6 @@
-"""Functions that add, rename, change and remove a config's cameras.
+"""Adds, renames, changes and removes a config's cameras.
 
-Each raises ConfigError if the result would be invalid.
+Each function raises ConfigError if the result would be invalid.
 """
 
 from collections.abc import Iterable

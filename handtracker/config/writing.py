@@ -51,20 +51,29 @@ class _Block:
 
 def merge(base: AnyTable, ours: AnyTable, theirs: AnyTable) -> AnyTable:
     """Merge our changes to `base` with theirs. Where both changed the same key, ours wins."""
-    keys = type(base).model_fields
-    return revise(
-        ours, **{k: _merged(*(getattr(t, k) for t in (base, ours, theirs))) for k in keys}
-    )
+    values = {
+        key: _merged(getattr(base, key), getattr(ours, key), getattr(theirs, key))
+        for key in type(base).model_fields
+    }
+    return revise(ours, **values)
 
 
 def _merged(base: Any, ours: Any, theirs: Any) -> Any:
-    if ours == base or theirs == base:
-        return theirs if ours == base else ours
+    """Merge one value, which may be a table, a list of tables or a plain value."""
+    if ours == base:
+        return theirs
+    if theirs == base:
+        return ours
     if all(isinstance(table, Table) for table in (base, ours, theirs)):
         return merge(base, ours, theirs)
     if isinstance(ours, tuple) and all(isinstance(row, Table) for row in (*ours, *(theirs or ()))):
-        rows = [{_identity(row): row for row in table or ()} for table in (base, ours, theirs)]
-        merged = (_merged(*(table.get(key) for table in rows)) for key in rows[1] | rows[2])
+        base_rows, our_rows, their_rows = (
+            {_identity(row): row for row in rows or ()} for rows in (base, ours, theirs)
+        )
+        merged = (
+            _merged(base_rows.get(key), our_rows.get(key), their_rows.get(key))
+            for key in our_rows | their_rows
+        )
         return tuple(filter(None, merged))
     # A zone that one removed and the other changed stays.
     return theirs if ours is None and isinstance(theirs, Table) else ours
@@ -93,10 +102,13 @@ def save_config(path: str | Path, config: Config) -> None:
         _write(each, text.encode())
 
 
+def _cameras_with_a_hazard(config: Config) -> set[str | None]:
+    return {hazard.camera for hazard in (config.hazard, *config.hazards) if hazard}
+
+
 def _recipe_text(path: Path, config: Config, station: Config) -> str:
     """Return a recipe's text, without what it inherits, so that it follows the station."""
-    hazards, inherited = ((each.hazard, *each.hazards) for each in (config, station))
-    if {row.camera for row in inherited if row} - {row.camera for row in hazards if row}:
+    if _cameras_with_a_hazard(station) - _cameras_with_a_hazard(config):
         raise ConfigError(
             Wording(
                 "A recipe with no hazard of its own uses the station's hazard. Mark this "
@@ -170,12 +182,14 @@ def _place(blocks: list[_Block], name: str, value: Any) -> list[_Block]:
     old = [blocks[index] for index in places]
     if isinstance(value, tuple):
         rows, new = list(value), _match(old, value, f"[[{name}]]\n")
-    elif value is None or not (old or value != getattr(Config(), name)):
-        rows, new = [], []
+    elif value is None or (not old and value == getattr(Config(), name)):
+        rows, new = [], []  # a table that has only defaults is not added to the file
     else:
         rows, new = [value], old[:1] or [_Block("", f"[{name}]\n", "")]
     for block, row in zip(new, rows, strict=True):
         _update(block, row)
+
+    # Each old place takes one new block, and the last place takes all that are left.
     result = []
     for index, block in enumerate(blocks):
         if index not in places:
@@ -232,7 +246,10 @@ def _set_values(
 
 
 def _meaning(written: tomlkit.TOMLDocument, table: Table) -> dict[str, Any]:
-    """Return the values that the text has now, with defaults, so only real changes are written."""
+    """Return the values that the text stands for, including defaults.
+
+    They are compared with the new values, so that only real changes are written.
+    """
     model = type(table)
     if not written:
         defaults = model.model_construct().model_dump(mode="json")

@@ -109,14 +109,20 @@ class TaughtScene:
     """Each pixel's usual reading; 0 if it never gave one."""
     low_mm: DepthMap
     high_mm: DepthMap
-    """Nine in ten readings lay between these two, which are far apart at a ragged edge."""
+    """Nine in ten of a pixel's readings lay between `low_mm` and `high_mm`.
+
+    The two are far apart at a ragged edge.
+    """
     noise_mm: NDArray[Any]
     """The standard deviation of readings around each pixel."""
     patchy: NDArray[Any]
     """Where readings were often missing."""
     peak_mm: DepthMap
     pit_mm: DepthMap
-    """The nearest and the farthest that a whole patch around each pixel read in any frame."""
+    """`peak_mm` is the nearest, and `pit_mm` the farthest, that a whole patch read in any frame.
+
+    Each pixel has the values of the patch around it.
+    """
     hole_px: NDArray[Any]
     """The side of the largest square without readings that covered it in any frame."""
     step_per_mm: float
@@ -237,16 +243,18 @@ def _read(archive: zipfile.ZipFile, path: str | Path) -> TaughtScene:
             f"The scene {path} has version {about['version']}, but this handtracker reads "
             f"version {VERSION}: upgrade handtracker, or {_TEACH_AGAIN}."
         )
-    arrays = {name[:-4]: array(name[:-4]) for name in archive.namelist()}
+    names = (file.removesuffix(".npy") for file in archive.namelist())
+    arrays = {name: array(name) for name in names}
     if about["version"] == 1:
         about, arrays = _from_version_1(about, arrays)
     maps: dict[str, Any] = {
         name: arrays[name].astype(kind, casting="no") for name, kind in _MAP_TYPES.items()
     }
-    (height, width), *others = {values.shape for values in maps.values()}
-    if others or not height * width or not np.isfinite(maps["noise_mm"]).all():
+    (height, width), *other_shapes = {values.shape for values in maps.values()}
+    if other_shapes or 0 in (height, width) or not np.isfinite(maps["noise_mm"]).all():
         raise ValueError("the maps do not fit together")
-    bench, stereo = about["bench"], about.get("stereo", about["device_id"] and _FIRST_STEREO)
+    bench = about["bench"]
+    stereo = about.get("stereo", _FIRST_STEREO if about["device_id"] else None)
     return TaughtScene(
         intrinsics=Intrinsics(**about["intrinsics"]),
         **{name: about[name] for name in _FACTS},

@@ -1,4 +1,4 @@
-"""Grids from which to read a zone's corners off a picture."""
+"""Draws grids on a picture, so that a user can read off a zone's corners."""
 
 import numpy as np
 from numpy.typing import ArrayLike

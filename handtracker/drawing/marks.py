@@ -39,7 +39,10 @@ _DEPTH_COLOURS[0] = 0
 
 
 def unit_px(image: Picture) -> float:
-    """Return about how many pixels of the picture make one of the screen, in a window."""
+    """Return the unit for line widths and text sizes.
+
+    It is about the number of the picture's pixels that make one pixel of a window.
+    """
     return max(image.shape[0] / 650, image.shape[1] / 1150, 0.6)
 
 

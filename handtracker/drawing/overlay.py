@@ -1,4 +1,4 @@
-"""What the demo draws over a picture, and the keys that choose it."""
+"""Draws the demo's overlay on a picture, and lets keys switch its parts on and off."""
 
 from dataclasses import dataclass
 from itertools import pairwise

@@ -92,7 +92,10 @@ def _at_working_height(
     middle_ray: NDArray[Any],
     rng: np.random.Generator,
 ) -> BenchPlane | None:
-    """Return a large or central surface that stands on this plane as a bench on the floor."""
+    """Look for a bench that stands on this floor, and return its plane or None.
+
+    A bench is a level surface at working height that is large, or is in the middle of the picture.
+    """
     heights_mm, (lowest_mm, highest_mm) = floor.to_bench(points)[:, 2], _WORKING_HEIGHTS_MM
     raised = points[(lowest_mm < heights_mm) & (heights_mm < highest_mm)]
     bench = _largest_plane(raised, middle_ray, rng)

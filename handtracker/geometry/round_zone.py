@@ -1,4 +1,4 @@
-"""The round zones: all that is within a distance of a point, or of another zone."""
+"""Defines round zones, which hold all that is within a distance of a point or of another zone."""
 
 from collections.abc import Sequence
 from functools import cached_property

@@ -39,7 +39,7 @@ class DailyTestResult(BaseModel):
     """The checksums of the config and of the scenes."""
     simulated: bool
     recipe: str | None = None
-    """Version 0.2.0 did not store it."""
+    """The recipe that was tested. Version 0.2.0 did not store it."""
 
     @property
     def words(self) -> Wording:
@@ -88,7 +88,10 @@ def read_results(journal: Path, **filters: Any) -> Iterator[tuple[Event, DailyTe
 
 
 def read_rule(station: Station) -> DailyTestRule:
-    """Return what the past tests mean for this station. An unreadable journal holds none."""
+    """Return what the past tests mean for this station.
+
+    A journal that cannot be read counts as one with no tests.
+    """
     every_h, real = station.config.safety.test_every_h, station.real
     if real and any(mark.exists() for mark in _failure_marks(station)):
         return DailyTestRule.of([PastTest("missed")], every_h, real)

@@ -124,7 +124,7 @@ def is_withheld(status: Status) -> bool:
 
 
 def deserves_clip(event: Event, status: Status) -> bool:
-    """Say whether the event is a stop or fault of which a clip would show something."""
+    """Say whether the event is a stop or a fault that would be visible in a clip."""
     stopped = event.kind in ("state", "camera") and event.state in ("stop", "fault")
     return stopped and not is_withheld(status) and not event.causes[0].startswith(_NOTHING_TO_SEE)
 

@@ -41,12 +41,12 @@ class WayIn(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     detection_distance_mm: float | None
-    """None if guards enclose the hazard."""
+    """The detection distance. It is None if guards enclose the hazard."""
     safety_distance_mm: float | None = None
     reach_height_mm: float
     zone_set: str | None
     path_mm: list[tuple[float, float, float]]
-    """Bench points, from outside to the hazard."""
+    """The points of the way on the bench, from outside to the hazard."""
     drawing_png: Annotated[str, Field(pattern=r"^[A-Za-z0-9+/=]*$", repr=False)]
     """The drawing as a PNG, in base 64."""
 

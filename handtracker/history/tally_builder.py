@@ -51,23 +51,27 @@ class TallyBuilder:
         return not 0 <= status.unix_time_s - self._hour_s < HOUR_S
 
     def add(self, status: Status, views: Mapping[str, View], routine: bool) -> None:
-        last, self._last, tally = self._last, status, self.tally
-        running, ran = status.state in PERMITTING, last.state in PERMITTING
-        if status.state != last.state and ran:
+        last, self._last = self._last, status
+        tally = self.tally
+        running = status.state in PERMITTING
+        was_running = last.state in PERMITTING
+        if status.state != last.state and was_running:
             if status.state == "warning" and last.state == "clear":
                 tally.warnings += 1
             if status.state == "muted":
                 tally.mutings += 1
-        if running and not ran:
+
+        if running and not was_running:
             if self._routine and last.loading:
                 self.cycles += 1
             self.end_reach()
         elif not running:
             self._routine &= routine
-            if ran and self._stop_s and not status.at_rest:
+            if was_running and self._stop_s and not status.at_rest:
                 self._moving_until_s = status.time_s + self._stop_s + _seen_within_s(status)
             self._follow_reach(status, views)
         self._follow_approach(status)
+
         if status.response and status.time_s - self._sampled_s >= SAMPLE_S:
             self._sampled_s = status.time_s
             self._medians_ms.append(status.response.median_ms)

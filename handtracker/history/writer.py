@@ -33,7 +33,10 @@ JPEG_QUALITY = 75
 
 
 class HistoryWriter:
-    """Keeps the history of one run. Without `report`, as in a watched replay, it only logs."""
+    """Keeps the history of one run.
+
+    If `report` is false, as for a replay in the window, it only writes to the log.
+    """
 
     def __init__(self, station: Station, report: bool) -> None:
         config, self._station = station.config, station

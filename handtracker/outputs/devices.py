@@ -14,27 +14,33 @@ from handtracker.outputs.messages import Device, Line
 from handtracker.wording import Wording
 
 if TYPE_CHECKING:
-    from handtracker.config import Config
+    from handtracker.config import Config, Input, Output
 
 _SHARED_LOCKS = Path("/run/lock")  # unlike /tmp, a systemd service and a shell see the same one
 
 
 def plan_devices(config: "Config", drive: bool, sim_wires: Path | None = None) -> list[Device]:
     """Group the wires by device. Unless `drive`, one dry device stands in for all."""
-    wires = [(wire, wire.name, index) for index, wire in enumerate(config.outputs)]
-    wires += [(wire, wire.name, None) for wire in config.inputs]  # type: ignore[misc]
+    # Each output comes with its index in the config. An input has none.
+    wires: list[tuple[Output | Input, int | None]] = [
+        *((wire, index) for index, wire in enumerate(config.outputs)),
+        *((wire, None) for wire in config.inputs),
+    ]
     if not drive or not wires:
         place = {"sim_wires": sim_wires}
-        return [Device("dry", "dry", tuple(Line(name, index, place) for _, name, index in wires))]
+        dry_lines = tuple(Line(wire.name, index, place) for wire, index in wires)
+        return [Device("dry", "dry", dry_lines)]
+
     groups: dict[tuple[str, str], list[Line]] = {}
-    for wire, name, index in wires:
+    for wire, index in wires:
         kind = driver_info(wire.driver)
         if kind.module:
             require(kind.module, kind.extra)
         label = " ".join([wire.driver, *(str(wire.place[key]) for key in kind.device_keys)])
-        groups.setdefault((wire.driver, label), []).append(
-            Line(name, index, wire.place, wire.active_low)
-        )
+        line = Line(wire.name, index, wire.place, wire.active_low)
+        groups.setdefault((wire.driver, label), []).append(line)
+
+    # The response time is measured on the devices with a permit or, if there are none, on all.
     timed = [key for key, lines in groups.items() if any(line.name == "permit" for line in lines)]
     return [
         Device(*key, tuple(lines), timed=key in timed or not timed) for key, lines in groups.items()

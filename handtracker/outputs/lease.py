@@ -1,4 +1,4 @@
-"""The lease on the permit: which outputs may be on at a given moment. It does no I/O."""
+"""Decides which outputs may be on at a given moment, by the lease on the permit. It does no I/O."""
 
 from collections.abc import Collection
 

@@ -102,7 +102,10 @@ class InputReadings(NamedTuple):
 
 @dataclass(frozen=True)
 class WriteTime:
-    """The time at which a device had written all commands up to this number, or would have."""
+    """Says when a device had written all commands up to this number.
+
+    If a command stopped nothing, it is the time at which a stop would have been written.
+    """
 
     device: str
     number: int

@@ -1,4 +1,4 @@
-"""The monitor's side of the output process. It deals in signals, not in pins."""
+"""Commands the output process for the monitor, in terms of signals and not of pins."""
 
 import logging
 import math
@@ -51,9 +51,9 @@ class OutputState:
     inputs_read_at_s: float | None = None
     """The `time.monotonic()` at which the oldest of those readings began."""
     writes: tuple[tuple[float, float], ...] = ()
-    """The writes since the last poll: each stamp, and when its stop was on the wire.
+    """The writes since the last poll, each as a stamp and the time when its stop was on the wire.
 
-    For a stamp that stopped nothing, when a stop would have been there at the latest.
+    If a command stopped nothing, the time is the latest at which a stop would have been there.
     """
     heartbeat: bool = False
     pid: int | None = None
@@ -150,9 +150,9 @@ class Outputs:
         self._thread.start()
 
     def poll(self) -> OutputState:
-        """Return the state.
+        """Return the state of the outputs and inputs.
 
-        After a lapse or a failure, no permit is accepted until it is polled.
+        After a lapse or a failure, no permit is accepted until this has been called.
         """
         with self._lock:
             failure = self._new_failure or self._ongoing_failure

@@ -56,7 +56,10 @@ class Slots:
         self._free = list(range(SLOTS)) if writer else []
 
     def write(self, arrays: Sequence[memoryview]) -> int | None:
-        """Fill a slot and return its number. None if they do not fit, or no slot is free."""
+        """Copy the arrays into a slot, and return its number.
+
+        Return None if they do not fit, or if no slot is free.
+        """
         if not self._free or not 0 < sum(map(len, arrays)) <= SLOT_BYTES:
             return None
         slot = self._free.pop()  # the one used last, so that few pages are ever touched

@@ -12,9 +12,11 @@ STALL_S = 0.5
 
 
 def raise_priority() -> bool:
-    """Raise this thread's priority, if that is allowed. What it starts does not inherit it.
+    """Raise this thread's priority, and return whether that was allowed.
 
-    On Windows, its process also stops saving power. Every channel calls this, so each child does.
+    This lets the few threads between a frame and the outputs run ahead of a busy tracker. Threads
+    and processes that it starts do not inherit the priority. On Windows, its process also stops
+    saving power. Every channel calls this, so each child does.
     """
     if sys.platform == "win32":
         windows.refuse_throttling()
@@ -29,7 +31,7 @@ def raise_priority() -> bool:
 
 
 class StallDetector:
-    """Detects a long gap between two turns of a loop, across which timings mean nothing."""
+    """Notices that the computer slept or this process was held up, by a long gap between calls."""
 
     def __init__(self, limit_s: float = STALL_S) -> None:
         self._limit_s = limit_s

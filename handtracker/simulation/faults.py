@@ -1,6 +1,7 @@
-"""The faults that `--sim-fault` injects into the simulated OAK, and when each one strikes.
+"""Decides when each fault that `--sim-fault` injects into the simulated OAK strikes.
 
-A run needs no memory of earlier ones: after a restart, whatever was due by then is spent.
+A run needs no memory of earlier runs: after a restart, the faults that were due before then do not
+strike again.
 """
 
 import math

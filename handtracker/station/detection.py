@@ -1,7 +1,8 @@
 """Finds the detection distance: the nearest that a hand gets to the hazard without a stop.
 
-The unwatched cells are flooded from outside. The distance is the shortest way from a flooded cell
-to the hazard, going round the guards. So an unwatched island does no harm, and a way in does.
+A flood fill from outside finds the unwatched cells that a hand can get to. The distance is the
+shortest way from such a cell to the hazard, going round the guards. So unwatched cells do no harm
+if watched cells surround them.
 """
 
 import math

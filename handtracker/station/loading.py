@@ -249,12 +249,10 @@ def _outline(zone: Zone, config: Config, scene: TaughtScene | None) -> Outline:
     if zone.polygon and zone.height_mm is None:
         return zone.polygon
     # Before the camera is open, its lens is a guess. Nothing is judged by these outlines.
-    lens = (
-        scene.intrinsics
-        if scene
-        else Intrinsics.guess(1080 if config.camera.square else 1920, 1080)
-    )
-    corners = place_any_zone(zone, config.zones, lens, scene.bench if scene else None).outline
+    lens, bench = Intrinsics.guess(1080 if config.camera.square else 1920, 1080), None
+    if scene:
+        lens, bench = scene.intrinsics, scene.bench
+    corners = place_any_zone(zone, config.zones, lens, bench).outline
     return tuple((float(x), float(y)) for x, y in corners)
 
 

@@ -1,4 +1,4 @@
-"""The audible alarm."""
+"""Sounds an alarm while the monitor needs a person's attention."""
 
 import shutil
 import sys

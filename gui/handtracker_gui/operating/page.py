@@ -1,4 +1,4 @@
-"""The operating view."""
+"""Shows the page that an operator watches while the monitor runs."""
 
 from collections.abc import Callable, Sequence
 

@@ -1,4 +1,7 @@
-"""The canvas on which outlines are drawn and reshaped. The page makes each change it asks for."""
+"""Lets the user draw and reshape outlines on the camera's picture.
+
+The canvas only asks for a change, by a signal, and its page makes the change.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -35,7 +38,7 @@ class Figure:
     corners: Outline
     """The corners, as fractions of the picture."""
     is_line: bool = False
-    """Its last corner is not joined to its first."""
+    """Whether it is an open line, whose last corner is not joined to its first."""
     stays_in_picture: bool = False
 
     @property
@@ -104,7 +107,7 @@ class Canvas(CameraView):
         return QRectF(self.rect())
 
     def place_at(self, point: QPointF) -> tuple[float, float]:
-        """Return a point of the widget as fractions of the picture, which it may lie beyond."""
+        """Convert a point of the widget to fractions of the picture. They may be outside 0 to 1."""
         rect = self.picture_rect()
         return (point.x() - rect.x()) / rect.width(), (point.y() - rect.y()) / rect.height()
 

@@ -1,4 +1,4 @@
-"""What set-up has changed, until it is saved."""
+"""Holds the changes that the user makes in set-up, until they are saved."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
@@ -33,7 +33,11 @@ from handtracker_gui.wording import of_camera
 
 
 class Draft:
-    """The unsaved config and scenes. `own`, `scene` and `settings` belong to `camera`."""
+    """Holds the unsaved config and scenes.
+
+    `camera` names the camera that is being edited. `own`, `scene` and `settings` are its config,
+    its scene and its settings.
+    """
 
     def __init__(self, session: Session, page: QWidget | None = None) -> None:
         """Start from the session's config. Any questions are shown over `page`."""

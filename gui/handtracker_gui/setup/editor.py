@@ -101,7 +101,9 @@ class EditorStep(Step):
         if canvas.site and self.isVisible() and not self._fitted:
             self._fitted = True
             canvas.show_all_figures()
-        survey, marks = live.survey if live.current else None, PlaceMarks()
+
+        survey = live.survey if live.current else None
+        marks = PlaceMarks()
         reason, boxes = self._refused_at
         if self.refused is reason:
             marks.boxes += boxes
@@ -111,6 +113,7 @@ class EditorStep(Step):
         if (marks.boxes, way_in) != (canvas.marks, canvas.way_in):
             canvas.marks, canvas.way_in = marks.boxes, way_in
             canvas.update()
+
         self.undo.setEnabled(bool(self._past))
         self.redo.setEnabled(bool(self._future))
         self.zoom_in.setEnabled(canvas.zoom_step > 0)
@@ -130,7 +133,7 @@ class EditorStep(Step):
         return valid
 
     def adopt(self, safety: Safety, zones: Sequence[Zone]) -> None:
-        """Take over what a cure or a proposal has changed, as one edit."""
+        """Apply the changes of a cure or a proposal, as one edit that can be undone."""
 
         def edit() -> None:
             self.draft.edit_own(zones=zones)

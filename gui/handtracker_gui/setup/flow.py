@@ -35,14 +35,15 @@ class SetupFlow(QWidget):
         self._session, self._finish = session, finish
         self.draft, self.preview = Draft(session, self), Preview(session.devices)
         shared = session, self.draft, self.preview
-        self.camera, self.teach, self.zones = (
-            CameraStep(*shared),
-            TeachStep(*shared),
-            ZonesStep(*shared),
-        )
-        self.plan, self.hazard = PlanStep(*shared), HazardStep(*shared)
-        self.outputs, self.safety = OutputsStep(*shared), SafetyStep(*shared)
-        self.prove, self.record = ProveStep(*shared), SignOffStep(*shared)
+        self.camera = CameraStep(*shared)
+        self.teach = TeachStep(*shared)
+        self.zones = ZonesStep(*shared)
+        self.plan = PlanStep(*shared)
+        self.hazard = HazardStep(*shared)
+        self.outputs = OutputsStep(*shared)
+        self.safety = SafetyStep(*shared)
+        self.prove = ProveStep(*shared)
+        self.record = SignOffStep(*shared)
         self.steps = (
             self.plan,
             self.camera,
@@ -56,6 +57,12 @@ class SetupFlow(QWidget):
         )
         self._of_each_camera = self.camera, self.teach, self.hazard, self.zones
         self.step: Step = self.camera if session.configured else self.plan
+        self._build_widgets()
+        self._pages.setCurrentWidget(self.step)
+        self.step.enter()
+
+    def _build_widgets(self) -> None:
+        """Lay out a tab and a page for each step, with the buttons underneath."""
         self._pages = QStackedWidget()
         self.tabs = {}
         for number, step in enumerate(self.steps, 1):
@@ -63,6 +70,7 @@ class SetupFlow(QWidget):
             self.tabs[step] = Button(title, partial(self.go_to, step), "tab")
             self.tabs[step].setCheckable(True)
             self._pages.addWidget(step)
+
         self.todo, self.refused = Text(wrap=True), ErrorText()
         self.save = Button(tr("Save"), partial(self.draft.save, lambda: None))
         self.back = Button(tr("Back"), partial(self._move, -1))
@@ -72,6 +80,7 @@ class SetupFlow(QWidget):
         self._said.setLayout(column(self.todo, self.refused))
         bottom = row(self._said, self.save, self.back, self.next)
         bottom.setStretch(0, 1)
+
         self.cameras = QComboBox()
         self.cameras.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         self.cameras.textActivated.connect(lambda name: self._show(self.step, name))
@@ -82,8 +91,6 @@ class SetupFlow(QWidget):
         layout = column(top, self._pages, bottom)
         layout.setStretch(1, 1)
         self.setLayout(layout)
-        self._pages.setCurrentWidget(self.step)
-        self.step.enter()
 
     def message(self) -> Message:
         """Return what the banner is to say."""

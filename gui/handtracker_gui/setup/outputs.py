@@ -141,9 +141,11 @@ class OutputsStep(Step):
         return result
 
     def _put(self, old: Output | Input | None, new: dict[str, Any] | None) -> None:
-        """Add, change or remove a wire."""
+        """Replace the wire `old` by `new`. With no `old` it adds, and with no `new` it removes."""
         rows = [new if wire is old else wire.model_dump() for wire in self._wires]
-        wires = [each for each in (rows if old else [*rows, self._half_pair, new]) if each]
+        if old is None:
+            rows += [self._half_pair, new]
+        wires = [each for each in rows if each]
         self._half_pair = None
         for pair, other in HALVES.items():  # a config must hold both of such a pair, or neither
             if len(halves := [w for w in wires if w["signal"].startswith(pair)]) == 1:

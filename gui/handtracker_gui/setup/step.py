@@ -30,7 +30,7 @@ class Step(QWidget):
         return ""
 
     def refusal(self) -> str:
-        """Return what is lacking if it is a fault, and not just work that is still to do."""
+        """Return the fault that blocks the next step, or "" if there is only work left to do."""
         return ""
 
     def enter(self) -> None:

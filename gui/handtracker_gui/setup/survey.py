@@ -42,7 +42,7 @@ class LiveSurvey:
         self, newest: Callable[[], tuple[Config, TaughtScene | None]], jobs: JobQueue
     ) -> None:
         self.survey: Survey | None = None
-        """The last one that was finished. It may not be `current`."""
+        """The last survey that was finished. Unless `current`, it is of an older draft."""
         self.drawing: Picture | None = None
         """The drawing of the worst way in. Once it exists, that way has been computed."""
         self.cures: list[Cure] | None = None

@@ -118,21 +118,27 @@ class TeachStep(Step):
         texts = self.weakness, self.trial.count
         for text in texts:
             text.setVisible(bool(text.text()))
-        self.camera_views.depth.setVisible(
-            not any(text.text() for text in texts)
-        )  # they need its room
+        # These texts need the room of the depth view.
+        self.camera_views.depth.setVisible(not any(text.text() for text in texts))
+
         self.start.setEnabled(may_start)
         self.add.setEnabled(may_start and self.draft.scene is not None)
         self.cycle.setEnabled(may_start or bool(self._of_cycle and frames >= TEACHING_FRAMES))
         self.cycle.say(tr("End the cycle") if self._of_cycle else tr("Teach the cycle"))
+
         wanted = self._teaching.wanted_frames if self._teaching else TEACHING_FRAMES
-        idle = wanted if self.draft.scene or self._learning else 0
         self.progress.setRange(0, wanted)
-        self.progress.setValue(idle if self._of_cycle is None else frames % wanted)
+        if self._of_cycle is not None:  # a cycle has no fixed length, so the bar starts over
+            self.progress.setValue(frames % wanted)
+        else:
+            self.progress.setValue(wanted if self.draft.scene or self._learning else 0)
+
         if view and not has_depth:
             self.result.say(tr("This camera has no depth, so there is nothing to teach."))
+        elif self._busy:
+            self.result.say()
         else:
-            self.result.say(*() if self._busy else _describe(self.draft.scene))
+            self.result.say(*_describe(self.draft.scene))
 
     @property
     def _busy(self) -> bool:

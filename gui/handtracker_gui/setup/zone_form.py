@@ -1,4 +1,4 @@
-"""The fields of one zone."""
+"""Shows the fields of one zone in a form, and passes on what the user edits."""
 
 import re
 from typing import Any

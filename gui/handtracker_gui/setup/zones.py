@@ -136,7 +136,7 @@ class ZonesStep(EditorStep):
 
     @property
     def _has_stop_zone(self) -> bool:
-        """Whether this camera has a zone, and the station a stop zone."""
+        """Whether this camera has a zone, and the station has a stop zone."""
         return bool(self._zones) and any(zone.level == "stop" for zone in self.draft.config.zones)
 
     @property

@@ -41,23 +41,27 @@ class CameraViews:
         site = self._site_for(view, zones, scene) if view else None
         notice = localise(notice or _staleness(view))
         live = None if notice else view
-        fresh = (view, site, bool(notice)) != (self._view, self._site, bool(self._notice))
+        changed = (view, site, bool(notice)) != (self._view, self._site, bool(self._notice))
         # While only the picture changes, the two small views take turns.
-        routine = bool(live and self.side.view and (site, lit) == (self.side.site, self.side.lit))
-        self._sides_turn ^= fresh
+        same_zones = (site, lit) == (self.side.site, self.side.lit)
+        taking_turns = bool(live and self.side.view and same_zones)
+        if changed:
+            self._sides_turn = not self._sides_turn
+
         side_due = (live, site, lit) != (self.side.view, self.side.site, self.side.lit)
-        if side_due and self.small_views and (not routine or (fresh and self._sides_turn)):
+        if side_due and self.small_views and (not taking_turns or (changed and self._sides_turn)):
             self.side.lit = lit
             self.side.show_view(live, site)
-        if view and site and fresh:
+        if view and site and changed:
             # A stale picture shows no hands, since they have moved on.
             self.camera.show_view(live or View(replace(view.frame, hands=())), site)
-            if self.small_views and not (routine and self._sides_turn):
+            if self.small_views and not (taking_turns and self._sides_turn):
                 self.depth.show_frame(view.frame, site)
         elif self._view and not view:
             self.camera.site = None
             self.camera.show_picture(None)
             self.depth.picture.show_picture(None)
+
         self._view, self._site, self._notice = view, site, notice
         self.camera.light_zones(lit)
         self.camera.show_notice(notice)

@@ -47,6 +47,7 @@ class StationGeometry:
         self.bench = scene.bench if scene else None
         reach_mm = max((zone.far_mm or 0 for zone in zones), default=0) or UNTAUGHT_DISTANCE_MM
         self.distance_mm = self.bench.distance_mm if self.bench else reach_mm
+        # Depth is coloured from 40% to 110% of that distance, rounded to 100 mm.
         self.depth_range_mm = (
             100 * round(self.distance_mm * 0.004),
             100 * round(self.distance_mm * 0.011) or 100,
@@ -56,7 +57,10 @@ class StationGeometry:
         ]
 
     def from_side(self, points_mm: Points) -> Points:
-        """Convert camera space to (across, up). Up counts from the bench, or else the lens."""
+        """Convert points in camera space to the side view's (across, up).
+
+        Up is measured from the bench or, if there is no bench, from the lens.
+        """
         if self.bench:
             return self.bench.to_bench(points_mm)[..., [0, 2]]
         return points_mm[..., [0, 2]] * (1, -1)
@@ -93,7 +97,7 @@ class StationGeometry:
         )
 
     def in_picture(self, points_mm: Sequence[Sequence[float]]) -> Outline:
-        """Return points on the bench as fractions of the picture, which they may lie beyond."""
+        """Convert points on the bench to fractions of the picture. They may be outside 0 to 1."""
         assert self.bench
         on_bench_mm = np.reshape([(x, y, 0) for x, y, *_ in points_mm], (-1, 3))
         camera_mm = self.bench.to_camera(on_bench_mm)

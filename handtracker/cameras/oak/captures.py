@@ -131,24 +131,25 @@ class OakSource:
         stamp_s = min(map(_stamp_s, messages))
         opened_s = min(map(self._exposure_start_s, messages))
         self._first = self._first or (picture.getSequenceNum(), stamp_s)
-        index = picture.getSequenceNum() - self._first[0]
+        first_sequence, first_stamp_s = self._first
+        index = picture.getSequenceNum() - first_sequence
         # Read in this order, a pause between the two clocks can only make the frame look older.
         opened_at_s = time.monotonic() - (library_now().total_seconds() - opened_s)
         frame = Capture(
-            index,
-            stamp_s - self._first[1] if self.info.live else index / self._plan.fps,
-            opened_at_s,
-            self._plan.view_px,
-            self._straight(picture.getCvFrame()) if self._plan.send_picture else None,
-            depth.getFrame() if depth else None,
-            self._lens,
+            index=index,
+            time_s=stamp_s - first_stamp_s if self.info.live else index / self._plan.fps,
+            captured_at_s=opened_at_s,
+            size_px=self._plan.view_px,
+            image=self._straight(picture.getCvFrame()) if self._plan.send_picture else None,
+            depth_mm=depth.getFrame() if depth else None,
+            intrinsics=self._lens,
             simulated=self.info.simulated,
             depth_unit_known=True,
         )
         return middle_square(frame) if self._plan.square else frame
 
     def _exposure_start_s(self, message: dai.ImgFrame) -> float:
-        """Return when the shutter opened. The frame's stamp is of its closing."""
+        """Return when the shutter opened. The frame's own timestamp says when it closed."""
         exposure_s = 0.0
         if hasattr(message, "getExposureTime"):  # 2.15 has none
             exposure_s = message.getExposureTime().total_seconds()

@@ -130,7 +130,11 @@ def _compare_crop(image: Picture, crop: Crop, theirs: Picture) -> bool:
 def _compare(
     our_cut: Callable[[Crop], Picture], crop: Crop, theirs: Picture, counted: NDArray[np.bool_]
 ) -> bool:
-    """Raise on a mismatch. Return whether a crop turned the wrong way would have been noticed."""
+    """Raise SelfCheckError if the OAK's crop differs from ours.
+
+    Otherwise return whether the picture had enough detail to show a crop that is turned the wrong
+    way.
+    """
     ours = our_cut(crop)
 
     def difference(other: Picture) -> float:

@@ -1,4 +1,4 @@
-"""The one place that imports depthai, and what differs between its versions."""
+"""Imports depthai for all other modules, and says what the installed version can do."""
 
 import os
 from datetime import timedelta

@@ -31,7 +31,10 @@ COMMAND_BYTES = 64
 def build_pipeline(
     capture: CapturePlan | None, networks: NetworkPlan | None, settings: CameraSettings
 ) -> dai.Pipeline:
-    """Build the pipeline. It has no cameras without `capture`, and none of `networks` if None."""
+    """Build the pipeline for the OAK.
+
+    If `capture` is None, it has no cameras. If `networks` is None, it runs no networks.
+    """
     pipeline = dai.Pipeline()
     pipeline.setXLinkChunkSize(0)  # Luxonis's advice for low latency
     colour = _add_cameras(pipeline, capture) if capture else None

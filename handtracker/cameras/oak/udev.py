@@ -1,4 +1,4 @@
-"""The udev rule without which only root can open an OAK on Linux."""
+"""Finds the udev rule that lets users other than root open an OAK on Linux."""
 
 import os
 from pathlib import Path

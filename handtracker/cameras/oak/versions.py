@@ -1,4 +1,4 @@
-"""Which versions of depthai we run on, and why. Nothing here imports it."""
+"""Decides which versions of depthai we run on, and says why. It does not import depthai."""
 
 import re
 from importlib import metadata

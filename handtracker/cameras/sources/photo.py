@@ -1,4 +1,7 @@
-"""Reads still pictures with Pillow, which knows a size before decoding and prints nothing."""
+"""Reads still pictures.
+
+It uses Pillow, which can tell a picture's size before decoding it, and prints no errors.
+"""
 
 import struct
 import time
@@ -29,7 +32,7 @@ pillow_heif.register_heif_opener()
 
 
 class Photo:
-    """A source of one frame."""
+    """Gives a photo as a single frame."""
 
     def __init__(self, name: str) -> None:
         self._image: Picture | None = read_picture(Path(name))

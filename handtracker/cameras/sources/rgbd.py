@@ -38,7 +38,7 @@ class _Playback(BaseModel):
 
 
 class RgbdFolder:
-    """A folder of colour and depth pictures as a source."""
+    """Reads the pairs of colour and depth pictures in a folder, one after another."""
 
     def __init__(self, name: str) -> None:
         folder = Path(name)

@@ -16,7 +16,10 @@ class SourceInfo:
 
     name: str
     live: bool
-    """Frames come by the clock, whether read or not. Otherwise the source waits for its reader."""
+    """Whether frames come in real time, even if nobody reads them.
+
+    A source that is not live waits for its reader.
+    """
     fps: float
     frame_count: int | None = None
     has_depth: bool = False

@@ -39,7 +39,7 @@ os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", FFMPEG_QUIET)
 
 
 class Clip:
-    """A video file or a GIF as a source."""
+    """Reads a video file or a GIF frame by frame, with the file's own timestamps."""
 
     def __init__(self, name: str) -> None:
         _silence_opencv()
@@ -153,7 +153,10 @@ class _CaptureTimer:
 
 
 class Webcam:
-    """A webcam as a source."""
+    """Reads a webcam.
+
+    A thread keeps reading it, so that no frame grows old in the driver's queue.
+    """
 
     def __init__(self, number: int) -> None:
         _silence_opencv()

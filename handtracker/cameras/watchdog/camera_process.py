@@ -1,4 +1,7 @@
-"""The camera process. One thread sends depth and another hands, so depth never waits."""
+"""Runs a camera in the watchdog's child process.
+
+One thread sends pictures with depth, and another sends hands, so depth never waits for tracking.
+"""
 
 import collections
 import contextlib
@@ -91,7 +94,11 @@ def _open(parent: Channel, open_once: Callable[[], Camera], reopening: bool) -> 
 
 
 class _Publisher:
-    """Sends each picture once: in a `Capture` ahead of its `Tracking`, or in a `Frame` with it."""
+    """Sends the camera's frames to the parent.
+
+    Each picture is sent only once: either in a `Capture` that its `Tracking` follows, or in a
+    `Frame` together with its hands.
+    """
 
     def __init__(self, parent: Channel, camera: Camera, track_hands: bool, paired: bool) -> None:
         self._parent, self._camera, self._track_hands = parent, camera, track_hands
@@ -193,9 +200,10 @@ class _FlowMeter:
 
 
 class FreezeDetector:
-    """Detects repeated captures, as a sensor's noise never repeats. Give it all, in order.
+    """Notices a camera that keeps sending the same picture. It must be given every capture.
 
-    A file's pictures may repeat, because codecs skip what is still and drawn depth has no noise. So
+    A sensor's noise never repeats, so an identical frame means that the camera is frozen. But a
+    file's pictures may repeat, because codecs skip what is still and drawn depth has no noise. So
     unless `sensor` is true, only depth counts, and only once it has shown noise.
     """
 

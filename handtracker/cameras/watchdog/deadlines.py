@@ -15,7 +15,10 @@ MAX_PATIENCE = 8
 
 
 class Deadlines:
-    """The deadlines of one camera process. `patience` multiplies all but that of the start."""
+    """Keeps the deadlines of one camera process.
+
+    `patience` multiplies each of them, except the deadline for starting.
+    """
 
     def __init__(self, now_s: float, patience: float) -> None:
         self.repeating = False
@@ -60,7 +63,7 @@ class Deadlines:
             self._excused_until_s = None
             return None
         if self._excused_until_s is None:  # if we were delayed, perhaps the whole computer was
-            self._excused_until_s = now_s + OWN_PAUSE_S * stalled
+            self._excused_until_s = now_s + OWN_PAUSE_S if stalled else now_s
         if now_s < self._excused_until_s:
             return None
         if "start" in overdue:

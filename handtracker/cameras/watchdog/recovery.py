@@ -1,4 +1,7 @@
-"""Decides how long to wait after a failure, and when to step down. No I/O and no clock."""
+"""Decides how long to wait after a failure, and when to step down.
+
+It does no I/O and reads no clock.
+"""
 
 from dataclasses import replace
 

@@ -98,7 +98,7 @@ class Watchdog:
         return self._watched.vitals.errors if self._watched else ()
 
     def poll(self, timeout_s: float) -> CameraUpdate:
-        """Wait until something happens or the time is up, and return all since the last poll.
+        """Wait until something happens or the time is up, and return all that is new.
 
         A failed process is killed only by the next poll, so that the caller can drop the permit
         first.
@@ -253,21 +253,26 @@ class Watchdog:
 
     def _fail(self, name: str, detail: str) -> None:
         watched = self._watched
-        name, detail = (watched.fatal_line() if watched else None) or (name, detail)
+        if watched and (fatal := watched.fatal_line()):  # the log names the failure more exactly
+            name, detail = fatal
         if self.info and self.info.live:  # what the process sent just before proves nothing now
             self._update = CameraUpdate(events=self._update.events)
         self._report_crash(name, detail)
-        self._failed_child, self._watched = watched.child if watched else None, None
+        self._failed_child = watched.child if watched else None
+        self._watched = None
+
         if mode := self._recovery.failed(name, self.mode, time.monotonic()):
-            values, self.mode = {"before": self.mode, "mode": mode}, mode
+            values = {"before": self.mode, "mode": mode}
+            self.mode = mode
             self._report("stepped_down", "stepped_down", values=values)
         advice = ""
         if name in LINK_FAILURES and self._recovery.link_keeps_failing and self._may_lack_power():
             self._report("warning", "projector_power")
             advice = f" {self._update.events[-1]}"
         self._start_at_s = time.monotonic() + self._recovery.back_off_s
-        for_ever = self.info.live if self.info else self._wait_for_camera
-        if not for_ever and self._recovery.failures_in_a_row >= ATTEMPTS_AT_A_FRAME:
+
+        keeps_trying = self.info.live if self.info else self._wait_for_camera
+        if not keeps_trying and self._recovery.failures_in_a_row >= ATTEMPTS_AT_A_FRAME:
             crash = CameraEvent(kind="crashed", name=name, detail=detail)
             self.close()
             raise CameraError(f"Gave up at frame {self._steps}. {crash}{advice}")

@@ -117,7 +117,10 @@ class Systemd:
         self._sent_at_s = -math.inf
 
     def alive(self, status: str) -> None:
-        """Report that we are alive. Call it from the loop that must not hang, at any rate."""
+        """Tell systemd that we are alive.
+
+        Call it, however often, from the loop that must not hang.
+        """
         now_s = time.monotonic()
         if now_s - self._sent_at_s >= self._every_s:
             ready = ["READY=1"] if self._sent_at_s == -math.inf else []

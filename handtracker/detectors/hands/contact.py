@@ -14,7 +14,7 @@ from handtracker.detectors.scene import TaughtScene
 from handtracker.frames import Intrinsics, Tracking
 from handtracker.geometry.round_zone import RoundZone, place_any_zone
 from handtracker.geometry.volume import Volume, nearest_mm
-from handtracker.hands import BONES, Hand
+from handtracker.hands import BONES, Hand, Landmark
 from handtracker.safety.arming import tracker_guarded_zones
 
 # Extra lines across the palm, so that a small zone cannot fit between the bones.
@@ -73,7 +73,8 @@ class _HandSpheres:
         if xyz_mm is not None:
             mm_per_px = float(np.median(xyz_mm[:, 2])) / lens.fx
         else:
-            length_px, width_px = (math.dist(*hand.landmarks[[a, b]]) for a, b in ((0, 9), (5, 17)))
+            length_px = math.dist(*hand.landmarks[[Landmark.WRIST, Landmark.MIDDLE_MCP]])
+            width_px = math.dist(*hand.landmarks[[Landmark.INDEX_MCP, Landmark.PINKY_MCP]])
             mm_per_px = 1 / max(length_px / _PALM_LENGTH_MM, width_px / _PALM_WIDTH_MM, 0.01)
         likely = None if xyz_mm is None else _SPHERE_WEIGHTS @ xyz_mm
         measured = likely if hand.xyz_from == "depth" else None
@@ -151,13 +152,10 @@ class ContactFinder:
             for hand_id in hands
         }
         touching = {
-            hand_id: frozenset(
-                name
-                for name, volume in self._volumes.items()
-                if name in counts_in[hand_id] and hand.touches(volume)
-            )
-            for hand_id, hand in hands.items()
+            hand_id: self._touched(hand, counts_in[hand_id]) for hand_id, hand in hands.items()
         }
+
+        # A fast hand can cross a zone between two frames, so follow it from where it was last.
         recent = {
             hand_id: last
             for hand_id, last in self._last.items()
@@ -169,14 +167,22 @@ class ContactFinder:
             passed = frozenset() if origin is None else self._swept(hand, *recent.pop(origin))
             swept[hand_id] = (passed & counts_in[hand_id]) - touching[hand_id]
         self._last = recent | {i: (hand, touching[i]) for i, hand in hands.items()}
+
         measured_to = {z.name for z in self._zones if z.level == "stop" or self._warns_only}
         counted = [hand for hand_id, hand in hands.items() if measured_to & counts_in[hand_id]]
         nearest = self._nearest_mm(counted, tracking.has_depth)
         return Contacts(touching, swept, nearest)
 
+    def _touched(self, hand: _HandSpheres, names: Collection[str]) -> frozenset[str]:
+        """Return those of the named zones that the hand touches."""
+        return frozenset(
+            name for name, volume in self._volumes.items() if name in names and hand.touches(volume)
+        )
+
     def _swept(
         self, hand: _HandSpheres, before: _HandSpheres, left: frozenset[str]
     ) -> frozenset[str]:
+        """Return the zones that the hand has crossed, except those that it was in before."""
         return frozenset(
             name
             for name, volume in self._volumes.items()

@@ -108,10 +108,12 @@ class VanishingHands:
         for hand, trail in seen.items():
             trail.see(hand, tracking.time_s, touched.get(hand.id, ()))
             trail.seen_s = captured_s
+
         unseen = [trail for trail in self._trails if trail not in seen.values()]
         for trail in (*seen.values(), *unseen):
             just_gone = trail in unseen and trail.seen_frames > 0
             left = just_gone and trail.left_picture((tracking.lens.width, tracking.lens.height))
+            # A lost hand is found once it is seen steadily again, or is seen to leave the picture.
             if trail.lost_in and (left or trail.seen_frames >= FOUND_AFTER_FRAMES):
                 changes.found.add(trail.key)
                 changes.searched_zones |= trail.lost_in
@@ -121,6 +123,8 @@ class VanishingHands:
                 if trail.confirmed and not left:
                     changes.lost |= {Loss(trail.key, zone, trail.seen_s) for zone in trail.zones}
                     trail.lost_in.update(trail.zones)
+
+        # Keep the trail of a lost hand, and of one that may only be in a gap of its tracking.
         unseen = [t for t in unseen if t.lost_in or tracking.time_s - t.path[-1][0] <= TRAIL_S]
         self._trails = [*seen.values(), *unseen[:MAX_GONE]]
         return changes
@@ -137,7 +141,8 @@ class VanishingHands:
         for hand in tracking.hands:
             trail = by_id.get(hand.id)
             if hand.id in dismissed:
-                trail = None if trail and trail.lost_in else trail
+                if trail and trail.lost_in:
+                    trail = None
             elif trail is None:
                 trail = next((t for t in free if t.leads_to(hand, tracking.time_s)), None)
                 free = [other for other in free if other is not trail]

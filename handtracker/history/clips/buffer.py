@@ -54,7 +54,10 @@ class ClipBuffer:
     ) -> None:
         """Start the thread. `zero_ns` is the log time of a status whose `time_s` is 0."""
         self.pictured_s = self.dropped_s = -math.inf
-        """The `time_s` of the last status with a new picture, and of the last that was dropped."""
+        """`pictured_s` is the `time_s` of the last status that had a new picture.
+
+        `dropped_s` is that of the last status that was dropped.
+        """
         self._camera, self._outlines, self._folder = camera, outlines, folder
         self._writer, self._zero_ns = writer, zero_ns
         self._last: _PendingMoment | None = None

@@ -111,7 +111,10 @@ def _register_older_clips(journal: Path) -> None:
 
 
 def _trim(folders: Iterable[Path], days: float, max_mb: float, in_use: Collection[Path]) -> None:
-    """Delete files beyond the age or the size. Marked ones do not count, and one clip stays."""
+    """Delete the files that exceed the limit on age or on size.
+
+    Marked files do not count. The limit on size never deletes the last clip.
+    """
     total_bytes = 0
     for group in _expiring(folders):
         if time.time() - group.written_s > days * DAY_S:

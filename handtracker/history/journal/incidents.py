@@ -34,7 +34,7 @@ class Incident:
     downtime_s: float | None
     """The time until the permit came back, reset included. None if it has not come back."""
     ongoing: bool
-    """The journal has nothing after it."""
+    """Whether it is still going on, as far as the journal shows."""
 
     @property
     def first(self) -> Event:
@@ -148,7 +148,10 @@ def _incidents_back_from(path: Path | str, event_id: int) -> Iterator[Incident]:
 
 
 def _incident(events: list[Event], ended: Event | None, resumed: Event | None) -> Incident | None:
-    """Make an incident of consecutive events with the permit off. Mere waiting gives None."""
+    """Make an incident of consecutive events with the permit off.
+
+    Return None if the monitor was only waiting, and nothing stopped the machine.
+    """
     first = next((event for event in events if _troubles(event)), None)
     if first is None:
         return None

@@ -81,9 +81,10 @@ def journal_path(config_path: Path | str, config: Config) -> Path:
 
 
 def append(path: Path, entries: Collection[tuple[Event, bytes | None]], max_bytes: float) -> None:
-    """Store all of these events, each with its JPEG, or none. The oldest make room.
+    """Store these events, each with its JPEG, in one transaction.
 
-    A tally replaces the one that began at the same time. An unchanged config is left out.
+    The oldest entries are deleted to make room. A tally replaces the one that began at the same
+    time. An unchanged config is left out.
     """
     path.parent.mkdir(parents=True, exist_ok=True)
     try:
@@ -164,10 +165,14 @@ def iter_events(
         "SELECT *, id IN (SELECT id FROM snapshots) AS has_snapshot FROM events"
         f" WHERE {passing} ORDER BY id {'' if oldest_first else 'DESC'} LIMIT ?"
     )
-    first_id, last_id = min(first_id, MAX_ID), MAX_ID if last_id is None else min(last_id, MAX_ID)
-    left, batch, damaged = min(limit or MAX_ID, MAX_ID), min(FIRST_BATCH_ROWS, BATCH_ROWS), 0
+    # SQLite refuses a number that is larger than MAX_ID.
+    first_id = min(first_id, MAX_ID)
+    last_id = MAX_ID if last_id is None else min(last_id, MAX_ID)
+    left = min(limit or MAX_ID, MAX_ID)
+    batch = min(FIRST_BATCH_ROWS, BATCH_ROWS)
+    damaged = 0
     with _Reader(Path(path)) as reader:
-        if limit and oldest_first:
+        if limit and oldest_first:  # start at the oldest of the newest `limit` events
             oldest = f"SELECT id FROM events WHERE {passing} ORDER BY id DESC LIMIT 1 OFFSET ?"
             for row in reader.select(oldest, [*values, first_id, last_id, left - 1]):
                 first_id = row["id"]

@@ -43,7 +43,7 @@ class Tally(BaseModel):
 
     seconds: float = 0.0
     closed: bool = False
-    """Its hour or its run is over, so it will not change."""
+    """Whether its hour or the monitor's run is over, so that it will not change."""
     warnings: int = 0
     mutings: int = 0
     median_ms: float | None = None

@@ -1,4 +1,4 @@
-"""What changed in a station's config and scenes, from the settings that the journal keeps."""
+"""Finds what changed in a station's config and scenes, from the settings in the journal."""
 
 import json
 from collections.abc import Iterator

@@ -53,8 +53,10 @@ def write_report(
         )
     if since >= (until or now):
         raise InputError(Wording("The period ends before it begins: choose an earlier start."))
-    tick = timedelta(microseconds=1)
-    since, until = _hour_of(since), _hour_of((until or now) - tick) + timedelta(hours=1) - tick
+    # The period ends at the last instant of an hour. An end on the full hour adds no further hour.
+    instant = timedelta(microseconds=1)
+    since = _hour_of(since)
+    until = _hour_of((until or now) - instant) + timedelta(hours=1) - instant
     figures, *others = add_up(journal, since, until) or [Figures("camera", since, until)]
     tests = list(read_results(journal, since=since, until=until))
     title = Wording("Safety report: {station}", station=station_path(config_path).stem)
@@ -115,7 +117,8 @@ def _stops(figures: Figures) -> Iterator[Part]:
     if not stops:
         yield tag("p", Wording("None in this period."))
         return
-    most, longest_s = max(s.by_hour.total() for _, s in stops), stops[0][1].lost_s
+    most = max(each.by_hour.total() for _, each in stops)
+    longest_s = max(each.lost_s for _, each in stops)
     rows = (
         (
             _cause(cause),
@@ -127,10 +130,13 @@ def _stops(figures: Figures) -> Iterator[Part]:
     )
     yield table((CAUSE, STOPS, LOST, Wording("Of that, waiting for a reset")), rows, "figures")
     yield tag("h2", Wording("Stops by hour of the day"))
-    counts = {_cause(c): [s.by_hour[hour] for hour in range(24)] for c, s in stops if s.by_hour}
-    shaded = [
-        _shaded_row(cause, row, max(map(max, counts.values()))) for cause, row in counts.items()
-    ]
+    counts = {
+        _cause(cause): [each.by_hour[hour] for hour in range(24)]
+        for cause, each in stops
+        if each.by_hour
+    }
+    most_in_an_hour = max((max(row) for row in counts.values()), default=0)
+    shaded = [_shaded_row(cause, row, most_in_an_hour) for cause, row in counts.items()]
     sums = [sum(column) for column in zip(*counts.values(), strict=True)]
     shaded.append([tag("td", tag("b", Wording("Total"))), *(str(n or "") for n in sums)])
     yield table((CAUSE, *(f"{hour:02d}" for hour in range(24))), shaded, "hours")
@@ -201,16 +207,16 @@ def _reaches(figures: Figures, config_path: Path, config: Config) -> Iterator[Pa
 
 def _calls(figures: Figures, named: bool) -> Iterator[Part]:
     def listed(heading: str, meaning: str, calls: list[Approach]) -> Element:
-        columns = 3 if named else 2
-        head = [TIME, Wording("Distance"), Wording("Camera")][:columns]
-        rows = (
-            [
-                f"{datetime.fromtimestamp(call.unix_time_s):%Y-%m-%d %H:%M:%S}",
-                f"{call.distance_mm} mm",
-                call.camera,
-            ][:columns]
-            for call in calls
-        )
+        head = [TIME, Wording("Distance")]
+        if named:
+            head.append(Wording("Camera"))
+        rows = []
+        for call in calls:
+            when = datetime.fromtimestamp(call.unix_time_s)
+            cells = [f"{when:%Y-%m-%d %H:%M:%S}", f"{call.distance_mm} mm"]
+            if named:
+                cells.append(call.camera)
+            rows.append(cells)
         found = table(head, rows, "figures") if calls else tag("p", Wording("None was measured."))
         return tag("div", tag("h3", heading), note(meaning), found)
 
@@ -239,7 +245,11 @@ def _tests(tests: list[tuple[Event, DailyTestResult]], config: Config) -> Iterat
         yield tag("p", Wording("None in this period."), class_="bad")
         return
     # However many there are, no failure is left out.
-    shown = [t for n, t in enumerate(tests) if n < MOST_ROWS or t[1].outcome != "passed"]
+    shown = [
+        (event, result)
+        for index, (event, result) in enumerate(tests)
+        if index < MOST_ROWS or result.outcome != "passed"
+    ]
     rows = (
         (
             _when(event.at),

@@ -1,4 +1,4 @@
-"""Pins through Adafruit Blinka: by default those of an FT232H on USB."""
+"""Drives pins through Adafruit Blinka. By default they are those of an FT232H on USB."""
 
 import os
 from collections.abc import Sequence

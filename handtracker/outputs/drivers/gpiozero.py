@@ -1,4 +1,4 @@
-"""A Raspberry Pi's pins. Once closed they float, so each output needs a pull resistor."""
+"""Drives a Raspberry Pi's pins. Once closed they float, so each output needs a pull resistor."""
 
 import os
 from collections.abc import Sequence

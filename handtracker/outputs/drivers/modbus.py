@@ -1,4 +1,4 @@
-"""A PLC or I/O module over Modbus TCP: outputs are coils, inputs are discrete inputs."""
+"""Drives a PLC or I/O module over Modbus TCP. Outputs are coils, and inputs are discrete inputs."""
 
 import logging
 import socket

@@ -1,4 +1,7 @@
-"""USB relay boards with the LCUS protocol. They confirm no command, and keep their last state."""
+"""Drives USB relay boards with the LCUS protocol.
+
+These boards confirm no command, and keep their last state.
+"""
 
 import contextlib
 import time

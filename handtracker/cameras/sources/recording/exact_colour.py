@@ -107,6 +107,6 @@ def inflate(packed: bytes, shape: tuple[int, ...], kind: type[np.unsignedinteger
 
 
 def add_down(steps: Plane) -> None:
-    """Sum the rows downwards in place. This is far quicker than `cumsum`."""
+    """Add each row to the one below it, in place. This is far quicker than `cumsum`."""
     for above, row in pairwise(steps):
         row += above

@@ -1,4 +1,4 @@
-"""A recording as a source of frames."""
+"""Plays a recording back, frame by frame."""
 
 import itertools
 import os
@@ -20,7 +20,7 @@ MAX_ENTRIES_BEFORE_A_FRAME = 1000  # so that another program's large file is ref
 
 
 class Replay:
-    """A recording as a source."""
+    """Reads the frames of a recording, and can seek in it."""
 
     def __init__(self, name: str) -> None:
         self._name = name
