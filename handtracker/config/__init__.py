@@ -1,7 +1,7 @@
 """The monitor's config: its models, and reading and writing the TOML file."""
 
-from handtracker.config.cameras import Camera, NamedCamera
-from handtracker.config.models import Config, Journal, Robot, Safety, Trigger, Window
+from handtracker.config.cameras import Camera
+from handtracker.config.models import Config, Journal, Robot, Safety, Window
 from handtracker.config.plant import Metrics, ModbusServer, Mqtt
 from handtracker.config.reading import load_config, parse_config, revise
 from handtracker.config.wires import DRIVER_KEYS, Input, Output
@@ -19,11 +19,9 @@ __all__ = [
     "Metrics",
     "ModbusServer",
     "Mqtt",
-    "NamedCamera",
     "Output",
     "Robot",
     "Safety",
-    "Trigger",
     "Window",
     "Zone",
     "load_config",

@@ -3,7 +3,6 @@
 from handtracker.history.clips.folders import (
     clip_files,
     clip_marks,
-    clips_folder,
     is_marked,
     mark,
     new_recording_path,
@@ -18,7 +17,6 @@ __all__ = [
     "Playback",
     "clip_files",
     "clip_marks",
-    "clips_folder",
     "expires",
     "export_mp4",
     "is_marked",
