@@ -129,7 +129,6 @@ def _date_field() -> QDateEdit:
     if calendar := field.calendarWidget():
         calendar.setMinimumSize(360, 230)  # its own hint leaves out the padding of our theme
         for day in (Qt.DayOfWeek.Saturday, Qt.DayOfWeek.Sunday):
-            calendar.setWeekdayTextFormat(
-                day, QTextCharFormat()
-            )  # Qt draws weekends in red, which here means only "stop"
+            # Qt draws weekends in red, which here means only "stop".
+            calendar.setWeekdayTextFormat(day, QTextCharFormat())
     return field

@@ -170,7 +170,8 @@ class _Printer:
             why = status.causes[0].describe() if status.causes else ""
             if status.warns_only and status.state == "warning":
                 why = f"{status.causes[0].text}."  # the usual advice speaks of a machine
-            why += f" ({status.detail})" if Reason.OUTPUT_FAILED in status.causes else ""
+            if Reason.OUTPUT_FAILED in status.causes:
+                why += f" ({status.detail})"
             output = "warning" if status.warns_only else "permit"
             level = "on " if status.outputs.get(output) else "off"
             _write(f"{start}{status.state.upper():<12} {output} {level}  {why}".rstrip())

@@ -123,7 +123,9 @@ class DailyTest:
         view = views.get(self.sweep.camera)
         if self.outcome or self.phase == "emptying" or view is None or view is self._view:
             return
-        if view.frame.index <= self._frame:  # or the map could fill ahead of a moment of "clear"
+        # Use only frames that have been judged, so that the map cannot fill before a miss is
+        # noticed.
+        if view.frame.index <= self._frame:
             self._view = view
             self.sweep.add(view)
 

@@ -29,7 +29,8 @@ _RAISES_MM = range(50, 1501, 50)
 # What the search rounds off, at the edge of a zone and at the edge of the picture.
 _ZONE_LOSS_MM, _VIEW_LOSS_MM = 150, 70
 _ARM_RADIUS_MM = 25
-_UNCERTAINTY = 1.2  # about Z, in object sizes, where depth resolves that size
+# The safety distance's Z is about this many object sizes, where depth resolves that size.
+_UNCERTAINTY = 1.2
 _NOISY = ("too_noisy", "noisy")
 _CURED_BY_SIZE = ("too_coarse", "no_arm", *_NOISY)
 _PARTLY_CURED_BY_SIZE = ("flickering", "no_depth", "noisy_place")
@@ -84,7 +85,9 @@ def fit_stop_zone(config: Config, scene: TaughtScene) -> Survey:
             return survey
         if not _has_trouble(survey, _PARTLY_CURED_BY_SIZE):
             break
-    # A place that no size resolves, such as a bin that filled in teaching, may be a mere island.
+
+    # A place that no size resolves, such as a bin that filled during teaching, does no harm if
+    # watched space surrounds it. So a survey with such a place may still pass.
     if passing := [each for each in surveys if passes(each) and not _has_trouble(each, _NOISY)]:
         usual_mm = Mounting.of(scene).object_mm
         return min(passing, key=lambda each: abs(each.config.safety.min_object_mm - usual_mm))

@@ -18,9 +18,9 @@ from handtracker.station.status import View
 
 CELL_RODS = 3
 MOST_CELLS = 24  # along a zone
-THICKEST_RODS = (
-    1.5  # for a square one; and a stereo window more, by which depth makes things fatter
-)
+# A rod may look this many times as thick as it should be, which allows for a square one. A stereo
+# window is allowed on top of that, because depth makes things look thicker by so much.
+THICKEST_RODS = 1.5
 HAND_LENGTH_MM = 150  # what is this near to something thick may be its fingers or wrist
 MAX_LIFT_MM = 75  # of the rod's underside, over the surface or its clearance
 NOISE_SIGMAS = 3
@@ -34,16 +34,14 @@ class RodFinder:
     """Tells a rod that lies low in a zone from an arm, a board, or a rod that is held high."""
 
     def __init__(self, assessment: Assessment, zone: Zone) -> None:
-        rays, background, scene = (
-            assessment.rays[zone.name],
-            assessment.background,
-            assessment.scene,
-        )
+        rays = assessment.rays[zone.name]
+        background, scene = assessment.background, assessment.scene
         rod_mm, lens = assessment.config.safety.min_object_mm, scene.lens
         watched = rays.inside & ~background.given_up
         floor = watched & rays.volume.back_pixels(lens)
         self.area: Mask = floor if floor.any() else watched
         """The zone's floor, without the machine's own space."""
+
         # Where the zone overhangs the bench, the rod is carried on at the bench's level.
         leaves_mm = rays.volume.depth_range_mm(lens)[1]
         floor_mm = np.minimum(background.usual_mm, np.where(leaves_mm > 0, leaves_mm, np.inf))
@@ -55,6 +53,7 @@ class RodFinder:
         self._raised_mm = background.calm_mm(
             np.maximum(NOISE_SIGMAS * background.noise_mm, rod_mm / 2)
         )
+
         # A straight rod cannot dip beside a fixture, so the highest surface nearby counts.
         beneath_mm = cv2.erode(floor_mm.astype(np.float32), square(round(self.rod_px) | 1))
         top_mm = zone.clearance_mm + MAX_LIFT_MM + rod_mm

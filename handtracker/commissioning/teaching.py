@@ -42,7 +42,8 @@ from handtracker.wording import Wording, joined
 
 LIVE_TEACHING_FRAMES = 300
 MAX_TEACHING_FRAMES = 100_000
-LEAST_HELD_BACK, MOST_HELD_BACK = 5, 75  # frames: up to a quarter of all
+# Up to a quarter of the frames are held back, within these limits.
+LEAST_HELD_BACK, MOST_HELD_BACK = 5, 75
 PAUSE_MARGIN_S = 0.25  # fingertips are in the picture before an arm is
 SIGHTINGS_IN_A_ROW = 2  # one alone may be a tool that looked like a hand
 MAX_SIGHTINGS = 1000
@@ -316,7 +317,8 @@ class Teaching:
         self._pauses_s[-1][1] = now_s
         while self._held and self._was_paused(self._held[-1].time_s):
             self._held.pop()
-        if self.outsider.has_left and self._add_to is None:  # so it is in all that was learnt
+        # What has now left was there from the start, and so has spoilt all that was learnt.
+        if self.outsider.has_left and self._add_to is None:
             self._begin_anew()
         return True
 

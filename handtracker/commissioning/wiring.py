@@ -19,7 +19,8 @@ Wire = Output | Input
 ENERGISE_S = 2.0
 STEP_S = 0.02
 INPUT_SETTLES_S = 0.1
-CONTACTOR_DROPS_S = 1.0  # at the latest, with an external timer before it
+# The contactor drops within this time, even with an external timer before it.
+CONTACTOR_DROPS_S = 1.0
 
 
 class WireVerdict(NamedTuple):

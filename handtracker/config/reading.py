@@ -35,7 +35,7 @@ _PROBLEMS = {
 }
 
 
-# Saves parsing after each line of a long list.
+# Only a line of this form can begin a statement. This saves parsing after each line of a long list.
 _MAY_BEGIN = re.compile(r"\s*($|#|[^=]*=|\[[^,]*\]\s*(#|$))")
 
 

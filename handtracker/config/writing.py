@@ -75,7 +75,7 @@ def _merged(base: Any, ours: Any, theirs: Any) -> Any:
             for key in our_rows | their_rows
         )
         return tuple(filter(None, merged))
-    # A zone that one removed and the other changed stays.
+    # If one side removed a zone and the other changed it, the zone stays.
     return theirs if ours is None and isinstance(theirs, Table) else ours
 
 
@@ -210,11 +210,16 @@ def _match(old: list[_Block], rows: tuple[Table, ...], header: str) -> list[_Blo
             values = row.model_dump(mode="json")
             same = {key for key in written if written[key] == values.get(key)}
             if telling := same & _TELLING_KEYS:
-                pairs.append(("name" in same, len(telling), len(same), -row_index, -block_index))
+                likeness = "name" in same, len(telling), len(same)
+                pairs.append((likeness, row_index, block_index))
+
+    # Pair the most alike first. Equal pairs are taken in the order of the rows, then the blocks.
+    pairs.sort(key=lambda pair: pair[1:])
+    pairs.sort(key=lambda pair: pair[0], reverse=True)
     found: dict[int, int] = {}
-    for *_, row_index, block_index in sorted(pairs, reverse=True):
-        if -row_index not in found and -block_index not in found.values():
-            found[-row_index] = -block_index
+    for _, row_index, block_index in pairs:
+        if row_index not in found and block_index not in found.values():
+            found[row_index] = block_index
     return [old[found[i]] if i in found else _Block("", header, "") for i in range(len(rows))]
 
 

@@ -32,6 +32,7 @@ def distance_outside(x: NDArray[Any], y: NDArray[Any], polygons: NDArray[Any]) -
     corner_x, corner_y = polygons.T[..., None]
     edge_x, edge_y = _next(corner_x) - corner_x, _next(corner_y) - corner_y
     x, y = corner_x - x, corner_y - y
+    # Find the nearest point of each edge, as a share of the way along it.
     share = (x * edge_x + y * edge_y) / (-1e-12 - edge_x**2 - edge_y**2)
     share = np.minimum(np.maximum(share, 0), 1)
     squares = np.square(x + share * edge_x) + np.square(y + share * edge_y)

@@ -294,7 +294,8 @@ class Monitor:
     def _gather_inputs(self, outputs: OutputState, faults: set[Cause]) -> Inputs:
         if reset := self._reset_asked.is_set():
             self._reset_asked.clear()
-        pins, age_s = outputs.inputs if self._rules.inputs else {}, 0.0
+        pins = outputs.inputs if self._rules.inputs else {}
+        age_s = 0.0
         if pins and outputs.inputs_read_at_s is not None and self._clock.in_real_time:
             age_s = time.monotonic() - outputs.inputs_read_at_s
         return Inputs(

@@ -138,7 +138,7 @@ class MqttReporter:
         return False
 
     def _announce(self, availability: str) -> MQTTMessageInfo:
-        qos = int(availability == "offline")  # "online" must not wait behind queued events
+        qos = 1 if availability == "offline" else 0  # "online" must not wait behind queued events
         return self._client.publish(self._topics.availability, availability, qos, retain=True)
 
     def _on_connect(self, client: Client, _data: Any, _flags: Any, reason: Any, *_: Any) -> None:

@@ -120,7 +120,7 @@ def slow_tracking(config: Config) -> Wording | None:
     if safety.max_hands_age_ms <= limit_ms:
         return None
     for own in map(config.for_camera, config.camera_names):
-        # Beside a hands-only stop zone, tracking has the limit of the frames.
+        # A camera with a hands-only stop zone uses `max_frame_age_ms` for tracking instead.
         if (zones := tracker_guarded_zones(own)) and not hands_only_zones(own):
             return Wording(
                 'Only the hand model guards "{zone}", always or during muting, and it may be '

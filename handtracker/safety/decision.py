@@ -167,7 +167,8 @@ def decide(
 
 def _without_old_pins(rules: Rules, inputs: Inputs) -> Inputs:
     """Return the inputs with a fault added if their readings are too old or missing."""
-    if not inputs.pins_age_s <= rules.max_input_age_s:  # so that NaN is old too
+    # The comparison is negated, so that an age of NaN counts as too old.
+    if not inputs.pins_age_s <= rules.max_input_age_s:
         return replace(inputs, pins={}, faults=inputs.faults | {Cause(Reason.INPUTS_LATE)})
     if not inputs.faults and rules.inputs - inputs.pins.keys():
         return replace(inputs, faults=frozenset({Cause(Reason.OUTPUTS_STARTING)}))

@@ -96,7 +96,7 @@ class Rules:
 
 
 def _max_ages_s(camera: str, own: Config) -> dict[DetectorId, float]:
-    # Hands may be later than frames only where depth guards every stop zone.
+    # Tracking gets its own, longer age limit only if depth guards every stop zone.
     frame_ms = own.safety.max_frame_age_ms
     hands_ms = frame_ms if hands_only_zones(own) else own.safety.max_hands_age_ms
     by_frame = [PICTURE, DEPTH] if depth_zones(own) else [PICTURE]

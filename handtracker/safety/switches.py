@@ -82,7 +82,9 @@ class ContactorFeedback:
     fault: Cause | None = None
 
     def after(self, rules: Rules, pins: Pins, now_s: float, permit: bool) -> "ContactorFeedback":
-        if pins.get("feedback") != permit:  # it is on while the contactor is dropped
+        # The feedback is on while the contactor is dropped, so it is right when it differs from the
+        # permit.
+        if pins.get("feedback") != permit:
             return ContactorFeedback()
         since_s = self.wrong_since_s if self.wrong_for_permit == permit else now_s
         overdue = now_s - since_s > rules.safety.feedback_ms / 1000

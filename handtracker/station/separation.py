@@ -9,7 +9,8 @@ from handtracker.station.survey import Survey
 from handtracker.station.watched_space import WatchedSpace
 
 _WHOLE_PICTURE = ((0, 0), (1, 0), (1, 1), (0, 1))
-_LEANING = 2  # times that height: the length of a ray that leans by 60 degrees
+# A ray that leans by 60 degrees is this many times as long as the height that it falls.
+_LEANING = 2
 
 
 class RobotSeparation:

@@ -181,8 +181,9 @@ class Canvas(CameraView):
             painter.drawPolyline(QPolygonF([*map(self.to_widget, corners), self.pointer]))
         painter.setPen(QPen(QColor(theme.INK), 1))
         painter.setBrush(QColor("white"))
-        for middle in self._figure.middles if self.sketch is None else ():
-            painter.drawEllipse(self.to_widget(middle), HANDLE_PX - 1, HANDLE_PX - 1)
+        if self.sketch is None:
+            for middle in self._figure.middles:
+                painter.drawEllipse(self.to_widget(middle), HANDLE_PX - 1, HANDLE_PX - 1)
         reach = QPointF(HANDLE_PX, HANDLE_PX)
         for index, point in enumerate(map(self.to_widget, corners)):
             painter.setBrush(QColor(theme.BLUE if index == self.corner else "white"))

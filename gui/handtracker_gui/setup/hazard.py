@@ -44,7 +44,8 @@ class HazardStep(EditorStep):
         self._row = HAZARD
         self._shown_corner: int | None = None
         self._drawing = False
-        self._resized_in: Config | None = None  # whose object size came with the stop zone
+        # The config in which proposing the stop zone also changed the object size.
+        self._resized_in: Config | None = None
         self.canvas.drawn.connect(self._add)
         self.canvas.picked.connect(lambda name: self._select(int(name)))
         self.canvas.reshaped.connect(self._reshape)

@@ -99,9 +99,8 @@ class OutputsStep(Step):
                 for place, words in enumerate((*_describe(wire), self._result(wire))):
                     item.setText(place, localise(words))
         ready = wiring is not None and wiring.state.ready and not self._testing
-        self.test.setEnabled(
-            ready and (isinstance(chosen, Output) or bool(chosen and self._drives))
-        )
+        testable = isinstance(chosen, Output) or bool(chosen and self._drives)
+        self.test.setEnabled(ready and testable)
         self.change.setEnabled(chosen is not None and chosen.signal != "trigger")
         self.remove.setEnabled(chosen is not None)
         self.state.say(self._state(wiring))

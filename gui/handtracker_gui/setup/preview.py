@@ -76,7 +76,8 @@ class Preview:
         if update.capture:
             self.problem = ""
             self.view = View.of(update.capture, self._tracking)
-            if camera.info and not camera.info.live:  # at about its own speed, and never stale
+            # Play a file at about its own speed, and never show it as stale.
+            if camera.info and not camera.info.live:
                 self._due_s = time.monotonic() + min(0.75 / camera.info.fps, 1)
                 frame = replace(self.view.frame, captured_at_s=math.inf)
                 self.view = replace(self.view, frame=frame)

@@ -104,7 +104,8 @@ class LiveSurvey:
 
 def _survey(config: Config, scene: TaughtScene | None) -> tuple[Survey, DepthDetector | None]:
     survey = Survey(config, scene)
-    _ = survey.refusal, survey.risks, survey.figures  # the survey keeps them for the window
+    # Compute these here, off the window's thread. The survey caches them.
+    _ = survey.refusal, survey.risks, survey.figures
     usable = survey.assessment and survey.assessment.coverages and not survey.assessment.refusals
     return survey, DepthDetector(survey.assessment) if survey.assessment and usable else None
 

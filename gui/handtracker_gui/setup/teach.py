@@ -56,7 +56,9 @@ class TeachStep(Step):
         self.progress, self.result = QProgressBar(), Text(wrap=True)
         self.weakness = Text(wrap=True)
         self.progress.setTextVisible(False)
-        self._of_cycle: bool | None = None  # while frames are being gathered
+        # While frames are being gathered, this says whether they are of a cycle. Otherwise it is
+        # None.
+        self._of_cycle: bool | None = None
         self._teaching: Teaching | None = None
         self._add_to: TaughtScene | None = None
         self._sent = 0

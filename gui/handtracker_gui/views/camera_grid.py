@@ -84,6 +84,7 @@ class CameraGrid(QWidget):
         return self._own[camera].zones if camera in self._own else ()
 
     def _in_trouble(self, status: Status, lit: set[str]) -> str | None:
+        """Return a camera that has a cause or an occupied zone, keeping to the last one."""
         named = [cause.camera for cause in status.causes]
         named += [name for name in self.tiles for z in self._zones_of(name) if z.name in lit]
         troubled = [name for name in named if name in self.tiles]

@@ -1,5 +1,6 @@
 """Shows hands and intruders from the side, against the zones' height."""
 
+import math
 from collections.abc import Collection
 
 import numpy as np
@@ -88,7 +89,8 @@ def _paint_axes(painter: QPainter, plot: QRectF, site: StationGeometry, px_per_m
     step = next((mm for mm in GRID_STEPS_MM if mm * px_per_mm > 20), GRID_STEPS_MM[-1])
     align = Qt.AlignmentFlag
     painter.setFont(theme.font(11))
-    for mm in range(-int(-bottom // step) * step, int(top) + 1, step):
+    lowest_mm = math.ceil(bottom / step) * step
+    for mm in range(lowest_mm, int(top) + 1, step):
         y = plot.bottom() - (mm - bottom) * px_per_mm
         painter.setPen(QColor(theme.RAISED))
         painter.drawLine(QLineF(plot.left(), y, plot.right(), y))

@@ -49,7 +49,8 @@ class DeviceNetworks:
         found: list[Layers] = []
         size = MAX_BATCH - 1  # the self-check's picture may be on its way too
         for start in range(0, len(work), size):
-            asked = [(name, self.ask(name, picture)) for name, picture in work[start:][:size]]
+            batch = work[start : start + size]
+            asked = [(name, self.ask(name, picture)) for name, picture in batch]
             found += [self.await_answer(name, ticket) for name, ticket in asked]
         palms, hands = found[: len(palm_pictures)], found[len(palm_pictures) :]
         return (

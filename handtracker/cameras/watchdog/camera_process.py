@@ -48,7 +48,8 @@ GAPS_TO_TELL = 3
 JOIN_S = 0.5
 
 
-_NOISY_SHARE = 0.25  # of the readings change from one frame to the next
+# Depth counts as noisy if this share of its readings changes from one frame to the next.
+_NOISY_SHARE = 0.25
 _NOISY_AFTER_FRAMES = 3
 _SPARSE = np.s_[::16, ::16]
 

@@ -8,7 +8,8 @@ START_S = 45.0  # a network camera may take 15 s to boot, and then there is the 
 FIRST_FRAME_S = 10.0
 SILENCE_S: dict[Stream, float] = {"capture": 0.6, "tracked": 1.2}
 GAPS_OF_SILENCE = 4  # on a slow computer, wait for this many of the longest recent gaps
-GAPS_IN_A_START = 8  # until gaps are measured, one is taken as the start's time over this
+# Until the gaps between frames are measured, one is taken to be the start's duration over this.
+GAPS_IN_A_START = 8
 LATE_SHARE = 1 / 3  # of the silence that counts as a failure
 OWN_PAUSE_S = 0.4
 MAX_PATIENCE = 8

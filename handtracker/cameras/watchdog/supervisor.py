@@ -29,7 +29,8 @@ from handtracker.wording import as_wording
 log = logging.getLogger(__name__)
 
 CAMERA_PROCESS = "handtracker.cameras.watchdog.camera_process:serve"
-ATTEMPTS_AT_A_FRAME = 4  # of a file, and again after each step down
+# How often one frame of a file is tried before giving up. Stepping down starts the count again.
+ATTEMPTS_AT_A_FRAME = 4
 
 
 Seen = TypeVar("Seen", bound=Capture | Tracking)
@@ -81,7 +82,8 @@ class Watchdog:
         self._spare = SpareProcess(self._new_process)
         self._start()
         _versions()  # while the camera starts, so that reporting a crash need not read the disk
-        atexit.register(self.close)  # any later, and the threads that closing needs are gone
+        # Close before the interpreter ends, while the threads that closing needs are still there.
+        atexit.register(self.close)
 
     @property
     def pid(self) -> int | None:

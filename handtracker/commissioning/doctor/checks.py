@@ -206,8 +206,10 @@ def _describe_trial(mode: Mode, trial: Measurement) -> Check:
     details = [f"ran in mode: {trial.mode}"]
     if found := trial.diagnostics:
         details += [f"device log: {line}" for line in found.log_lines]
-        details += [f"crop: {crop}" for crop in found.crops if trial.failure]
-        details += [f"dump of an earlier crash: {found.crash_dump}"] if found.crash_dump else []
+        if trial.failure:
+            details += [f"crop: {crop}" for crop in found.crops]
+        if found.crash_dump:
+            details.append(f"dump of an earlier crash: {found.crash_dump}")
     subject = f"{mode} mode"
     if trial.failure or not (trial.captures and trial.hands):
         return Check("FAILED", subject, str(trial.failure), tuple(details))
