@@ -34,7 +34,7 @@ LINTERS = (
     ("ruff", "format", "--check"),
     ("mypy",),
     ("mypy", "--platform=win32", "--cache-dir=.mypy_cache/win32"),
-    ("mypy", "scripts"),
+    ("mypy", "--explicit-package-bases", "scripts"),
     ("lint-imports",),
     ("mkdocs", "build", "--strict"),
 )

@@ -8,9 +8,10 @@ import math
 from functools import cache
 
 import torch
-from painting import chance, uniform
 from torch import Tensor
 from torch.nn import functional
+
+from scripts.training.painting import chance, uniform
 
 HAND_PX, PALM_PX = 224, 192
 PALM_CROP_SCALE = 2.6

@@ -11,11 +11,12 @@ from typing import Any, Literal
 import cv2
 import numpy as np
 import torch
-from crops import HAND_PX, any_angle, crops_at, to_picture
-from painting import chance, patterned, uniform
-from parts import paint_parts
 from torch import Tensor
 from torch.nn import functional
+
+from scripts.training.crops import HAND_PX, any_angle, crops_at, to_picture
+from scripts.training.painting import chance, patterned, uniform
+from scripts.training.parts import paint_parts
 
 SIDE_PX = 320
 MAX_HANDS_IN_PICTURE = 10

@@ -3,13 +3,13 @@
 import math
 
 import torch
-from crops import bounds, crops_around, overlap, to_picture
-from network import Network
-from painting import toned
-from proposals import look, propose
-from teacher import Teacher
 
-from examples import Examples, Hands
+from scripts.training.crops import bounds, crops_around, overlap, to_picture
+from scripts.training.examples import Examples, Hands
+from scripts.training.network import Network
+from scripts.training.painting import toned
+from scripts.training.proposals import look, propose
+from scripts.training.teacher import Teacher
 
 TURNS, TONES, KEPT_LOOKS = 8, 4, 5
 HANDS_AT_ONCE = 32

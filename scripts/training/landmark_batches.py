@@ -5,7 +5,10 @@ from functools import partial
 from typing import NamedTuple
 
 import torch
-from crops import (
+from torch import Tensor
+from torch.nn import functional
+
+from scripts.training.crops import (
     HAND_PX,
     any_angle,
     bounds,
@@ -16,8 +19,9 @@ from crops import (
     to_picture,
     turned,
 )
-from network import Network
-from painting import (
+from scripts.training.examples import Examples, draw
+from scripts.training.network import Network
+from scripts.training.painting import (
     chance,
     hold_thing,
     paint_gloves,
@@ -28,12 +32,8 @@ from painting import (
     spoil,
     uniform,
 )
-from proposals import HardNegatives
-from teacher import presence_off_label
-from torch import Tensor
-from torch.nn import functional
-
-from examples import Examples, draw
+from scripts.training.proposals import HardNegatives
+from scripts.training.teacher import presence_off_label
 
 MIN_SHARE_IN_VIEW = 0.45  # of its landmarks, for a hand that must be found
 TEACHER_SHARE = 0.6  # of a hand's target: paint and dim light can leave nothing to see of it

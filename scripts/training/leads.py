@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
-from splits import ROBOTS, split_of
 
 from handtracker import TrackerSettings
 from handtracker.frames import Picture
@@ -29,6 +28,7 @@ from handtracker.tracking.portable.geometry import (
 )
 from handtracker.tracking.portable.searching import MIN_PALM_SCORE, at_edge, tiles, zoomed_out
 from handtracker.tracking.portable.tracks import Sighting
+from scripts.training.splits import ROBOTS, split_of
 
 FRAMES_PER_CLIP = 20
 PALMS_PER_VIEW = 3

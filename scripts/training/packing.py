@@ -8,7 +8,6 @@ from typing import Any
 
 import cv2
 import numpy as np
-from splits import ROBOTS, shoot_of, split_of
 
 from handtracker.conversion.model_specs import MODEL_SPECS
 from handtracker.conversion.originals import read_originals
@@ -16,6 +15,7 @@ from handtracker.conversion.tflite_graph import Operator, TfliteGraph, prune
 from handtracker.simulation.scenes import GESTURES, HandPose, Scene
 from handtracker.simulation.scenes.bench import BENCH
 from handtracker.simulation.scenes.press import PRESS
+from scripts.training.splits import ROBOTS, shoot_of, split_of
 
 SIDE_PX = 320
 RENDERED = 500

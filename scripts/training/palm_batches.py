@@ -3,7 +3,10 @@
 from typing import NamedTuple
 
 import torch
-from crops import (
+from torch import Tensor
+from torch.nn import functional
+
+from scripts.training.crops import (
     PALM_PX,
     anchors_px,
     any_angle,
@@ -13,9 +16,10 @@ from crops import (
     stretched,
     to_crop,
 )
-from landmark_batches import MIN_SHARE_IN_VIEW
-from network import Network
-from painting import (
+from scripts.training.examples import Examples, draw
+from scripts.training.landmark_batches import MIN_SHARE_IN_VIEW
+from scripts.training.network import Network
+from scripts.training.painting import (
     chance,
     hold_thing,
     paint_gloves,
@@ -26,11 +30,7 @@ from painting import (
     spoil,
     uniform,
 )
-from teacher import Teacher
-from torch import Tensor
-from torch.nn import functional
-
-from examples import Examples, draw
+from scripts.training.teacher import Teacher
 
 # The rows of a batch. The first are views of plain bare hands, which get painted as gloves.
 PAINTED, HANDS, VIEWS = 56, 168, 256

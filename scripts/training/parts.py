@@ -3,8 +3,9 @@
 import math
 
 import torch
-from painting import any_colour, blur, chance, field, places_px, uniform
 from torch import Tensor
+
+from scripts.training.painting import any_colour, blur, chance, field, places_px, uniform
 
 PARTS_IN_A_PICTURE = 6
 

@@ -3,12 +3,20 @@
 from typing import NamedTuple
 
 import torch
-from crops import PALM_PX, crops_around, crops_at, crops_from_palms, shaken, stretched, to_picture
-from network import Network
-from teacher import Teacher, presence_off_label
 from torch import Tensor
 
-from examples import Examples, draw
+from scripts.training.crops import (
+    PALM_PX,
+    crops_around,
+    crops_at,
+    crops_from_palms,
+    shaken,
+    stretched,
+    to_picture,
+)
+from scripts.training.examples import Examples, draw
+from scripts.training.network import Network
+from scripts.training.teacher import Teacher, presence_off_label
 
 VIEWS_AT_ONCE = 1024
 KEPT_SHARE = 1 / 8  # of the looks, the most hand-like

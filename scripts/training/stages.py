@@ -8,23 +8,23 @@ from pathlib import Path
 
 import numpy as np
 import torch
-import validation
-from labelling import discover, label
-from landmark_batches import (
+from torch import Tensor, nn
+from torch.nn import functional
+
+from scripts.training import validation
+from scripts.training.examples import Examples, Hands
+from scripts.training.labelling import discover, label
+from scripts.training.landmark_batches import (
     NEGATIVES,
     batches,
     cross_entropy,
     landmark_losses,
     presence_targets,
 )
-from network import Network
-from palm_batches import PalmBatches
-from proposals import HardNegatives
-from teacher import FEATURES, Teacher
-from torch import Tensor, nn
-from torch.nn import functional
-
-from examples import Examples, Hands
+from scripts.training.network import Network
+from scripts.training.palm_batches import PalmBatches
+from scripts.training.proposals import HardNegatives
+from scripts.training.teacher import FEATURES, Teacher
 
 RATES = {"palm_full": 6e-4, "landmark_full": 5e-4, "landmark_lite": 8e-4}
 TEACHER_RATE, HEAD_RATE = 4e-5, 1e-3

@@ -1,6 +1,6 @@
 """Derive THRESHOLDS, in tracking/portable/searching.py, from the validation pictures.
 
-python scripts/training/thresholds.py DATA ROBOTS    # the folders that train.py takes
+python -m scripts.training.thresholds DATA ROBOTS    # the folders that train.py takes
 
 For each situation and each weight of the palm, this finds the least evidence that keeps the false
 hands within a budget. The weight that then finds most hands wins. It also prints how often a lead
@@ -14,9 +14,6 @@ from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
-from leads import Lead, Searched, search_validation
-from splits import ROBOTS
-
 from handtracker.tracking.portable.searching import (
     HOPELESS_PRESENCE,
     SECOND_LOOK_SHARE,
@@ -24,6 +21,8 @@ from handtracker.tracking.portable.searching import (
     Threshold,
     confirmed,
 )
+from scripts.training.leads import Lead, Searched, search_validation
+from scripts.training.splits import ROBOTS
 
 OPERATOR_CLIP = "Thu_Jun_29_19:27:47_2023"  # a validation clip in which a real hand shows
 EVIDENCES = [tenths / 10 for tenths in range(-30, 80)]

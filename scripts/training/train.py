@@ -1,7 +1,7 @@
 """Train the palm and landmark models, from Google's weights to models/*.tuning.npz.
 
 pip install -e ".[models]" torch transformers
-python scripts/training/train.py DATA ROBOTS
+python -m scripts.training.train DATA ROBOTS
 
 DATA holds pictures of at most 320 px, and a labels.json that maps each path to its `boxes`
 ([x0, y0, x1, y1, "glove" or "bare"]) and to whether those are `complete`. ROBOTS holds clips of
@@ -58,17 +58,17 @@ def prepare(data: Path, robots: Path, work: Path) -> None:
     """Gather the inputs in the work folder. Only this needs handtracker and the network."""
     work.mkdir(parents=True, exist_ok=True)
     if not (work / "pack.npz").exists():
-        from packing import write_pack
+        from scripts.training.packing import write_pack
 
         write_pack(data, robots, work / "pack.npz")
     if not (work / "dinov2").exists():
-        from teacher import download
+        from scripts.training.teacher import download
 
         download(work / "dinov2")
 
 
 def train(work: Path, last_stage: int) -> None:
-    from stages import Stages
+    from scripts.training.stages import Stages
 
     progress = work / "stages_done"
     done = int(progress.read_text()) if progress.exists() else 0

@@ -1,14 +1,22 @@
 """A quick score on the validation pictures, to compare one stage's networks with another's."""
 
 import torch
-from crops import PALM_PX, anchors_px, bounds, crops_around, crops_at, crops_from_palms, overlap
-from network import Network
-from proposals import look
-from splits import ROBOTS
-from teacher import Teacher
 from torch import Tensor
 
-from examples import Examples
+from scripts.training.crops import (
+    PALM_PX,
+    anchors_px,
+    bounds,
+    crops_around,
+    crops_at,
+    crops_from_palms,
+    overlap,
+)
+from scripts.training.examples import Examples
+from scripts.training.network import Network
+from scripts.training.proposals import look
+from scripts.training.splits import ROBOTS
+from scripts.training.teacher import Teacher
 
 PICTURES_AT_ONCE = 256
 PALMS_PER_VIEW = 2
