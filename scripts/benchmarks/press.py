@@ -33,7 +33,7 @@ from handtracker.station.survey import Survey
 FPS = 30
 SIZE_PX = (640, 360)
 TAUGHT_STROKES = 3
-LONGEST_CYCLE_S = 4  # with loading, if nobody is careless
+LONGEST_CYCLE_S = 5  # with loading, and a careless reach now and then
 
 
 def gap_mm(body: Body) -> float:
