@@ -1,4 +1,8 @@
-"""Spends the networks on one frame: follows the known hands, and examines leads to new ones."""
+"""Finds the hands of one frame: follows the known ones, and examines the palms of new ones.
+
+A palm that no track explains is a lead. The landmark model takes a first look at it, and a second
+one through the better crop that the first look gives. Together they decide whether it is a hand.
+"""
 
 import math
 from collections import deque
@@ -30,7 +34,6 @@ from handtracker.tracking.portable.searching import (
 )
 from handtracker.tracking.portable.tracks import (
     CLEAR_PRESENCE,
-    NEEDED_PROOFS,
     Sighting,
     Track,
     Tracks,
@@ -38,13 +41,11 @@ from handtracker.tracking.portable.tracks import (
 from handtracker.tracking.search import Lead, Search
 from handtracker.tracking.wrists import WristSearch
 
-ONE_LOOK_PRESENCE = 0.8  # at a first look, for the second to wait a frame
-QUICK_PRESENCE, QUICK_SPEED_CROPS = 0.7, 0.02
-DOUBTFUL_LEADS_PER_FRAME = 2
-DOUBTFUL_LEADS_AT_FIRST = 6
+ONE_LOOK_PRESENCE = 0.8  # after so clear a first look, the next frame serves as the second
+# Few doubtful leads turn out to be hands, so they get only so many looks, and only so often.
+DOUBTFUL_LEADS_AT_FIRST, DOUBTFUL_LEADS_PER_FRAME, DOUBTFUL_EVERY_FRAMES = 6, 2, 4
 DISMISSED_FRAMES = 6  # a lead that came to nothing is not tried again for this long
-SLIPPED_SHARE = 0.7
-WARY_FRAMES = 60  # after a hand slips from its crop, the scene is too hard for carrying any
+WARY_FRAMES = 60  # after a hand has slipped from its crop, optical flow is not trusted this long
 RETRY_SCALE = 1.35  # a blurred hand that is missed in its usual crop often shows in a wider one
 
 
@@ -57,11 +58,13 @@ class Findings(NamedTuple):
 @dataclass
 class _Memory:
     right: bool | None = None
-    """Where the body shows which hand it is."""
-    carrier: LandmarkFlow = field(default_factory=LandmarkFlow)
+    """Whether it is a right hand, where the body shows that."""
+    flow: LandmarkFlow = field(default_factory=LandmarkFlow)
 
 
 class Finder:
+    """Decides which networks run on which crops of each frame, and keeps the tracks."""
+
     def __init__(
         self,
         settings: TrackerSettings,
@@ -76,31 +79,32 @@ class Finder:
         )
         self._memories: dict[int, _Memory] = {}
         self._first_frame = True
-        self._wary_frames = 0
+        self._wary_frames = self._doubtful_wait_frames = 0
         self._dismissed: deque[list[Lead]] = deque(maxlen=DISMISSED_FRAMES)
 
     def find(self, frame: Capture, image: Picture) -> Findings:
-        self._budget.begin_frame()
+        """Return the hands of the next frame, with the views searched and the sure palms."""
         previous = self._tracks.begin_frame()
+        thorough = self._first_frame or self._settings.searches_every_frame
+        self._budget.begin_frame(len(previous), thorough)
         self._memories = {track.id: self._memory_of(track) for track in previous}
         carried = {
             track.id: sighting
             for track in previous
             if self._may_carry(track, frame)
-            and (sighting := self._memories[track.id].carrier.carry(image))
+            and (sighting := self._memories[track.id].flow.carry(image))
         }
         due = [track for track in previous if track.id not in carried]
         views = self._search.plan(frame, self._tracks, len(due))
         crops = [track.next_crop() for track in due]
-        quick = all(self._may_hurry(track, frame) for track in due)
-        found, sightings = self._run(image, views, crops, quick)
+        found, sightings = self._run(image, views, crops)
         seen = dict(zip((track.id for track in due), sightings, strict=True))
         for track in previous:  # oldest first, so that of two tracks on one hand the older stays
             if track.id in carried:
                 self._tracks.follow(track, carried[track.id])
             else:
                 self._follow(track, seen[track.id], image)
-        # Not those that have merged into another track.
+        # A track that has merged into another one is not lost.
         if lost := [track for track in due if not seen[track.id].shows_hand()]:
             again = []
             if self._budget.affords(len(lost) + 1):
@@ -115,14 +119,16 @@ class Finder:
                 views += more
                 self._examine(image, self._search.leads(self._run(image, more, [])[0]))
         palms = self._search.sure_palms(found)
-        self._tracks.vouch(palms)
-        self._first_frame, self._wary_frames = False, max(self._wary_frames - 1, 0)
+        self._tracks.count_palms(palms)
+        self._first_frame = False
+        self._wary_frames = max(self._wary_frames - 1, 0)
+        self._doubtful_wait_frames = max(self._doubtful_wait_frames - 1, 0)
         return Findings(self._tracks.visible(), views, palms)
 
     def _retry(
         self, image: Picture, lost: list[Track], views: list[Crop]
     ) -> list[tuple[Crop, Palm]]:
-        """A fast hand may only have slipped out of its crop: try a wider one while searching."""
+        """Look for lost hands in wider crops, and return the palms found in `views` meanwhile."""
         crops = [track.next_crop(RETRY_SCALE) for track in lost]
         found, sightings = self._run(image, views, crops)
         for track, sighting in zip(lost, sightings, strict=True):
@@ -134,32 +140,24 @@ class Finder:
             self._remember(followed, image)
 
     def _may_carry(self, track: Track, frame: Capture) -> bool:
-        proven = track.proofs >= NEEDED_PROOFS
-        return proven and not self._wary_frames and not self._needs_care(track, frame)
+        """Say whether optical flow may stand in for the landmark model on this track."""
+        trusted = self._settings.shortcuts and track.is_established() and not self._wary_frames
+        return trusted and not self._near_guarded_zone(track, frame)
 
-    def _may_hurry(self, track: Track, frame: Capture) -> bool:
-        """The lite model's coarser landmarks do not show on a hand that moves."""
-        moving = self._wary_frames > 0 or track.speed_crops() > QUICK_SPEED_CROPS
-        clear = track.sighting.presence >= QUICK_PRESENCE
-        return moving and clear and not self._needs_care(track, frame)
-
-    def _needs_care(self, track: Track, frame: Capture) -> bool:
-        """Whether no shortcut may be taken: within a crop's side of a guarded zone, for one."""
+    def _near_guarded_zone(self, track: Track, frame: Capture) -> bool:
         crop = track.sighting.next_crop
-        if not self._settings.shortcuts:
-            return True
         return any(
             _depth_inside((crop.x, crop.y), np.multiply(zone, frame.size_px).tolist()) > -crop.side
             for zone in self._settings.guarded_zones
         )
 
     def _examine(self, image: Picture, leads: list[Lead]) -> None:
-        """Best first, and a few at a time: one hand found often explains several leads."""
+        """Look at the best leads first, a few at a time, as one hand often explains several."""
         leads = [lead for lead in leads if not self._was_dismissed(lead)]
         self._dismissed.append([])
         wider = [lead._replace(scale=RETRY_SCALE) for lead in leads if lead.sure]
         leads = sorted(leads + wider, key=lambda x: (not x.sure, x.scale, -x.palm.score))
-        patience = DOUBTFUL_LEADS_AT_FIRST if self._first_frame else DOUBTFUL_LEADS_PER_FRAME
+        patience = self._looks_for_doubtful_leads()
         first_batch = True
         while self._tracks.is_open():
             leads = [x for x in leads if (x.sure or patience > 0) and not self._explained(x)]
@@ -171,11 +169,20 @@ class Finder:
                 return
             batch, leads, first_batch = leads[:SIDE_BY_SIDE], leads[SIDE_BY_SIDE:], False
             patience -= len(batch)
+            if not batch[0].sure:
+                self._doubtful_wait_frames = DOUBTFUL_EVERY_FRAMES
             self._confirm(image, batch)
             self._dismissed[-1] += [lead for lead in batch if not self._explained(lead)]
 
+    def _looks_for_doubtful_leads(self) -> int:
+        if self._first_frame:
+            return DOUBTFUL_LEADS_AT_FIRST
+        if self._doubtful_wait_frames and not self._settings.searches_every_frame:
+            return 0
+        return DOUBTFUL_LEADS_PER_FRAME
+
     def _was_dismissed(self, lead: Lead) -> bool:
-        """A sure lead is passed over only if it has not moved at all, as clutter does not."""
+        """Say whether this place lately gave no hand. A sure lead must not have moved at all."""
         if self._settings.searches_every_frame or (lead.sure and self._wary_frames):
             return False
         same_place_px = lead.palm.side / (16 if lead.sure else 4)
@@ -194,15 +201,15 @@ class Finder:
         )
 
     def _confirm(self, image: Picture, leads: list[Lead]) -> None:
-        """A second look, through the crop from the first, is sharper and settles doubt."""
+        """Take both looks at these leads, and start a track on each that is a hand."""
         crops = [crop_from_palm(lead.palm, lead.scale) for lead in leads]
         unsettled = []
         quick = not self._settings.searches_every_frame
         for lead, first in zip(leads, self._run(image, [], crops, quick)[1], strict=True):
-            hurried = not (self._first_frame and self._budget.affords(1))
-            if lead.sure and first.shows_hand(ONE_LOOK_PRESENCE) and hurried:
-                self._admit(first, lead, image)  # the next frame is its second look
-            elif first.shows_hand(SECOND_LOOK_SHARE * lead.needed_presence):
+            may_be_photo = self._first_frame and self._budget.affords(1)
+            if lead.sure and first.shows_hand(ONE_LOOK_PRESENCE) and not may_be_photo:
+                self._admit(first, lead, image)
+            elif self._tracks.is_new_hand(first, SECOND_LOOK_SHARE * lead.needed_presence):
                 unsettled.append((lead, first))
         unsettled = [(lead, first) for lead, first in unsettled if not self._explained(lead)]
         crops = [first.next_crop for _, first in unsettled]
@@ -227,7 +234,10 @@ class Finder:
         memory = self._memory_of(track)
         if memory.right is not None:
             track.set_side(memory.right)
-        memory.carrier.check(track.sighting, image)
+        if self._settings.shortcuts and not self._wary_frames:
+            memory.flow.check(track.sighting, image)
+        else:
+            memory.flow = LandmarkFlow()
 
     def _run(
         self, image: Picture, palm_views: list[Crop], hand_views: list[Crop], quick: bool = False
@@ -235,7 +245,7 @@ class Finder:
         if not palm_views and not hand_views:
             return [], []
         size_px = self._networks.palm_input_px
-        with self._budget.timing(len(palm_views) + len(hand_views)):
+        with self._budget.spending(len(palm_views) + len(hand_views)):
             palm_outputs, hand_outputs = self._networks.run(
                 [cut(image, view, size_px, black_border=True) for view in palm_views],
                 [cut(image, view, LANDMARK_INPUT_PX) for view in hand_views],
@@ -259,10 +269,8 @@ def _within_picture(track: Track, frame: Capture) -> bool:
 
 
 def _may_correct(lead: Lead, track: Track) -> bool:
-    """Whether a lead on top of a track is worth a look: the track is weak, or covers too little."""
-    sighting = track.sighting
-    small = sighting.next_crop.side < SLIPPED_SHARE * crop_from_palm(lead.palm).side
-    return lead.sure and lead.scale == 1 and (small or sighting.presence < CLEAR_PRESENCE)
+    """Say whether a lead on top of a track is worth a look, because the track is doubtful."""
+    return lead.sure and lead.scale == 1 and track.sighting.presence < CLEAR_PRESENCE
 
 
 def _covers(track: Track, point: Point) -> bool:
@@ -271,5 +279,5 @@ def _covers(track: Track, point: Point) -> bool:
 
 
 def _depth_inside(point: Point, outline: list[Point]) -> float:
-    """How far a point is inside an outline; negative outside."""
+    """Return how far a point is inside an outline. Outside it, the result is negative."""
     return cv2.pointPolygonTest(np.array(outline, np.float32), point, measureDist=True)

@@ -23,9 +23,9 @@ from handtracker.tracking.portable.searching import (
 from handtracker.tracking.portable.tracks import MIN_PRESENCE, Tracks
 
 SURE_PRESENCE = 0.8  # a lead that needs no more is never put off
-RUNS_PER_FRAME = 0.1
-BUSY_SEARCH_EVERY_FRAMES = 3
-SEEK_LOST_FRAMES = 5
+OTHER_VIEWS_PER_FRAME = 0.1
+BUSY_SEARCH_EVERY_FRAMES = 3  # while something keeps moving in one place, such as a head
+SEEK_LOST_FRAMES = 5  # every frame is searched for this long after a hand is lost
 IDLE_PATIENCE = 3  # with no hand about and no change, searches are this much rarer
 EARLY_SHARE = 0.7  # a search that is nearly due costs no time beside a landmark run
 CLOSE_UP_MARGIN = 1.6
@@ -41,7 +41,7 @@ class Lead(NamedTuple):
     right: bool | None = None
     """Whether it is a right hand, where the body shows that."""
     scale: float = 1.0
-    """Of the crop to look through."""
+    """How much wider than usual the crop for the first look is."""
 
     @property
     def sure(self) -> bool:
@@ -49,6 +49,8 @@ class Lead(NamedTuple):
 
 
 class Search:
+    """Chooses the views of each frame, and turns the palms found in them into leads."""
+
     def __init__(self, settings: TrackerSettings, budget: Budget) -> None:
         self._settings, self._budget = settings, budget
         self._start((1, 1))
@@ -60,19 +62,19 @@ class Search:
         self._motion = Motion()
         views = self._other_views()
         self._views, self._round = cycle(views), len(views)
-        self._untried = self._round  # since the last change
+        self._untried = self._round  # how many other views are unsearched since the last change
         self._credit = float(self._round)
         self._frames = 0
         self._unsearched_frames = 0
         self._close_up_next, self._unfinished = True, False
 
     def plan(self, frame: Capture, tracks: Tracks, landmark_runs: int) -> list[Crop]:
-        """The views to search while `landmark_runs` hands of the previous frame are followed."""
+        """Return the views to search while `landmark_runs` known hands are being followed."""
         if frame.size_px != self._size_px:
             self._start(frame.size_px)
         self._frames += 1
         self._unsearched_frames += 1
-        self._credit = min(self._credit + RUNS_PER_FRAME, self._round)
+        self._credit = min(self._credit + OTHER_VIEWS_PER_FRAME, self._round)
         followed = tracks.just_lost()
         change = self._motion.change(frame, [track.sighting.points for track in followed])
         if change:
@@ -84,7 +86,7 @@ class Search:
         due = self._whole_due(change, tracks, core_idle=landmark_runs % 2 == 1)
         views = self._search_whole() if due else []
         core_idle = (len(views) + landmark_runs) % 2 == 1
-        # Beside a search of every frame and one hand, a core would never be idle.
+        # Another view waits for an idle core, unless every frame is searched: then none may come.
         can_wait = change and not self._settings.searches_every_frame
         in_time = self._budget.affords(len(views) + landmark_runs + 1)
         if self._untried and self._credit >= 1 and in_time and (core_idle or not can_wait):
@@ -93,11 +95,11 @@ class Search:
         return views
 
     def after_loss(self, frame: Capture, tracks: Tracks) -> list[Crop]:
-        """The views to add when a hand turns out to be lost in this frame."""
+        """Return the views to add when a hand turns out to be lost in this frame."""
         return self._search_whole() if self._unsearched_frames else []
 
     def last_chance(self, tracks: Tracks) -> list[Crop]:
-        """The views to add to a file's first picture, which may be a photo."""
+        """Return the views to add to a file's first picture, which may be a photo."""
         sides_px = [track.sighting.next_crop.side for track in tracks.visible()]
         if self._frames > 1 or self._budget.live or not tracks.is_open():
             return []
@@ -106,7 +108,7 @@ class Search:
         return self._tiles if min(sides_px) < FAR_SHARE * self._whole.side else []
 
     def again(self) -> None:
-        """There was no time for all the leads: search the next frame too."""
+        """Search the next frame too, because this one had no room for all its leads."""
         self._unfinished = True
 
     def leads(self, found: list[tuple[Crop, Palm]]) -> list[Lead]:

@@ -10,8 +10,9 @@ from handtracker.tracking.portable.tracks import Sighting, Tracks
 OPEN_HAND = (HandPose((0, 0, 0)).body().joints_mm / 400 + 0.5) * LANDMARK_INPUT_PX
 
 
-def sighting(x_px, presence=0.99, right=0.99):
-    return Sighting(Crop(x_px, 300, 100), OPEN_HAND.ravel().tolist(), presence, right, [0.0] * 63)
+def sighting(x_px, presence=0.99, right=0.99, side_px=100):
+    crop = Crop(x_px, 300, side_px)
+    return Sighting(crop, OPEN_HAND.ravel().tolist(), presence, right, [0.0] * 63)
 
 
 def watch(tracks, *frames):
@@ -80,3 +81,12 @@ def test_the_clearer_hand_wins_the_only_place(networks, scene, first, second):
         [hand] = tracker.process(scene.render(0, [pose.body() for pose in poses]).image)
         sides.append(hand.handedness)
     assert sides == [first] * 4 + ["right"] * 6
+
+
+@pytest.mark.parametrize(("presence", "replaced"), [(0.99, False), (0.7, True)])
+def test_a_larger_sighting_such_as_the_forearm_replaces_only_a_doubtful_track(presence, replaced):
+    tracks, larger = Tracks(4, 10), sighting(300, presence=0.97, side_px=180)
+    watch(tracks, sighting(300, presence))
+    tracks.admit(larger)
+    [track] = tracks.visible()
+    assert (track.sighting is larger) == replaced

@@ -235,19 +235,32 @@ def test_a_doubtful_hand_is_let_go_only_at_rest_and_never_in_a_guarded_zone(
     assert counts[6:] == [kept] * 6
 
 
-@pytest.mark.parametrize(
-    ("options", "quick"),
-    [({}, True), ({"shortcuts": False}, False), ({"guarded_zones": (WHOLE_PICTURE,)}, False)],
-)
-def test_the_lite_model_follows_a_fast_hand_but_never_in_a_guarded_zone(
-    new_tracker, networks, scene, options, quick
-):
-    tracker = new_tracker(**options)
+def test_a_fast_hand_is_followed_by_the_full_model(new_tracker, networks, scene):
+    tracker = new_tracker(max_hands=1)
     for step in range(6):
+        networks.forget()
         seen = scene.render(0, [HandPose((45 * step - 120, 20, 600)).body()])
         [hand] = look(tracker, seen)
         assert error_mm(hand, seen.joints_mm[0]).mean() < 10
-    assert networks.quick_runs >= 3 if quick else networks.quick_runs == 0
+        assert networks.landmark_runs > networks.quick_runs
+
+
+def eight_hands():
+    return [HandPose((x, y, 900)).body() for x in (-375, -125, 125, 375) for y in (-170, 150)]
+
+
+@pytest.mark.parametrize(
+    ("options", "at_once"),
+    [({}, False), ({"shortcuts": False}, True), ({"guarded_zones": (WHOLE_PICTURE,)}, True)],
+)
+def test_leads_that_do_not_fit_wait_for_the_next_frame_but_never_with_a_guarded_zone(
+    new_tracker, options, at_once
+):
+    scene, tracker = Scene(stage=Stage(1000, ())), new_tracker(max_hands=8, **options)
+    look(tracker, scene.render(0))
+    crowd = scene.render(0, [replace(hand, capsules=hand.capsules[:-4]) for hand in eight_hands()])
+    counts = [len(look(tracker, crowd)) for _ in range(4)]
+    assert (counts[0] == 8, counts[-1]) == (at_once, 8)
 
 
 def test_a_far_hand_is_found_by_its_motion(new_tracker, scene):

@@ -28,13 +28,13 @@ class Crop:
         return f"Crop({self.x:.1f}, {self.y:.1f}, {self.side:.1f}, {self.angle:.3f})"
 
     def to_picture(self, points: list[Point]) -> list[Point]:
-        """From fractions of the crop's side to pixels of the picture."""
+        """Convert points from fractions of the crop's side to pixels of the picture."""
         cos, sin = self.side * math.cos(self.angle), self.side * math.sin(self.angle)
         left, top = self.x - (cos - sin) / 2, self.y - (sin + cos) / 2
         return [(left + u * cos - v * sin, top + u * sin + v * cos) for u, v in points]
 
     def corners(self) -> list[Point]:
-        """Clockwise from the crop's own top left."""
+        """Return the corners, clockwise from the crop's own top left."""
         return self.to_picture([(0, 0), (1, 0), (1, 1), (0, 1)])
 
 
@@ -46,18 +46,18 @@ class Palm:
 
 
 def whole_picture(width: int, height: int) -> Crop:
-    """The letterbox around a picture."""
+    """Return the smallest square that holds the whole picture."""
     return Crop(width / 2, height / 2, max(width, height))
 
 
 def palm_from_row(row: list[float], view: Crop) -> Palm:
-    """`row` is score, centre x and y, width, height and the keypoints, in fractions of `view`."""
+    """Read a score, then a centre, a width, a height and keypoints in fractions of `view`."""
     points = view.to_picture([(row[i], row[i + 1]) for i in (1, 5, 7, 9, 11, 13, 15, 17)])
     return Palm(row[0], points[0], max(row[3], row[4]) * view.side, points[1:])
 
 
 def upright_angle(base: Point, tip: Point) -> float:
-    """The turn of a crop in which `tip` is straight above `base`."""
+    """Return the angle of a crop in which `tip` is straight above `base`."""
     return math.atan2(tip[0] - base[0], base[1] - tip[1])
 
 
@@ -89,7 +89,7 @@ def bounding_box(points: list[Point]) -> Box:
 
 
 def share_inside(first: Box, second: Box) -> float:
-    """The share of the first box that lies in the second."""
+    """Return the share of the first box that lies in the second."""
     width = min(first[2], second[2]) - max(first[0], second[0])
     height = min(first[3], second[3]) - max(first[1], second[1])
     if width <= 0 or height <= 0:

@@ -1,7 +1,8 @@
 """Keeps hands apart, and their ids steady, from frame to frame.
 
-Each frame: `begin_frame`; `follow` each of the tracks that it returns; if `search_due`, `admit`
-what is seen in the `unclaimed` palms; `vouch`; then `visible` holds the hands of this frame.
+For each frame, call `begin_frame`, and `follow` each track that it returns. If a search is due,
+`admit` the hands that are seen at its `unclaimed` palms, and then call `count_palms`. After that,
+`visible` returns the hands of the frame.
 """
 
 import math
@@ -26,15 +27,16 @@ SAME_TRACK_CROPS = 0.75
 BLURRED_FRAMES, BLURRED_CROPS = 4, 0.35
 # Landmarks closer than this share of their crop are one hand seen twice.
 SAME_HAND_CROPS = 0.13
-# So are a track and a new sighting of which one lies mostly on the other. The one that covers
-# more stays, unless the other's presence is clearly higher.
+# So are a track and a new sighting of which one lies mostly on the other. The track stays as it
+# is, unless the sighting's presence is clearly higher: a larger one is often the forearm.
 ON_TOP_SHARE = 0.6
 TAKE_OVER_PRESENCE = 0.1
 NEARER_HAND_SCALE = 2.5  # this much larger, it may be another hand in front
 # Above this speed, in crops a frame, the next crop is moved ahead of the hand.
 FAST_CROPS = 0.08
 # A thing that comes to rest, and has only ever looked somewhat like a hand, is let go.
-NEEDED_PROOFS, PROVING_PALM_SCORE, PROVING_PRESENCE = 3, 0.5, 0.95
+# It is established once it has had this many very clear sightings, or one clear palm.
+ESTABLISHING_SIGHTINGS, ESTABLISHING_PRESENCE, ESTABLISHING_PALM_SCORE = 3, 0.95, 0.5
 REST_FRAMES, REST_CROPS, RESTING_PRESENCE = 2, 0.1, 0.85
 # When there is no room, a hand with this presence takes the place of a track that has less.
 CLEAR_PRESENCE = 0.88
@@ -87,10 +89,14 @@ class Track:
         self.right_probability = sighting.handedness
         self.usual_presence = sighting.presence
         self.missed_frames = 0
-        self.proofs = 0
+        self.had_clear_palm, self._very_clear_sightings = False, 0
         self._votes, self._other_side_frames = 0.0, 0
         self._step_px = (0.0, 0.0)
         self._rests_at, self._rested_frames = sighting.next_crop, 0
+
+    def is_established(self) -> bool:
+        """Say whether this track has ever looked beyond doubt like a hand."""
+        return self.had_clear_palm or self._very_clear_sightings >= ESTABLISHING_SIGHTINGS
 
     def speed_crops(self) -> float:
         """Return how many sides of its crop the hand moved in its last frame."""
@@ -109,7 +115,7 @@ class Track:
         self._step_px = (now.x - before.x, now.y - before.y) if followed else (0.0, 0.0)
         self.sighting = sighting
         self.missed_frames = 0
-        self.proofs += sighting.presence >= PROVING_PRESENCE
+        self._very_clear_sightings += sighting.presence >= ESTABLISHING_PRESENCE
         self._rested_frames += 1
         if not (followed and self._rests(now)):
             self._rests_at, self._rested_frames = now, 0
@@ -147,7 +153,7 @@ class Track:
 
     def is_clutter(self, sighting: Sighting) -> bool:
         resting = self._rested_frames >= REST_FRAMES and self._rests(sighting.next_crop)
-        return resting and self.proofs < NEEDED_PROOFS and sighting.presence < RESTING_PRESENCE
+        return resting and not self.is_established() and sighting.presence < RESTING_PRESENCE
 
     def _rests(self, crop: Crop) -> bool:
         away_px = math.hypot(crop.x - self._rests_at.x, crop.y - self._rests_at.y)
@@ -162,7 +168,7 @@ class Tracks:
     def __init__(self, max_hands: int, search_every_frames: int, guarding: bool = False) -> None:
         self.max_hands = max_hands
         self.guarding = guarding
-        """A zone has no other guard, so what lies still gets the benefit of the doubt."""
+        """Whether a zone has no other guard. Then a doubtful thing at rest is still followed."""
         self.search_every_frames = search_every_frames
         self.remembered: list[Track] = []
         self._last_id = 0
@@ -214,18 +220,18 @@ class Tracks:
         free = [palm for palm in palms if not any(t.claims(palm) for t in self.visible())]
         return sorted(free, key=lambda palm: -palm.score)
 
-    def vouch(self, palms: list[Palm]) -> None:
-        """Count a search's sure palms as proof of their tracks, once its hands are admitted."""
+    def count_palms(self, palms: list[Palm]) -> None:
+        """Establish each track that has a clear palm among those of a search."""
         for track in self.visible():
-            if any(palm.score >= PROVING_PALM_SCORE and track.claims(palm) for palm in palms):
-                track.proofs += NEEDED_PROOFS
+            if any(palm.score >= ESTABLISHING_PALM_SCORE and track.claims(palm) for palm in palms):
+                track.had_clear_palm = True
 
     def admit(self, sighting: Sighting) -> "Track | None":
         """Start a track on a confirmed hand, take up a lost one, or correct one that slipped."""
         for rival in self.visible():
             gain = sighting.presence - rival.sighting.presence
             inside, around = sighting.lies_on(rival.sighting), rival.sighting.lies_on(sighting)
-            if (inside or around) and gain >= (1 if inside else -1) * TAKE_OVER_PRESENCE:
+            if (inside or around) and gain >= TAKE_OVER_PRESENCE:
                 return self._continue(rival, sighting)
             nearer = sighting.next_crop.side > NEARER_HAND_SCALE * rival.sighting.next_crop.side
             if inside or (around and not nearer):
