@@ -42,8 +42,8 @@ from handtracker.tracking.search import Lead, Search
 from handtracker.tracking.wrists import WristSearch
 
 ONE_LOOK_PRESENCE = 0.8  # after so clear a first look, the next frame serves as the second
-# Few doubtful leads turn out to be hands, so they get only so many looks, and only so often.
-DOUBTFUL_LEADS_AT_FIRST, DOUBTFUL_LEADS_PER_FRAME, DOUBTFUL_EVERY_FRAMES = 6, 2, 4
+# Few doubtful leads turn out to be hands, so they get only so many looks in a frame.
+DOUBTFUL_LEADS_AT_FIRST, DOUBTFUL_LEADS_PER_FRAME = 6, 2
 DISMISSED_FRAMES = 6  # a lead that came to nothing is not tried again for this long
 WARY_FRAMES = 60  # after a hand has slipped from its crop, optical flow is not trusted this long
 RETRY_SCALE = 1.35  # a blurred hand that is missed in its usual crop often shows in a wider one
@@ -79,7 +79,7 @@ class Finder:
         )
         self._memories: dict[int, _Memory] = {}
         self._first_frame = True
-        self._wary_frames = self._doubtful_wait_frames = 0
+        self._wary_frames = 0
         self._dismissed: deque[list[Lead]] = deque(maxlen=DISMISSED_FRAMES)
 
     def find(self, frame: Capture, image: Picture) -> Findings:
@@ -122,7 +122,6 @@ class Finder:
         self._tracks.count_palms(palms)
         self._first_frame = False
         self._wary_frames = max(self._wary_frames - 1, 0)
-        self._doubtful_wait_frames = max(self._doubtful_wait_frames - 1, 0)
         return Findings(self._tracks.visible(), views, palms)
 
     def _retry(
@@ -157,7 +156,7 @@ class Finder:
         self._dismissed.append([])
         wider = [lead._replace(scale=RETRY_SCALE) for lead in leads if lead.sure]
         leads = sorted(leads + wider, key=lambda x: (not x.sure, x.scale, -x.palm.score))
-        patience = self._looks_for_doubtful_leads()
+        patience = DOUBTFUL_LEADS_AT_FIRST if self._first_frame else DOUBTFUL_LEADS_PER_FRAME
         first_batch = True
         while self._tracks.is_open():
             leads = [x for x in leads if (x.sure or patience > 0) and not self._explained(x)]
@@ -169,17 +168,8 @@ class Finder:
                 return
             batch, leads, first_batch = leads[:SIDE_BY_SIDE], leads[SIDE_BY_SIDE:], False
             patience -= len(batch)
-            if not batch[0].sure:
-                self._doubtful_wait_frames = DOUBTFUL_EVERY_FRAMES
             self._confirm(image, batch)
             self._dismissed[-1] += [lead for lead in batch if not self._explained(lead)]
-
-    def _looks_for_doubtful_leads(self) -> int:
-        if self._first_frame:
-            return DOUBTFUL_LEADS_AT_FIRST
-        if self._doubtful_wait_frames and not self._settings.searches_every_frame:
-            return 0
-        return DOUBTFUL_LEADS_PER_FRAME
 
     def _was_dismissed(self, lead: Lead) -> bool:
         """Say whether this place lately gave no hand. A sure lead must not have moved at all."""
