@@ -127,6 +127,8 @@ def test_blinka_pin_c0_and_a_new_process_after_unplugging(ft232h):
         eventually(lambda: len(ft232h.levels("C0")) == 4)
     assert ft232h.levels("C0") == [*OFF_ON_OFF, True, False]
     assert "no pin C9" in failure_of(text.replace("c0", "C9"))
+    ft232h.set("unplugged")
+    assert "no FT232H board was found. Plug it in." in failure_of(text)
 
 
 def test_a_callback_is_called_on_changes_only_and_may_fail(pins, tmp_path):

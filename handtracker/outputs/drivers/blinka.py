@@ -7,12 +7,22 @@ from handtracker.outputs.drivers import Driver
 from handtracker.outputs.messages import Line
 from handtracker.wording import Wording
 
+NO_BOARD = Wording(
+    "no FT232H board was found. Plug it in. On Windows, also give it the libusb-win32 driver "
+    "with Zadig."
+)
+
 
 class BlinkaPins(Driver):
     def __init__(self, lines: Sequence[Line]) -> None:
         if not any(name.startswith("BLINKA_") for name in os.environ):
             os.environ["BLINKA_FT232H"] = "1"
-        import board  # reads that variable, and opens the USB device
+        try:
+            import board  # reads that variable, and opens the USB device
+        except RuntimeError as error:
+            if "no FT232H device found" in str(error):
+                raise LookupError(NO_BOARD) from error
+            raise
         import digitalio
 
         self._pins = {}
