@@ -51,7 +51,7 @@ def lock_devices(devices: list[Device], folder: str | None) -> ExitStack:
     """Lock the devices. The system releases the locks when this process ends, even by a crash."""
     import filelock  # slow to import, and not needed in the output process
 
-    locks = _SHARED_LOCKS if os.access(_SHARED_LOCKS, os.W_OK) else Path(tempfile.gettempdir())
+    locks = _locks_folder()
     with ExitStack() as held:
         for device in devices:
             for claim in _claims(device, folder):
@@ -68,6 +68,12 @@ def lock_devices(devices: list[Device], folder: str | None) -> ExitStack:
                         )
                     ) from None
         return held.pop_all()
+
+
+def _locks_folder() -> Path:
+    if chosen := os.environ.get("HANDTRACKER_LOCKS"):
+        return Path(chosen)
+    return _SHARED_LOCKS if os.access(_SHARED_LOCKS, os.W_OK) else Path(tempfile.gettempdir())
 
 
 def _claims(device: Device, folder: str | None) -> set[str]:

@@ -84,8 +84,8 @@ class OperatingPage(QWidget):
         beside = column()
         beside.addWidget(card(nearest), 1)
         beside.addWidget(card(column(self.charts)), 4)
-        for part in (card(column(self.lamps)), self.reset, self.restart):
-            beside.addWidget(part)
+        beside.addWidget(card(column(self.lamps)))
+        beside.addLayout(row(self.reset, self.restart))
         beside.addLayout(row(self.sound, self.silence))
         top = row()
         top.addWidget(self.camera_grid, 7)

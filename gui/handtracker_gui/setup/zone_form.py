@@ -3,9 +3,11 @@
 import re
 from typing import Any
 
+from PyQt6.QtCore import pyqtSlot
 from PyQt6.QtWidgets import QLineEdit, QWidget
 
 from handtracker.config import Zone
+from handtracker_gui import language
 from handtracker_gui.fields import amount_for, caption_of
 from handtracker_gui.language import localise, tr
 from handtracker_gui.qt import Signal
@@ -54,11 +56,16 @@ class ZoneForm(QWidget):
         self.radius_mm.valueChanged.connect(lambda mm: self._edit(radius_mm=mm))
         self.clearance_mm.valueChanged.connect(lambda mm: self._edit(clearance_mm=mm))
         self.sets.editingFinished.connect(self._change_sets)
+        self._translate_hint()
+        language.changed.connect(self._translate_hint)
+
+    @pyqtSlot()
+    def _translate_hint(self) -> None:
+        self.sets.setPlaceholderText(localise(tr("All")))
 
     def show_zone(self, zone: Zone | None, has_bench: bool) -> None:
         self.setEnabled(zone is not None)
         by_height = zone.height_mm is not None if zone else has_bench
-        self.sets.setPlaceholderText(localise(tr("All")))
         self.name.setText(zone.name if zone else "")
         self.extent.value = "height" if by_height else "depth"
         self.extent.setEnabled((has_bench or by_height) and not (zone and zone.outline_mm))
