@@ -11,6 +11,7 @@ from handtracker.cli.station import add_station_arguments
 from handtracker.commissioning.alert import (
     CAMERA,
     USUAL_DISTANCE_MM,
+    USUAL_MAX_HANDS,
     USUAL_TABLES,
     with_ball,
     with_pin,
@@ -73,4 +74,4 @@ def _bare_config(args: argparse.Namespace) -> Config:
     # A file is only a try-out, so the config keeps the OAK.
     if is_file(camera_settings(args).source):
         del given["source"]
-    return revise(Config(), camera=given, **USUAL_TABLES)
+    return revise(Config(), camera={"max_hands": USUAL_MAX_HANDS, **given}, **USUAL_TABLES)

@@ -14,6 +14,7 @@ Place = tuple[float, float, float]
 
 CAMERA: Place = (0, 0, 0)
 USUAL_DISTANCE_MM = 400
+USUAL_MAX_HANDS = 8  # with that many in view it must warn, as it could not see one more
 # The form of a pin's name tells which driver it belongs to.
 PIN_NAMES = (
     (r"[CD][0-7]", "blinka", "pin"),

@@ -66,11 +66,18 @@ def test_one_command_switches_the_pin_while_a_hand_is_near_or_it_is_blind(
     distances_mm = [line["nearest_mm"] for line in lines[2:10]]
     assert np.allclose(distances_mm, VISIT[2:10], atol=45) and lines[0]["nearest_mm"] is None
 
-    assert load_config(saved).camera.source == "rgb"
+    assert (load_config(saved).camera.source, load_config(saved).camera.max_hands) == ("rgb", 8)
     assert main(["monitor", str(saved), *flags]) == 0
     assert "".join(json.loads(x)["state"][0] for x in capfd.readouterr().out.splitlines()) == states
     assert main(["alert", "--within-mm", "500", "--save", str(saved), *flags]) == 2
     assert load_config(saved).zones[0].radius_mm == 400
+
+
+def test_it_warns_while_the_tracker_could_not_see_one_more_hand(visit, tmp_path, capfd):
+    flags = ["-i", str(visit), "--headless", "--jsonl", "--log-file", str(tmp_path / "log")]
+    assert main(["alert", "--within-mm", "400", "--max-hands", "1", *flags]) == 0
+    nobody, _, far_hand, *_ = map(json.loads, capfd.readouterr().out.splitlines())
+    assert (nobody["state"], far_hand["causes"]) == ("clear", ["too_many_hands"])
 
 
 def test_a_webcam_needs_no_teaching_for_a_plain_warning_zone(tmp_path, capfd):

@@ -53,6 +53,7 @@ def test_an_alert_takes_one_page_and_the_window_never_speaks_of_a_permit(
     until(lambda: shown(window) == "WARNING" and window.operating.nearest.number != "—")
     config = load_config(window.session.path)
     assert (config.zones[0].radius_mm, config.outputs[0].pin) == (450, "C0")
+    assert config.camera.max_hands == 8
     assert config.zones[0].centre_mm == pytest.approx((0, -280, 1000), abs=60)
     assert not window.banner.message.has_permit
     assert [word for word in ("permit", "reset", "daily") if word in visible_words(window)] == []

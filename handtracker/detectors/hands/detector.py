@@ -41,7 +41,8 @@ class HandDetector:
         # that depth does not guard.
         self._max_hands = max_hands
         self._unknown_if_full = {z.name: Finding.UNKNOWN for z in tracker_guarded_zones(config)}
-        self._fault_if_full = bool(hands_only_zones(config))
+        warns_of_hands = warns_only and any(zone.detect == "hands" for zone in config.zones)
+        self._fault_if_full = warns_of_hands or bool(hands_only_zones(config))
 
     def examine(self, tracking: Tracking, captured_s: float) -> Evidence:
         """Return the evidence for each zone from one frame's tracked hands."""
