@@ -8,7 +8,7 @@ from PyQt6.QtWidgets import QLineEdit
 
 from handtracker.commissioning import alert
 from handtracker.commissioning.wiring import ENERGISE_S, WiringTest
-from handtracker.config import Config, Zone, revise
+from handtracker.config import Config, Zone
 from handtracker.detectors.hands.contact import ContactFinder, Contacts
 from handtracker.errors import ConfigError
 from handtracker.safety.arming import check_config
@@ -122,8 +122,7 @@ class AlertPage(Step):
         if not alert.ball_of(config):
             config = alert.with_ball(config, alert.USUAL_DISTANCE_MM)
             self.draft.edit(**alert.USUAL_TABLES)
-            camera = revise(self.draft.own.camera, max_hands=alert.USUAL_MAX_HANDS)
-            self.draft.edit_own(camera=camera)
+            self.draft.tune("max_hands", alert.USUAL_MAX_HANDS)
         self._adopt(config)
         self.distance.show_value(self._ball.radius_mm)
         if output := alert.pin_of(config):
