@@ -1,6 +1,6 @@
 import pytest
 
-from handtracker.config import parse_config
+from handtracker.config import parse_config, revise
 from handtracker.safety.distance import (
     ResponseTime,
     SafetyDistance,
@@ -44,6 +44,13 @@ def test_there_is_no_distance_without_a_stopping_time_and_a_gap_lengthens_it():
         388,
         850,
     ]
+
+
+def test_a_robots_uncertain_position_lengthens_the_distance():
+    config = config_of(machine_stop_ms=100)
+    cell = revise(config, robot={"speed_mm_s": 1000, "braking_mm": 150, "uncertainty_mm": 30})
+    alone_mm = indicative_distance(config).distance_mm
+    assert indicative_distance(cell).distance_mm == pytest.approx(alone_mm + 30)
 
 
 def test_a_hands_only_zone_lets_a_whole_arm_in():

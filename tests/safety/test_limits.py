@@ -2,7 +2,7 @@
 
 import pytest
 
-from handtracker.safety.rules import DEPTH
+from handtracker.safety.rules import DEPTH, HANDS
 from handtracker.safety.switches import LONGEST_PRESS_S, ResetButton
 from tests.support.deciding import Station
 
@@ -122,3 +122,10 @@ def test_muting_does_not_begin_on_a_frame_that_is_in_doubt():
     station.hear(DEPTH, station.now_s, last_surely_clear_s=station.now_s - 0.025)
     assert station.at(station.now_s, on).state != "muted"
     assert not station.step(pins=on, depth=["press"]).permit
+
+
+def test_the_doubt_of_a_detector_that_the_zone_does_not_need_does_not_hold_up_muting():
+    off, on = (dict.fromkeys(["muting_a", "muting_b"], level) for level in (False, True))
+    station = Station.running(off, inputs=list(off))
+    station.hear(HANDS, station.now_s, last_surely_clear_s=station.now_s - 0.025)
+    assert station.at(station.now_s, on).state == "muted"
