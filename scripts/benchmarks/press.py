@@ -99,7 +99,9 @@ def main() -> int:
         memory, decision = decide(rules, memory, newest, Inputs(dict(press.signals)), now_s)
         permits.append(decision.permit)
         doubts += bool(depth.doubts) and press.reach is None
-        false_stops += before and not decision.permit and (press.reach is None or bool(problem))
+        if before and not decision.permit and (press.reach is None or problem):
+            false_stops += 1
+            print(f"A false stop in frame {index}: {decision.causes[0]}", flush=True)
         if (reach := press.reach) and press.careless:
             hand = next(thing for thing in press.things() if isinstance(thing, Body))
             closing = press.moving and press.signals["set:closing"]

@@ -158,11 +158,11 @@ class Corrector:
 
     def steadied(self, raw_mm: DepthMap) -> DepthMap:
         """Return the depth without the offset, the shake and the drift."""
-        self.offset_per_mm = self._find_offset(raw_mm)
-        steps = round(self.offset_per_mm / self._offset_step)
-        depth_mm = without_offset(raw_mm, steps * self._offset_step)
+        depth_mm = self._without_offset(raw_mm)
         self.shift_px = self._shake.shift_px(depth_mm)
-        return self._without_drift(shifted_back(depth_mm, self.shift_px))
+        if any(self.shift_px):  # on a steep wall, the shift has passed for an offset
+            depth_mm = self._without_offset(shifted_back(raw_mm, self.shift_px))
+        return self._without_drift(depth_mm)
 
     def without_machine(self, depth_mm: DepthMap) -> DepthMap:
         """Return the depth with the taught surface in place of what is in the machine's space."""
@@ -172,6 +172,11 @@ class Corrector:
         own = cv2.inRange(depth_mm[box], self._own_near_mm, self._background.own_far_mm[box])
         np.copyto(depth_mm[box], self._own_usual_mm, where=own > 0)
         return depth_mm
+
+    def _without_offset(self, raw_mm: DepthMap) -> DepthMap:
+        self.offset_per_mm = self._find_offset(raw_mm)
+        steps = round(self.offset_per_mm / self._offset_step)
+        return without_offset(raw_mm, steps * self._offset_step)
 
     def _find_offset(self, raw_mm: DepthMap) -> float:
         """Measure the offset in the zones and around them, and use the one that reads nearer.
