@@ -50,14 +50,14 @@ def test_a_shake_stops_nothing_and_hides_nothing(turn_deg):
     assert detector.judge(shaken(scene.render(2.2, [ROD]).frame(), turn_deg)).occupied
 
 
-@pytest.mark.parametrize("turn_deg", [(0.43, 0.25), (-0.43, -0.25), (0, 0.5)])
+@pytest.mark.parametrize("turn_deg", [(0, 0.5), (0, -0.5)])
 def test_a_shake_between_steep_guards_is_not_taken_for_an_offset(turn_deg):
     scene = Scene(size_px=SIZE_PX, stage=BOOTH)
     taught = learn(scene.render(index / 30).frame(index) for index in range(15))
     floor = {"name": "floor", "polygon": [[0.3, 0.3], [0.8, 0.3], [0.8, 0.7], [0.3, 0.7]]}
     corrector = DepthDetector(Assessment(config_of(floor, min_object_mm=45), taught)).corrector
     corrector.steadied(shaken(scene.render(2).frame(), turn_deg).depth_mm)
-    assert abs(corrector.offset_per_mm) * BOOTH.bench_mm**2 < 8  # in mm, on the bench
+    assert abs(corrector.offset_per_mm) * BOOTH.bench_mm**2 < 3  # in mm, on the bench
 
 
 def test_a_shift_is_a_fault_beyond_the_bound_or_once_it_stays():
