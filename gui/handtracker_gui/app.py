@@ -39,18 +39,19 @@ def run_monitor(
         if stop.is_set() or (seconds is not None and session.ended):
             app.exit()
 
+    timer = repeat(end_if_due, 100, window)
     try:
         if screen := window.screen():
             room = screen.availableSize()
             window.resize(min(START_SIZE_PX[0], room.width()), min(START_SIZE_PX[1], room.height()))
         window.show()
-        repeat(end_if_due, 100, window)
         if seconds is not None and config_path is None:
             QTimer.singleShot(round(min(seconds * 1000, 2**31 - 1)), stop.set)
         with on_stop_signal(stop.set):
             app.exec()
         error = session.error
     finally:
+        timer.stop()  # or a later event loop could call `end_if_due` after it has been collected
         window.hide()
         window.shut_down()
     if error:

@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -14,12 +15,16 @@ import pytest
 def test_every_zone_is_taught_nothing_is_missed_and_at_most_one_empty_frame_stops(data):
     folders = sorted(path.parent for path in data.glob("depth/*/about.json"))
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    command = [sys.executable, data.parent / "tools" / "depth_exam.py", *folders]
-    done = subprocess.run(command, capture_output=True, text=True, env=os.environ | {"PATH": path})
-    tallies = [
-        Counter(ast.literal_eval(line.partition(" ")[2])) for line in done.stdout.splitlines()
-    ]
-    assert len(tallies) == len(folders) > 0, done.stderr
-    total = sum(tallies, Counter())
-    assert total.pop("empty_wrong", 0) <= 1, done.stdout
-    assert set(total) == {"empty", "inside", "low", "high", "blind"}, done.stdout + done.stderr
+    env = os.environ | {"PATH": path}
+
+    def examine(folder):
+        command = [sys.executable, data.parent / "tools" / "depth_exam.py", folder]
+        done = subprocess.run(command, capture_output=True, text=True, env=env)
+        assert done.stdout, done.stderr
+        return Counter(ast.literal_eval(done.stdout.partition(" ")[2]))
+
+    with ThreadPoolExecutor(2) as pool:
+        tallies = dict(zip(folders, pool.map(examine, folders), strict=True))
+    total = sum(tallies.values(), Counter())
+    assert total.pop("empty_wrong", 0) <= 1, tallies
+    assert set(total) == {"empty", "inside", "low", "high", "blind"}, tallies

@@ -6,6 +6,7 @@ import socket
 import subprocess
 import sys
 import time
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -104,7 +105,8 @@ def test_a_service_reports_to_systemd_and_ends_with_outputs_off(number, tmp_path
             family = command.process.children(recursive=True)
             # systemd signals every process of the service; a terminal only the foreground.
             for process in [command.process, *family * (number == signal.SIGTERM)]:
-                process.send_signal(number)
+                with suppress(psutil.NoSuchProcess):  # the monitor may have ended it already
+                    process.send_signal(number)
             assert command.finish() == 0
         relay.wait_for(1, False)
     eventually(lambda: all(map(is_gone, family)))
