@@ -23,8 +23,8 @@ MIN_CROP_PX = 12
 # A lost hand that turns up again this soon, and this near, is the same hand.
 REMEMBER_FRAMES = 15
 SAME_TRACK_CROPS = 0.75
-# A hand that is lost for so few frames is often just blurred, and may go this far in each.
-BLURRED_FRAMES, BLURRED_CROPS = 4, 0.35
+# A quick stroke blurs a hand for about a fifth of a second, and it may go this far in each frame.
+BLURRED_FRAMES, BLURRED_CROPS = 6, 0.35
 # Landmarks closer than this share of their crop are one hand seen twice.
 SAME_HAND_CROPS = 0.13
 # So are a track and a new sighting of which one lies mostly on the other. The track stays as it
