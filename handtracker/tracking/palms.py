@@ -20,21 +20,19 @@ def decode_palms(output: PalmOutput, view: Crop, size_px: int, min_score: float)
     scores = 1 / (1 + np.exp(-output.logits[likely].astype(float)))
     pairs = output.boxes[likely].reshape(-1, 9, 2).astype(float) / size_px
     pairs[:, [0, *range(2, 9)]] += anchors(size_px)[likely, None]  # all but the box's size
-    rows = pairs.reshape(-1, 18)
     palms: list[Palm] = []
     while len(scores) and len(palms) < MAX_PALMS:
-        same = _overlap_with_first(rows[:, :2], rows[:, 2:4]) > SAME_PALM_OVERLAP
+        same = _overlap_with_first(pairs[:, 0], pairs[:, 1]) > SAME_PALM_OVERLAP
         same[0] = True
-        weights = scores * same
-        merged = weights @ rows / weights.sum()
-        palms.append(palm_from_row([float(scores[0]), *merged.tolist()], view))
-        scores, rows = scores[~same], rows[~same]
+        merged = np.average(pairs[same], axis=0, weights=scores[same])
+        palms.append(palm_from_row([float(scores[0]), *merged.ravel().tolist()], view))
+        scores, pairs = scores[~same], pairs[~same]
     return palms
 
 
 def _overlap_with_first(centres: NDArray[Any], sizes: NDArray[Any]) -> NDArray[Any]:
     """Return each box's intersection over union with the first."""
     low, high = centres - sizes / 2, centres + sizes / 2
-    width, height = np.maximum(np.minimum(high, high[0]) - np.maximum(low, low[0]), 0).T
-    shared, areas = width * height, sizes[:, 0] * sizes[:, 1]
+    shared = (np.minimum(high, high[0]) - np.maximum(low, low[0])).clip(min=0).prod(axis=1)
+    areas = sizes.prod(axis=1)
     return shared / np.maximum(areas + areas[0] - shared, 1e-9)

@@ -245,8 +245,22 @@ def test_a_fast_hand_is_followed_by_the_full_model(new_tracker, networks, scene)
         assert networks.landmark_runs > networks.quick_runs
 
 
+@pytest.mark.parametrize("options", [{"shortcuts": False}, {"guarded_zones": (WHOLE_PICTURE,)}])
+def test_the_lite_model_never_runs_without_shortcuts_or_with_a_guarded_zone(
+    new_tracker, networks, scene, options
+):
+    tracker = new_tracker(**options)
+    for step in range(6):
+        seen = scene.render(0, [HandPose((45 * step - 120, 20, 600)).body()])
+        [hand] = look(tracker, seen)
+        assert error_mm(hand, seen.joints_mm[0]).mean() < 10
+    assert networks.quick_runs == 0
+
+
 def eight_hands():
-    return [HandPose((x, y, 900)).body() for x in (-375, -125, 125, 375) for y in (-170, 150)]
+    """Without their sleeves, which are the last four capsules, so that none covers another."""
+    hands = [HandPose((x, y, 900)).body() for x in (-375, -125, 125, 375) for y in (-170, 150)]
+    return [replace(hand, capsules=hand.capsules[:-4]) for hand in hands]
 
 
 @pytest.mark.parametrize(
@@ -258,7 +272,7 @@ def test_leads_that_do_not_fit_wait_for_the_next_frame_but_never_with_a_guarded_
 ):
     scene, tracker = Scene(stage=Stage(1000, ())), new_tracker(max_hands=8, **options)
     look(tracker, scene.render(0))
-    crowd = scene.render(0, [replace(hand, capsules=hand.capsules[:-4]) for hand in eight_hands()])
+    crowd = scene.render(0, eight_hands())
     counts = [len(look(tracker, crowd)) for _ in range(4)]
     assert (counts[0] == 8, counts[-1]) == (at_once, 8)
 
