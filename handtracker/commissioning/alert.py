@@ -8,13 +8,15 @@ from handtracker.config import Config, Journal, Output, Safety, Zone, revise
 from handtracker.errors import ConfigError
 from handtracker.frames import Capture
 from handtracker.intrinsics import Intrinsics
+from handtracker.settings import MAX_HANDS
 from handtracker.wording import Wording
 
 Place = tuple[float, float, float]
 
 CAMERA: Place = (0, 0, 0)
 USUAL_DISTANCE_MM = 400
-USUAL_MAX_HANDS = 8  # with that many in view it must warn, as it could not see one more
+# A full tracker switches the warning on, so an alert tracks as many hands as it can.
+USUAL_MAX_HANDS = MAX_HANDS
 # The form of a pin's name tells which driver it belongs to.
 PIN_NAMES = (
     (r"[CD][0-7]", "blinka", "pin"),

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 SIDE_BY_SIDE = 2  # this many runs make one round
 SPARE_ROUNDS = 3  # besides those that follow the known hands
 LIVE_FRAME_S = 0.12
-ROUND_TIME_MEMORY = 0.8
+ROUND_TIME_MEMORY = 0.8  # the weight of earlier rounds in the average time of a round
 
 
 class Budget:

@@ -119,7 +119,7 @@ class Finder:
                 views += more
                 self._examine(image, self._search.leads(self._run(image, more, [])[0]))
         palms = self._search.sure_palms(found)
-        self._tracks.count_palms(palms)
+        self._tracks.establish(palms)
         self._first_frame = False
         self._wary_frames = max(self._wary_frames - 1, 0)
         return Findings(self._tracks.visible(), views, palms)
@@ -140,8 +140,11 @@ class Finder:
 
     def _may_carry(self, track: Track, frame: Capture) -> bool:
         """Say whether optical flow may stand in for the landmark model on this track."""
-        trusted = self._settings.shortcuts and track.is_established() and not self._wary_frames
+        trusted = self._trusts_flow() and track.is_established()
         return trusted and not self._near_guarded_zone(track, frame)
+
+    def _trusts_flow(self) -> bool:
+        return self._settings.shortcuts and not self._wary_frames
 
     def _near_guarded_zone(self, track: Track, frame: Capture) -> bool:
         crop = track.sighting.next_crop
@@ -172,7 +175,10 @@ class Finder:
             self._dismissed[-1] += [lead for lead in batch if not self._explained(lead)]
 
     def _was_dismissed(self, lead: Lead) -> bool:
-        """Say whether this place lately gave no hand. A sure lead must not have moved at all."""
+        """Say whether a lead at this place lately turned out to be no hand.
+
+        A sure lead is tried again as soon as it has moved a little, because clutter stands still.
+        """
         if self._settings.searches_every_frame or (lead.sure and self._wary_frames):
             return False
         same_place_px = lead.palm.side / (16 if lead.sure else 4)
@@ -224,7 +230,7 @@ class Finder:
         memory = self._memory_of(track)
         if memory.right is not None:
             track.set_side(memory.right)
-        if self._settings.shortcuts and not self._wary_frames:
+        if self._trusts_flow():
             memory.flow.check(track.sighting, image)
         else:
             memory.flow = LandmarkFlow()

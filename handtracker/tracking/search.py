@@ -22,7 +22,7 @@ from handtracker.tracking.portable.searching import (
 )
 from handtracker.tracking.portable.tracks import MIN_PRESENCE, Tracks
 
-SURE_PRESENCE = 0.8  # a lead that needs no more is never put off
+SURE_PRESENCE = 0.8  # a lead that needs no more presence than this is sure, and goes first
 OTHER_VIEWS_PER_FRAME = 0.1
 BUSY_SEARCH_EVERY_FRAMES = 3  # while something keeps moving in one place, such as a head
 SEEK_LOST_FRAMES = 5  # every frame is searched for this long after a hand is lost
@@ -86,7 +86,8 @@ class Search:
         due = self._whole_due(change, tracks, core_idle=landmark_runs % 2 == 1)
         views = self._search_whole() if due else []
         core_idle = (len(views) + landmark_runs) % 2 == 1
-        # Another view waits for an idle core, unless every frame is searched: then none may come.
+        # A further view waits until a core is idle. If every frame is searched, one hand keeps both
+        # cores busy for good, so then it must not wait.
         can_wait = change and not self._settings.searches_every_frame
         in_time = self._budget.affords(len(views) + landmark_runs + 1)
         if self._untried and self._credit >= 1 and in_time and (core_idle or not can_wait):

@@ -160,7 +160,8 @@ class Corrector:
         """Return the depth without the offset, the shake and the drift."""
         depth_mm = self._without_offset(raw_mm)
         self.shift_px = self._shake.shift_px(depth_mm)
-        if any(self.shift_px):  # on a steep wall, the shift has passed for an offset
+        if any(self.shift_px):
+            # A shift changes the depth of a steep wall as an offset does, so measure that again.
             depth_mm = self._without_offset(shifted_back(raw_mm, self.shift_px))
         return self._without_drift(depth_mm)
 

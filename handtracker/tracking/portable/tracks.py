@@ -1,7 +1,7 @@
 """Keeps hands apart, and their ids steady, from frame to frame.
 
 For each frame, call `begin_frame`, and `follow` each track that it returns. If a search is due,
-`admit` the hands that are seen at its `unclaimed` palms, and then call `count_palms`. After that,
+`admit` the hands that are seen at its `unclaimed` palms, and then call `establish`. After that,
 `visible` returns the hands of the frame.
 """
 
@@ -220,7 +220,7 @@ class Tracks:
         free = [palm for palm in palms if not any(t.claims(palm) for t in self.visible())]
         return sorted(free, key=lambda palm: -palm.score)
 
-    def count_palms(self, palms: list[Palm]) -> None:
+    def establish(self, palms: list[Palm]) -> None:
         """Establish each track that has a clear palm among those of a search."""
         for track in self.visible():
             if any(palm.score >= ESTABLISHING_PALM_SCORE and track.claims(palm) for palm in palms):

@@ -76,7 +76,7 @@ class DeviceTracker:
         finished = self._examine(cropper, leads[turn:] + leads[:turn])
         self._cut_short = 0 if finished else self._cut_short + 1
         self._search_others(cropper)
-        self._tracks.count_palms(palms)
+        self._tracks.establish(palms)
         return FrameResult(sequence, SEARCHED, self._tracks.visible(), _sure(rows))
 
     def _search_others(self, cropper: Cropper) -> None:
