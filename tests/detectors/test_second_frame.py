@@ -57,6 +57,11 @@ def test_a_fast_object_that_is_inside_for_one_frame_does_not_slip_through(table,
     assert stops(table, inside, after, [], zone=NARROW) == [False, True, False]
 
 
+def test_a_hole_too_small_to_count_does_not_confirm_the_one_that_it_becomes_or_was(table):
+    rest = (150, 100, 6, 6, 0)
+    assert not any(stops(table, [rest], [rest], [HOLE], [rest], [rest]))
+
+
 def test_an_arm_that_rests_beside_the_zone_does_not_confirm_a_flicker(table):
     arm = (100, 60, 30, 120, 900)
     assert not any(stops(table, [arm], [arm, HOLE], [arm], zone=NARROW))

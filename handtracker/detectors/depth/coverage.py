@@ -109,6 +109,8 @@ class Coverage:
             self._add_sieve(level)
         self._add_palm_sieve()
 
+        self.watched = self._wholly_inside & self._able
+        """Where an object of this size lies wholly in the zone, and is seen."""
         self.blind_spots = self._wholly_inside & ~self._able
         """Where an object of this size could be without being seen."""
         self.blind = self._with_room_for_a_finger(self.blind_spots)

@@ -10,7 +10,7 @@ import numpy as np
 from handtracker.detectors.depth.assessment import Assessment
 from handtracker.detectors.depth.background import PATCH_PX, Mask, as_depth, square
 from handtracker.detectors.depth.correction import Corrector
-from handtracker.detectors.depth.coverage import OBJECT_SIGMAS
+from handtracker.detectors.depth.coverage import OBJECT_SIGMAS, Coverage
 from handtracker.detectors.depth.crossing import Sample, crossed, is_seen_twice
 from handtracker.detectors.depth.rays import box_around
 from handtracker.detectors.scene import on_grid
@@ -93,11 +93,6 @@ class _Frame:
         return self._sampled(cores[self.finder.sparse], self.depth_mm[self.finder.sparse])
 
     @cached_property
-    def sample_with_holes(self) -> Sample:
-        things = self.objects[self.finder.sparse] | self.finder.new_holes(self.depth_mm)
-        return self._sampled(things, self._filled_mm)
-
-    @cached_property
     def nearest_mm(self) -> float | None:
         # Readings among so many holes come from something too near to measure, and are wrong.
         lost = np.count_nonzero(self.depth_mm[box_around(self.mask, 0)] == 0)
@@ -106,13 +101,25 @@ class _Frame:
         distance_mm = nearest_mm(self.sample.points_mm, self.stops)
         return math.inf if distance_mm is None else distance_mm
 
-    def is_seen_in(self, other: "_Frame", evidence: Mask) -> bool:
-        """Say whether the frame before or after shows the thing that this evidence may be."""
+    def is_seen_in(self, other: "_Frame", evidence: Mask, cover: Coverage) -> bool:
+        """Say whether the frame before or after shows the thing that this evidence may be.
+
+        The zone is clear in that frame, so a hole where the zone sees well is no object.
+        """
         if cv2.countNonZero(cv2.bitwise_and(evidence, other.objects)):
             return True
         widened = cv2.dilate(evidence, square(2 * self.finder.sample_px + 1))
         suspect = self._sampled(widened[self.finder.sparse], self._filled_mm)
-        return is_seen_twice(suspect, self.sample_with_holes, other.sample_with_holes)
+        unwatched = np.ones_like(evidence)
+        unwatched[cover.box] = ~cover.watched
+        return is_seen_twice(suspect, self._with_holes(), other._with_holes(unwatched))
+
+    def _with_holes(self, within: Mask | None = None) -> Sample:
+        """Return the objects, and the new holes that may be objects."""
+        holes = self.finder.new_holes(self.depth_mm)
+        if within is not None:
+            holes &= within[self.finder.sparse]
+        return self._sampled(self.objects[self.finder.sparse] | holes, self._filled_mm)
 
     def _sampled(self, things: Mask, depth_mm: DepthMap) -> Sample:
         return Sample.of(self.time_s, things, depth_mm, self.finder.lens, self.finder.sample_px)
@@ -213,14 +220,15 @@ class DepthDetector:
         found = cover.find(now.depth_mm, now.objects)
         if found is None:
             # A fast object may have left the zone again by now.
-            if before and name in before.doubts and before.is_seen_in(now, before.doubts[name]):
+            doubt = before.doubts.get(name) if before else None
+            if before and doubt is not None and before.is_seen_in(now, doubt, cover):
                 now.occupied.add(name)
             return
         may_wait = before and self._may_wait(name, now, before)
         if before and may_wait and not cover.is_beyond_doubt(found, now.depth_mm):
             evidence = np.zeros_like(now.mask)
             evidence[cover.box] = found
-            if not now.is_seen_in(before, evidence):
+            if not now.is_seen_in(before, evidence, cover):
                 now.doubts[name] = evidence
                 return
         now.occupied.add(name)
