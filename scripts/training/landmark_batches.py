@@ -10,15 +10,14 @@ from torch.nn import functional
 
 from scripts.training.crops import (
     HAND_PX,
-    any_angle,
     bounds,
     crops_around,
     shaken,
     stretched,
     to_crop,
     to_picture,
-    turned,
 )
+from scripts.training.distorting import coarsened, cut_by_edge
 from scripts.training.examples import Examples, draw
 from scripts.training.network import Network
 from scripts.training.painting import (
@@ -30,7 +29,6 @@ from scripts.training.painting import (
     smeared,
     sometimes,
     spoil,
-    uniform,
 )
 from scripts.training.proposals import HardNegatives
 from scripts.training.teacher import presence_off_label
@@ -136,7 +134,7 @@ def _large_batch(examples: Examples, original: Network, negatives: HardNegatives
     others[made:] = _things_and_smears(others[made:], grounds, points_px)
 
     seen = spoil(sometimes(0.15, recoloured, torch.cat([worn, others])), streak_px=8)
-    seen, in_view = _cut_by_edge(_coarsened(seen), points_px[touched])
+    seen, in_view = cut_by_edge(coarsened(seen), points_px[touched])
     shows = torch.ones_like(crops[:, 0])
     shows[touched] = ((in_view - MIN_SHARE_IN_VIEW) * 5 + 1).clamp(0, 1)
 
@@ -183,34 +181,3 @@ def _things_and_smears(pictures: Tensor, grounds: Tensor, hands_px: Tensor) -> T
     points_px = hands_px[rows % len(hands_px)]
     pictures = sometimes(0.15, hold_thing, pictures, points_px, grounds[rows % len(grounds)])
     return sometimes(0.12, smeared, pictures, points_px)
-
-
-def _coarsened(pictures: Tensor) -> Tensor:
-    """Give some pictures as few pixels as a far hand has."""
-
-    def coarse(side_px: int, some: Tensor) -> Tensor:
-        small = functional.avg_pool2d(some, HAND_PX // side_px)
-        return functional.interpolate(small, HAND_PX, mode="bilinear")
-
-    for side_px in (32, 56):
-        pictures = sometimes(0.06, partial(coarse, side_px), pictures)
-    return pictures
-
-
-def _cut_by_edge(pictures: Tensor, points_px: Tensor) -> tuple[Tensor, Tensor]:
-    """End a fifth of the pictures at an edge. Also return the share of each hand still in view."""
-    diagonal = torch.ones(len(pictures), 1, 2, device=pictures.device) / 2**0.5
-    outward = turned(diagonal, any_angle(pictures))
-    edge = torch.full_like(outward[..., :1], 9)
-    some = torch.randperm(len(pictures), device=pictures.device)[: len(pictures) // 5]
-    edge[some] = uniform(some, -0.3, 0.7, 1, 1)
-    axis = (torch.arange(HAND_PX, device=pictures.device) + 0.5) * 2 / HAND_PX - 1
-    places = torch.cartesian_prod(axis, axis).flip(1)
-    beyond = ((places * outward[some]).sum(2, keepdim=True) - edge[some]).clamp(min=0)
-    grid = (places - beyond * outward[some]).view(-1, HAND_PX, HAND_PX, 2)
-    # Beyond the edge the tracker repeats it, and a camera's own cropper leaves black.
-    cut = functional.grid_sample(pictures[some], grid, padding_mode="border", align_corners=False)
-    pictures[some] = cut * (1 - (beyond.view(-1, 1, HAND_PX, HAND_PX) > 0) * chance(cut, 0.2))
-    count = len(points_px)
-    in_view = ((points_px * 2 / HAND_PX - 1) * outward[:count]).sum(2) < edge[:count, 0]
-    return pictures, in_view.float().mean(1)

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 RELU, RELU6 = 1, 3
+SAVED_STEP = 0.004  # of a filter's size
 _FILTERS = {"CONV_2D": 0, "FULLY_CONNECTED": 0, "DEPTHWISE_CONV_2D": 3}  # the axis of outputs
 
 
@@ -25,6 +26,8 @@ class Network(nn.Module):
         self._heads |= {step["output"] for step in steps if step["kind"] == "FULLY_CONNECTED"}
         self.features: list[Tensor] = []
         """What the output layers saw in the last run."""
+        self.blocks: list[Tensor] = []
+        """What each residual block gave in the last run."""
         self._weights: dict[int, tuple[Tensor, Tensor]] = {}
         self._pads: dict[int, list[int]] = {}
         for step in graph["steps"]:
@@ -52,24 +55,23 @@ class Network(nn.Module):
                 if step["output"] in self._heads:
                     features[step["inputs"][0]] = values[step["inputs"][0]]
         self.features = list(features.values())
+        self.blocks = [values[s["output"]] for s in self._graph["steps"] if s["kind"] == "ADD"]
         return [values[tensor].float() for tensor in self._graph["outputs"]]
 
     @torch.no_grad()
-    def load(self, path: Path, share: float = 1.0) -> None:
-        """Take this share of each change in a tuning file."""
+    def load(self, path: Path) -> None:
         with np.load(path) as arrays:
             for tensor, (_, size) in self._weights.items():
                 change = torch.tensor(arrays[f"{tensor}"] * arrays[f"{tensor}_step"]).to(size)
-                self.changes[str(tensor)].copy_(share * change / size.clamp(min=1e-12))
+                self.changes[str(tensor)].copy_(change / size.clamp(min=1e-12))
 
     def save(self, path: Path) -> None:
-        """Write each change in 8 bits, with the step that they count in."""
+        """Write each change as whole numbers, with the step that they count in."""
         arrays: dict[str, Any] = {}
         for tensor, (_, size) in self._weights.items():
             change = self.changes[str(tensor)].detach()
-            unit = (change.abs().max() / 127).clamp(min=0.002)
-            arrays[f"{tensor}"] = (change / unit).round().to(torch.int8).cpu().numpy()
-            arrays[f"{tensor}_step"] = (unit * size).cpu().numpy()
+            arrays[f"{tensor}"] = (change / SAVED_STEP).round().to(torch.int16).cpu().numpy()
+            arrays[f"{tensor}_step"] = (SAVED_STEP * size).cpu().numpy()
         np.savez_compressed(path, **arrays)
 
     def _weight(self, tensor: int) -> Tensor:
@@ -84,7 +86,7 @@ class Network(nn.Module):
                 weights, bias = map(self._weight, rest)
                 groups = 1 if kind == "CONV_2D" else x.shape[1]
                 weights = weights.permute((0, 3, 1, 2) if kind == "CONV_2D" else (3, 0, 1, 2))
-                total = max((shape[1] - 1) * step["stride"] + weights.shape[2] - x.shape[2], 0)
+                total = max(weights.shape[2] - step["stride"], 0)
                 if total % 2:  # the odd pixel of padding goes at the end
                     x = functional.pad(x, (0, 1, 0, 1))
                 return functional.conv2d(x, weights, bias, step["stride"], total // 2, 1, groups)

@@ -107,6 +107,16 @@ def hold_thing(pictures: Tensor, points_px: Tensor, grounds: Tensor) -> Tensor:
     return torch.lerp(pictures, thing, blur((depth < 1).float(), 3))
 
 
+def silhouettes(pictures: Tensor, points_px: Tensor) -> Tensor:
+    """Return 1 on each hand and its forearm, fading to 0 around them."""
+    starts, ends = (points_px[:, list(ends)] for ends in zip(*_FINGERS, *_PALM, strict=True))
+    wrist, up = points_px[:, :1], points_px[:, 9:10] - points_px[:, :1]
+    size_px = (points_px.amax(1) - points_px.amin(1)).amax(1).view(-1, 1, 1, 1).clamp(min=1)
+    hand = _distance_px(pictures, starts, ends) / size_px
+    arm = _distance_px(pictures, wrist + up / 2, wrist - 4 * up) / size_px - 0.08
+    return ((uniform(pictures, 0.07, 0.13) - hand.minimum(arm)) / 0.03).clamp(0, 1)
+
+
 def paint_scraps(pictures: Tensor, cloths: Tensor, grounds: Tensor) -> Tensor:
     """Paint glove stuff in shapes that are no hand, so that the paint alone proves nothing."""
     side = pictures.shape[-1]
