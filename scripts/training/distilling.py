@@ -4,8 +4,9 @@ The larger model sees the very crop that the smaller one does. So no label is ne
 may be changed in any way.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from itertools import cycle
 from typing import NamedTuple
 
 import torch
@@ -14,10 +15,8 @@ from torch.nn import functional
 
 from scripts.training.crops import (
     HAND_PX,
-    PALM_PX,
     crops_around,
     crops_at,
-    crops_from_palms,
     shaken,
     stretched,
     to_crop,
@@ -37,14 +36,19 @@ from scripts.training.painting import (
     spoil,
     uniform,
 )
-from scripts.training.proposals import VIEWS_AT_ONCE, look, propose
+from scripts.training.proposals import look, propose
+from scripts.training.soap import Soap
 
-HANDS, LEADS = 13, 3  # in a lesson
-LESSONS_AT_ONCE = 4
-LEAST_HAND_PX = 45
-LEAD_ROUNDS = 2
-SURE_PRESENCE = 0.6
+HANDS, LEADS = 768, 256  # painted at once
+KEPT_CROPS = 32 * (HANDS + LEADS)
+LESSON_CROPS = 256
+SHOWINGS = 2  # of each crop, on average: painting and judging it costs more than learning it
+SEARCH_ROUNDS = 100
+SURE_PRESENCE = 0.7
 LEAST_HARDNESS = 0.03
+RATE, DECAY_SHARE, WARM_UP_STEPS = 3e-3, 0.8, 100
+LOSS_SCALE = 256  # keeps small gradients within the range of 16-bit numbers
+NEW_AXES_EVERY_STEPS = 250
 MATCHED_BLOCKS = (1, 5, -1)  # the last of those at 1/8, 1/16 and 1/32 of the picture's size
 
 
@@ -52,92 +56,101 @@ class Lesson(NamedTuple):
     """Some crops at the student's size, and what the larger model made of them."""
 
     pictures: Tensor
-    outputs: list[Tensor]
-    blocks: list[Tensor]
+    landmarks: Tensor
+    logits: Tensor
+    right_logits: Tensor
+    world: Tensor
     features: Tensor
+    early_block: Tensor
+    middle_block: Tensor
+    last_block: Tensor
 
-    def losses(self, student: Network) -> list[Tensor]:
-        found, logits, right, world = student(self.pictures / 255)
-        landmarks, their_logits, their_right, their_world = self.outputs
-        presence = their_logits.sigmoid()
+    def losses(self, student: Network, guidance: Tensor) -> list[Tensor]:
+        """`guidance` weighs the inner features. They speed the start, but limit the end."""
+        landmarks, logits, right_logits, world = student(self.pictures / 255)
+        presence = self.logits.sigmoid()
         care = presence**2 + 0.03  # a doubtful look still gives the crop for the next
         blocks = [student.blocks[number] for number in MATCHED_BLOCKS]
+        their_blocks = self.early_block, self.middle_block, self.last_block
         return [
-            (care * (found - landmarks).abs()).mean() / 2,
+            (care * (landmarks - self.landmarks).abs()).mean() / 2,
             3 * _excess_entropy(logits, presence).mean(),
-            (logits - their_logits).abs().mean() / 8,
-            (care * _excess_entropy(right, their_right.sigmoid())).mean(),
-            (care * (world - their_world).abs()).mean() * 100,
+            (logits - self.logits).abs().mean() / 6,
+            (care * _excess_entropy(right_logits, self.right_logits.sigmoid())).mean(),
+            (care * (world - self.world).abs()).mean() * 100,
             2 * _unlikeness(student.features[0], self.features),
-            torch.stack(list(map(_unlikeness, blocks, self.blocks))).mean(),
+            guidance * torch.stack(list(map(_unlikeness, blocks, their_blocks))).mean(),
         ]
 
 
 class Lessons:
-    """Finds hands and false leads as the tracker would, and then paints crops of them."""
+    """Searches the pictures as the tracker would, and then paints the crops that it looked at."""
 
     @torch.no_grad()
     def __init__(self, examples: Examples, palm: Network, landmark: Network) -> None:
         self._examples, self._landmark = examples, landmark
-        hands = examples.hands
-        large = (hands.size_px > LEAST_HAND_PX).nonzero()[:, 0]
-        finds = [self._find(palm, some) for some in large.split(VIEWS_AT_ONCE)]
-        pictures, points_px, presence = map(torch.cat, zip(*finds, strict=True))
+        rounds = [self._search(palm) for _ in range(SEARCH_ROUNDS)]
+        pictures, palm_crops, points_px, presence = map(torch.cat, zip(*rounds, strict=True))
         crops = _followed(points_px)
+        self._leads = pictures.repeat(2), torch.cat([palm_crops, crops])
+        self._hardness = (presence * (1 - presence)).sqrt().repeat(2) + LEAST_HARDNESS
         self._hands = pictures, crops, points_px
+        # A picture counts as much whether its hands were found once or often.
+        sure = (presence > SURE_PRESENCE).float()
+        finds = torch.zeros_like(examples.weights).index_add(0, pictures, sure)
         sharpness = (crops[:, 2] / 110).clamp(max=1) ** 1.5
-        self._hand_weights = (presence > SURE_PRESENCE) * sharpness
-        self._hand_weights *= examples.weights[pictures] ** 0.3
-
-        emphasis = (2 - examples.empty.float()) * examples.evenly
-        leads = [propose(examples, palm, emphasis) for _ in range(LEAD_ROUNDS)]
-        presence = torch.cat([look(examples, landmark, *each).presence for each in leads])
-        self._leads = tuple(map(torch.cat, zip(*leads, strict=True)))
-        self._hardness = (presence * (1 - presence)).sqrt() + LEAST_HARDNESS
+        variety = examples.weights[pictures] ** 0.3 / (finds[pictures] + 1)
+        self._hand_weights = sure * sharpness * variety
 
     def sized(self, size_px: int) -> Iterator[Lesson]:
-        while True:
-            pictures = self._paint()
-            for start in range(LESSONS_AT_ONCE):
-                yield self._lesson(pictures[start::LESSONS_AT_ONCE], size_px)
+        """Draw lessons from the newest crops. Each is written over the last, in the same memory."""
+        parts = [self._judge(size_px) for _ in range(KEPT_CROPS // (HANDS + LEADS))]
+        kept = [torch.cat(column) for column in zip(*parts, strict=True)]
+        lesson = Lesson(*(column[:LESSON_CROPS].clone() for column in kept))
+        for oldest in cycle(torch.arange(KEPT_CROPS, device=kept[0].device).split(HANDS + LEADS)):
+            for _ in range(SHOWINGS * len(oldest) // LESSON_CROPS):
+                chosen = torch.randint(KEPT_CROPS, (LESSON_CROPS,), device=oldest.device)
+                for column, shown in zip(kept, lesson, strict=True):
+                    shown.copy_(column[chosen])
+                yield lesson
+            for column, new in zip(kept, self._judge(size_px), strict=True):
+                column[oldest] = new
 
     @torch.no_grad()
-    def _lesson(self, pictures: Tensor, size_px: int) -> Lesson:
-        outputs = self._landmark(pictures)
-        small = functional.interpolate(pictures, size_px, mode="bilinear")
-        blocks = [_resampled(self._landmark.blocks[number], size_px) for number in MATCHED_BLOCKS]
-        return Lesson((255 * small).round().byte(), outputs, blocks, self._landmark.features[0])
+    def _judge(self, size_px: int) -> Lesson:
+        pictures, landmark = self._paint(), self._landmark
+        outputs = landmark(pictures)
+        small = (255 * functional.interpolate(pictures, size_px, mode="bilinear")).round().byte()
+        blocks = [_resampled(landmark.blocks[number], size_px) for number in MATCHED_BLOCKS]
+        return Lesson(small, *outputs, landmark.features[0], *blocks)
 
-    def _find(self, palm: Network, which: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """Return the pictures of these labelled hands, with their landmarks and presence."""
-        examples, pictures = self._examples, self._examples.hands.picture[which]
-        views = examples.hands.crops_of_boxes(which, torch.zeros_like(which).float())
-        views[:, 2] *= 1.5
-        boxes, logits = palm(examples.cut(pictures, views, PALM_PX, "black"))
-        crops = crops_from_palms(boxes, logits[..., 0].argmax(1), views)
-        seen = look(examples, self._landmark, pictures, crops)
-        return pictures, seen.points_px, seen.presence
+    def _search(self, palm: Network) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        examples = self._examples
+        emphasis = (3 - 2 * examples.empty.float()) * examples.evenly
+        pictures, crops = propose(examples, palm, emphasis)
+        first = look(examples, self._landmark, pictures, crops)
+        second = look(examples, self._landmark, pictures, _followed(first.points_px))
+        return pictures, crops, second.points_px, second.presence
 
     def _paint(self) -> Tensor:
-        """Return the pictures of several lessons."""
-        chosen = draw(self._hardness, LEADS * LESSONS_AT_ONCE)
+        chosen = draw(self._hardness, LEADS)
         pictures, crops = (each[chosen] for each in self._leads)
         crops = stretched(shaken(crops, uniform(crops, 0, 1.3).flatten()), 0.4)
         leads = self._examples.cut(pictures, crops)
         hands, points_px = self._paint_hands(leads)
         seen = torch.cat([hands, leads])
         for cells in (4, 9):
-            seen = sometimes(0.35, partial(bent, cells), seen)
+            seen = sometimes(0.4, partial(bent, cells), seen)
         seen = sometimes(0.25, sharpened, sometimes(0.04, recoloured, seen))
-        seen = sometimes(0.5, partial(spoil, streak_px=8), coarsened(seen))
+        seen = sometimes(0.6, partial(spoil, streak_px=8), coarsened(seen))
         return cut_by_edge(seen, points_px)[0].clamp(0, 1)
 
     def _paint_hands(self, others: Tensor) -> tuple[Tensor, Tensor]:
         examples = self._examples
-        chosen = draw(self._hand_weights, HANDS * LESSONS_AT_ONCE)
+        chosen = draw(self._hand_weights, HANDS)
         pictures, crops, points_px = (each[chosen] for each in self._hands)
         # Most crops fit as those of a slow hand do. Some are as far off as a fast one's.
-        amount = uniform(crops, 0.2, 0.9) + uniform(crops, 0, 2) * chance(crops, 0.2)
+        amount = uniform(crops, 0.3, 1.1) + uniform(crops, 0, 2) * chance(crops, 0.25)
         crops = stretched(shaken(crops, amount.flatten()), 0.5)
         hands, points_px = examples.cut(pictures, crops), to_crop(points_px, crops)
         grounds = others[torch.randint_like(chosen, len(others))]
@@ -146,10 +159,43 @@ class Lessons:
             cloths = examples.cloths(len(some), HAND_PX)
             return paint_gloves(some, points_px, cloths, grounds, chance(some, 0.4))
 
-        hands = sometimes(0.05, gloved, hands, points_px, grounds)
+        hands = sometimes(0.08, gloved, hands, points_px, grounds)
         hands = sometimes(0.25, _rearranged, hands, points_px, grounds)
-        hands = sometimes(0.1, hold_thing, hands, points_px, grounds)
+        hands = sometimes(0.15, hold_thing, hands, points_px, grounds)
         return sometimes(0.2, smeared, hands, points_px), points_px
+
+
+def distil(student: Network, lessons: Iterator[Lesson], shares: Iterable[float]) -> None:
+    """Take a step for each of `shares`, which say how much of the whole training is over."""
+    lesson, optimiser = next(lessons), Soap(student.parameters())
+    pace, totals = lesson.logits.new_zeros(()), lesson.logits.new_zeros(7)
+
+    def learn() -> None:
+        losses = torch.stack(lesson.losses(student, guidance=pace))
+        (LOSS_SCALE * losses.sum()).backward()
+        optimiser.step(RATE * pace)
+        totals.lerp_(losses.detach(), 0.01)
+
+    step = _recorded(learn) if pace.is_cuda else learn
+    for number, share in enumerate(shares):
+        pace.fill_(min(number / WARM_UP_STEPS, 1) * min((1 - share) / DECAY_SHARE, 1))
+        step()
+        if number % min(10 + number // 200 * 50, NEW_AXES_EVERY_STEPS) == 0:
+            optimiser.renew_axes()
+        if number % 1000 == 999:
+            print(f"  step {number + 1}:", *(f"{mean:.3f}" for mean in totals.tolist()), flush=True)
+        next(lessons)
+
+
+def _recorded(step: Callable[[], None]) -> Callable[[], None]:
+    """Record a step as a CUDA graph. Launching its kernels one by one takes longer than they run."""
+    graph, stream = torch.cuda.CUDAGraph(), torch.cuda.Stream()
+    torch.cuda.synchronize()
+    with torch.cuda.stream(stream):
+        step()  # cuDNN chooses its kernels in the first run
+    with torch.cuda.graph(graph, stream=stream):
+        step()
+    return graph.replay
 
 
 def _followed(points_px: Tensor) -> Tensor:

@@ -100,9 +100,9 @@ class Network(nn.Module):
                 *_, top, bottom, left, right, _, channels = self._pads[rest[0]]
                 return functional.pad(x, (left, right, top, bottom, 0, channels))
             case "RESIZE_BILINEAR":
-                return functional.interpolate(x, shape[1:3], mode="bilinear").to(x.dtype)
+                return functional.interpolate(x, scale_factor=2, mode="bilinear").to(x.dtype)
             case "RESHAPE":
-                return x.permute(0, 2, 3, 1).reshape(len(x), *shape[1:])
+                return x.permute(0, 2, 3, 1).reshape(len(x), -1, shape[-1])
             case "CONCATENATION":
                 return torch.cat([x, *(values[tensor] for tensor in rest)], 1)
             case "MEAN":

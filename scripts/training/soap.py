@@ -9,23 +9,24 @@ from collections.abc import Iterable
 import torch
 from torch import Tensor, nn
 
-MOMENTUM, MEMORY = 0.9, 0.98
-NEW_AXES_EVERY_STEPS = 25
+MOMENTUM, MEMORY = 0.9, 0.99
 
 
 class Soap:
+    """Changes all its tensors in place, so that a step can be recorded as a CUDA graph."""
+
     def __init__(self, parameters: Iterable[nn.Parameter]) -> None:
         self._matrices = [_Matrix(parameter) for parameter in parameters]
-        self._steps = 0
 
     @torch.no_grad()
-    def step(self, rate: float) -> None:
-        """Take a step down the gradients, and clear them."""
-        new_axes = self._steps % NEW_AXES_EVERY_STEPS == 0
-        self._steps += 1
-        unbiased = (1 - MEMORY**self._steps) ** 0.5 / (1 - MOMENTUM**self._steps)
+    def step(self, rate: Tensor) -> None:
+        """Take a step down the gradients, and clear them. The first steps need a low rate."""
         for matrix in self._matrices:
-            matrix.step(rate * unbiased, new_axes)
+            matrix.step(rate)
+
+    def renew_axes(self) -> None:
+        for matrix in self._matrices:
+            matrix.renew_axes()
 
 
 class _Matrix:
@@ -38,19 +39,27 @@ class _Matrix:
         self._covariances = [torch.zeros_like(axes) for axes in self._axes]
         self._mean, self._square = torch.zeros_like(values), torch.zeros_like(values)
 
-    def step(self, rate: float, new_axes: bool) -> None:
+    def step(self, rate: Tensor) -> None:
         assert self._parameter.grad is not None
-        gradient, self._parameter.grad = self._parameter.grad.reshape_as(self._values), None
+        gradient = self._parameter.grad.reshape_as(self._values).nan_to_num(0, 0, 0)
+        self._parameter.grad = None
         for covariance, side in zip(self._covariances, (gradient, gradient.T), strict=True):
             covariance.addmm_(side, side.T, beta=MEMORY, alpha=1 - MEMORY)
-        if new_axes:
-            mean = self._from_axes(self._mean)
-            self._axes = [_principal_axes(covariance) for covariance in self._covariances]
-            self._mean = self._to_axes(mean)
         gradient = self._to_axes(gradient)
         self._mean.lerp_(gradient, 1 - MOMENTUM)
         self._square.lerp_(gradient.square(), 1 - MEMORY)
-        self._values -= rate * self._from_axes(self._mean / (self._square.sqrt() + 1e-9))
+        direction = (self._mean / (self._square.sqrt() + 1e-9)).clamp(-1, 1)
+        self._values -= rate * self._from_axes(direction)
+
+    def renew_axes(self) -> None:
+        if len(self._values) == 1:  # a bias gains too little for the time
+            return
+        mean, old = self._from_axes(self._mean), [axes.clone() for axes in self._axes]
+        for axes, covariance in zip(self._axes, self._covariances, strict=True):
+            axes.copy_(_principal_axes(covariance))
+        rows, columns = ((a.T @ b).square() for a, b in zip(old, self._axes, strict=True))
+        self._mean.copy_(self._to_axes(mean))
+        self._square.copy_(rows.T @ self._square @ columns)
 
     def _to_axes(self, matrix: Tensor) -> Tensor:
         return self._axes[0].T @ matrix @ self._axes[1]
