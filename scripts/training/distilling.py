@@ -48,7 +48,7 @@ SURE_PRESENCE = 0.7
 LEAST_HARDNESS = 0.03
 RATE, DECAY_SHARE, WARM_UP_STEPS = 3e-3, 0.8, 100
 LOSS_SCALE = 256  # keeps small gradients within the range of 16-bit numbers
-NEW_AXES_EVERY_STEPS = 250
+FIRST_AXES_STEPS, NEW_AXES_EVERY_STEPS = (10, 40, 120), 300
 MATCHED_BLOCKS = (1, 5, -1)  # the last of those at 1/8, 1/16 and 1/32 of the picture's size
 
 
@@ -180,7 +180,7 @@ def distil(student: Network, lessons: Iterator[Lesson], shares: Iterable[float])
     for number, share in enumerate(shares):
         pace.fill_(min(number / WARM_UP_STEPS, 1) * min((1 - share) / DECAY_SHARE, 1))
         step()
-        if number % min(10 + number // 200 * 50, NEW_AXES_EVERY_STEPS) == 0:
+        if number in FIRST_AXES_STEPS or number % NEW_AXES_EVERY_STEPS == 0:
             optimiser.renew_axes()
         if number % 1000 == 999:
             print(f"  step {number + 1}:", *(f"{mean:.3f}" for mean in totals.tolist()), flush=True)
