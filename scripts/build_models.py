@@ -59,11 +59,13 @@ def main() -> None:
 def largest_error(model: bytes, original: bytes, recipe: ModelSpec) -> float:
     session = onnxruntime.InferenceSession(model, providers=["CPUExecutionProvider"])
     litert = Interpreter(model_content=original)
-    litert.allocate_tensors()
     (entry,) = litert.get_input_details()
+    side_px = recipe.input_px or entry["shape"][1]
+    litert.resize_tensor_input(entry["index"], [1, side_px, side_px, 3])
+    litert.allocate_tensors()
     exits = sorted(litert.get_output_details(), key=lambda details: details["name"])
     errors = []
-    for bgr in pictures(entry["shape"][1]):
+    for bgr in pictures(side_px):
         rgb = bgr[None, :, :, ::-1] / 255
         litert.set_tensor(entry["index"], rgb * 2 - 1 if recipe.signed_input else rgb)
         litert.invoke()

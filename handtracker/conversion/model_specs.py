@@ -20,6 +20,8 @@ class ModelSpec:
     """Our names for the original's first outputs. The rest are dropped."""
     signed_input: bool = False
     decoded: bool = False
+    input_px: int | None = None
+    """The side of its picture, if that is not the original's."""
 
 
 DETECTIONS = ("boxes", "logits")
@@ -32,6 +34,7 @@ MODEL_SPECS = {
     "palm_full_edge": ModelSpec("palm_detection_full", DETECTIONS, decoded=True),
     "landmark_lite": ModelSpec("hand_landmark_lite", HAND),
     "landmark_full": ModelSpec("hand_landmark_full", HAND),
+    "landmark_fast": ModelSpec("hand_landmark_full", HAND, input_px=128),
     "pose_detection": ModelSpec("pose_detection", DETECTIONS, signed_input=True),
     "pose_landmark": ModelSpec("pose_landmark_full", ("landmarks", "presence")),
 }
@@ -41,7 +44,8 @@ def convert(
     name: str, original: bytes, form: type[OnnxConverter], tuned: bool = True
 ) -> onnx.ModelProto:
     """Make one of our models from its original TFLite file, and its tuning if it has one."""
-    recipe, source = MODEL_SPECS[name], TfliteGraph(original)
+    recipe = MODEL_SPECS[name]
+    source = TfliteGraph(original, recipe.input_px)
     prune(source)
     tuning = MODELS_DIR / f"{name.removesuffix('_edge')}.tuning.npz"
     if tuned and tuning.exists():

@@ -32,7 +32,8 @@ class Operator:
 
 
 class TfliteGraph:
-    def __init__(self, content: bytes) -> None:
+    def __init__(self, content: bytes, input_px: int | None = None) -> None:
+        """`input_px` gives another size of picture to a network that ends by averaging over it."""
         self._model = tflite.Model.GetRootAs(content)
         self._graph = self._model.Subgraphs(0)
         self.input: int = self._graph.Inputs(0)
@@ -43,8 +44,17 @@ class TfliteGraph:
         operators = map(self._operator, range(self._graph.OperatorsLength()))
         self._producers = {operator.output: operator for operator in operators}
         self._changed: dict[int, NDArray[Any]] = {}
+        self._computed = {op.output for op in self.operators_for(self.outputs.values())}
+        self._stored_px = self._stored_shape(self.input)[1]
+        self._input_px = input_px or self._stored_px
 
     def shape(self, tensor: int) -> list[int]:
+        shape = self._stored_shape(tensor)
+        if len(shape) == 4 and (tensor == self.input or tensor in self._computed):
+            shape[1:3] = [side * self._input_px // self._stored_px for side in shape[1:3]]
+        return shape
+
+    def _stored_shape(self, tensor: int) -> list[int]:
         return self._graph.Tensors(tensor).ShapeAsNumpy().tolist()
 
     def operators_for(self, tensors: Iterable[int]) -> list[Operator]:

@@ -14,6 +14,7 @@ BLOB_NAMES = (
     "palm_full_edge",
     "landmark_lite",
     "landmark_full",
+    "landmark_fast",
 )
 MODEL_NAMES = (
     *BLOB_NAMES,

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from handtracker.errors import HandTrackerError, ModelError
 from handtracker.inference.catalogue import MODEL_NAMES, locate, read_model
-from handtracker.inference.networks import LandmarkOutput, PalmOutput, anchors
+from handtracker.inference.networks import InputSides, LandmarkOutput, PalmOutput, anchors
 from handtracker.settings import MODEL_SIZES, TrackerSettings
 
 onnxruntime.disable_telemetry_events()  # older Windows builds ignore ORT_DISABLE_TELEMETRY
@@ -79,10 +79,11 @@ class CpuNetworks:
         if settings.provider == "cpu" and _belong_together(palm, f"{palm}_part", folder):
             self._part_palm = Model(f"{palm}_part", PalmOutput._fields, *where)
         landmark = f"landmark_{settings.lm_model}"
-        self._landmark = self._quick_landmark = Model(landmark, LandmarkOutput._fields, *where)
-        if settings.provider == "cpu" and _belong_together(landmark, "landmark_lite", folder):
-            self._quick_landmark = Model("landmark_lite", LandmarkOutput._fields, *where)
-        self.palm_input_px = self._palm.input_px
+        self._landmark = self._fast_landmark = Model(landmark, LandmarkOutput._fields, *where)
+        if settings.provider == "cpu" and _belong_together(landmark, "landmark_fast", folder):
+            self._fast_landmark = Model("landmark_fast", LandmarkOutput._fields, *where)
+        models = self._palm, self._landmark, self._fast_landmark
+        self.input_px = InputSides(*(model.input_px for model in models))
         # Not every accelerator may be called from two threads.
         self._threads = settings.threads if settings.provider == "cpu" else 1
         self._start_pool()
@@ -94,14 +95,13 @@ class CpuNetworks:
         self,
         palm_pictures: Sequence[NDArray[Any]],
         hand_pictures: Sequence[NDArray[Any]],
-        quick: bool = False,
     ) -> tuple[list[PalmOutput], list[LandmarkOutput]]:
         if self._pid != os.getpid():  # a fork leaves the pool's threads behind
             self._start_pool()
         alone = len(palm_pictures) + len(hand_pictures) == 1  # then spare the hand-over
         spread = map if alone else self._pool.map
         palms = spread(self._find_palms, palm_pictures)
-        hands = spread(self._quick_landmark if quick else self._landmark, hand_pictures)
+        hands = spread(self._find_landmarks, hand_pictures)
         return (
             list(palms),
             [
@@ -112,6 +112,10 @@ class CpuNetworks:
 
     def close(self) -> None:
         self._pool.shutdown()
+
+    def _find_landmarks(self, picture: NDArray[Any]) -> list[NDArray[Any]]:
+        fast = len(picture) != self._landmark.input_px
+        return (self._fast_landmark if fast else self._landmark)(picture)
 
     def _find_palms(self, picture: NDArray[Any]) -> PalmOutput:
         """Run the palm model, leaving out any black border, as around a wide picture."""

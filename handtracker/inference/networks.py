@@ -28,26 +28,34 @@ class PalmOutput(NamedTuple):
 
 
 class LandmarkOutput(NamedTuple):
-    landmarks: NDArray[Any]  # (63,): x, y and z in input pixels
+    landmarks: NDArray[Any]  # (63,): x, y and z in pixels of a crop of 224, whatever the input
     presence: float
     handedness: float
     world: NDArray[Any]  # (63,): metres, along the crop's axes
 
 
+class InputSides(NamedTuple):
+    """The side of the square picture that each network takes."""
+
+    palm: int
+    landmark: int
+    fast_landmark: int
+    """The same as `landmark`, where there is no faster model beside that one."""
+
+
 class Networks(Protocol):
     """Runs the palm and landmark models, on this computer or on an OAK."""
 
-    palm_input_px: int
+    input_px: InputSides
 
     def run(
         self,
         palm_pictures: Sequence[NDArray[Any]],
         hand_pictures: Sequence[NDArray[Any]],
-        quick: bool = False,
     ) -> tuple[list[PalmOutput], list[LandmarkOutput]]:
         """Run all of these square BGR pictures, side by side where that is possible.
 
-        `quick` allows the lite landmark model, where it is at hand.
+        The size of a hand's picture says which landmark model is meant.
         """
 
     def close(self) -> None: ...

@@ -20,7 +20,6 @@ from handtracker.tracking.crops import cut
 from handtracker.tracking.optical_flow import LandmarkFlow
 from handtracker.tracking.palms import decode_palms
 from handtracker.tracking.portable.geometry import (
-    LANDMARK_INPUT_PX,
     Crop,
     Palm,
     Point,
@@ -97,7 +96,7 @@ class Finder:
         due = [track for track in previous if track.id not in carried]
         views = self._search.plan(frame, self._tracks, len(due))
         crops = [track.next_crop() for track in due]
-        found, sightings = self._run(image, views, crops)
+        found, sightings = self._run(image, views, crops, fast=True)
         seen = dict(zip((track.id for track in due), sightings, strict=True))
         for track in previous:  # oldest first, so that of two tracks on one hand the older stays
             if track.id in carried:
@@ -200,8 +199,7 @@ class Finder:
         """Take both looks at these leads, and start a track on each that is a hand."""
         crops = [crop_from_palm(lead.palm, lead.scale) for lead in leads]
         unsettled = []
-        quick = not self._settings.searches_every_frame
-        for lead, first in zip(leads, self._run(image, [], crops, quick)[1], strict=True):
+        for lead, first in zip(leads, self._run(image, [], crops, fast=True)[1], strict=True):
             may_be_photo = self._first_frame and self._budget.affords(1)
             if lead.sure and first.shows_hand(ONE_LOOK_PRESENCE) and not may_be_photo:
                 self._admit(first, lead, image)
@@ -236,16 +234,17 @@ class Finder:
             memory.flow = LandmarkFlow()
 
     def _run(
-        self, image: Picture, palm_views: list[Crop], hand_views: list[Crop], quick: bool = False
+        self, image: Picture, palm_views: list[Crop], hand_views: list[Crop], fast: bool = False
     ) -> tuple[list[tuple[Crop, Palm]], list[Sighting]]:
         if not palm_views and not hand_views:
             return [], []
-        size_px = self._networks.palm_input_px
+        size_px, hand_px, fast_px = self._networks.input_px
+        if fast and not self._settings.searches_every_frame:
+            hand_px = fast_px
         with self._budget.spending(len(palm_views) + len(hand_views)):
             palm_outputs, hand_outputs = self._networks.run(
                 [cut(image, view, size_px, black_border=True) for view in palm_views],
-                [cut(image, view, LANDMARK_INPUT_PX) for view in hand_views],
-                quick,
+                [cut(image, view, hand_px) for view in hand_views],
             )
         found = [
             (view, palm)

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from handtracker.errors import HandTrackerError, InputError
 from handtracker.inference.cpu import PROVIDERS, CpuNetworks
-from handtracker.inference.networks import LandmarkOutput, Networks, PalmOutput
+from handtracker.inference.networks import InputSides, LandmarkOutput, Networks, PalmOutput
 from handtracker.processes import Channel, Child, PeerGoneError
 from handtracker.settings import TrackerSettings
 
@@ -43,25 +43,24 @@ class _IsolatedNetworks:
         self._child = Child(PROVIDER_PROCESS, settings)
         weakref.finalize(self, self._child.kill)
         try:
-            self.palm_input_px: int = self._answer(START_S)
+            self.input_px: InputSides = self._answer(START_S)
         except HandTrackerError as error:
-            self.palm_input_px = self._fall_back(error).palm_input_px
+            self.input_px = self._fall_back(error).input_px
 
     def run(
         self,
         palm_pictures: Sequence[NDArray[Any]],
         hand_pictures: Sequence[NDArray[Any]],
-        quick: bool = False,
     ) -> tuple[list[PalmOutput], list[LandmarkOutput]]:
         if self._pid != os.getpid() and not self._cpu:
             raise HandTrackerError("This tracker was made before a fork: make a new one here.")
         if self._cpu:
-            return self._cpu.run(palm_pictures, hand_pictures, quick)
+            return self._cpu.run(palm_pictures, hand_pictures)
         try:
             self._child.send((list(palm_pictures), list(hand_pictures)))
             return self._answer(RUN_S * (1 + len(palm_pictures) // 4))
         except HandTrackerError as error:
-            return self._fall_back(error).run(palm_pictures, hand_pictures, quick)
+            return self._fall_back(error).run(palm_pictures, hand_pictures)
 
     def close(self) -> None:
         self._child.close()
@@ -96,7 +95,7 @@ def serve(parent: Channel, settings: TrackerSettings) -> None:
 
     networks = CpuNetworks(settings)
     check_networks(networks, replace(settings, provider="cpu"))
-    parent.send(networks.palm_input_px)
+    parent.send(networks.input_px)
     while True:
         if pictures := parent.receive(1.0):
             palms, hands = networks.run(*pictures)

@@ -20,7 +20,7 @@ from handtracker.cameras.oak.pipeline import MAX_BATCH
 from handtracker.cameras.oak.plan import NetworkPlan
 from handtracker.errors import SelfCheckError
 from handtracker.frames import Picture
-from handtracker.inference.networks import LandmarkOutput, PalmOutput
+from handtracker.inference.networks import InputSides, LandmarkOutput, PalmOutput
 
 Layers = dict[str, NDArray[Any]]
 
@@ -32,7 +32,8 @@ class DeviceNetworks:
     """Implements `Networks`. Each picture carries a ticket, which its answer brings back."""
 
     def __init__(self, link: Link, plan: NetworkPlan) -> None:
-        self.palm_input_px = plan.palm.input_px
+        landmark_px = plan.landmark.input_px
+        self.input_px = InputSides(plan.palm.input_px, landmark_px, landmark_px)
         self._layers = {PALM: plan.palm.outputs, LANDMARK: plan.landmark.outputs}
         self._link = link
         self._tickets = itertools.count()
@@ -42,7 +43,6 @@ class DeviceNetworks:
         self,
         palm_pictures: Sequence[Picture],
         hand_pictures: Sequence[Picture],
-        quick: bool = False,
     ) -> tuple[list[PalmOutput], list[LandmarkOutput]]:
         work = [(PALM, picture) for picture in palm_pictures]
         work += [(LANDMARK, picture) for picture in hand_pictures]
