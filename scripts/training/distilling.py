@@ -46,7 +46,7 @@ SHOWINGS = 2  # of each crop, on average: painting and judging it costs more tha
 SEARCH_ROUNDS = 100
 SURE_PRESENCE = 0.7
 LEAST_HARDNESS = 0.03
-RATE, DECAY_SHARE, WARM_UP_STEPS = 3e-3, 0.8, 100
+RATE, DECAY_SHARE, WARM_UP_STEPS = 2.5e-3, 0.8, 100
 LOSS_SCALE = 256  # keeps small gradients within the range of 16-bit numbers
 FIRST_AXES_STEPS, NEW_AXES_EVERY_STEPS = (10, 40, 120), 300
 MATCHED_BLOCKS = (1, 5, -1)  # the last of those at 1/8, 1/16 and 1/32 of the picture's size
@@ -140,7 +140,7 @@ class Lessons:
         hands, points_px = self._paint_hands(leads)
         seen = torch.cat([hands, leads])
         for cells in (4, 9):
-            seen = sometimes(0.4, partial(bent, cells), seen)
+            seen = sometimes(0.5, partial(bent, cells), seen)
         seen = sometimes(0.25, sharpened, sometimes(0.04, recoloured, seen))
         seen = sometimes(0.6, partial(spoil, streak_px=8), coarsened(seen))
         return cut_by_edge(seen, points_px)[0].clamp(0, 1)
@@ -160,9 +160,9 @@ class Lessons:
             return paint_gloves(some, points_px, cloths, grounds, chance(some, 0.4))
 
         hands = sometimes(0.08, gloved, hands, points_px, grounds)
-        hands = sometimes(0.25, _rearranged, hands, points_px, grounds)
-        hands = sometimes(0.15, hold_thing, hands, points_px, grounds)
-        return sometimes(0.2, smeared, hands, points_px), points_px
+        hands = sometimes(0.35, _rearranged, hands, points_px, grounds)
+        hands = sometimes(0.2, hold_thing, hands, points_px, grounds)
+        return sometimes(0.3, smeared, hands, points_px), points_px
 
 
 def distil(student: Network, lessons: Iterator[Lesson], shares: Iterable[float]) -> None:
