@@ -34,7 +34,7 @@ MODEL_SPECS = {
     "palm_full_edge": ModelSpec("palm_detection_full", DETECTIONS, decoded=True),
     "landmark_lite": ModelSpec("hand_landmark_lite", HAND),
     "landmark_full": ModelSpec("hand_landmark_full", HAND),
-    "landmark_fast": ModelSpec("hand_landmark_full", HAND, input_px=128),
+    "landmark_fast": ModelSpec("hand_landmark_full", HAND, input_px=160),
     "pose_detection": ModelSpec("pose_detection", DETECTIONS, signed_input=True),
     "pose_landmark": ModelSpec("pose_landmark_full", ("landmarks", "presence")),
 }

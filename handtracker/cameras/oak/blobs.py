@@ -21,7 +21,7 @@ LAYOUTS: dict[tuple[BlobKind, int], dict[str, int]] = {
     ("palm", 128): {"boxes": 896 * 18, "logits": 896},
     ("edge_palm", 192): {"palms": 8 * 19},
     ("landmark", 224): {"landmarks": 63, "world": 63, "presence": 1, "handedness": 1},
-    ("landmark", 128): {"landmarks": 63, "world": 63, "presence": 1, "handedness": 1},
+    ("landmark", 160): {"landmarks": 63, "world": 63, "presence": 1, "handedness": 1},
 }
 
 _HEADER = struct.Struct("<4s48xII")  # an ELF header, then a magic number and the file's size
