@@ -15,7 +15,8 @@ from handtracker.errors import InputError
 log = logging.getLogger(__name__)
 
 MAX_HANDS = 8
-MODEL_SIZES = ("lite", "full")
+PALM_SIZES = ("lite", "full")
+MODEL_SIZES = (*PALM_SIZES, "fast")
 BODY_FOCUSES = ("right", "left", "group", "higher")
 
 Mode = Literal["edge", "host", "cpu"]
@@ -66,7 +67,7 @@ class TrackerSettings:
     min_score: float = 0.0
     """A hand is left out of each frame in which its `score` is lower than this."""
     lm_model: str = "full"
-    """The landmark model: "lite", "full" or, on an OAK, the path of a blob."""
+    """The landmark model: "full", "fast", "lite" or, on an OAK, the path of a blob."""
     pd_model: str | None = None
     """The palm model. By default it is "full", since "lite" does not find gloves."""
     models_dir: Path | None = None
@@ -105,10 +106,10 @@ class TrackerSettings:
         if self.lm_model == "sparse":
             log.warning("There is no sparse landmark model: using the full one instead.")
             object.__setattr__(self, "lm_model", "full")
-        for name in ("lm_model", "pd_model"):
+        for name, sizes in (("lm_model", MODEL_SIZES), ("pd_model", PALM_SIZES)):
             model = getattr(self, name)
-            if model not in (None, *MODEL_SIZES) and not str(model).lower().endswith(".blob"):
-                raise InputError(f"{name} is {model!r}: choose lite, full or a .blob file.")
+            if model not in (None, *sizes) and not str(model).lower().endswith(".blob"):
+                raise InputError(f"{name} is {model!r}: choose {', '.join(sizes)} or a .blob file.")
         if self.body_focus not in (None, *BODY_FOCUSES):
             choices = ", ".join(BODY_FOCUSES)
             raise InputError(f"body_focus is {self.body_focus!r}: choose one of {choices}.")

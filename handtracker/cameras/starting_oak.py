@@ -30,7 +30,6 @@ from handtracker.frames import Mode
 from handtracker.inference.networks import Networks
 from handtracker.inference.selfcheck import KNOWN_PICTURE
 from handtracker.settings import MODEL_SIZES, CameraSettings, ModeChoice, TrackerSettings
-from handtracker.tracking.portable.geometry import LANDMARK_INPUT_PX
 from handtracker.tracking.provider import open_networks
 from handtracker.tracking.tracker import HandTracker
 from handtracker.wording import Wording
@@ -215,7 +214,7 @@ def _times_ms(networks: Networks) -> list[float]:
     """Time the work of a usual frame, one search and two hands, a few times."""
     picture = cv2.imdecode(np.fromfile(KNOWN_PICTURE, np.uint8), cv2.IMREAD_COLOR)
     assert picture is not None
-    palm, hand = (cv2.resize(picture, (n, n)) for n in (networks.palm_input_px, LANDMARK_INPUT_PX))
+    palm, _, hand = (cv2.resize(picture, (side_px, side_px)) for side_px in networks.input_px)
     times_ms = []
     for _ in range(TIMING_ROUNDS):
         started_s = time.perf_counter()

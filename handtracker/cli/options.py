@@ -154,7 +154,7 @@ def _add_tracker_arguments(parser: argparse.ArgumentParser, without: Collection[
     )
     add("-s", "--solo", dest="max_hands", action="store_const", const=1, help="track one hand only")
     add("--min-score", type=float, metavar="0..1", help="leave out hands with a lower score")
-    add("--lm_model", help="the landmark model: lite, full (default) or a .blob file")
+    add("--lm_model", help="the landmark model: full (default), fast, lite or a .blob file")
     add(
         "--pd_model",
         help="the palm model: full (default), lite (not tuned for gloves) or a .blob file",

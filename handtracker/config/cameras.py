@@ -85,10 +85,10 @@ class Camera(Table):
     """After repeated crashes, go from edge to host to CPU mode."""
     max_hands: Whole = _setting("max_hands", Wording("Most hands at once"))
     """How many hands are tracked at once, from 1 to 8."""
-    lm_model: Annotated[Literal["lite", "full"], ANY_CASE] = _setting(
+    lm_model: Annotated[Literal["lite", "full", "fast"], ANY_CASE] = _setting(
         "lm_model", Wording("Hand model")
     )
-    """The landmark model: "full", or the quicker and less exact "lite"."""
+    """The landmark model: "full", or the quicker and less exact "fast". "lite" is the least exact."""
     provider: Name = _setting("provider", Wording("Chip that runs the hand model"))
     """The processor on which onnxruntime runs the networks in CPU mode."""
     mirror: Flag = _setting("mirror")

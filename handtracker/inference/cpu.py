@@ -71,7 +71,7 @@ class CpuNetworks:
     def __init__(self, settings: TrackerSettings) -> None:
         for model in (settings.palm_model, settings.lm_model):
             if model not in MODEL_SIZES:
-                raise ModelError(f"{model} runs on an OAK only: on the CPU, choose lite or full.")
+                raise ModelError(f"{model} runs on an OAK only: on the CPU, choose full.")
         folder = settings.models_dir
         where = folder, settings.provider
         palm = f"palm_{settings.palm_model}"
@@ -80,7 +80,8 @@ class CpuNetworks:
             self._part_palm = Model(f"{palm}_part", PalmOutput._fields, *where)
         landmark = f"landmark_{settings.lm_model}"
         self._landmark = self._fast_landmark = Model(landmark, LandmarkOutput._fields, *where)
-        if settings.provider == "cpu" and _belong_together(landmark, "landmark_fast", folder):
+        full_on_cpu = settings.provider == "cpu" and settings.lm_model == "full"
+        if full_on_cpu and _belong_together(landmark, "landmark_fast", folder):
             self._fast_landmark = Model("landmark_fast", LandmarkOutput._fields, *where)
         models = self._palm, self._landmark, self._fast_landmark
         self.input_px = InputSides(*(model.input_px for model in models))

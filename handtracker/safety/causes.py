@@ -96,7 +96,7 @@ class Reason(str, Enum):
         "Use a calibrated stereo camera, and run handtracker doctor.")
     HANDS_LATE = _Row(
         "hands_late", "fault", "Hand tracking is late or has stopped",
-        "Close other programs, or choose the lite model.")
+        "Close other programs, or choose the fast model.")
     TOO_MANY_HANDS = _Row(
         "too_many_hands", "fault", "There are more hands than can be tracked",
         "Keep other hands out of the picture, or raise max_hands.")

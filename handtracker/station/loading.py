@@ -222,7 +222,7 @@ def _check_blobs(settings: CameraSettings) -> None:
         if not load_blob(path).verified:
             raise ConfigError(
                 f"Not armed: {path} is unverified, as only its shapes can be checked. "
-                "Use the lite or full model, or a blob from handtracker models build."
+                "Use one of our models, or a blob from handtracker models build."
             )
 
 

@@ -96,7 +96,8 @@ class Finder:
         due = [track for track in previous if track.id not in carried]
         views = self._search.plan(frame, self._tracks, len(due))
         crops = [track.next_crop() for track in due]
-        found, sightings = self._run(image, views, crops, fast=True)
+        crowded = len(views) + len(crops) > SIDE_BY_SIDE  # then the full model takes another round
+        found, sightings = self._run(image, views, crops, fast=crowded)
         seen = dict(zip((track.id for track in due), sightings, strict=True))
         for track in previous:  # oldest first, so that of two tracks on one hand the older stays
             if track.id in carried:
@@ -128,7 +129,7 @@ class Finder:
     ) -> list[tuple[Crop, Palm]]:
         """Look for lost hands in wider crops, and return the palms found in `views` meanwhile."""
         crops = [track.next_crop(RETRY_SCALE) for track in lost]
-        found, sightings = self._run(image, views, crops)
+        found, sightings = self._run(image, views, crops, fast=True)
         for track, sighting in zip(lost, sightings, strict=True):
             self._follow(track, sighting, image)
         return found
@@ -238,18 +239,19 @@ class Finder:
     ) -> tuple[list[tuple[Crop, Palm]], list[Sighting]]:
         if not palm_views and not hand_views:
             return [], []
-        size_px, hand_px, fast_px = self._networks.input_px
+        sides = self._networks.input_px
+        hand_px = sides.landmark
         if fast and not self._settings.searches_every_frame:
-            hand_px = fast_px
+            hand_px = sides.fast_landmark
         with self._budget.spending(len(palm_views) + len(hand_views)):
             palm_outputs, hand_outputs = self._networks.run(
-                [cut(image, view, size_px, black_border=True) for view in palm_views],
+                [cut(image, view, sides.palm, black_border=True) for view in palm_views],
                 [cut(image, view, hand_px) for view in hand_views],
             )
         found = [
             (view, palm)
             for view, output in zip(palm_views, palm_outputs, strict=True)
-            for palm in decode_palms(output, view, size_px, MIN_PALM_SCORE)
+            for palm in decode_palms(output, view, sides.palm, MIN_PALM_SCORE)
         ]
         sightings = [
             Sighting(view, o.landmarks.tolist(), o.presence, o.handedness, o.world.tolist())

@@ -24,7 +24,7 @@ from handtracker.detectors.hands.detector import HandDetector
 from handtracker.frames import Tracking
 from handtracker.monitor import Monitor, Status
 from handtracker.monitor.process import favour_response
-from handtracker.settings import CameraSettings
+from handtracker.settings import MODEL_SIZES, CameraSettings
 
 
 def run(config: Path, settings: CameraSettings, seconds: float) -> bool:
@@ -67,13 +67,17 @@ def main() -> int:
     parser.add_argument(
         "--modes", nargs="+", default=["host", "edge"], choices=["host", "edge", "cpu"]
     )
+    parser.add_argument("--lm_model", default="full", choices=MODEL_SIZES)
     args = parser.parse_args()
     clean = []
     with tempfile.TemporaryDirectory() as folder:
         for source in (f"sim:{scene}" for scene in args.scenes):
             config = example_config(source, Path(folder))
             for mode in args.modes:
-                clean.append(run(config, CameraSettings(source=source, mode=mode), args.seconds))
+                settings = CameraSettings.from_options(
+                    source=source, mode=mode, lm_model=args.lm_model
+                )
+                clean.append(run(config, settings, args.seconds))
     print(f"No fault in any run: {'met' if all(clean) else 'MISSED'}")
     return int(not all(clean))
 

@@ -4,7 +4,7 @@ The larger model sees the very crop that the smaller one does. So no label is ne
 may be changed in any way.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import cycle
 from typing import NamedTuple
@@ -39,6 +39,7 @@ from scripts.training.painting import (
 from scripts.training.proposals import look, propose
 from scripts.training.soap import Soap
 
+FAST_PX = 160
 HANDS, LEADS = 768, 256  # painted at once
 KEPT_CROPS = 32 * (HANDS + LEADS)
 LESSON_CROPS = 256
@@ -165,8 +166,8 @@ class Lessons:
         return sometimes(0.3, smeared, hands, points_px), points_px
 
 
-def distil(student: Network, lessons: Iterator[Lesson], shares: Iterable[float]) -> None:
-    """Take a step for each of `shares`, which say how much of the whole training is over."""
+def distil(student: Network, lessons: Iterator[Lesson], steps: int) -> None:
+    """Teach the student, with a rate that warms up, holds, and then falls to nothing."""
     lesson, optimiser = next(lessons), Soap(student.parameters())
     pace, totals = lesson.logits.new_zeros(()), lesson.logits.new_zeros(7)
 
@@ -177,8 +178,8 @@ def distil(student: Network, lessons: Iterator[Lesson], shares: Iterable[float])
         totals.lerp_(losses.detach(), 0.01)
 
     step = _recorded(learn) if pace.is_cuda else learn
-    for number, share in enumerate(shares):
-        pace.fill_(min(number / WARM_UP_STEPS, 1) * min((1 - share) / DECAY_SHARE, 1))
+    for number in range(steps):
+        pace.fill_(min(number / WARM_UP_STEPS, 1) * min((1 - number / steps) / DECAY_SHARE, 1))
         step()
         if number in FIRST_AXES_STEPS or number % NEW_AXES_EVERY_STEPS == 0:
             optimiser.renew_axes()
@@ -188,7 +189,7 @@ def distil(student: Network, lessons: Iterator[Lesson], shares: Iterable[float])
 
 
 def _recorded(step: Callable[[], None]) -> Callable[[], None]:
-    """Record a step as a CUDA graph. Launching its kernels one by one takes longer than they run."""
+    """Record a step as a CUDA graph. Launching its kernels takes longer than running them."""
     graph, stream = torch.cuda.CUDAGraph(), torch.cuda.Stream()
     torch.cuda.synchronize()
     with torch.cuda.stream(stream):

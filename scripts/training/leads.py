@@ -18,7 +18,6 @@ from handtracker.inference.cpu import CpuNetworks
 from handtracker.tracking.crops import cut
 from handtracker.tracking.palms import decode_palms
 from handtracker.tracking.portable.geometry import (
-    LANDMARK_INPUT_PX,
     Box,
     Crop,
     Palm,
@@ -91,20 +90,20 @@ def _leads(
     if photo:
         views += [("wide", view) for view in zoomed_out(width, height)]
         views += [("close", view) for view in tiles(width, height)]
-    size_px = networks.palm_input_px
+    size_px, landmark_px, fast_px = networks.input_px
     for name, view in views:
         [output], _ = networks.run([cut(picture, view, size_px, black_border=True)], [])
         for palm in decode_palms(output, view, size_px, MIN_PALM_SCORE)[:PALMS_PER_VIEW]:
-            first = _look(networks, picture, crop_from_palm(palm), quick=True)
-            second = _look(networks, picture, first.next_crop, quick=False)
+            first = _look(networks, picture, crop_from_palm(palm), fast_px)
+            second = _look(networks, picture, first.next_crop, landmark_px)
             overlaps = [_overlap(box, bounding_box(second.points)) for box in boxes]
             hand = int(np.argmax(overlaps)) if max(overlaps, default=0) >= MIN_OVERLAP else None
             edge = at_edge(palm, width, height)
             yield Lead(palm, name, edge, first, second, hand)
 
 
-def _look(networks: CpuNetworks, picture: Picture, crop: Crop, quick: bool) -> Sighting:
-    _, [seen] = networks.run([], [cut(picture, crop, LANDMARK_INPUT_PX)], quick)
+def _look(networks: CpuNetworks, picture: Picture, crop: Crop, size_px: int) -> Sighting:
+    _, [seen] = networks.run([], [cut(picture, crop, size_px)])
     return Sighting(
         crop, seen.landmarks.tolist(), seen.presence, seen.handedness, seen.world.tolist()
     )

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from scripts.training import validation
+from scripts.training.distilling import FAST_PX, Lessons, distil
 from scripts.training.examples import Examples, Hands
 from scripts.training.labelling import discover, label
 from scripts.training.landmark_batches import (
@@ -118,6 +119,13 @@ class Stages:
         supply = PalmBatches(self.examples, self.original("palm_full"), self.judge())
         _optimise({student: RATES["palm_full"]}, lambda _: supply.losses(student), steps)
         student.save(self._tuning("palm_full"))
+
+    def fast_landmarks(self, steps: int) -> None:
+        """Distil the tuned full model into a copy of itself that takes a smaller picture."""
+        lessons = Lessons(self.examples, self.tuned("palm_full"), self.tuned("landmark_full"))
+        student = self.tuned("landmark_full")
+        distil(student, lessons.sized(FAST_PX), steps)
+        student.save(self._tuning("landmark_fast"))
 
     def validate(self, _: int) -> None:
         palm, landmark = self.tuned("palm_full"), self.tuned("landmark_full")

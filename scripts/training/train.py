@@ -29,6 +29,7 @@ SCHEDULE = (
     ("landmarks", 2900),
     ("palms", 3300),
     ("validate", 0),
+    ("fast_landmarks", 16000),
 )
 MODELS = Path(__file__).resolve().parents[2] / "models"
 

@@ -95,7 +95,7 @@ def test_a_priority_that_cannot_be_raised_is_a_warning(capsys, tmp_path, monkeyp
 
 @pytest.mark.parametrize(
     ("load", "cure"),
-    [({}, "lite model"), ({"busy_percent": 99}, "too busy"), ({"late_share": 0.2}, "too busy")],
+    [({}, "fast model"), ({"busy_percent": 99}, "too busy"), ({"late_share": 0.2}, "too busy")],
 )
 def test_hands_too_old_for_the_monitor_are_a_warning(capsys, monkeypatch, load, cure):
     paces = {"captures": measurement.Timing(30, 60, 110), "hands": measurement.Timing(3, 380, 710)}

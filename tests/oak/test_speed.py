@@ -73,7 +73,9 @@ def test_a_100_mbit_port_is_noticed_and_then_given_fewer_frames():
 
 @pytest.mark.parametrize(("cpu_s", "mode"), [(0, "cpu"), (0.25, "host")], ids=["laptop", "pi"])
 def test_with_no_mode_the_quicker_of_camera_and_computer_is_taken(monkeypatch, cpu_s, mode):
-    here = SimpleNamespace(palm_input_px=192, run=lambda *_: time.sleep(cpu_s), close=lambda: None)
+    here = SimpleNamespace(
+        input_px=(192, 224, 160), run=lambda *_: time.sleep(cpu_s), close=lambda: None
+    )
     monkeypatch.setattr(starting_oak, "open_networks", lambda _: here)
     with live(frame_height_px=288) as camera:
         assert track(camera, 1)[0].mode == camera.choice.mode == mode
@@ -93,7 +95,7 @@ def test_at_a_myriads_speed_a_crowd_is_spread_over_frames_and_never_too_old(monk
     palm_s, hand_s = (costs.network_s(f"{name}_full", 4, True) for name in ("palm", "landmark"))
 
     class Myriad(CpuNetworks):
-        def run(self, palms, hands, quick=False):
+        def run(self, palms, hands):
             engines = Unit(costs.ENGINES)
             jobs_s = [len(palms) * palm_s, *[hand_s] * len(hands)]
             clock.now_s = max(engines.book(clock.now_s, job_s) for job_s in jobs_s)

@@ -62,7 +62,7 @@ class DoubtsLeftHands:
     """The real networks, except that a left hand only looks rather like a hand."""
 
     def __init__(self, networks):
-        self._networks, self.palm_input_px = networks, networks.palm_input_px
+        self._networks, self.input_px = networks, networks.input_px
 
     def run(self, *pictures):
         palms, hands = self._networks.run(*pictures)

@@ -181,10 +181,10 @@ class Hesitant:
     """The real networks, with every palm made weak, and no landmarks while it is `blind`."""
 
     def __init__(self, networks):
-        self._networks, self.palm_input_px, self.blind = networks, networks.palm_input_px, True
+        self._networks, self.input_px, self.blind = networks, networks.input_px, True
 
-    def run(self, palm_pictures, hand_pictures, quick=False):
-        palms, hands = self._networks.run(palm_pictures, hand_pictures, quick)
+    def run(self, palm_pictures, hand_pictures):
+        palms, hands = self._networks.run(palm_pictures, hand_pictures)
         return (
             [palm._replace(logits=palm.logits.clip(max=-0.6)) for palm in palms],
             [hand._replace(presence=0.0) if self.blind else hand for hand in hands],
@@ -210,7 +210,7 @@ class Lukewarm:
     """The real networks, which take every hand for something that is only rather like one."""
 
     def __init__(self, networks):
-        self._networks, self.palm_input_px = networks, networks.palm_input_px
+        self._networks, self.input_px = networks, networks.input_px
 
     def run(self, *pictures):
         palms, hands = self._networks.run(*pictures)
@@ -235,18 +235,30 @@ def test_a_doubtful_hand_is_let_go_only_at_rest_and_never_in_a_guarded_zone(
     assert counts[6:] == [kept] * 6
 
 
-def test_a_fast_hand_is_followed_by_the_full_model(new_tracker, networks, scene):
+def test_a_lone_hand_is_followed_by_the_full_model(new_tracker, networks, scene):
     tracker = new_tracker(max_hands=1)
     for step in range(6):
         networks.forget()
         seen = scene.render(0, [HandPose((45 * step - 120, 20, 600)).body()])
         [hand] = look(tracker, seen)
         assert error_mm(hand, seen.joints_mm[0]).mean() < 10
-        assert networks.landmark_runs > networks.quick_runs
+        assert networks.landmark_runs > networks.fast_runs
+
+
+def test_the_fast_model_follows_hands_that_do_not_fit_into_one_round(new_tracker, networks, scene):
+    tracker = new_tracker(max_hands=3)
+    for step in range(5):
+        networks.forget()
+        places_mm = [(x + 25 * step, 20, 800) for x in (-290, -50, 190)]
+        seen = scene.render(0, [HandPose(place_mm).body() for place_mm in places_mm])
+        hands = sorted(look(tracker, seen), key=lambda hand: hand.landmarks[0, 0])
+        for hand, joints_mm in zip(hands, seen.joints_mm, strict=True):
+            assert error_mm(hand, joints_mm).mean() < 10
+    assert networks.fast_runs == networks.landmark_runs == 3
 
 
 @pytest.mark.parametrize("options", [{"shortcuts": False}, {"guarded_zones": (WHOLE_PICTURE,)}])
-def test_the_lite_model_never_runs_without_shortcuts_or_with_a_guarded_zone(
+def test_the_fast_model_never_runs_without_shortcuts_or_with_a_guarded_zone(
     new_tracker, networks, scene, options
 ):
     tracker = new_tracker(**options)
@@ -254,7 +266,7 @@ def test_the_lite_model_never_runs_without_shortcuts_or_with_a_guarded_zone(
         seen = scene.render(0, [HandPose((45 * step - 120, 20, 600)).body()])
         [hand] = look(tracker, seen)
         assert error_mm(hand, seen.joints_mm[0]).mean() < 10
-    assert networks.quick_runs == 0
+    assert networks.fast_runs == 0
 
 
 def eight_hands():

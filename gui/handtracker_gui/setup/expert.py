@@ -33,7 +33,11 @@ CHOICES: dict[str, dict[Any, str]] = {
         "host": tr("Shared by both (host)"),
         "edge": tr("On the camera (edge)"),
     },
-    "lm_model": {"full": tr("Full: finds the most"), "lite": tr("Lite: for a slow computer")},
+    "lm_model": {
+        "full": tr("Full: finds the most"),
+        "fast": tr("Fast: for a slow computer or many hands"),
+        "lite": tr("Lite: the least exact"),
+    },
     "stereo_resolution": {
         None: tr("Automatic"),
         "400p": tr("400p: quicker"),

@@ -113,7 +113,9 @@ def twin_of(content: bytes, folder: Path | None = None) -> str:
     """Return the name of the ONNX model that computes the same as this blob."""
     twin = _twin_name(content, folder)
     if twin is None:
-        raise ModelError("Only a real OAK can run a blob that we did not build: use lite or full.")
+        raise ModelError(
+            "Only a real OAK can run a blob that we did not build: use the full model."
+        )
     return twin
 
 

@@ -35,6 +35,7 @@ def assemble_script(
         "guarding": bool(tracker.guarded_zones),
         "palms_only": tracker.palms_only,
         "palm_input_px": networks.palm.input_px,
+        "landmark_input_px": networks.landmark.input_px,
         protocol.PALM: dict(networks.palm.outputs),
         protocol.LANDMARK: dict(networks.landmark.outputs),
     }

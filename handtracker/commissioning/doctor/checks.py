@@ -239,7 +239,7 @@ def _check_ages(mode: Mode, trial: Measurement) -> Iterator[Check]:
     """Check the ages of frames and hands, as a healthy camera can still be too slow."""
     for pace, key, cure in (
         (trial.captures, "max_frame_age_ms", "Use USB 3 or a smaller picture"),
-        (trial.hands, "max_hands_age_ms", "Use the lite model or another mode"),
+        (trial.hands, "max_hands_age_ms", "Use the fast model or another mode"),
     ):
         if trial.computer_lagged:
             cure = (

@@ -184,7 +184,7 @@ class DeviceTracker:
         sightings: list[Sighting | None] = []
         asked: list[tuple[Crop, int] | None] = []
         for crop in crops:
-            cut = cropper.cut(crop)
+            cut = cropper.cut(crop, self._options["landmark_input_px"])
             if len(asked) == CROPS_IN_FLIGHT:
                 sightings.append(self._sighting(asked.pop(0)))
             asked.append((cut[0], self._landmark.ask(cut[1])) if cut else None)
