@@ -214,7 +214,7 @@ def _times_ms(networks: Networks) -> list[float]:
     """Time the work of a usual frame, one search and two hands, a few times."""
     picture = cv2.imdecode(np.fromfile(KNOWN_PICTURE, np.uint8), cv2.IMREAD_COLOR)
     assert picture is not None
-    palm, _, hand = (cv2.resize(picture, (side_px, side_px)) for side_px in networks.input_px)
+    palm, hand, _ = (cv2.resize(picture, (side_px, side_px)) for side_px in networks.input_px)
     times_ms = []
     for _ in range(TIMING_ROUNDS):
         started_s = time.perf_counter()

@@ -88,7 +88,7 @@ class Camera(Table):
     lm_model: Annotated[Literal["lite", "full", "fast"], ANY_CASE] = _setting(
         "lm_model", Wording("Hand model")
     )
-    """The landmark model: "full", or the quicker and less exact "fast". "lite" is the least exact."""
+    """The landmark model: "full", or the quicker "fast" or "lite". "lite" is the least exact."""
     provider: Name = _setting("provider", Wording("Chip that runs the hand model"))
     """The processor on which onnxruntime runs the networks in CPU mode."""
     mirror: Flag = _setting("mirror")

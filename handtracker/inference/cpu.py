@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import cv2
 import numpy as np
@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from handtracker.errors import HandTrackerError, ModelError
 from handtracker.inference.catalogue import MODEL_NAMES, locate, read_model
-from handtracker.inference.networks import InputSides, LandmarkOutput, PalmOutput, anchors
+from handtracker.inference.networks import InputSides, LandmarkOutput, PalmOutput, StandIn, anchors
 from handtracker.settings import MODEL_SIZES, TrackerSettings
 
 onnxruntime.disable_telemetry_events()  # older Windows builds ignore ORT_DISABLE_TELEMETRY
@@ -22,6 +22,7 @@ onnxruntime.disable_telemetry_events()  # older Windows builds ignore ORT_DISABL
 NO_PALM = -100.0  # a logit
 BLOCK_PX = 32  # the palm model's coarsest step: it takes only whole blocks of this side
 CELL_PX = 16  # a block may start at any cell of its anchors
+LANDMARK_SIDES_PX = {"landmark_lite": 224, "landmark_full": 224, "landmark_fast": 160}
 PROVIDERS = {
     "cpu": "CPUExecutionProvider",
     "cuda": "CUDAExecutionProvider",
@@ -59,6 +60,8 @@ class Model:
         """The side of its input, or 0 if it takes any size."""
         if not (self.input_px or name.endswith("_part")):
             raise ModelError(f"{name}.onnx has no fixed input size: use a model like ours.")
+        if (side_px := LANDMARK_SIDES_PX.get(name, self.input_px)) != self.input_px:
+            raise ModelError(f"{name}.onnx does not take {side_px} px: use a model like ours.")
 
     def __call__(self, picture: NDArray[Any]) -> list[NDArray[Any]]:
         planes = np.ascontiguousarray(picture.transpose(2, 0, 1)[None], np.float32)
@@ -79,11 +82,14 @@ class CpuNetworks:
         if settings.provider == "cpu" and _belong_together(palm, f"{palm}_part", folder):
             self._part_palm = Model(f"{palm}_part", PalmOutput._fields, *where)
         landmark = f"landmark_{settings.lm_model}"
-        self._landmark = self._fast_landmark = Model(landmark, LandmarkOutput._fields, *where)
+        self._landmark = Model(landmark, LandmarkOutput._fields, *where)
         full_on_cpu = settings.provider == "cpu" and settings.lm_model == "full"
-        if full_on_cpu and _belong_together(landmark, "landmark_fast", folder):
-            self._fast_landmark = Model("landmark_fast", LandmarkOutput._fields, *where)
-        models = self._palm, self._landmark, self._fast_landmark
+        self._stand_ins: dict[StandIn | None, Model] = {
+            size: Model(f"landmark_{size}", LandmarkOutput._fields, *where)
+            for size in get_args(StandIn)
+            if full_on_cpu and _belong_together(landmark, f"landmark_{size}", folder)
+        }
+        models = self._palm, self._landmark, self._stand_ins.get("fast", self._landmark)
         self.input_px = InputSides(*(model.input_px for model in models))
         # Not every accelerator may be called from two threads.
         self._threads = settings.threads if settings.provider == "cpu" else 1
@@ -96,13 +102,14 @@ class CpuNetworks:
         self,
         palm_pictures: Sequence[NDArray[Any]],
         hand_pictures: Sequence[NDArray[Any]],
+        stand_in: StandIn | None = None,
     ) -> tuple[list[PalmOutput], list[LandmarkOutput]]:
         if self._pid != os.getpid():  # a fork leaves the pool's threads behind
             self._start_pool()
         alone = len(palm_pictures) + len(hand_pictures) == 1  # then spare the hand-over
         spread = map if alone else self._pool.map
         palms = spread(self._find_palms, palm_pictures)
-        hands = spread(self._find_landmarks, hand_pictures)
+        hands = spread(self._stand_ins.get(stand_in, self._landmark), hand_pictures)
         return (
             list(palms),
             [
@@ -113,10 +120,6 @@ class CpuNetworks:
 
     def close(self) -> None:
         self._pool.shutdown()
-
-    def _find_landmarks(self, picture: NDArray[Any]) -> list[NDArray[Any]]:
-        fast = len(picture) != self._landmark.input_px
-        return (self._fast_landmark if fast else self._landmark)(picture)
 
     def _find_palms(self, picture: NDArray[Any]) -> PalmOutput:
         """Run the palm model, leaving out any black border, as around a wide picture."""
@@ -148,7 +151,7 @@ def _belong_together(name: str, twin: str, folder: Path | None) -> bool:
     return twin in MODEL_NAMES and len(folders) == 1
 
 
-@lru_cache(maxsize=6)  # loading takes as long as a photo, and each photo has a new tracker
+@lru_cache(maxsize=8)  # loading takes as long as a photo, and each photo has a new tracker
 def _session(model: bytes, provider: str) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from functools import cache
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 PALM_ANCHORS = ((8, 2), (16, 6))  # each grid's stride, and its anchors for each cell
+
+StandIn = Literal["lite", "fast"]  # the landmark models that take half as long as the full one
 
 
 @cache
@@ -40,7 +42,7 @@ class InputSides(NamedTuple):
     palm: int
     landmark: int
     fast_landmark: int
-    """The same as `landmark`, where there is no faster model beside that one."""
+    """The same as `landmark`, where the fast model cannot stand in for that one."""
 
 
 class Networks(Protocol):
@@ -52,10 +54,11 @@ class Networks(Protocol):
         self,
         palm_pictures: Sequence[NDArray[Any]],
         hand_pictures: Sequence[NDArray[Any]],
+        stand_in: StandIn | None = None,
     ) -> tuple[list[PalmOutput], list[LandmarkOutput]]:
         """Run all of these square BGR pictures, side by side where that is possible.
 
-        The size of a hand's picture says which landmark model is meant.
+        `stand_in` runs in place of the full landmark model, where it is at hand.
         """
 
     def close(self) -> None: ...

@@ -13,7 +13,7 @@ import cv2
 import numpy as np
 
 from handtracker.frames import Capture, Picture
-from handtracker.inference.networks import Networks
+from handtracker.inference.networks import Networks, StandIn
 from handtracker.settings import TrackerSettings
 from handtracker.tracking.budget import SIDE_BY_SIDE, Budget
 from handtracker.tracking.crops import cut
@@ -97,7 +97,7 @@ class Finder:
         views = self._search.plan(frame, self._tracks, len(due))
         crops = [track.next_crop() for track in due]
         crowded = len(views) + len(crops) > SIDE_BY_SIDE  # then the full model takes another round
-        found, sightings = self._run(image, views, crops, fast=crowded)
+        found, sightings = self._run(image, views, crops, "fast" if crowded else None)
         seen = dict(zip((track.id for track in due), sightings, strict=True))
         for track in previous:  # oldest first, so that of two tracks on one hand the older stays
             if track.id in carried:
@@ -129,7 +129,7 @@ class Finder:
     ) -> list[tuple[Crop, Palm]]:
         """Look for lost hands in wider crops, and return the palms found in `views` meanwhile."""
         crops = [track.next_crop(RETRY_SCALE) for track in lost]
-        found, sightings = self._run(image, views, crops, fast=True)
+        found, sightings = self._run(image, views, crops)
         for track, sighting in zip(lost, sightings, strict=True):
             self._follow(track, sighting, image)
         return found
@@ -200,7 +200,8 @@ class Finder:
         """Take both looks at these leads, and start a track on each that is a hand."""
         crops = [crop_from_palm(lead.palm, lead.scale) for lead in leads]
         unsettled = []
-        for lead, first in zip(leads, self._run(image, [], crops, fast=True)[1], strict=True):
+        # The fast model would mostly repeat the mistakes of the full one, from which it learnt.
+        for lead, first in zip(leads, self._run(image, [], crops, "lite")[1], strict=True):
             may_be_photo = self._first_frame and self._budget.affords(1)
             if lead.sure and first.shows_hand(ONE_LOOK_PRESENCE) and not may_be_photo:
                 self._admit(first, lead, image)
@@ -235,18 +236,23 @@ class Finder:
             memory.flow = LandmarkFlow()
 
     def _run(
-        self, image: Picture, palm_views: list[Crop], hand_views: list[Crop], fast: bool = False
+        self,
+        image: Picture,
+        palm_views: list[Crop],
+        hand_views: list[Crop],
+        stand_in: StandIn | None = None,
     ) -> tuple[list[tuple[Crop, Palm]], list[Sighting]]:
         if not palm_views and not hand_views:
             return [], []
+        if self._settings.searches_every_frame:
+            stand_in = None
         sides = self._networks.input_px
-        hand_px = sides.landmark
-        if fast and not self._settings.searches_every_frame:
-            hand_px = sides.fast_landmark
+        hand_px = sides.fast_landmark if stand_in == "fast" else sides.landmark
         with self._budget.spending(len(palm_views) + len(hand_views)):
             palm_outputs, hand_outputs = self._networks.run(
                 [cut(image, view, sides.palm, black_border=True) for view in palm_views],
                 [cut(image, view, hand_px) for view in hand_views],
+                stand_in,
             )
         found = [
             (view, palm)

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from handtracker.errors import HandTrackerError, InputError
 from handtracker.inference.cpu import PROVIDERS, CpuNetworks
-from handtracker.inference.networks import InputSides, LandmarkOutput, Networks, PalmOutput
+from handtracker.inference.networks import InputSides, LandmarkOutput, Networks, PalmOutput, StandIn
 from handtracker.processes import Channel, Child, PeerGoneError
 from handtracker.settings import TrackerSettings
 
@@ -45,17 +45,18 @@ class _IsolatedNetworks:
         try:
             self.input_px: InputSides = self._answer(START_S)
         except HandTrackerError as error:
-            self.input_px = self._fall_back(error).input_px
+            self._fall_back(error)
 
     def run(
         self,
         palm_pictures: Sequence[NDArray[Any]],
         hand_pictures: Sequence[NDArray[Any]],
+        stand_in: StandIn | None = None,
     ) -> tuple[list[PalmOutput], list[LandmarkOutput]]:
         if self._pid != os.getpid() and not self._cpu:
             raise HandTrackerError("This tracker was made before a fork: make a new one here.")
         if self._cpu:
-            return self._cpu.run(palm_pictures, hand_pictures)
+            return self._cpu.run(palm_pictures, hand_pictures, stand_in)
         try:
             self._child.send((list(palm_pictures), list(hand_pictures)))
             return self._answer(RUN_S * (1 + len(palm_pictures) // 4))
@@ -87,6 +88,7 @@ class _IsolatedNetworks:
             "The networks run on the CPU, not on %s. %s", name, reason, extra={"reason": reason}
         )
         self._cpu = CpuNetworks(replace(self._settings, provider="cpu"))
+        self.input_px = self._cpu.input_px
         return self._cpu
 
 

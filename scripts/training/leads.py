@@ -15,6 +15,7 @@ import numpy as np
 from handtracker import TrackerSettings
 from handtracker.frames import Picture
 from handtracker.inference.cpu import CpuNetworks
+from handtracker.inference.networks import StandIn
 from handtracker.tracking.crops import cut
 from handtracker.tracking.palms import decode_palms
 from handtracker.tracking.portable.geometry import (
@@ -90,20 +91,22 @@ def _leads(
     if photo:
         views += [("wide", view) for view in zoomed_out(width, height)]
         views += [("close", view) for view in tiles(width, height)]
-    size_px, landmark_px, fast_px = networks.input_px
+    size_px = networks.input_px.palm
     for name, view in views:
         [output], _ = networks.run([cut(picture, view, size_px, black_border=True)], [])
         for palm in decode_palms(output, view, size_px, MIN_PALM_SCORE)[:PALMS_PER_VIEW]:
-            first = _look(networks, picture, crop_from_palm(palm), fast_px)
-            second = _look(networks, picture, first.next_crop, landmark_px)
+            first = _look(networks, picture, crop_from_palm(palm), "lite")
+            second = _look(networks, picture, first.next_crop, None)
             overlaps = [_overlap(box, bounding_box(second.points)) for box in boxes]
             hand = int(np.argmax(overlaps)) if max(overlaps, default=0) >= MIN_OVERLAP else None
             edge = at_edge(palm, width, height)
             yield Lead(palm, name, edge, first, second, hand)
 
 
-def _look(networks: CpuNetworks, picture: Picture, crop: Crop, size_px: int) -> Sighting:
-    _, [seen] = networks.run([], [cut(picture, crop, size_px)])
+def _look(
+    networks: CpuNetworks, picture: Picture, crop: Crop, stand_in: StandIn | None
+) -> Sighting:
+    _, [seen] = networks.run([], [cut(picture, crop, networks.input_px.landmark)], stand_in)
     return Sighting(
         crop, seen.landmarks.tolist(), seen.presence, seen.handedness, seen.world.tolist()
     )

@@ -26,7 +26,7 @@ def test_a_model_is_rebuilt_byte_for_byte(networks, name):
     assert model.SerializeToString() == read_model(name)
 
 
-@pytest.mark.parametrize("name", ["palm_lite", "palm_full_edge", "landmark_full"])
+@pytest.mark.parametrize("name", ["palm_lite", "palm_full_edge", "landmark_full", "landmark_fast"])
 def test_the_form_for_the_myriad_computes_what_its_twin_does(networks, name):
     compiled = convert(
         name, networks[MODEL_SPECS[name].original], OnnxConverter

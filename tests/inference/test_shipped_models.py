@@ -11,7 +11,7 @@ from handtracker.errors import ModelError
 from handtracker.inference.catalogue import read_model
 from handtracker.inference.cpu import CpuNetworks, Model
 from handtracker.inference.networks import PalmOutput
-from handtracker.settings import TrackerSettings
+from handtracker.settings import MODEL_SIZES, TrackerSettings
 from handtracker.simulation.scenes import open_scene
 from handtracker.tracking.crops import cut
 from handtracker.tracking.palms import decode_palms
@@ -31,13 +31,13 @@ def crowd():
     return open_scene("crowd").render(1.0)
 
 
-@both_sizes
+@pytest.mark.parametrize("size", MODEL_SIZES)
 def test_landmarks_lie_on_the_true_joints(crowd, size):
     model = Model(f"landmark_{size}", ["landmarks", "presence"], None)
     for joints_mm in crowd.joints_mm:
         truth = crowd.intrinsics.to_picture(joints_mm).tolist()
         crop = crop_from_landmarks(truth)
-        landmarks, presence = model(cut(crowd.image, crop, 224))
+        landmarks, presence = model(cut(crowd.image, crop, model.input_px))
         found = crop.to_picture(landmarks.reshape(21, 3)[:, :2] / 224)
         assert presence.item() > 0.5
         assert mean_distance(found, truth) < 0.04 * crop.side
@@ -65,6 +65,12 @@ def test_a_users_model_with_no_fixed_size_is_refused(tmp_path, size):
     (tmp_path / f"palm_{size}.onnx").write_bytes(read_model("palm_full_part"))
     with pytest.raises(ModelError, match="no fixed input size"):
         CpuNetworks(TrackerSettings(pd_model=size, models_dir=tmp_path))
+
+
+def test_a_users_landmark_model_of_another_size_is_refused(tmp_path):
+    (tmp_path / "landmark_full.onnx").write_bytes(read_model("landmark_fast"))
+    with pytest.raises(ModelError, match="does not take 224 px"):
+        CpuNetworks(TrackerSettings(models_dir=tmp_path))
 
 
 def test_a_black_picture_has_no_palm():

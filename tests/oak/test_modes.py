@@ -51,8 +51,13 @@ def test_host_and_edge_agree_with_the_cpu_on_a_real_clip(data):
     pictures = [clip.read()[1] for _ in range(25)]
     margin = max(0, pictures[0].shape[0] * 16 // 9 - pictures[0].shape[1]) // 2
     wide = [cv2.copyMakeBorder(p, 0, 0, margin, margin, cv2.BORDER_REPLICATE) for p in pictures]
-    like_an_oak = {"lm_model": "full", "shortcuts": False}  # it has no fast model to turn to
+    like_an_oak = {"lm_model": "full", "shortcuts": False}  # it has no other model to turn to
     assert_modes_agree(in_each_mode(lambda: showing(wide), 25, **like_an_oak))
+
+
+def test_host_and_edge_agree_with_the_cpu_on_the_fast_model():
+    fast = {"lm_model": "fast", "shortcuts": False}
+    assert_modes_agree(in_each_mode(lambda: SimulatedOak(filmed("bench", 3.2)), 6, **fast))
 
 
 @pytest.mark.parametrize("max_hands", [1, 4])

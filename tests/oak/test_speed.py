@@ -95,7 +95,7 @@ def test_at_a_myriads_speed_a_crowd_is_spread_over_frames_and_never_too_old(monk
     palm_s, hand_s = (costs.network_s(f"{name}_full", 4, True) for name in ("palm", "landmark"))
 
     class Myriad(CpuNetworks):
-        def run(self, palms, hands):
+        def run(self, palms, hands, stand_in=None):
             engines = Unit(costs.ENGINES)
             jobs_s = [len(palms) * palm_s, *[hand_s] * len(hands)]
             clock.now_s = max(engines.book(clock.now_s, job_s) for job_s in jobs_s)

@@ -8,16 +8,16 @@ from handtracker.simulation.scenes import Scene
 class CountingNetworks(CpuNetworks):
     """The real networks, kept open between tests, with their runs counted."""
 
-    palm_runs = landmark_runs = fast_runs = 0
+    palm_runs = landmark_runs = stand_in_runs = 0
 
-    def run(self, palm_pictures, hand_pictures):
+    def run(self, palm_pictures, hand_pictures, stand_in=None):
         self.palm_runs += len(palm_pictures)
         self.landmark_runs += len(hand_pictures)
-        self.fast_runs += sum(len(picture) < self.input_px.landmark for picture in hand_pictures)
-        return super().run(palm_pictures, hand_pictures)
+        self.stand_in_runs += len(hand_pictures) if stand_in else 0
+        return super().run(palm_pictures, hand_pictures, stand_in)
 
     def forget(self):
-        self.palm_runs = self.landmark_runs = self.fast_runs = 0
+        self.palm_runs = self.landmark_runs = self.stand_in_runs = 0
 
 
 @pytest.fixture(scope="session")

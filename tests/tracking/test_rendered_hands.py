@@ -183,8 +183,8 @@ class Hesitant:
     def __init__(self, networks):
         self._networks, self.input_px, self.blind = networks, networks.input_px, True
 
-    def run(self, palm_pictures, hand_pictures):
-        palms, hands = self._networks.run(palm_pictures, hand_pictures)
+    def run(self, palm_pictures, hand_pictures, stand_in=None):
+        palms, hands = self._networks.run(palm_pictures, hand_pictures, stand_in)
         return (
             [palm._replace(logits=palm.logits.clip(max=-0.6)) for palm in palms],
             [hand._replace(presence=0.0) if self.blind else hand for hand in hands],
@@ -242,7 +242,7 @@ def test_a_lone_hand_is_followed_by_the_full_model(new_tracker, networks, scene)
         seen = scene.render(0, [HandPose((45 * step - 120, 20, 600)).body()])
         [hand] = look(tracker, seen)
         assert error_mm(hand, seen.joints_mm[0]).mean() < 10
-        assert networks.landmark_runs > networks.fast_runs
+        assert networks.landmark_runs > networks.stand_in_runs
 
 
 def test_the_fast_model_follows_hands_that_do_not_fit_into_one_round(new_tracker, networks, scene):
@@ -254,11 +254,11 @@ def test_the_fast_model_follows_hands_that_do_not_fit_into_one_round(new_tracker
         hands = sorted(look(tracker, seen), key=lambda hand: hand.landmarks[0, 0])
         for hand, joints_mm in zip(hands, seen.joints_mm, strict=True):
             assert error_mm(hand, joints_mm).mean() < 10
-    assert networks.fast_runs == networks.landmark_runs == 3
+    assert networks.stand_in_runs == networks.landmark_runs == 3
 
 
 @pytest.mark.parametrize("options", [{"shortcuts": False}, {"guarded_zones": (WHOLE_PICTURE,)}])
-def test_the_fast_model_never_runs_without_shortcuts_or_with_a_guarded_zone(
+def test_no_smaller_model_stands_in_without_shortcuts_or_with_a_guarded_zone(
     new_tracker, networks, scene, options
 ):
     tracker = new_tracker(**options)
@@ -266,7 +266,7 @@ def test_the_fast_model_never_runs_without_shortcuts_or_with_a_guarded_zone(
         seen = scene.render(0, [HandPose((45 * step - 120, 20, 600)).body()])
         [hand] = look(tracker, seen)
         assert error_mm(hand, seen.joints_mm[0]).mean() < 10
-    assert networks.fast_runs == 0
+    assert networks.stand_in_runs == 0
 
 
 def eight_hands():

@@ -20,7 +20,7 @@ from handtracker.cameras.oak.pipeline import MAX_BATCH
 from handtracker.cameras.oak.plan import NetworkPlan
 from handtracker.errors import SelfCheckError
 from handtracker.frames import Picture
-from handtracker.inference.networks import InputSides, LandmarkOutput, PalmOutput
+from handtracker.inference.networks import InputSides, LandmarkOutput, PalmOutput, StandIn
 
 Layers = dict[str, NDArray[Any]]
 
@@ -43,6 +43,7 @@ class DeviceNetworks:
         self,
         palm_pictures: Sequence[Picture],
         hand_pictures: Sequence[Picture],
+        stand_in: StandIn | None = None,
     ) -> tuple[list[PalmOutput], list[LandmarkOutput]]:
         work = [(PALM, picture) for picture in palm_pictures]
         work += [(LANDMARK, picture) for picture in hand_pictures]
