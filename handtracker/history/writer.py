@@ -95,7 +95,8 @@ class HistoryWriter:
         for event in self._event_builder.events(status, views, was_reset):
             view = views.get(event.camera) if event.camera else next(iter(views.values()), None)
             self._add(event, status, view if event.kind == "state" else None)
-        self.plant.status(status.to_json())
+        if self.plant.has_reporters:  # the conversion takes as long as judging the depth
+            self.plant.status(status.to_json())
 
     def camera(self, name: str, event: CameraEvent, status: Status, view: View | None) -> None:
         if event.kind not in ("starting", "running"):

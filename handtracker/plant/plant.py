@@ -54,6 +54,10 @@ class Plant:
         """The reason for each of "mqtt" and "metrics" that is down."""
         return {name: text for name, each in self._reporters.items() if (text := each.problem)}
 
+    @property
+    def has_reporters(self) -> bool:
+        return bool(self._reporters)
+
     def status(self, status: Json) -> None:
         for reporter in self._reporters.values():
             reporter.status(status)

@@ -57,7 +57,7 @@ def test_host_and_edge_agree_with_the_cpu_on_a_real_clip(data):
 
 def test_host_and_edge_agree_with_the_cpu_on_the_fast_model():
     fast = {"lm_model": "fast", "shortcuts": False}
-    assert_modes_agree(in_each_mode(lambda: SimulatedOak(filmed("bench", 3.2)), 6, **fast))
+    assert_modes_agree(in_each_mode(lambda: SimulatedOak(filmed("bench", 5.0)), 6, **fast))
 
 
 @pytest.mark.parametrize("max_hands", [1, 4])
