@@ -28,11 +28,12 @@ FOUND_WITHIN_FRAMES = 15
 STILL_FRAMES = 30
 FAR_HANDS_PX = (24, 32, 48, 64, 96, 160)
 FAR_PHOTOS = 20
+EXACT = {"shortcuts": False, "lm_model": "full"}
 
 
 class Bench:
-    def __init__(self, data: Path, scorer: ModuleType, peer_python: Path) -> None:
-        self._scorer = scorer
+    def __init__(self, data: Path, scorer: ModuleType, peer_python: Path, lm_model: str) -> None:
+        self._scorer, self._lm_model = scorer, lm_model
         self._pythons = {"ours": Path(sys.executable), "mediapipe": peer_python}
         self._labels: dict[Path, dict[str, Any]] = scorer.load_labels(data)
 
@@ -42,7 +43,7 @@ class Bench:
         for path in self._files("clips"):
             job = {"kind": "clip", "path": str(path)}
             [ours], [peer] = (self._run(tracker, [job]) for tracker in self._pythons)
-            [exact] = self._run("ours", [{**job, "options": {"shortcuts": False}}])
+            [exact] = self._run("ours", [{**job, "options": EXACT}])
             costs = np.array([_costs_ms(ours), _costs_ms(peer)])
             row(
                 path.name,
@@ -126,6 +127,8 @@ class Bench:
         }
 
     def _run(self, tracker: str, jobs: list[Job]) -> list[Run]:
+        ours = {"lm_model": self._lm_model}
+        jobs = [{**job, "options": ours | job.get("options", {})} for job in jobs]
         command = [str(self._pythons[tracker]), str(HERE / "contender.py"), tracker]
         done = subprocess.run(command, input=json.dumps(jobs), capture_output=True, text=True)
         if done.returncode:
@@ -182,9 +185,10 @@ def main() -> None:
     parser.add_argument("--only", choices=parts, action="append")
     parser.add_argument("--scorer", type=Path, help="default: DATA/../tools/score.py")
     parser.add_argument("--peer-python", type=Path, help="a Python that has MediaPipe already")
+    parser.add_argument("--lm_model", default="full", help="our landmark model")
     args = parser.parse_args()
     scorer = _load(args.scorer or args.data.resolve().parent / "tools" / "score.py")
-    bench = Bench(args.data, scorer, args.peer_python or _peer_python())
+    bench = Bench(args.data, scorer, args.peer_python or _peer_python(), args.lm_model)
     print("Pairs are ours / MediaPipe's.")
     for part in args.only or parts:
         print()

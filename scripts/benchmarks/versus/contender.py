@@ -52,7 +52,7 @@ def pictures(job: Job) -> Iterator[np.ndarray]:
 def ours(job: Job) -> Iterator[Process]:
     from handtracker import HandTracker
 
-    with HandTracker(max_hands=4, lm_model="full", **job.get("options", {})) as tracker:
+    with HandTracker(max_hands=4, **job.get("options", {})) as tracker:
         yield lambda picture: [hand.to_json() for hand in tracker.process(picture)]
 
 
