@@ -56,9 +56,17 @@ def test_restarts_that_only_time_out_bring_patience_and_frames_take_it_back():
     recovery = Recovery(CameraSettings())
     for _ in range(20):
         recovery.failed("silent", "cpu", 0)
-    assert 4 < first_miss(running(1 / 30, recovery.patience))[1] < 10
+    assert 4 < first_miss(running(None, recovery.patience))[1] < 10
     recovery.worked()
-    assert first_miss(running(1 / 30, recovery.patience))[1] < 1
+    assert first_miss(running(None, recovery.patience))[1] < 1
+
+
+def test_a_process_that_started_with_patience_loses_it_once_its_pace_is_known():
+    deadlines = running(None, patience=8)
+    for stream in ("capture", "tracked", "capture"):
+        deadlines.frame_came(0, stream, 1 / 30)
+    name, after_s = first_miss(deadlines)
+    assert name == "silent" and after_s < 1
 
 
 def test_back_off_starts_at_once_grows_and_is_bounded():
@@ -68,6 +76,15 @@ def test_back_off_starts_at_once_grows_and_is_bounded():
         waits_s.append(recovery.back_off_s)
     assert waits_s == sorted(waits_s)
     assert (waits_s[0], waits_s[-1]) == (0, 1)
+
+
+@pytest.mark.parametrize("name", ["silent", "hands_stalled", "frozen"])
+def test_no_back_off_is_added_to_a_deadline_that_was_waited_for(name):
+    recovery, waits_s = Recovery(CameraSettings()), []
+    for failure in (*["segfault"] * 9, name, "segfault"):
+        recovery.failed(failure, "cpu", 0)
+        waits_s.append(recovery.back_off_s)
+    assert waits_s[-3:] == [1, 0, 1]
 
 
 def modes_after(names, every_s=1, **settings):

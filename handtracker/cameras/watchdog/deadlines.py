@@ -18,7 +18,7 @@ MAX_PATIENCE = 8
 class Deadlines:
     """Keeps the deadlines of one camera process.
 
-    `patience` multiplies each of them, except the deadline for starting.
+    `patience` multiplies those for frames, until the measured pace can take its place.
     """
 
     def __init__(self, now_s: float, patience: float) -> None:
@@ -41,7 +41,7 @@ class Deadlines:
             self.expect(now_s, stream)
 
     def expect(self, now_s: float, stream: Stream, within_s: float = FIRST_FRAME_S) -> None:
-        self._due_s[stream] = now_s + within_s * self._patience
+        self._due_s[stream] = now_s + within_s * (1 if self.steady else self._patience)
 
     def frame_came(self, now_s: float, stream: Stream, longest_gap_s: float | None) -> None:
         if longest_gap_s is None:

@@ -27,6 +27,7 @@ _NOT_THE_MODE = (
     "misaligned",
 )
 _TIME_OUTS = ("silent", "hands_stalled")
+_WAITED_FOR = (*_TIME_OUTS, "frozen")  # their deadline has already spaced the tries out
 
 
 class Recovery:
@@ -37,6 +38,7 @@ class Recovery:
         self.failures_in_a_row = 0
         self.patience = 1
         """A factor on the deadlines. It doubles while restarts time out, for a slow computer."""
+        self._last_failure: str | None = None
         self._crashes_s: list[float] = []
         self._link_failures_s: list[float] = []
 
@@ -46,6 +48,8 @@ class Recovery:
 
     @property
     def back_off_s(self) -> float:
+        if self._last_failure in _WAITED_FOR:
+            return 0.0
         return BACK_OFF_S[min(self.failures_in_a_row, len(BACK_OFF_S)) - 1]
 
     def worked(self) -> None:
@@ -56,6 +60,7 @@ class Recovery:
         if name in _TIME_OUTS and self.failures_in_a_row:
             self.patience = min(2 * self.patience, MAX_PATIENCE)
         self.failures_in_a_row += 1
+        self._last_failure = name
         self._link_failures_s = _recent(self._link_failures_s, now_s)
         if name in LINK_FAILURES:
             self._link_failures_s.append(now_s)
