@@ -120,10 +120,10 @@ class Lessons:
     @torch.no_grad()
     def _judge(self, size_px: int) -> Lesson:
         pictures, landmark = self._paint(), self._landmark
-        outputs = landmark(pictures)
+        landmarks, logits, right_logits, world = landmark(pictures)
         small = (255 * functional.interpolate(pictures, size_px, mode="bilinear")).round().byte()
         blocks = [_resampled(landmark.blocks[number], size_px) for number in MATCHED_BLOCKS]
-        return Lesson(small, *outputs, landmark.features[0], *blocks)
+        return Lesson(small, landmarks, logits, right_logits, world, landmark.features[0], *blocks)
 
     def _search(self, palm: Network) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         examples = self._examples

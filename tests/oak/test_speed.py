@@ -95,6 +95,11 @@ def test_at_a_myriads_speed_a_crowd_is_spread_over_frames_and_never_too_old(monk
     palm_s, hand_s = (costs.network_s(f"{name}_full", 4, True) for name in ("palm", "landmark"))
 
     class Myriad(CpuNetworks):
+        def __init__(self, settings):
+            super().__init__(settings)
+            # An OAK holds one landmark model, so none stands in for it.
+            self.input_px = self.input_px._replace(fast_landmark=self.input_px.landmark)
+
         def run(self, palms, hands, stand_in=None):
             engines = Unit(costs.ENGINES)
             jobs_s = [len(palms) * palm_s, *[hand_s] * len(hands)]
