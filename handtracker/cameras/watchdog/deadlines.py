@@ -18,7 +18,7 @@ MAX_PATIENCE = 8
 class Deadlines:
     """Keeps the deadlines of one camera process.
 
-    `patience` multiplies those for frames, until the measured pace can take its place.
+    `patience` multiplies the deadlines for frames until the process is `steady`.
     """
 
     def __init__(self, now_s: float, patience: float) -> None:

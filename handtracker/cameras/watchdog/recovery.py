@@ -27,7 +27,8 @@ _NOT_THE_MODE = (
     "misaligned",
 )
 _TIME_OUTS = ("silent", "hands_stalled")
-_WAITED_FOR = (*_TIME_OUTS, "frozen")  # their deadline has already spaced the tries out
+# These are noticed only after a wait, so the next try needs no further one.
+_WAITED_FOR = (*_TIME_OUTS, "frozen")
 
 
 class Recovery:
